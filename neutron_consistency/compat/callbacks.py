@@ -1,0 +1,54 @@
+"""Callback events carry keywords in old releases, a payload in new ones."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from neutron_lib.callbacks import priority_group
+from neutron_lib.callbacks import registry
+
+# After Neutron's own subscribers.
+LATE = priority_group.PRIORITY_DEFAULT + 10000
+
+
+class Event:
+    """One event, however it was published."""
+
+    def __init__(self, resource: str, keywords: dict[str, Any]) -> None:
+        self._resource = resource
+        self._keywords = keywords
+        self.payload = keywords.get('payload')
+
+    @property
+    def context(self) -> Any:
+        if self.payload:
+            return self.payload.context
+        return self._keywords['context']
+
+    @property
+    def state(self) -> Any:
+        """The resource as the event leaves it."""
+        if self.payload:
+            return self.payload.latest_state
+        return self._keywords[self._resource]
+
+    @property
+    def resource_id(self) -> str:
+        if self.payload:
+            return self.payload.resource_id or self.state['id']
+        return self._keywords.get(f'{self._resource}_id') or self.state['id']
+
+
+def subscribe(
+    handler: Callable[[Event], None],
+    resource: str,
+    event: str,
+    priority: int = priority_group.PRIORITY_DEFAULT,
+) -> None:
+    def receive(resource: str, event: str, trigger: Any, **kw: Any) -> None:
+        handler(Event(resource, kw))
+
+    # Neutron names a failing subscriber by these.
+    receive.__qualname__ = handler.__qualname__
+    receive.__module__ = handler.__module__
+    registry.subscribe(receive, resource, event, priority)

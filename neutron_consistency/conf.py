@@ -1,0 +1,139 @@
+"""Our options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from keystoneauth1 import loading as ks_loading
+from oslo_config import cfg
+
+from neutron_consistency import exceptions
+
+GROUP = 'consistency'
+NEUTRON_GROUP = 'consistency_neutron'
+
+GUARD_OPTS = [
+    cfg.BoolOpt(
+        'guard_bulk_ports',
+        default=True,
+        help='Make a bulk port create all or nothing.',
+    ),
+    cfg.BoolOpt(
+        'fence_reservations',
+        default=True,
+        help="Write a bulk's IPAM reservations in the transaction that "
+        'creates its ports, so that a repair cannot release an address '
+        'from under it. Without the fence, only the grace period protects '
+        'a slow bulk. Needs guard_bulk_ports and the internal IPAM driver.',
+    ),
+    cfg.BoolOpt(
+        'guard_segment_delete',
+        default=True,
+        help="Delete a segment's DHCP ports with it, and keep them when "
+        'the delete is refused.',
+    ),
+    cfg.BoolOpt(
+        'delete_unbound_dhcp_ports',
+        default=True,
+        help="With a segment, also delete its network's DHCP ports that "
+        'have neither an address nor a binding. Turn this off if the DHCP '
+        "agents' interface driver sets use_gateway_ips: its ports never "
+        'have an address.',
+    ),
+    cfg.BoolOpt(
+        'guard_network_delete',
+        default=True,
+        help='Release the VLAN or tunnel id of a segment that is created '
+        'while its network is being deleted.',
+    ),
+    cfg.BoolOpt(
+        'record_port_history',
+        default=True,
+        help="Record how servers' ports are born and claimed. A port with "
+        'no record is repaired only on approval.',
+    ),
+    cfg.ListOpt(
+        'nova_users',
+        default=['nova'],
+        help='Names or ids of the Keystone users that Nova calls Neutron '
+        'as: those of [neutron] and [service_user] in nova.conf.',
+    ),
+]
+
+RECONCILER_OPTS = [
+    cfg.IntOpt(
+        'scan_interval',
+        default=300,
+        min=0,
+        help='Seconds between scans of the periodic worker. 0 turns the '
+        'worker off.',
+    ),
+    cfg.IntOpt(
+        'grace_period',
+        default=900,
+        min=0,
+        help='Seconds for which a finding must last before it is repaired.',
+    ),
+    cfg.ListOpt(
+        'auto_repair',
+        default=[],
+        help='Checks whose safe repairs the periodic worker makes '
+        'unattended. It also makes the repairs that an admin has approved.',
+    ),
+    cfg.ListOpt(
+        'disabled_checks',
+        default=[],
+        help='Checks that are skipped.',
+    ),
+    cfg.IntOpt(
+        'repair_limit',
+        default=100,
+        min=0,
+        help='The brake: when more repairs than this are due at once, none '
+        'is made.',
+    ),
+    cfg.IntOpt(
+        'journal_retention_days',
+        default=90,
+        min=0,
+        help='Days for which the journal keeps an entry, and so for which '
+        'a repair can be undone. 0 keeps entries for ever.',
+    ),
+]
+
+
+def register(conf: cfg.ConfigOpts) -> None:
+    conf.register_opts(GUARD_OPTS + RECONCILER_OPTS, GROUP)
+    ks_loading.register_auth_conf_options(conf, NEUTRON_GROUP)
+    ks_loading.register_session_conf_options(conf, NEUTRON_GROUP)
+    conf.register_opts(_adapter_opts(), NEUTRON_GROUP)
+
+
+def validate(conf: cfg.ConfigOpts) -> None:
+    """Fail now, not in some later request, on a value that is not valid."""
+    for group in (GROUP, NEUTRON_GROUP):
+        for name in conf[group]:
+            try:
+                conf[group][name]
+            except (cfg.Error, ValueError) as error:
+                raise exceptions.UsageError(f'[{group}]: {error}') from error
+
+
+def list_opts() -> list[tuple[str, list[Any]]]:
+    """The entry point of oslo-config-generator."""
+    client_opts = [
+        *ks_loading.get_auth_common_conf_options(),
+        *ks_loading.get_auth_plugin_conf_options('v3password'),
+        *ks_loading.get_session_conf_options(),
+        *_adapter_opts(),
+    ]
+    return [
+        (GROUP, GUARD_OPTS + RECONCILER_OPTS),
+        (NEUTRON_GROUP, sorted(client_opts, key=lambda opt: opt.dest)),
+    ]
+
+
+def _adapter_opts() -> list[Any]:
+    wanted = ('endpoint_override', 'region_name', 'valid_interfaces')
+    opts = ks_loading.get_adapter_conf_options(include_deprecated=False)
+    return [opt for opt in opts if opt.dest in wanted]

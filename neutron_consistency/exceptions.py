@@ -1,0 +1,38 @@
+"""Our errors. Each message is written for an operator, on one line."""
+
+
+class ConsistencyError(Exception):
+    """Something could not be done; the message names the cause."""
+
+
+class CannotGuard(ConsistencyError):
+    """This Neutron lacks something that a guard relies on."""
+
+
+class UsageError(ConsistencyError):
+    """The operator asked for something that makes no sense."""
+
+
+class SchemaMissing(ConsistencyError):
+    def __init__(self) -> None:
+        super().__init__(
+            'The tables of neutron-consistency are missing or out of date. '
+            'Create them with: neutron-db-manage '
+            '--subproject neutron-consistency upgrade heads'
+        )
+
+
+class NotApplicable(ConsistencyError):
+    """A check does not apply to this deployment, which is no error."""
+
+
+class Unknown(ConsistencyError):
+    """A look-up failed. What is unknown is never treated as gone."""
+
+
+class Changed(ConsistencyError):
+    """The resource is no longer as it was found, and was left alone."""
+
+
+class Refused(ConsistencyError):
+    """The change was certainly not made."""

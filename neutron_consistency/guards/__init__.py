@@ -1,0 +1,1 @@
+"""Prevention, inside the request. No guard needs a table of ours."""

@@ -1,0 +1,138 @@
+"""A segment takes its DHCP ports with it; a refused delete changes nothing.
+
+Every subscriber of an event runs even after one has refused, and ML2's
+deletes DHCP ports regardless. So it is unsubscribed, and called from here.
+Nothing is remembered from the subnet's delete: it reached another worker.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from neutron_lib import constants
+from neutron_lib import exceptions as n_exc
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from neutron_lib.db import api as db_api
+from oslo_log import log as logging
+import sqlalchemy as sa
+
+from neutron_consistency.compat import callbacks
+from neutron_consistency.compat import ml2
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+
+LOG = logging.getLogger(__name__)
+
+# In old releases, OVN's metadata port is owned by network:dhcp.
+_OVN_METADATA = 'ovnmeta'
+
+
+class SegmentGuard:
+    def __init__(self, core: Any, *, delete_unbound: bool) -> None:
+        self._core = core
+        self._delete_unbound = delete_unbound
+
+    def install(self) -> None:
+        self._ml2_check = ml2.take_over_segment_check()
+        callbacks.subscribe(
+            self._before_delete,
+            resources.SEGMENT,
+            events.BEFORE_DELETE,
+            callbacks.LATE,
+        )
+
+    def _before_delete(self, event: callbacks.Event) -> None:
+        if ml2.is_for_network_delete(event.payload):
+            return  # inside a transaction, where delete_port is forbidden
+        context, segment_id = event.context.elevated(), event.resource_id
+        with db_api.CONTEXT_WRITER.using(context):
+            bound = _bound_ports(context.session, segment_id)
+            has_subnet = _has_subnet(context.session, segment_id)
+
+        owners = ml2.auto_deleted_owners()
+        in_use = any(port.device_owner not in owners for port in bound)
+        if has_subnet and not in_use:
+            return  # the segments plugin refuses
+        if not in_use and all(map(_is_agent_dhcp, bound)):
+            for port in bound:
+                self._delete(context, segment_id, port.id)
+        # Any refusal is in Neutron's own words.
+        self._ml2_check(event.payload)
+        if self._delete_unbound:
+            self._delete_stranded(
+                context, segment_id, event.state['network_id']
+            )
+
+    def _delete_stranded(
+        self, context: Any, segment_id: str, network_id: str
+    ) -> None:
+        with db_api.CONTEXT_WRITER.using(context):
+            stranded = _stranded_dhcp_ports(context.session, network_id)
+        for port in filter(_is_agent_dhcp, stranded):
+            try:
+                self._delete(context, segment_id, port.id)
+            except Exception as error:
+                # Stock Neutron would delete the segment, so we must too.
+                LOG.error(
+                    'Segment delete %s: could not delete DHCP port %s with '
+                    'segment %s: %s',
+                    context.request_id,
+                    port.id,
+                    segment_id,
+                    error,
+                )
+
+    def _delete(self, context: Any, segment_id: str, port_id: str) -> None:
+        try:
+            self._core.delete_port(context, port_id)
+        except n_exc.PortNotFound:
+            return  # its agent was quicker
+        LOG.info(
+            'Segment delete %s: deleted DHCP port %s with segment %s',
+            context.request_id,
+            port_id,
+            segment_id,
+        )
+
+
+def _is_agent_dhcp(port: Any) -> bool:
+    return (
+        port.device_owner == constants.DEVICE_OWNER_DHCP
+        and not port.device_id.startswith(_OVN_METADATA)
+    )
+
+
+def _ports() -> Any:
+    return sql.select(
+        t.ports.c.id, t.ports.c.device_id, t.ports.c.device_owner
+    )
+
+
+def _bound_ports(db: Any, segment_id: str) -> list[Any]:
+    query = _ports().where(
+        sa.and_(
+            t.levels.c.segment_id == segment_id,
+            t.levels.c.port_id == t.ports.c.id,
+        )
+    )
+    return db.execute(query.distinct()).fetchall()
+
+
+def _stranded_dhcp_ports(db: Any, network_id: str) -> list[Any]:
+    query = _ports().where(
+        sa.and_(
+            t.ports.c.network_id == network_id,
+            t.ports.c.device_owner == constants.DEVICE_OWNER_DHCP,
+            ~sql.exists(t.addresses, t.addresses.c.port_id == t.ports.c.id),
+            ~sql.exists(t.levels, t.levels.c.port_id == t.ports.c.id),
+        )
+    )
+    return db.execute(query).fetchall()
+
+
+def _has_subnet(db: Any, segment_id: str) -> bool:
+    query = sql.select(t.subnets.c.id).where(
+        t.subnets.c.segment_id == segment_id
+    )
+    return db.execute(query.limit(1)).first() is not None

@@ -1,0 +1,53 @@
+"""Every fault: on stock Neutron, with the plugin, and with its guards off."""
+
+import testscenarios
+
+from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.functional import faults
+from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+PINNED = 18.1 if schema.RELEASE[:2] == (18, 1) else schema.RELEASE[0]
+
+
+@shared.once
+def switched_off():
+    options = ('bulk_ports', 'segment_delete', 'network_delete')
+    return neutron.Neutron(
+        shared.neutron_database(migrate=False),
+        workers=2,
+        config={'consistency': {f'guard_{name}': False for name in options}},
+    )
+
+
+class FaultTest(base.TestCase):
+    scenarios = [(name, {'fault': f}) for name, f in faults.FAULTS.items()]
+
+    def test_the_plugin_cures_it(self):
+        outcome = self.fault.run(base.guarded())
+        self.assertTrue(outcome.clean, outcome.summary)
+
+    def test_stock_neutron_has_it_where_the_docs_say(self):
+        outcome = self.fault.run(base.stock())
+        expected = PINNED not in self.fault.releases
+        self.assertEqual(expected, outcome.clean, outcome.summary)
+
+
+class SwitchTest(base.TestCase):
+    scenarios = [
+        (name, {'fault': faults.FAULTS[name]})
+        for name in (
+            'postcommit_failure',
+            'unbound_dhcp_port',
+            'segment_during_network_delete',
+        )
+        if PINNED in faults.FAULTS[name].releases
+    ]
+
+    def test_it_returns_with_the_guard_off(self):
+        outcome = self.fault.run(switched_off())
+        self.assertFalse(outcome.clean, outcome.summary)
+        self.assertIn('guards: nothing', switched_off().log)

@@ -1,0 +1,64 @@
+"""The installed neutron-consistency command."""
+
+import json
+import subprocess
+import tempfile
+
+from neutron_consistency.tests.servers import process
+
+
+class Result:
+    def __init__(self, done):
+        self.code = done.returncode
+        self.out, self.err = done.stdout, done.stderr
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def __repr__(self):
+        return f'exit {self.code}\n{self.out[-3000:]}\n{self.err[-3000:]}'
+
+
+class Cli:
+    """:param config: {section: {option: value}}, over the server's own."""
+
+    def __init__(self, cloud, config=None):
+        self.cloud = cloud
+        self.files = [cloud.config_file]
+        if config:
+            directory = tempfile.mkdtemp(dir=cloud.dir)
+            path = cloud.dir / directory / 'override.conf'
+            self.files.append(process.write_ini(path, config))
+
+    def argv(self, *arguments):
+        files = [f'--config-file={path}' for path in self.files]
+        command = process.program('neutron-consistency')
+        return [command, *files, *map(str, arguments)]
+
+    def run(self, *arguments):
+        done = subprocess.run(
+            self.argv(*arguments),
+            capture_output=True,
+            text=True,
+            env=process.environment(),
+            timeout=600,
+        )
+        result = Result(done)
+        if 'Traceback' in result.err:
+            raise AssertionError(result)
+        return result
+
+    def json(self, *arguments, codes=(0, 3)):
+        """The output of a command that must exit with one of the codes."""
+        result = self.run(*arguments, '-f', 'json')
+        if result.code not in codes:
+            raise AssertionError(result)
+        return result.json
+
+    def findings(self, *filters):
+        return self.json('check', *filters)
+
+    def repair_now(self, *arguments, codes=(0, 3)):
+        now = ('--apply', '--grace-period=0')
+        return self.json('repair', *now, *arguments, codes=codes)

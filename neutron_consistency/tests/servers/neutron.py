@@ -1,0 +1,271 @@
+"""A real Neutron API server, of the release that is installed."""
+
+import os
+import pathlib
+import sys
+import time
+import uuid
+
+from neutron_consistency.tests.servers import http
+from neutron_consistency.tests.servers import process
+
+PROJECT = 'a' * 32
+STOCK = 'segments,router,trunk'
+GUARDED = STOCK + ',consistency'
+
+_BIN = pathlib.Path(sys.executable).parent
+# Releases without neutron-server run under uwsgi.
+IS_WSGI = not (_BIN / 'neutron-server').exists()
+
+_ENTRY_POINTS = """\
+[neutron.ml2.mechanism_drivers]
+fault = neutron_consistency.tests.servers.fault_driver:FaultDriver
+[neutron.ipam_drivers]
+other = neutron_consistency.tests.servers.other_ipam:OtherPool
+"""
+
+
+def ip(address):
+    """The attributes of a port that asks for one address."""
+    return {'fixed_ips': [{'ip_address': address}]}
+
+
+class Neutron(process.Server):
+    """:param config: {section: {option: value}}, over the defaults here."""
+
+    def __init__(self, database, plugins=GUARDED, config=None, workers=1):
+        super().__init__()
+        self.db, self.plugins, self.workers = database, plugins, workers
+        self.config = config or {}
+        self.port = process.free_port()
+        self.endpoint = f'http://127.0.0.1:{self.port}'
+        self.headers = {}  # sent with every request: a token, say
+
+    def _defaults(self):
+        return {
+            'DEFAULT': {
+                'core_plugin': 'ml2',
+                'service_plugins': self.plugins,
+                'auth_strategy': 'noauth',
+                'api_paste_config': f'{sys.prefix}/etc/neutron/api-paste.ini',
+                'state_path': self.dir,
+                'bind_host': '127.0.0.1',
+                'bind_port': self.port,
+                'api_workers': self.workers,
+                'rpc_workers': 1,
+                'rpc_state_report_workers': 0,
+                'transport_url': 'fake://',
+                'allow_overlapping_ips': True,
+                'notify_nova_on_port_status_changes': False,
+                'notify_nova_on_port_data_changes': False,
+            },
+            'database': {'connection': self.db.url},
+            'oslo_concurrency': {'lock_path': self.dir},
+            'quotas': {
+                f'quota_{kind}': -1
+                for kind in ('network', 'subnet', 'port', 'router')
+            },
+            'ml2': {
+                'type_drivers': 'flat,vlan,vxlan,geneve,gre',
+                'tenant_network_types': 'vxlan',
+                'mechanism_drivers': 'fault,openvswitch',
+                'extension_drivers': 'port_security',
+            },
+            'ml2_type_vlan': {
+                'network_vlan_ranges': 'physnet0:200:400,physnet1:200:400'
+            },
+            'ml2_type_vxlan': {'vni_ranges': '1:1000'},
+            'ml2_type_geneve': {'vni_ranges': '1:20', 'max_header_size': 38},
+            'ml2_type_gre': {'tunnel_id_ranges': '1:20'},
+            # A test that wants the periodic worker turns it on.
+            'consistency': {'scan_interval': 0},
+            'consistency_neutron': {
+                'auth_type': 'none',
+                'endpoint_override': self.endpoint,
+            },
+        }
+
+    def start(self):
+        self.configure()
+        self.launch()
+
+    def configure(self):
+        self.config_file = process.write_ini(
+            self.dir / 'neutron.conf', self._defaults(), self.config
+        )
+        drivers = self.dir / 'site' / 'test_drivers-1.dist-info'
+        drivers.mkdir(parents=True, exist_ok=True)
+        (drivers / 'METADATA').write_text(
+            'Metadata-Version: 2.1\nName: test-drivers\nVersion: 1\n'
+        )
+        (drivers / 'entry_points.txt').write_text(_ENTRY_POINTS)
+        self.env = process.environment(
+            PYTHONPATH=str(drivers.parent),
+            PATH=f'{_BIN}{os.pathsep}{os.environ["PATH"]}',
+            XDG_CACHE_HOME=str(self.dir),  # stevedore's list of entry points
+            OS_NEUTRON_CONFIG_FILES=str(self.config_file),
+        )
+
+    def launch(self):
+        if IS_WSGI:
+            self.process = self.spawn(
+                'neutron',
+                _BIN / 'uwsgi',
+                f'--http-socket=127.0.0.1:{self.port}',
+                f'--processes={self.workers}',
+                '--module=neutron.wsgi.api:application',
+                '--master',
+                '--need-app',
+                '--lazy-apps',
+                '--enable-threads',
+                '--disable-logging',
+                '--buffer-size=65535',
+                '--add-header=Connection: close',
+                f'--set=start-time={int(time.time())}',
+                env=self.env,
+            )
+        else:
+            self.process = self.run_service('neutron-server')
+        self.wait()
+
+    def run_service(self, name):
+        """Start a Neutron program, such as neutron-rpc-server."""
+        return self.spawn(
+            'neutron',
+            _BIN / name,
+            f'--config-file={self.config_file}',
+            env=self.env,
+        )
+
+    def run_periodic_workers(self):
+        """neutron-server runs the plugins' workers itself; uwsgi does not."""
+        if IS_WSGI:
+            self.run_service('neutron-periodic-workers')
+
+    def wait(self):
+        def answers():
+            status = self.api('GET', 'networks?limit=1', timeout=30).status
+            return status in (200, 401)
+
+        self.process.wait_until(answers, 'Neutron')
+
+    @property
+    def log(self):
+        text = (self.dir / 'neutron.log').read_text(errors='replace')
+        return text.replace('\x1b[00m', '')  # oslo.log's end of colour
+
+    # The REST API
+
+    def api(self, method, path, body=None, headers=None, timeout=300):
+        return http.request(
+            method,
+            f'{self.endpoint}/v2.0/{path}',
+            body,
+            {**self.headers, **(headers or {})},
+            timeout,
+        )
+
+    def expect(self, status, method, path, body=None):
+        response = self.api(method, path, body)
+        if response.status != status:
+            raise AssertionError(f'{method} {path}: {response[:2]}')
+        return response.body
+
+    def create(self, kind, **attributes):
+        body = {kind: {'project_id': PROJECT, **attributes}}
+        return self.expect(201, 'POST', f'{kind}s', body)[kind]
+
+    def show(self, kind, id):
+        """The resource, or None if it does not exist."""
+        response = self.api('GET', f'{kind}s/{id}')
+        return None if response.status == 404 else response.body[kind]
+
+    def update(self, kind, id, **attributes):
+        path = f'{kind}s/{id}'
+        return self.expect(200, 'PUT', path, {kind: attributes})[kind]
+
+    def delete(self, kind, id):
+        """Return the HTTP status."""
+        return self.api('DELETE', f'{kind}s/{id}').status
+
+    def network(self, cidr='10.0.0.0/24', **subnet):
+        """Return the ids of a new network and its subnet."""
+        network_id = self.create('network')['id']
+        return network_id, self.subnet(network_id, cidr, **subnet)
+
+    def subnet(self, network_id, cidr, **attributes):
+        return self.create(
+            'subnet',
+            network_id=network_id,
+            cidr=cidr,
+            ip_version=6 if ':' in cidr else 4,
+            **attributes,
+        )['id']
+
+    def two_segments(self, **attributes):
+        """Return the ids of a VLAN network and its second segment."""
+        provider = {
+            'provider:network_type': 'vlan',
+            'provider:physical_network': 'physnet1',
+        }
+        network_id = self.create('network', **provider, **attributes)['id']
+        segment = self.create(
+            'segment',
+            network_id=network_id,
+            network_type='vlan',
+            physical_network='physnet0',
+        )
+        return network_id, segment['id']
+
+    def bulk(self, network_id, *ports, timeout=300):
+        common = {'network_id': network_id, 'project_id': PROJECT}
+        body = {'ports': [{**common, **port} for port in ports]}
+        return self.api('POST', 'ports', body, timeout=timeout)
+
+    def ports(self, network_id):
+        path = f'ports?network_id={network_id}'
+        return self.expect(200, 'GET', path)['ports']
+
+    def hold(self, stage):
+        return Hold(self.dir, stage)
+
+    # The database, read without any code of the product
+
+    def leaked(self, subnet_id=None):
+        """Addresses that IPAM holds and no port has."""
+        return self._addresses(
+            'SELECT a.ip_address, s.neutron_subnet_id FROM ipamallocations a '
+            'JOIN ipamsubnets s ON s.id = a.ipam_subnet_id '
+            'LEFT JOIN ipallocations p ON p.ip_address = a.ip_address '
+            'AND p.subnet_id = s.neutron_subnet_id WHERE p.port_id IS NULL',
+            subnet_id,
+        )
+
+    def unreserved(self, subnet_id=None):
+        """Addresses that a port has and IPAM thinks free."""
+        return self._addresses(
+            'SELECT p.ip_address, p.subnet_id FROM ipamsubnets s '
+            'JOIN ipallocations p ON p.subnet_id = s.neutron_subnet_id '
+            'LEFT JOIN ipamallocations a ON a.ip_address = p.ip_address '
+            'AND a.ipam_subnet_id = s.id WHERE a.ip_address IS NULL',
+            subnet_id,
+        )
+
+    def _addresses(self, query, subnet_id):
+        rows = self.db.sql(query)
+        return sorted(row[0] for row in rows if subnet_id in (None, row[1]))
+
+
+class Hold:
+    """Pauses, in the fault driver, the request for a resource of this name."""
+
+    def __init__(self, directory, stage):
+        self._directory, self._tag = directory, uuid.uuid4().hex
+        self.name = f'hold-{stage}-{self._tag}'
+
+    def wait(self):
+        held = self._directory / f'held-{self._tag}'
+        process.wait_until(held.exists, 'the request to reach the driver')
+
+    def release(self):
+        (self._directory / f'go-{self._tag}').touch()
