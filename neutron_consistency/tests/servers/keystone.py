@@ -1,0 +1,165 @@
+"""A real Keystone, and a Neutron that authenticates with it."""
+
+import os
+
+from neutron_consistency.tests.servers import http
+from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import service
+
+PASSWORD = 'password'
+REGION = 'RegionOne'
+
+# name: (project, roles)
+USERS = {
+    'admin': ('admin', ['admin']),
+    'nova': ('service', ['admin', 'service']),
+    'neutron': ('service', ['admin', 'service']),
+    'unprivileged': ('service', ['service']),
+    'member': ('demo', ['member']),
+    'reader': ('demo', ['reader']),
+    'stranger': ('other', ['member']),
+}
+
+
+class Keystone(service.Service):
+    """`projects` and `users` map the names in USERS to ids."""
+
+    name = 'keystone'
+    config_name = 'keystone.conf'
+    module = 'keystone.wsgi.api'
+    path = '/v3'
+
+    def start(self):
+        self._tokens = {}
+        keys = {'key_repository': self.dir / 'keys'}
+        self.configure(
+            {
+                'identity': {'password_hash_rounds': 4},
+                'token': {'expiration': 86400},
+                'cache': {'enabled': True, 'backend': 'oslo_cache.dict'},
+                'credential': keys,
+                'fernet_receipts': keys,
+                'fernet_tokens': keys,
+            }
+        )
+        self.manage(
+            'db_sync',
+            f'fernet_setup --keystone-user={os.getuid()} '
+            f'--keystone-group={os.getgid()}',
+            f'bootstrap --bootstrap-password={PASSWORD} '
+            f'--bootstrap-region-id={REGION} '
+            f'--bootstrap-public-url={self.endpoint} '
+            f'--bootstrap-internal-url={self.endpoint}',
+        )
+        self.launch()
+        self._create_users()
+
+    def _create_users(self):
+        roles = self._ids('roles')
+        self.projects, self.users = self._ids('projects'), self._ids('users')
+        for name, (project, granted) in USERS.items():
+            if project not in self.projects:
+                self.projects[project] = self._create('project', name=project)
+            if name in self.users:
+                continue
+            self.users[name] = self._create(
+                'user', name=name, password=PASSWORD
+            )
+            grant = f'projects/{self.projects[project]}/users/'
+            for role in granted:
+                path = f'{grant}{self.users[name]}/roles/{roles[role]}'
+                self._admin('PUT', path)
+
+    def _admin(self, method, path, body=None):
+        url = f'{self.endpoint}/{path}'
+        return http.request(method, url, body, self.headers('admin')).body
+
+    def _ids(self, kinds):
+        items = self._admin('GET', kinds)[kinds]
+        return {item['name']: item['id'] for item in items}
+
+    def _create(self, kind, **attributes):
+        return self._admin('POST', f'{kind}s', {kind: attributes})[kind]['id']
+
+    def register(self, service_type, url):
+        """Add to the catalog. Tokens issued earlier will not show it."""
+        service_id = self._create('service', type=service_type)
+        for interface in ('public', 'internal'):
+            self._create(
+                'endpoint',
+                service_id=service_id,
+                interface=interface,
+                region_id=REGION,
+                url=url,
+            )
+
+    def token(self, user):
+        if user not in self._tokens:
+            domain = {'id': 'default'}
+            who = {'name': user, 'domain': domain, 'password': PASSWORD}
+            auth = {
+                'identity': {
+                    'methods': ['password'],
+                    'password': {'user': who},
+                },
+                'scope': {
+                    'project': {'name': USERS[user][0], 'domain': domain}
+                },
+            }
+            url = f'{self.endpoint}/auth/tokens'
+            response = http.request('POST', url, {'auth': auth})
+            self._tokens[user] = response.headers['X-Subject-Token']
+        return self._tokens[user]
+
+    def headers(self, user):
+        return {'X-Auth-Token': self.token(user)}
+
+    def credentials(self, user):
+        """The options of a keystoneauth section, such as [nova]."""
+        return {
+            'auth_type': 'password',
+            'auth_url': self.endpoint,
+            'username': user,
+            'password': PASSWORD,
+            'project_name': USERS[user][0],
+            'user_domain_id': 'default',
+            'project_domain_id': 'default',
+            'region_name': REGION,
+        }
+
+    def authtoken(self, user):
+        """The options of [keystone_authtoken]."""
+        return {
+            **self.credentials(user),
+            'www_authenticate_uri': self.endpoint,
+            'interface': 'public',
+            'service_token_roles_required': True,
+        }
+
+    def client_environment(self, user):
+        """The environment of the openstack command."""
+        options = self.credentials(user).items()
+        return process.environment(
+            **{f'OS_{name.upper()}': value for name, value in options}
+        )
+
+
+class Neutron(neutron.Neutron):
+    """In a started Keystone's catalog. Requests are the admin's by default."""
+
+    def __init__(self, keystone, database, **kwargs):
+        super().__init__(database, **kwargs)
+        self.keystone = keystone
+
+    def _defaults(self):
+        config = super()._defaults()
+        config['DEFAULT']['auth_strategy'] = 'keystone'
+        config['keystone_authtoken'] = self.keystone.authtoken('neutron')
+        config['consistency_neutron'] = self.keystone.credentials('neutron')
+        return config
+
+    def start(self):
+        self.keystone.register('network', self.endpoint)
+        self.headers = self.keystone.headers('admin')
+        super().start()

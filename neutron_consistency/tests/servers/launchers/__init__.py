@@ -1,0 +1,1 @@
+"""Scripts that run in Nova's environment, where this package is absent."""
