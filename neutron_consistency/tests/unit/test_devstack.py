@@ -1,0 +1,105 @@
+"""The DevStack plugin's phases, run in bash against recording stand-ins."""
+
+import os
+import pathlib
+
+import testtools
+
+from neutron_consistency import conf
+from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import venvs
+
+PLUGIN = venvs.ROOT / 'devstack'
+
+# As stack.sh does, this sources the files inside a function, under errexit.
+DEVSTACK = r"""
+set -o errexit
+NEUTRON_CONF=neutron.conf Q_ADMIN_USERNAME=neutron REGION_NAME=RegionOne
+
+function record { local IFS=$'\t'; echo "$*"; }
+for name in setup_develop neutron_service_plugin_class_add iniset \
+        configure_keystone_authtoken_middleware; do
+    eval "function $name { record $name \"\$@\"; }"
+done
+function echo_summary { :; }
+function is_service_enabled { [[ " $* " == *" $ENABLED_SERVICE "* ]]; }
+
+function run_phase {
+    source "$PLUGIN/settings"
+    source "$PLUGIN/plugin.sh" "$@"
+}
+run_phase "$@"
+"""
+
+
+def calls(phase, service='q-svc', **local_conf):
+    """What the plugin asks of DevStack in a phase."""
+    env = {
+        'PATH': os.environ['PATH'],
+        'PLUGIN': str(PLUGIN),
+        'ENABLED_SERVICE': service,
+        **local_conf,
+    }
+    output = process.run(
+        'bash', '-c', DEVSTACK, 'stack.sh', *phase.split(), env=env
+    )
+    return [tuple(line.split('\t')) for line in output.splitlines()]
+
+
+def options_set(**local_conf):
+    return {
+        call[3]: call[4]
+        for call in calls('stack post-config', **local_conf)
+        if call[:3] == ('iniset', 'neutron.conf', conf.GROUP)
+    }
+
+
+class DevStackTest(testtools.TestCase):
+    def test_install_develops_this_checkout(self):
+        [(function, path)] = calls('stack install')
+        self.assertEqual('setup_develop', function)
+        self.assertEqual(venvs.ROOT, pathlib.Path(path).resolve())
+
+    def test_post_config_enables_the_plugin_and_gives_it_credentials(self):
+        file, group = 'neutron.conf', conf.NEUTRON_GROUP
+        helper = 'configure_keystone_authtoken_middleware'
+        self.assertEqual(
+            [
+                ('neutron_service_plugin_class_add', 'consistency'),
+                (helper, file, 'neutron', group),
+                ('iniset', file, group, 'region_name', 'RegionOne'),
+            ],
+            calls('stack post-config'),
+        )
+
+    def test_a_value_is_passed_on_whole(self):
+        self.assertEqual(
+            {'auto_repair': 'one, two', 'scan_interval': '0'},
+            options_set(
+                NEUTRON_CONSISTENCY_AUTO_REPAIR='one, two',
+                NEUTRON_CONSISTENCY_SCAN_INTERVAL='0',
+            ),
+        )
+
+    def test_every_setting_sets_an_option_that_exists(self):
+        lines = (PLUGIN / 'settings').read_text().splitlines()
+        names = [line.split('=')[0] for line in lines if '=${' in line]
+        options = options_set(**{name: name for name in names})
+        self.assertEqual(sorted(names), sorted(options.values()))
+        known = {opt.dest for opt in dict(conf.list_opts())[conf.GROUP]}
+        self.assertEqual(set(), set(options) - known)
+
+    def test_either_name_of_the_api_service_counts(self):
+        self.assertEqual(
+            calls('stack post-config', 'q-svc'),
+            calls('stack post-config', 'neutron-api'),
+        )
+
+    def test_a_node_without_the_api_is_left_alone(self):
+        for phase in ('stack install', 'stack post-config'):
+            self.assertEqual([], calls(phase, 'q-agt'), phase)
+
+    def test_the_other_phases_do_nothing(self):
+        stack = ('stack pre-install', 'stack extra', 'stack test-config')
+        for phase in (*stack, 'unstack', 'clean'):
+            self.assertEqual([], calls(phase), phase)
