@@ -1,0 +1,103 @@
+"""ML2/OVN with real databases and northd, but no chassis."""
+
+from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import process
+
+STOCK = 'segments,ovn-router'
+GUARDED = STOCK + ',consistency'
+
+
+class OvnCentral(process.Server):
+    """The databases are called nb and sb."""
+
+    def start(self):
+        self._servers = {}
+        for database in 'nb', 'sb':
+            process.run(
+                process.program('ovsdb-tool'),
+                'create',
+                self.dir / f'{database}.db',
+                f'/usr/share/ovn/ovn-{database}.ovsschema',
+            )
+            self.launch(database)
+        self.spawn(
+            'northd',
+            process.program('ovn-northd'),
+            f'--ovnnb-db={self.remote("nb")}',
+            f'--ovnsb-db={self.remote("sb")}',
+            f'--unixctl={self.dir}/northd.ctl',
+        )
+
+    def remote(self, database):
+        return f'unix:{self._socket(database)}'
+
+    def _socket(self, database):
+        return self.dir / f'{database}.sock'
+
+    def launch(self, database):
+        server = self._servers[database] = self.spawn(
+            database,
+            process.program('ovsdb-server'),
+            self.dir / f'{database}.db',
+            f'--remote=p{self.remote(database)}',
+            f'--unixctl={self.dir}/{database}.ctl',
+        )
+        server.wait_until(self._socket(database).exists, 'ovsdb-server')
+
+    def halt(self, database):
+        self._servers[database].stop()
+        self._socket(database).unlink()
+
+    def _control(self, database, *arguments):
+        return process.run(
+            process.program(f'ovn-{database}ctl'),
+            f'--db={self.remote(database)}',
+            '--timeout=60',
+            *arguments,
+        )
+
+    def switch_ports(self, network_id):
+        """The ids of the network's ports in the northbound database."""
+        lines = self._control('nb', 'lsp-list', f'neutron-{network_id}')
+        names = {line.split()[1].strip('()') for line in lines.splitlines()}
+        return {name for name in names if not name.startswith('provnet-')}
+
+    def port_bindings(self):
+        """The ids of the ports that northd has put in the southbound one."""
+        self._control('nb', '--wait=sb', 'sync')
+        column = ('--bare', '--columns=logical_port', 'list', 'Port_Binding')
+        return set(self._control('sb', *column).split())
+
+
+class OvnCloud(neutron.Neutron):
+    def start(self):
+        self.ovn = self.useFixture(OvnCentral())
+        super().start()
+        if neutron.IS_WSGI:
+            self.run_service('neutron-ovn-maintenance-worker')
+
+    def _defaults(self):
+        defaults = super()._defaults()
+        defaults['ml2'].update(
+            # OVN has written a port by the time that the fault driver fails.
+            mechanism_drivers='ovn,fault',
+            type_drivers='flat,vlan,geneve',
+            tenant_network_types='geneve',
+        )
+        defaults['ml2_type_geneve']['vni_ranges'] = '1:100'
+        defaults['ovn'] = {
+            'ovn_nb_connection': self.ovn.remote('nb'),
+            'ovn_sb_connection': self.ovn.remote('sb'),
+            'ovn_metadata_enabled': True,
+            'ovsdb_connection_timeout': 5,
+            'ovsdb_retry_max_interval': 1,
+        }
+        return defaults
+
+    def metadata_port(self, network_id):
+        (port,) = (
+            port
+            for port in self.ports(network_id)
+            if port['device_id'].startswith('ovnmeta')
+        )
+        return port
