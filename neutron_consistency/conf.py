@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from keystoneauth1 import loading as ks_loading
 from oslo_config import cfg
 
 from neutron_consistency import exceptions
@@ -101,39 +100,50 @@ RECONCILER_OPTS = [
     ),
 ]
 
+ENDPOINT_OPTS = [
+    cfg.StrOpt(
+        'endpoint_override',
+        help="Neutron's URL. By default it comes from the service catalog.",
+    ),
+    cfg.StrOpt('region_name', help='The region to look for in the catalog.'),
+    cfg.ListOpt(
+        'valid_interfaces',
+        default=['internal', 'public'],
+        help='The interfaces to look for in the catalog, best first.',
+    ),
+]
+
 
 def register(conf: cfg.ConfigOpts) -> None:
     conf.register_opts(GUARD_OPTS + RECONCILER_OPTS, GROUP)
-    ks_loading.register_auth_conf_options(conf, NEUTRON_GROUP)
-    ks_loading.register_session_conf_options(conf, NEUTRON_GROUP)
-    conf.register_opts(_adapter_opts(), NEUTRON_GROUP)
+    conf.register_opts(ENDPOINT_OPTS, NEUTRON_GROUP)
 
 
 def validate(conf: cfg.ConfigOpts) -> None:
     """Fail now, not in some later request, on a value that is not valid."""
-    for group in (GROUP, NEUTRON_GROUP):
-        for name in conf[group]:
-            try:
-                conf[group][name]
-            except (cfg.Error, ValueError) as error:
-                raise exceptions.UsageError(f'[{group}]: {error}') from error
+    for name in conf[GROUP]:
+        try:
+            conf[GROUP][name]
+        except (cfg.Error, ValueError) as error:
+            raise exceptions.UsageError(f'[{GROUP}]: {error}') from error
+
+
+def client_opts() -> list[Any]:
+    """keystoneauth's options, apart from those of the auth plugin."""
+    from keystoneauth1 import loading  # slow, and most commands need none
+
+    return [
+        *loading.get_auth_common_conf_options(),
+        *loading.get_session_conf_options(),
+    ]
 
 
 def list_opts() -> list[tuple[str, list[Any]]]:
     """The entry point of oslo-config-generator."""
-    client_opts = [
-        *ks_loading.get_auth_common_conf_options(),
-        *ks_loading.get_auth_plugin_conf_options('v3password'),
-        *ks_loading.get_session_conf_options(),
-        *_adapter_opts(),
-    ]
+    from keystoneauth1 import loading
+
+    password_opts = loading.get_auth_plugin_conf_options('v3password')
     return [
         (GROUP, GUARD_OPTS + RECONCILER_OPTS),
-        (NEUTRON_GROUP, sorted(client_opts, key=lambda opt: opt.dest)),
+        (NEUTRON_GROUP, ENDPOINT_OPTS + client_opts() + password_opts),
     ]
-
-
-def _adapter_opts() -> list[Any]:
-    wanted = ('endpoint_override', 'region_name', 'valid_interfaces')
-    opts = ks_loading.get_adapter_conf_options(include_deprecated=False)
-    return [opt for opt in opts if opt.dest in wanted]

@@ -13,6 +13,11 @@ class UsageError(ConsistencyError):
     """The operator asked for something that makes no sense."""
 
 
+class NoSuchFinding(UsageError):
+    def __init__(self, finding_id: str) -> None:
+        super().__init__(f'There is no finding {finding_id}.')
+
+
 class SchemaMissing(ConsistencyError):
     def __init__(self) -> None:
         super().__init__(
@@ -30,8 +35,16 @@ class Unknown(ConsistencyError):
     """A look-up failed. What is unknown is never treated as gone."""
 
 
+class DatabaseError(Unknown):
+    """The database could not be reached, or rejected a statement."""
+
+
 class Changed(ConsistencyError):
     """The resource is no longer as it was found, and was left alone."""
+
+
+class Gone(Changed):
+    """The fault is no longer there."""
 
 
 class Refused(ConsistencyError):

@@ -17,7 +17,7 @@ class Event:
     def __init__(self, resource: str, keywords: dict[str, Any]) -> None:
         self._resource = resource
         self._keywords = keywords
-        self.payload = keywords.get('payload')
+        self.payload: Any = keywords.get('payload')
 
     @property
     def context(self) -> Any:

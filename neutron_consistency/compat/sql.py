@@ -13,7 +13,7 @@ _POSITIONAL_COLUMNS = hasattr(sa.sql.Select, 'subquery')
 def select(*columns: Any) -> Any:
     if _POSITIONAL_COLUMNS:
         return sa.select(*columns)
-    return sa.select(list(columns))
+    return sa.select(list(columns))  # type: ignore[call-overload]
 
 
 def exists(table: Any, *conditions: Any) -> Any:
@@ -24,3 +24,9 @@ def exists(table: Any, *conditions: Any) -> Any:
 
 def as_dict(row: Any) -> dict[str, Any]:
     return dict(getattr(row, '_mapping', row))
+
+
+def scalar(query: Any) -> Any:
+    return (
+        query.scalar_subquery() if _POSITIONAL_COLUMNS else query.as_scalar()
+    )

@@ -1,0 +1,1 @@
+"""Our tables, and the SQL that we run against Neutron's."""

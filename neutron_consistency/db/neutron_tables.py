@@ -15,6 +15,7 @@ _TYPES = {
     'enable_dhcp': sa.Boolean,
     'is_dynamic': sa.Boolean,
     'created_at': sa.DateTime,
+    'updated_at': sa.DateTime,
     'heartbeat_timestamp': sa.DateTime,
 }
 
@@ -27,11 +28,11 @@ def _table(name: str, columns: str) -> Any:
 
 attributes = _table(
     'standardattributes',
-    'id resource_type description revision_number created_at',
+    'id resource_type description revision_number created_at updated_at',
 )
 networks = _table('networks', 'id name project_id admin_state_up')
 subnets = _table(
-    'subnets', 'id name project_id network_id segment_id enable_dhcp'
+    'subnets', 'id name cidr project_id network_id segment_id enable_dhcp'
 )
 ports = _table(
     'ports',

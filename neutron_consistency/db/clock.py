@@ -1,0 +1,23 @@
+"""The database's clock, in UTC and to a fraction of a second."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext import compiler
+
+_EXPRESSIONS = {
+    'postgresql': "TIMEZONE('utc', CLOCK_TIMESTAMP())",
+    'sqlite': "(STRFTIME('%Y-%m-%d %H:%M:%f', 'now') || '000')",
+}
+
+
+class Now(sa.sql.expression.FunctionElement):
+    type = sa.DateTime()
+    inherit_cache = True
+
+
+@compiler.compiles(Now)
+def _compile(element: Now, sql_compiler: Any, **kwargs: Any) -> str:
+    return _EXPRESSIONS.get(sql_compiler.dialect.name, 'UTC_TIMESTAMP(6)')

@@ -1,0 +1,108 @@
+"""The reconciler's tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from alembic import op
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+revision = '2f8d94b1a6c5'
+down_revision = '5c0a1d7e3b10'
+branch_labels = ('expand',)
+
+_TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), 'mysql')
+
+
+def _create(name: str, *columns: Any) -> None:
+    op.create_table(
+        f'consistency_{name}',
+        *columns,
+        mysql_engine='InnoDB',
+        mysql_charset='utf8',
+    )
+
+
+def _place() -> list[Any]:
+    return [
+        sa.Column('project_id', sa.String(255)),
+        sa.Column('network_id', sa.String(36)),
+        sa.Column('subnet_id', sa.String(36), index=True),
+        sa.Column('port_id', sa.String(36)),
+        sa.Column('ip_address', sa.String(64)),
+    ]
+
+
+def upgrade() -> None:
+    _create(
+        'findings',
+        sa.Column('id', sa.String(16), primary_key=True),
+        sa.Column('check_name', sa.String(64), nullable=False, index=True),
+        sa.Column('state', sa.String(16), nullable=False),
+        sa.Column('repair', sa.String(16), nullable=False),
+        *_place(),
+        sa.Column('detail', sa.Text, nullable=False),
+        sa.Column('version', sa.String(128), nullable=False),
+        sa.Column('actions', sa.String(64), nullable=False),
+        sa.Column('action', sa.String(16)),
+        sa.Column('first_seen_at', _TIME, nullable=False),
+        sa.Column('last_seen_at', _TIME, nullable=False),
+        sa.Column('reason', sa.Text),
+        sa.Column('decided_by', sa.String(255)),
+        sa.Column('decided_at', _TIME),
+    )
+    _create(
+        'journal',
+        sa.Column('id', sa.String(32), primary_key=True),
+        sa.Column('finding_id', sa.String(16), nullable=False, index=True),
+        sa.Column('check_name', sa.String(64), nullable=False),
+        *_place(),
+        sa.Column('detail', sa.Text, nullable=False),
+        sa.Column('event', sa.String(16), nullable=False),
+        sa.Column('action', sa.String(32)),
+        sa.Column('outcome', sa.String(16), nullable=False, index=True),
+        sa.Column('actor', sa.String(255), nullable=False),
+        sa.Column('note', sa.Text),
+        sa.Column(
+            'changes', sa.Text().with_variant(mysql.LONGTEXT(), 'mysql')
+        ),
+        sa.Column('created_at', _TIME, nullable=False, index=True),
+        sa.Column('undone_at', _TIME),
+    )
+    _create(
+        'checks',
+        sa.Column('check_name', sa.String(64), primary_key=True),
+        sa.Column('outcome', sa.String(16)),
+        sa.Column('note', sa.Text),
+        sa.Column('scanned_at', _TIME),
+        sa.Column('scanned_by', sa.String(255)),
+        sa.Column('succeeded_at', _TIME),
+        sa.Column('repairs', sa.BigInteger, nullable=False),
+        sa.Column('failures', sa.BigInteger, nullable=False),
+        sa.Column('braked', sa.BigInteger, nullable=False),
+    )
+    _create(
+        'leases',
+        sa.Column('name', sa.String(32), primary_key=True),
+        sa.Column('holder', sa.String(255), nullable=False),
+        sa.Column('expires_at', _TIME, nullable=False),
+    )
+    _create(
+        'hosts',
+        sa.Column('host', sa.String(255), primary_key=True),
+        sa.Column('version', sa.String(64), nullable=False),
+        sa.Column('guards', sa.String(255), nullable=False),
+        sa.Column('last_seen_at', _TIME, nullable=False),
+    )
+    _create(
+        'port_events',
+        sa.Column('port_id', sa.String(36), primary_key=True),
+        sa.Column('id', sa.String(32), primary_key=True),
+        sa.Column('kind', sa.String(16), nullable=False),
+        sa.Column('device_id', sa.String(255), nullable=False),
+        sa.Column('host', sa.String(255), nullable=False),
+        sa.Column('request_id', sa.String(64)),
+        sa.Column('by_nova', sa.Boolean, nullable=False),
+        sa.Column('created_at', _TIME, nullable=False),
+    )

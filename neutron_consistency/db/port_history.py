@@ -1,0 +1,59 @@
+"""How servers' ports were born, claimed and bound, one row an event.
+
+Once Nova has claimed a port, nothing in Neutron or Nova tells whether Nova
+made it or a user supplied it. These rows do.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+import uuid
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db import clock
+from neutron_consistency.db import engine
+from neutron_consistency.db import neutron_tables
+from neutron_consistency.db import paging
+from neutron_consistency.db import tables
+
+BORN = 'born'  # created with a device_id, and neither owner nor host
+CLAIMED = 'claimed'  # given an owner by the device that it already named
+SUPPLIED = 'supplied'  # given an owner and a device that it did not name
+BOUND = 'bound'  # given a host, after its claim
+
+_t = tables.port_events
+
+
+def add(port_id: str, **event: Any) -> Any:
+    """The statement that records one event."""
+    return _t.insert().values(
+        port_id=port_id, id=uuid.uuid4().hex, created_at=clock.Now(), **event
+    )
+
+
+def forget(*port_ids: str) -> Any:
+    """The statement that removes ports' events."""
+    return _t.delete().where(_t.c.port_id.in_(port_ids))
+
+
+def events(db: Any, port_id: str) -> list[Any]:
+    """Oldest first."""
+    query = sql.select(_t).where(_t.c.port_id == port_id)
+    return db.execute(query.order_by(_t.c.created_at)).fetchall()
+
+
+def purge(database: engine.Database) -> None:
+    """Forget ports that went without an event, or on an unguarded host."""
+    ports = neutron_tables.ports
+    bounds = paging.boundaries(database, _t.c.port_id, 2000)
+    for page in paging.ranges(_t.c.port_id, bounds):
+        with database.read() as db:
+            query = sql.select(_t.c.port_id).where(page)
+            recorded = {row[0] for row in db.execute(query)}
+            # No join: our table's collation may differ from Neutron's.
+            query = sql.select(ports.c.id).where(
+                ports.c.id.in_(list(recorded))
+            )
+            gone = recorded - {row[0] for row in db.execute(query)}
+        if gone:
+            database.write(lambda db, ids: db.execute(forget(*ids)), gone)

@@ -1,0 +1,103 @@
+"""Reading Neutron's ports."""
+
+from __future__ import annotations
+
+import collections
+import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import paging
+from neutron_consistency.db import reservations
+
+ACTIVE = 'ACTIVE'
+INACTIVE = 'INACTIVE'
+
+NAMES_A_UUID = t.ports.c.device_id.like('________-____-____-____-' + '_' * 12)
+
+
+class Port(NamedTuple):
+    id: str
+    project_id: str | None
+    network_id: str
+    mac_address: str
+    device_id: str
+    device_owner: str
+    revision: int
+    created_at: datetime.datetime | None
+    addresses: list[reservations.Address]
+
+
+def find(db: Any, *conditions: Any) -> list[Port]:
+    query = sql.select(
+        t.ports.c.id,
+        t.ports.c.project_id,
+        t.ports.c.network_id,
+        t.ports.c.mac_address,
+        t.ports.c.device_id,
+        t.ports.c.device_owner,
+        t.attributes.c.revision_number,
+        t.attributes.c.created_at,
+    ).select_from(
+        t.ports.join(
+            t.attributes, t.attributes.c.id == t.ports.c.standard_attr_id
+        )
+    )
+    found = db.execute(query.where(sa.and_(*conditions))).fetchall()
+    addresses = collections.defaultdict(list)
+    for ids in paging.batches(row.id for row in found):
+        query = sql.select(*t.addresses.c).where(
+            t.addresses.c.port_id.in_(ids)
+        )
+        for row in db.execute(query):
+            address = reservations.Address(row.subnet_id, row.ip_address)
+            addresses[row.port_id].append(address)
+    return [Port._make([*row, sorted(addresses[row.id])]) for row in found]
+
+
+def get(db: Any, port_id: str) -> Port | None:
+    return next(iter(find(db, t.ports.c.id == port_id)), None)
+
+
+def has(column: Any, *conditions: Any) -> Any:
+    """Whether a row refers, in that column, to the outer query's port."""
+    return sql.exists(column.table, column == t.ports.c.id, *conditions)
+
+
+def bindings(db: Any, port_id: str) -> list[Any]:
+    query = sql.select(*t.bindings.c).where(t.bindings.c.port_id == port_id)
+    return db.execute(query).fetchall()
+
+
+def active_host(port_bindings: list[Any]) -> str:
+    return next((b.host for b in port_bindings if b.status == ACTIVE), '')
+
+
+def at_revision(port_id: str, revision: int) -> Any:
+    """If-Match, in SQL."""
+    return sql.exists(
+        t.ports.join(
+            t.attributes, t.attributes.c.id == t.ports.c.standard_attr_id
+        ),
+        t.ports.c.id == port_id,
+        t.attributes.c.revision_number == revision,
+    )
+
+
+def bump_revision(db: Any, port_id: str, revision: int) -> bool:
+    """Compare and swap as Neutron does, so that a rival request retries."""
+    attributes_id = db.execute(
+        sql.select(t.ports.c.standard_attr_id).where(t.ports.c.id == port_id)
+    ).scalar()
+    update = t.attributes.update().where(
+        sa.and_(
+            t.attributes.c.id == attributes_id,
+            t.attributes.c.revision_number == revision,
+        )
+    )
+    return bool(
+        db.execute(update.values(revision_number=revision + 1)).rowcount
+    )

@@ -1,0 +1,48 @@
+"""Statements that the stores of our tables share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+
+
+def matching(table: Any, **values: Any) -> Any:
+    return sa.and_(*(table.c[name] == value for name, value in values.items()))
+
+
+def get(db: Any, table: Any, **key: Any) -> Any:
+    return db.execute(sql.select(table).where(matching(table, **key))).first()
+
+
+def put(db: Any, table: Any, key: dict[str, Any], **values: Any) -> None:
+    """Update or insert. A lost race is a duplicate, which callers retry."""
+    update = table.update().where(matching(table, **key)).values(**values)
+    if not db.execute(update).rowcount:
+        db.execute(table.insert().values(**key, **values))
+
+
+def take(db: Any, table: Any, condition: Any) -> list[dict[str, Any]]:
+    """Lock and return rows, for the journal, before a change removes them."""
+    query = sql.select(*table.c).where(condition).with_for_update()
+    return [sql.as_dict(row) for row in db.execute(query)]
+
+
+def insert_all(db: Any, table: Any, values: list[dict[str, Any]]) -> None:
+    if values:
+        db.execute(table.insert(), values)
+
+
+def insert_if(
+    db: Any, table: Any, row: dict[str, Any], *conditions: Any
+) -> bool:
+    """Test and insert in one statement."""
+    literals = (
+        sa.literal(v, table.c[k].type).label(k) for k, v in row.items()
+    )
+    source = sql.select(*literals).where(sa.and_(*conditions))
+    return bool(
+        db.execute(table.insert().from_select(list(row), source)).rowcount
+    )

@@ -1,0 +1,20 @@
+"""Whether neutron-db-manage has made our tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from neutron_consistency import exceptions
+from neutron_consistency.db import tables
+
+
+def is_present(db: Any) -> bool:
+    """Tables, not revisions: in a rolling upgrade the schema is ahead."""
+    return set(tables.METADATA.tables) <= set(sa.inspect(db).get_table_names())
+
+
+def require(db: Any) -> None:
+    if not is_present(db):
+        raise exceptions.SchemaMissing()

@@ -1,0 +1,135 @@
+"""ML2's tables of VLAN, tunnel and flat allocations."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import rows
+
+
+class _Kind(NamedTuple):
+    table: Any
+    number: str | None  # a flat network has none; its row is the allocation
+    has_physnet: bool = False
+
+
+_KINDS = {
+    'vlan': _Kind(t.vlans, 'vlan_id', has_physnet=True),
+    'vxlan': _Kind(t.vxlans, 'vxlan_vni'),
+    'geneve': _Kind(t.geneves, 'geneve_vni'),
+    'gre': _Kind(t.gres, 'gre_id'),
+    'flat': _Kind(t.flats, None, has_physnet=True),
+}
+
+
+class SegmentId(NamedTuple):
+    network_type: str
+    physical_network: str | None
+    segmentation_id: int | None
+
+    def __str__(self) -> str:
+        number = self.segmentation_id
+        name = f'{self.network_type} {"network" if number is None else number}'
+        physnet = self.physical_network
+        return f'{name} on {physnet}' if physnet else name
+
+    def folded(self) -> SegmentId:
+        """As MySQL compares it."""
+        physnet = self.physical_network
+        return self._replace(physical_network=physnet and physnet.lower())
+
+
+def of_segment(segment: Any) -> SegmentId | None:
+    """None for a type whose allocations we do not know."""
+    kind = _KINDS.get(segment.network_type)
+    if not kind or (kind.number and segment.segmentation_id is None):
+        return None
+    return SegmentId(
+        segment.network_type,
+        segment.physical_network if kind.has_physnet else None,
+        segment.segmentation_id if kind.number else None,
+    )
+
+
+def allocated(db: Any) -> list[SegmentId]:
+    found = []
+    for name, (table, number, has_physnet) in _KINDS.items():
+        query = sql.select(
+            table.c.physical_network if has_physnet else sa.null().label('p'),
+            table.c[number] if number else sa.null().label('n'),
+        )
+        if number:
+            query = query.where(table.c.allocated == sa.true())
+        found += [SegmentId(name, *row) for row in db.execute(query)]
+    return found
+
+
+def stored_ranges(db: Any, id: SegmentId) -> list[tuple[int, int]]:
+    """The ranges of the network_segment_range service plugin."""
+    table = t.segment_ranges
+    query = sql.select(table.c.minimum, table.c.maximum).where(
+        table.c.network_type == id.network_type
+    )
+    if id.physical_network:
+        query = query.where(table.c.physical_network == id.physical_network)
+    return [(low, high) for low, high in db.execute(query)]
+
+
+def has_free_outside(
+    db: Any, id: SegmentId, ranges: list[tuple[int, int]]
+) -> bool:
+    """Whether the server evidently works from other ranges than these."""
+    table, number, _ = _KINDS[id.network_type]
+    pool = {k: v for k, v in _key(id).items() if k != number}
+    query = sql.select(table.c[number]).where(
+        sa.and_(
+            rows.matching(table, allocated=False, **pool),
+            *(~table.c[number].between(*pair) for pair in ranges),
+        )
+    )
+    return db.execute(query.limit(1)).first() is not None
+
+
+def release(db: Any, id: SegmentId, *, to_pool: bool) -> bool:
+    """Free the id, in one statement, unless a segment has it."""
+    table, number, _ = _KINDS[id.network_type]
+    statement = (
+        table.update().values(allocated=False) if to_pool else table.delete()
+    )
+    key = {**_key(id), 'allocated': True} if number else _key(id)
+    unused = sa.and_(rows.matching(table, **key), ~_in_use(id))
+    return bool(db.execute(statement.where(unused)).rowcount)
+
+
+def reserve(db: Any, id: SegmentId, *, in_use: bool) -> bool:
+    """Allocate a free id, if a segment has it (or none has it)."""
+    table, number, _ = _KINDS[id.network_type]
+    key = _key(id)
+    as_expected = _in_use(id) if in_use else ~_in_use(id)
+    if number:
+        free = rows.matching(table, allocated=False, **key)
+        update = table.update().where(sa.and_(free, as_expected))
+        if db.execute(update.values(allocated=True)).rowcount:
+            return True
+    absent = ~sql.exists(table, rows.matching(table, **key))
+    row = {**key, 'allocated': True} if number else key
+    return rows.insert_if(db, table, row, absent, as_expected)
+
+
+def _key(id: SegmentId) -> dict[str, Any]:
+    _, number, has_physnet = _KINDS[id.network_type]
+    key: dict[str, Any] = {}
+    if has_physnet:
+        key['physical_network'] = id.physical_network
+    if number:
+        key[number] = id.segmentation_id
+    return key
+
+
+def _in_use(id: SegmentId) -> Any:
+    known = {k: v for k, v in id._asdict().items() if v is not None}
+    return sql.exists(t.segments, rows.matching(t.segments, **known))

@@ -1,0 +1,102 @@
+"""What Neutron's own options say about this cloud."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oslo_config import cfg
+
+from neutron_consistency import exceptions
+from neutron_consistency import text
+
+# Neutron's modules register these in the server. The command line cannot
+# afford their imports, so it registers these twins.
+_NEUTRON_OPTS: dict[str, list[Any]] = {
+    'DEFAULT': [
+        cfg.IntOpt('agent_down_time', default=75),
+        cfg.StrOpt('core_plugin'),
+        cfg.StrOpt('ipam_driver', default='internal'),
+        cfg.ListOpt('service_plugins', default=[]),
+    ],
+    'database': [
+        cfg.StrOpt('connection', secret=True),
+        cfg.StrOpt('connection_parameters', default=''),
+    ],
+    'ml2_type_vlan': [cfg.ListOpt('network_vlan_ranges', default=[])],
+    'ml2_type_vxlan': [cfg.ListOpt('vni_ranges', default=[])],
+    'ml2_type_geneve': [cfg.ListOpt('vni_ranges', default=[])],
+    'ml2_type_gre': [cfg.ListOpt('tunnel_id_ranges', default=[])],
+    'nova': [
+        cfg.StrOpt('region_name'),
+        cfg.StrOpt('endpoint_type', default='public'),
+    ],
+}
+
+_ML2 = {'ml2', 'neutron.plugins.ml2.plugin.Ml2Plugin'}
+_L3_PLUGINS = {
+    'router',
+    'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
+    'ovn-router',
+    'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+}
+_RANGE_PLUGINS = {
+    'network_segment_range',
+    'neutron.services.network_segment_range.plugin.NetworkSegmentRangePlugin',
+}
+
+
+def register_outside_server(conf: cfg.ConfigOpts) -> None:
+    for group, opts in _NEUTRON_OPTS.items():
+        conf.register_opts(opts, None if group == 'DEFAULT' else group)
+
+
+def require_internal_ipam(conf: cfg.ConfigOpts) -> None:
+    if conf.ipam_driver != 'internal':
+        raise exceptions.NotApplicable(
+            f'ipam_driver is {text.printable(conf.ipam_driver)}, whose '
+            "records are not in Neutron's database"
+        )
+
+
+def require_ml2(conf: cfg.ConfigOpts) -> None:
+    if conf.core_plugin not in _ML2:
+        raise exceptions.NotApplicable(
+            f'core_plugin is {text.printable(conf.core_plugin)}, not ml2'
+        )
+
+
+def require_l3_tables(conf: cfg.ConfigOpts) -> None:
+    """Another L3 plugin may keep no rows in Neutron's tables."""
+    if not _L3_PLUGINS.intersection(conf.service_plugins):
+        raise exceptions.NotApplicable(
+            'service_plugins has neither router nor ovn-router, so routers '
+            "and floating IPs may live outside Neutron's database"
+        )
+
+
+def has_ranges_in_database(conf: cfg.ConfigOpts) -> bool:
+    return bool(_RANGE_PLUGINS.intersection(conf.service_plugins))
+
+
+def configured_ranges(
+    conf: cfg.ConfigOpts, network_type: str, physnet: str | None
+) -> list[tuple[int, int]]:
+    """The ranges of ids that the type driver hands out."""
+    group = f'ml2_type_{network_type}'
+    option = _NEUTRON_OPTS[group][0].dest
+    try:
+        entries = conf[group][option]
+    except (cfg.NoSuchOptError, cfg.NoSuchGroupError):
+        return []  # the server has not loaded this type driver
+    # A slow import, and what a physnet with no range means varies with it.
+    from neutron_lib import exceptions as n_exc
+    from neutron_lib.plugins import utils
+
+    try:
+        if network_type == 'vlan':
+            ranges = utils.parse_network_vlan_ranges(entries)
+            return list(ranges.get(physnet, []))
+        pairs = (entry.split(':') for entry in entries)
+        return [(int(low), int(high)) for low, high in pairs]
+    except (ValueError, n_exc.NeutronException) as error:
+        raise exceptions.Refused(f'[{group}] {option}: {error}') from error
