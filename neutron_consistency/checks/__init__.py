@@ -1,0 +1,1 @@
+"""One module for each family of invariants. registry.py lists the checks."""

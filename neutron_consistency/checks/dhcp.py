@@ -1,0 +1,181 @@
+"""A network has one DHCP port for each of its agents, and no other."""
+
+from __future__ import annotations
+
+import collections
+import datetime
+from typing import Any, Iterator
+import uuid
+
+import sqlalchemy as sa
+
+from neutron_consistency import constants
+from neutron_consistency import finding
+from neutron_consistency import text
+from neutron_consistency.checks import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import ports
+from neutron_consistency.repairs import ports as repairs
+
+_NETWORKS_PER_PAGE = 500
+_RESERVED = 'reserved_dhcp_port'
+_IS_DHCP = t.ports.c.device_owner == 'network:dhcp'
+_SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
+
+
+def _is_port_of(host: str, network_id: str, device_id: str) -> bool:
+    """By the agent's own rule; new releases append the segmentation id."""
+    host_id = uuid.uuid5(uuid.NAMESPACE_DNS, host.split('.')[0])
+    return device_id.startswith(f'dhcp{host_id}-{network_id}')
+
+
+def _schedule(*columns: Any) -> Any:
+    return sql.select(t.dhcp_schedule.c.network_id, *columns).where(
+        t.agents.c.id == t.dhcp_schedule.c.dhcp_agent_id
+    )
+
+
+class StrandedPort(base.PortCheck):
+    """A DHCP port has a subnet to serve."""
+
+    name = constants.DHCP_STRANDED_PORT
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        device_id = t.ports.c.device_id
+        for port in scan.ports(
+            _IS_DHCP,
+            # Not OVN's metadata port, nor any other backend's.
+            sa.or_(device_id.in_(['', _RESERVED]), device_id.like('dhcp%')),
+            ~ports.has(t.addresses.c.port_id),
+            ~sql.exists(
+                t.subnets,
+                t.subnets.c.network_id == t.ports.c.network_id,
+                _SERVES_DHCP,
+            ),
+        ):
+            yield self.port_finding(
+                scan,
+                port,
+                f'DHCP port {port.id} has no address, and its network '
+                f'{port.network_id} has no DHCP subnet.',
+                repairs.DeletePort(port),
+            )
+
+
+class SurplusPort(base.PortCheck):
+    """A reserved DHCP port waits for an agent that needs it."""
+
+    name = constants.DHCP_SURPLUS_PORT
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in scan.ports(_IS_DHCP, t.ports.c.device_id == _RESERVED):
+            with scan.db.read() as db:
+                surplus = self._is_surplus(db, port)
+            if surplus:
+                yield self.port_finding(
+                    scan,
+                    port,
+                    f'DHCP port {port.id} is reserved, but each agent of '
+                    f'network {port.network_id} has its own port.',
+                    repairs.DeletePort(port),
+                    repair=constants.APPROVAL,
+                )
+
+    def _is_surplus(self, db: Any, port: ports.Port) -> bool:
+        network_id = port.network_id
+        query = _schedule(t.agents.c.host).where(
+            t.dhcp_schedule.c.network_id == network_id
+        )
+        hosts = [row.host for row in db.execute(query)]
+        siblings = ports.find(db, _IS_DHCP, t.ports.c.network_id == network_id)
+        owned = [
+            [p for p in siblings if _is_port_of(host, network_id, p.device_id)]
+            for host in hosts
+        ]
+        if not owned or not all(owned):
+            return False
+        # On a routed network, it may wait for its own segment's agent.
+        served = {
+            a.subnet_id for own in owned for p in own for a in p.addresses
+        }
+        unserved = {a.subnet_id for a in port.addresses} - served
+        query = sql.select(t.subnets.c.id).where(
+            sa.and_(
+                t.subnets.c.network_id == network_id,
+                t.subnets.c.segment_id.isnot(None),
+            )
+        )
+        return not any(row.id in unserved for row in db.execute(query))
+
+
+class MissingPort(base.Check):
+    """A live agent has a port on each network that it serves."""
+
+    name = constants.DHCP_MISSING_PORT
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        query = self._serving_agents(scan)
+        key = t.dhcp_schedule.c.network_id
+        for page in scan.pages(key, _NETWORKS_PER_PAGE):
+            with scan.db.read() as db:
+                agents = db.execute(query.where(page)).fetchall()
+                devices = self._devices(db, {a.network_id for a in agents})
+            for agent in agents:
+                if not any(
+                    _is_port_of(agent.host, agent.network_id, device_id)
+                    for device_id in devices[agent.network_id]
+                ):
+                    yield self._report(agent)
+
+    def _serving_agents(self, scan: base.Scan) -> Any:
+        down_time = datetime.timedelta(seconds=scan.conf.agent_down_time)
+        reachable = sa.or_(
+            t.subnets.c.segment_id.is_(None),
+            sql.exists(
+                t.segment_hosts,
+                t.segment_hosts.c.segment_id == t.subnets.c.segment_id,
+                t.segment_hosts.c.host == t.agents.c.host,
+            ),
+        )
+        return _schedule(
+            t.agents.c.id,
+            t.agents.c.host,
+            t.networks.c.name,
+            t.networks.c.project_id,
+        ).where(
+            sa.and_(
+                t.networks.c.id == t.dhcp_schedule.c.network_id,
+                t.networks.c.admin_state_up == sa.true(),
+                t.agents.c.admin_state_up == sa.true(),
+                t.agents.c.heartbeat_timestamp > scan.db.now() - down_time,
+                sql.exists(
+                    t.subnets,
+                    t.subnets.c.network_id == t.networks.c.id,
+                    _SERVES_DHCP,
+                    reachable,
+                ),
+            )
+        )
+
+    def _devices(self, db: Any, network_ids: set[str]) -> dict[str, list[str]]:
+        query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
+            sa.and_(_IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
+        )
+        devices = collections.defaultdict(list)
+        for network_id, device_id in db.execute(query):
+            devices[network_id].append(device_id)
+        return devices
+
+    def _report(self, agent: Any) -> finding.Finding:
+        ids = f'{agent.id} {agent.network_id}'
+        return self.finding(
+            (agent.network_id, agent.id),
+            f'The DHCP agent on {agent.host} serves '
+            f'{text.named("network", agent.network_id, agent.name)} but has '
+            'no port there, so its address may go to someone else. Run '
+            f'"openstack network agent remove network --dhcp {ids}", then '
+            f'"openstack network agent add network --dhcp {ids}".',
+            project_id=agent.project_id,
+            network_id=agent.network_id,
+        )

@@ -1,0 +1,247 @@
+"""Ports' addresses and IPAM's reservations match, one to one.
+
+Both address queries are driven from ipamsubnets: its neutron_subnet_id has no
+index, so any other order is quadratic. They match on subnet and address,
+since projects reuse the same CIDRs.
+"""
+
+from __future__ import annotations
+
+import abc
+import ipaddress
+from typing import Any, Iterable, Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency import constants
+from neutron_consistency import deployment
+from neutron_consistency import finding
+from neutron_consistency import text
+from neutron_consistency.checks import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import paging
+from neutron_consistency.db import reservations
+from neutron_consistency.repairs import ipam as repairs
+
+_SUBNETS_PER_PAGE = 1000
+
+_SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
+_RESERVATION_IN_SUBNET = t.reservations.c.ipam_subnet_id == t.ipam_subnets.c.id
+_ADDRESS_IN_SUBNET = t.addresses.c.subnet_id == _SUBNET_ID
+_SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
+
+
+def _subnets(db: Any, ids: Iterable[str]) -> dict[str, Any]:
+    query = sql.select(*t.subnets.c)
+    return {
+        row.id: row
+        for batch in paging.batches(ids)
+        for row in db.execute(query.where(t.subnets.c.id.in_(batch)))
+    }
+
+
+def _place(subnet: Any) -> dict[str, str]:
+    return {
+        'project_id': subnet.project_id,
+        'network_id': subnet.network_id,
+        'subnet_id': subnet.id,
+    }
+
+
+def _canonical(address: str) -> str:
+    try:
+        return str(ipaddress.ip_address(address))
+    except ValueError:
+        return address
+
+
+class _AddressCheck(base.Check):
+    @abc.abstractmethod
+    def _mismatches(self) -> Any:
+        """The query: ipam_subnet_id, subnet_id, ip_address, and any more."""
+
+    @abc.abstractmethod
+    def _counterparts(self, row: Any) -> Any:
+        """The query for the other side's addresses in a row's subnet."""
+
+    @abc.abstractmethod
+    def _report(self, row: Any, subnet: Any) -> finding.Finding: ...
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_internal_ipam(scan.conf)
+        query = self._mismatches()
+        for dialect in ('mysql', 'mariadb'):
+            query = query.prefix_with('STRAIGHT_JOIN', dialect=dialect)
+        for page in self._pages(scan):
+            with scan.db.read() as db:
+                rows = db.execute(query.where(page)).fetchall()
+                rows = list(self._in_every_spelling(db, rows))
+                subnets = _subnets(db, {row.subnet_id for row in rows})
+            for row in rows:
+                # The record of a deleted subnet is one finding of its own.
+                if row.subnet_id in subnets:
+                    yield self._report(row, subnets[row.subnet_id])
+
+    def _pages(self, scan: base.Scan) -> Iterator[Any]:
+        if scan.scope.subnet_id:
+            yield scan.scope.subnet_id == _SUBNET_ID
+        elif scan.scope.network_id:
+            its_subnets = sql.select(t.subnets.c.id).where(
+                t.subnets.c.network_id == scan.scope.network_id
+            )
+            yield _SUBNET_ID.in_([r.id for r in scan.db.fetch(its_subnets)])
+        else:
+            yield from scan.pages(t.ipam_subnets.c.id, _SUBNETS_PER_PAGE)
+
+    def _in_every_spelling(self, db: Any, rows: list[Any]) -> Iterator[Any]:
+        """An old or hand-made row may spell an IPv6 address another way."""
+        others: dict[str, set[str]] = {}
+        for row in rows:
+            if ':' in row.ip_address:
+                if row.subnet_id not in others:
+                    found = db.execute(self._counterparts(row))
+                    others[row.subnet_id] = {_canonical(r[0]) for r in found}
+                if _canonical(row.ip_address) in others[row.subnet_id]:
+                    continue
+            yield row
+
+    @staticmethod
+    def _select(*columns: Any) -> Any:
+        return sql.select(
+            t.ipam_subnets.c.id.label('ipam_subnet_id'),
+            _SUBNET_ID.label('subnet_id'),
+            *columns,
+        )
+
+
+class LeakedAddress(_AddressCheck):
+    """A reserved address belongs to a port."""
+
+    name = constants.IPAM_LEAKED_ADDRESS
+
+    def _mismatches(self) -> Any:
+        tables = t.ipam_subnets.join(
+            t.reservations, _RESERVATION_IN_SUBNET
+        ).outerjoin(t.addresses, sa.and_(_ADDRESS_IN_SUBNET, _SAME_ADDRESS))
+        return (
+            self._select(t.reservations.c.ip_address)
+            .select_from(tables)
+            .where(t.addresses.c.subnet_id.is_(None))
+        )
+
+    def _counterparts(self, row: Any) -> Any:
+        return sql.select(t.addresses.c.ip_address).where(
+            t.addresses.c.subnet_id == row.subnet_id
+        )
+
+    def _report(self, row: Any, subnet: Any) -> finding.Finding:
+        return self.finding(
+            (subnet.id, row.ip_address),
+            f'{row.ip_address} is reserved in '
+            f'{text.named("subnet", subnet.id, subnet.name)}, but no port '
+            'has it.',
+            repairs.ReleaseAddress(
+                reservations.Reservation(
+                    row.ipam_subnet_id, subnet.id, row.ip_address
+                )
+            ),
+            ip_address=row.ip_address,
+            **_place(subnet),
+        )
+
+
+class UnreservedAddress(_AddressCheck):
+    """A port's address is reserved."""
+
+    name = constants.IPAM_UNRESERVED_ADDRESS
+
+    def _mismatches(self) -> Any:
+        tables = t.ipam_subnets.join(
+            t.addresses, _ADDRESS_IN_SUBNET
+        ).outerjoin(
+            t.reservations, sa.and_(_RESERVATION_IN_SUBNET, _SAME_ADDRESS)
+        )
+        # A subquery, so that the scan itself stays within the indexes.
+        owner = t.addresses.alias('owner')
+        port_id = sql.scalar(
+            sql.select(owner.c.port_id)
+            .where(owner.c.subnet_id == t.addresses.c.subnet_id)
+            .where(owner.c.ip_address == t.addresses.c.ip_address)
+            .limit(1)
+        )
+        return (
+            self._select(t.addresses.c.ip_address, port_id.label('port_id'))
+            .select_from(tables)
+            .where(t.reservations.c.ip_address.is_(None))
+        )
+
+    def _counterparts(self, row: Any) -> Any:
+        return sql.select(t.reservations.c.ip_address).where(
+            t.reservations.c.ipam_subnet_id == row.ipam_subnet_id
+        )
+
+    def _report(self, row: Any, subnet: Any) -> finding.Finding:
+        return self.finding(
+            (subnet.id, row.ip_address, row.port_id),
+            f'Port {row.port_id} has {row.ip_address} in '
+            f'{text.named("subnet", subnet.id, subnet.name)}, but IPAM thinks '
+            'it free.',
+            repairs.ReserveAddress(
+                reservations.Reservation(
+                    row.ipam_subnet_id, subnet.id, row.ip_address
+                )
+            ),
+            port_id=row.port_id,
+            ip_address=row.ip_address,
+            **_place(subnet),
+        )
+
+
+def _both_sides(db: Any) -> tuple[dict[str, str], set[str]]:
+    """IPAM's records, and Neutron's subnets, from one snapshot."""
+    records = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))
+    by_id = {row[0]: row[1] for row in records}
+    return by_id, {row[0] for row in db.execute(sql.select(t.subnets.c.id))}
+
+
+class OrphanSubnet(base.Check):
+    """IPAM's record of a subnet goes when the subnet does."""
+
+    name = constants.IPAM_ORPHAN_SUBNET
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_internal_ipam(scan.conf)
+        with scan.db.read() as db:
+            records, subnet_ids = _both_sides(db)
+        for record_id, subnet_id in records.items():
+            if subnet_id not in subnet_ids:
+                yield self.finding(
+                    (record_id,),
+                    f'IPAM still has a record of subnet {subnet_id}, which '
+                    'was deleted.',
+                    repairs.RemoveIpamSubnet(record_id, subnet_id),
+                    subnet_id=subnet_id,
+                )
+
+
+class MissingSubnet(base.Check):
+    """IPAM has a record of every subnet."""
+
+    name = constants.IPAM_MISSING_SUBNET
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_internal_ipam(scan.conf)
+        with scan.db.read() as db:
+            records, subnet_ids = _both_sides(db)
+            missing = _subnets(db, sorted(subnet_ids - set(records.values())))
+        for subnet in missing.values():
+            yield self.finding(
+                (subnet.id,),
+                'IPAM has no record of '
+                f'{text.named("subnet", subnet.id, subnet.name)}, so no port '
+                'can get an address there. If ipam_driver was changed, '
+                'change it back; else restore its ipamsubnets and '
+                'ipamallocationpools rows from a backup.',
+                **_place(subnet),
+            )

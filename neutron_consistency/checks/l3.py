@@ -1,0 +1,80 @@
+"""A port that L3 made has the router, floating IP or agent that it names."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Iterator
+
+from neutron_consistency import constants
+from neutron_consistency import deployment
+from neutron_consistency import finding
+from neutron_consistency.checks import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import ports
+from neutron_consistency.repairs import ports as repairs
+
+
+class _MissingDevice(base.PortCheck):
+    owners: ClassVar[tuple[str, ...]]
+    device: ClassVar[str]
+    devices: ClassVar[Any]
+    # A row that refers to the port keeps it alive, whatever its device_id.
+    references: ClassVar[tuple[Any, ...]] = ()
+    repair: ClassVar[str] = constants.SAFE
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_l3_tables(scan.conf)
+        for port in scan.ports(
+            t.ports.c.device_owner.in_(self.owners),
+            # Not PENDING, a floating IP in the making, nor a user's own label.
+            ports.NAMES_A_UUID,
+            ~sql.exists(
+                self.devices, self.devices.c.id == t.ports.c.device_id
+            ),
+            *(~ports.has(column) for column in self.references),
+        ):
+            yield self.port_finding(
+                scan,
+                port,
+                f'Port {port.id} ({port.device_owner}) belongs to '
+                f'{self.device} {port.device_id}, which does not exist.',
+                repairs.DeletePort(port),
+                repair=self.repair,
+            )
+
+
+class MissingRouter(_MissingDevice):
+    name = constants.PORT_MISSING_ROUTER
+    owners = (
+        'network:ha_router_replicated_interface',
+        'network:router_centralized_snat',
+        'network:router_gateway',
+        'network:router_ha_interface',
+        'network:router_interface',
+        'network:router_interface_distributed',
+    )
+    device = 'router'
+    devices = t.routers
+    references = (
+        t.router_ports.c.port_id,
+        t.routers.c.gw_port_id,
+        t.ha_ports.c.port_id,
+    )
+
+
+class MissingFloatingIp(_MissingDevice):
+    name = constants.PORT_MISSING_FLOATINGIP
+    owners = ('network:floatingip',)
+    device = 'floating IP'
+    devices = t.floating_ips
+    references = (t.floating_ips.c.floating_port_id,)
+
+
+class MissingAgent(_MissingDevice):
+    """The agent's host may still forward traffic with this address."""
+
+    name = constants.PORT_MISSING_AGENT
+    owners = ('network:floatingip_agent_gateway',)
+    device = 'L3 agent'
+    devices = t.agents
+    repair = constants.APPROVAL

@@ -1,0 +1,124 @@
+"""A server's port goes, or is unbound, when the server does.
+
+A 404 proves nothing: a running server without its instance mapping gives one,
+as do archived servers and other regions'. Only Nova's deleted list does.
+"""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency import finding
+from neutron_consistency.checks import base
+from neutron_consistency.checks import nova_evidence as evidence
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import paging
+from neutron_consistency.db import ports
+from neutron_consistency.repairs import ports as repairs
+
+_NAMES_A_SERVER = sa.or_(evidence.IS_CLAIMED, evidence.IS_UNCLAIMED)
+
+
+def _missing_servers(scan: base.Scan) -> dict[str, bool]:
+    """The servers that give a 404, and whether each is known as deleted."""
+    # Claims before owners: a server is older than its ports, so each of
+    # these must be in any list that is read from now on.
+    suspects: set[str] = set()
+    query = sql.select(t.ports.c.device_id).where(_NAMES_A_SERVER).distinct()
+    for page in scan.port_pages():
+        suspects.update(row[0] for row in scan.db.fetch(query.where(page)))
+
+    evidence.prove_privilege(scan)
+    listed = not scan.scope.port_id  # for one port, the list is not worth it
+    if listed and suspects:
+        suspects.difference_update(scan.nova.server_ids())
+
+    missing = {}
+    for done, server_id in enumerate(sorted(suspects)):
+        scan.on_progress(done, len(suspects))
+        if not evidence.is_server_id(server_id):
+            continue
+        server = scan.nova.server(server_id)
+        if not server:
+            missing[server_id] = scan.nova.is_deleted(server_id)
+        elif listed and server.status not in ('SOFT_DELETED', 'DELETED'):
+            raise exceptions.Unknown(
+                f"Nova's list of servers is short: it lacks {server_id}, "
+                'which exists.'
+            )
+    return missing
+
+
+def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
+    evidence.require_nova(scan)
+    missing = scan.once('missing servers', lambda: _missing_servers(scan))
+    server_ids = (id for id, known in missing.items() if known == deleted)
+    only = [t.ports.c.id == scan.scope.port_id] if scan.scope.port_id else []
+    for batch in paging.batches(server_ids):
+        with scan.db.read() as db:
+            found = ports.find(
+                db, t.ports.c.device_id.in_(batch), _NAMES_A_SERVER, *only
+            )
+        yield from found
+
+
+class DeletedServer(base.PortCheck):
+    name = constants.PORT_DELETED_SERVER
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in _orphans(scan, deleted=True):
+            history = evidence.history(scan, port)
+            delete, unbind = repairs.DeletePort(port), repairs.UnbindPort(port)
+            actions: tuple[object, ...]
+            if history.nova_born:
+                origin, actions = 'Nova created the port.', (delete,)
+            elif history.supplied:
+                origin, actions = 'A user supplied the port.', (unbind,)
+            else:
+                origin, actions = evidence.NO_RECORD, (unbind, delete)
+            caution = evidence.caution(scan, port)
+            safe = (history.nova_born or history.supplied) and not caution
+            yield self.port_finding(
+                scan,
+                port,
+                evidence.sentences(
+                    f'Port {port.id} belongs to server {port.device_id}, '
+                    'which Nova lists as deleted.',
+                    origin,
+                    caution,
+                ),
+                *actions,
+                repair=constants.SAFE if safe else constants.APPROVAL,
+            )
+
+
+class UnknownServer(base.PortCheck):
+    name = constants.PORT_UNKNOWN_SERVER
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in _orphans(scan, deleted=False):
+            history = evidence.history(scan, port)
+            if not (port.device_owner or history.nova_born):
+                continue  # nothing says that its device is a server
+            yield self.port_finding(
+                scan,
+                port,
+                evidence.sentences(
+                    f'Port {port.id} belongs to server {port.device_id}, for '
+                    'which Nova answers 404 but lists no deletion. It may '
+                    'have been archived, or it may still run: without its '
+                    'instance mapping, or in another region.',
+                    'Nova created the port.' if history.nova_born else None,
+                    'A user supplied the port.' if history.supplied else None,
+                    evidence.caution(scan, port),
+                ),
+                repairs.UnbindPort(port),
+                repairs.DeletePort(port),
+                repair=constants.APPROVAL,
+                must_choose=True,
+            )

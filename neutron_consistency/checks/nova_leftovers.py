@@ -1,0 +1,214 @@
+"""A running server has no port left over from its own build.
+
+Two ports on one network prove nothing: two NICs share network and request id.
+Nor does a host mismatch: Ironic always has one, and so has the end of an
+evacuation.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, NamedTuple
+
+from neutron_consistency import constants
+from neutron_consistency import finding
+from neutron_consistency.checks import base
+from neutron_consistency.checks import nova_evidence as evidence
+from neutron_consistency.clients import nova
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import ports
+from neutron_consistency.repairs import ports as repairs
+
+_other = t.ports.alias('other')
+_other_binding = t.bindings.alias('other_binding')
+
+
+class _Nic(NamedTuple):
+    port: ports.Port
+    host: str
+    history: evidence.History
+
+
+def _nic(scan: base.Scan, port: ports.Port) -> _Nic:
+    with scan.db.read() as db:
+        host = ports.active_host(ports.bindings(db, port.id))
+    return _Nic(port, host, evidence.history(scan, port))
+
+
+def _siblings(scan: base.Scan, port: ports.Port) -> list[_Nic]:
+    """The server's other claimed ports on the same network."""
+    with scan.db.read() as db:
+        found = ports.find(
+            db,
+            t.ports.c.device_id == port.device_id,
+            t.ports.c.network_id == port.network_id,
+            t.ports.c.id != port.id,
+            evidence.IS_CLAIMED,
+        )
+    return [_nic(scan, sibling) for sibling in found]
+
+
+def _has_sibling(*conditions: Any) -> Any:
+    return sql.exists(
+        _other,
+        _other.c.device_id == t.ports.c.device_id,
+        _other.c.network_id == t.ports.c.network_id,
+        _other.c.device_owner.like('compute:%'),
+        *conditions,
+    )
+
+
+def _settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
+    """None too for a member's port that names someone else's server."""
+    if not evidence.is_server_id(port.device_id):
+        return None
+    server = scan.nova.server(port.device_id)
+    if server and server.is_settled and server.project_id == port.project_id:
+        return server
+    return None
+
+
+def _replaces(later: _Nic, earlier: _Nic, moment: Any) -> bool:
+    """Whether Nova made `later` after that moment, for the same request."""
+    return bool(
+        earlier.history.nova_born
+        and later.history.nova_born
+        and earlier.history.request_id
+        and earlier.history.request_id == later.history.request_id
+        and moment
+        and moment < later.history.born_at
+    )
+
+
+class AbandonedCreate(base.PortCheck):
+    """Nova gave up waiting for a port's create, and made another."""
+
+    name = constants.PORT_ABANDONED_CREATE
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        evidence.prove_privilege(scan)
+        for port in scan.ports(evidence.IS_UNCLAIMED, _has_sibling()):
+            nic, siblings = _nic(scan, port), _siblings(scan, port)
+            if nic.host or nic.history.claimed or not siblings:
+                continue
+            server = _settled_server(scan, port)
+            if server and port.mac_address.lower() not in server.macs:
+                yield self._report(scan, nic, siblings)
+
+    def _report(
+        self, scan: base.Scan, nic: _Nic, siblings: list[_Nic]
+    ) -> finding.Finding:
+        port = nic.port
+        retries = [
+            s for s in siblings if _replaces(s, nic, nic.history.born_at)
+        ]
+        caution = evidence.caution(scan, port)
+        return self.port_finding(
+            scan,
+            port,
+            evidence.sentences(
+                f'Port {port.id} names server {port.device_id}, but was never '
+                'claimed. The server is settled, has port '
+                f'{(retries or siblings)[0].port.id} on that network, and '
+                "does not have this port's MAC.",
+                'Nova created both for the same request, this one first.'
+                if retries
+                else evidence.NO_RECORD,
+                caution,
+            ),
+            repairs.DeletePort(port),
+            repair=constants.SAFE
+            if retries and not caution
+            else constants.APPROVAL,
+        )
+
+
+class Rescheduled(base.PortCheck):
+    """A build failed on one host, and the next host made new ports."""
+
+    name = constants.PORT_RESCHEDULED
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        evidence.prove_privilege(scan)
+        bound_apart = ports.has(
+            t.bindings.c.port_id,
+            t.bindings.c.status == ports.ACTIVE,
+            t.bindings.c.host != '',
+            _has_sibling(
+                sql.exists(
+                    _other_binding,
+                    _other_binding.c.port_id == _other.c.id,
+                    _other_binding.c.status == ports.ACTIVE,
+                    _other_binding.c.host != '',
+                    _other_binding.c.host != t.bindings.c.host,
+                )
+            ),
+        )
+        for port in scan.ports(evidence.IS_CLAIMED, bound_apart):
+            yield from self._judge(scan, _nic(scan, port))
+
+    def _judge(self, scan: base.Scan, nic: _Nic) -> Iterator[finding.Finding]:
+        port = nic.port
+        server = _settled_server(scan, port)
+        if not server or nic.host in ('', server.host):
+            return
+        successors = [
+            sibling
+            for sibling in _siblings(scan, port)
+            if sibling.host == server.host
+            and _is_not_older(sibling.port, port)
+        ]
+        if (
+            successors
+            and nic.history.first_host in (None, nic.host)
+            and {nic.host, server.host} <= scan.nova.build_hosts(server.id)
+            and not scan.nova.migrations(server.id)
+            # A migration may have begun, or the cell gone down, meanwhile.
+            and scan.nova.server(server.id) == server
+        ):
+            yield self._report(scan, nic, successors, server)
+
+    def _report(
+        self,
+        scan: base.Scan,
+        nic: _Nic,
+        successors: list[_Nic],
+        server: nova.Server,
+    ) -> finding.Finding:
+        port = nic.port
+        proven = [
+            s for s in successors if _replaces(s, nic, nic.history.bound_at)
+        ]
+        successor = (proven or successors)[0].port
+        plugged = port.mac_address.lower() in server.macs
+        caution = evidence.caution(scan, port)
+        delete, unbind = repairs.DeletePort(port), repairs.UnbindPort(port)
+        actions = (unbind,) if nic.history.supplied else (delete, unbind)
+        return self.port_finding(
+            scan,
+            port,
+            evidence.sentences(
+                f'Port {port.id} is bound to {nic.host}, where the build of '
+                f'server {server.id} failed. The server was built on '
+                f'{server.host} with port {successor.id}, '
+                'and has never migrated.',
+                'Nova created both for the same request, this one first.'
+                if proven
+                else evidence.NO_RECORD,
+                "Warning: the server has this port's MAC among its addresses, "
+                'so the repair unplugs a NIC.'
+                if plugged
+                else None,
+                caution,
+            ),
+            *actions,
+            repair=constants.SAFE
+            if proven and not (plugged or caution)
+            else constants.APPROVAL,
+        )
+
+
+def _is_not_older(port: ports.Port, other: ports.Port) -> bool:
+    if not (port.created_at and other.created_at):
+        return False
+    return port.created_at >= other.created_at

@@ -1,0 +1,111 @@
+"""Segments and ML2's allocations of their ids match, one to one."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency import constants
+from neutron_consistency import deployment
+from neutron_consistency import finding
+from neutron_consistency.checks import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import segment_ids
+from neutron_consistency.repairs import segments as repairs
+
+
+def _segments(db: Any, *conditions: Any) -> list[Any]:
+    query = sql.select(
+        t.segments.c.id,
+        t.segments.c.network_id,
+        t.segments.c.network_type,
+        t.segments.c.physical_network,
+        t.segments.c.segmentation_id,
+        t.networks.c.project_id,
+    ).where(sa.and_(t.networks.c.id == t.segments.c.network_id, *conditions))
+    return db.execute(query.order_by(t.segments.c.id)).fetchall()
+
+
+def _both_sides(
+    scan: base.Scan,
+) -> tuple[list[segment_ids.SegmentId], dict[segment_ids.SegmentId, Any]]:
+    """Allocations, and segments by their id, from one snapshot.
+
+    They are compared here because networksegments has no index on the id.
+    """
+    deployment.require_ml2(scan.conf)
+    with scan.db.read() as db:
+        allocated = segment_ids.allocated(db)
+        ids = ((segment_ids.of_segment(row), row) for row in _segments(db))
+        return allocated, {id.folded(): row for id, row in ids if id}
+
+
+class LeakedId(base.Check):
+    """An allocated id belongs to a segment."""
+
+    name = constants.SEGMENT_LEAKED_ID
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        allocated, segments = _both_sides(scan)
+        for id in allocated:
+            if id.folded() not in segments:
+                yield self.finding(
+                    id,
+                    f'{id} is allocated, but no segment has it.',
+                    repairs.ReleaseSegmentId(id),
+                )
+
+
+class UnreservedId(base.Check):
+    """A segment's id is allocated."""
+
+    name = constants.SEGMENT_UNRESERVED_ID
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        allocated, segments = _both_sides(scan)
+        taken = {id.folded() for id in allocated}
+        for folded, segment in segments.items():
+            id = segment_ids.of_segment(segment)
+            if id and folded not in taken:
+                yield self.finding(
+                    (segment.id, *id),
+                    f'Segment {segment.id} of network {segment.network_id} '
+                    f'has {id}, which could be handed out again.',
+                    repairs.ReserveSegmentId(id),
+                    project_id=segment.project_id,
+                    network_id=segment.network_id,
+                )
+
+
+class UnusedDynamic(base.Check):
+    """A dynamic segment serves a binding. A driver may keep one on purpose."""
+
+    name = constants.SEGMENT_UNUSED_DYNAMIC
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_ml2(scan.conf)
+        with scan.db.read() as db:
+            unused = _segments(
+                db,
+                t.segments.c.is_dynamic == sa.true(),
+                repairs.is_unused(t.segments.c.id),
+            )
+        for segment in unused:
+            # Only its own type driver can release an id of another type.
+            id = segment_ids.of_segment(segment)
+            yield self.finding(
+                (segment.id,),
+                f'No port is bound to dynamic segment {segment.id} '
+                f'({id or segment.network_type}) of network '
+                f'{segment.network_id}.',
+                *(
+                    [repairs.DeleteDynamicSegment(segment.id, id)]
+                    if id
+                    else []
+                ),
+                repair=constants.APPROVAL,
+                project_id=segment.project_id,
+                network_id=segment.network_id,
+            )

@@ -1,0 +1,1 @@
+"""The changes that mend a fault, each with its undo."""

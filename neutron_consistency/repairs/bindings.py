@@ -1,0 +1,155 @@
+"""Repairs of ML2's binding rows.
+
+No REST call reaches an orphan level or a missing binding. The call that
+deletes a binding supports no If-Match, tells no driver, and would as readily
+delete one that a migration has just activated. So these are SQL.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oslo_config import cfg
+import sqlalchemy as sa
+
+from neutron_consistency import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import ports
+from neutron_consistency.db import rows
+from neutron_consistency.repairs import base
+
+
+def is_bound_on(port_id: Any, host: Any) -> Any:
+    return sa.or_(
+        *(
+            sql.exists(table, rows.matching(table, port_id=port_id, host=host))
+            for table in (t.bindings, t.distributed_bindings)
+        )
+    )
+
+
+def _has_active_binding(db: Any, port_id: str) -> bool:
+    active = rows.matching(t.bindings, port_id=port_id, status=ports.ACTIVE)
+    return bool(rows.take(db, t.bindings, active))
+
+
+def _restore_levels(db: Any, levels: list[Any], *conditions: Any) -> None:
+    for level in levels:
+        key = {name: level[name] for name in ('port_id', 'host', 'level')}
+        needs = [
+            ~sql.exists(t.levels, rows.matching(t.levels, **key)),
+            sql.exists(t.ports, t.ports.c.id == level['port_id']),
+            *conditions,
+        ]
+        if level['segment_id']:
+            segment = t.segments.c.id == level['segment_id']
+            needs.append(sql.exists(t.segments, segment))
+        if not rows.insert_if(db, t.levels, level, *needs):
+            raise exceptions.Refused(
+                f'Port {level["port_id"]} has been bound on that host since, '
+                'or it or its segment is gone.'
+            )
+
+
+class RemoveLevels(base.SqlAction):
+    name = 'remove-binding-levels'
+    verb = 'remove'
+
+    def __init__(self, port_id: str, host: str) -> None:
+        self.key = {'port_id': port_id, 'host': host}
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        these = rows.matching(t.levels, **self.key)
+        levels = rows.take(db, t.levels, these)
+        orphaned = sa.and_(these, ~is_bound_on(**self.key))
+        if not db.execute(t.levels.delete().where(orphaned)).rowcount:
+            raise exceptions.Gone('The levels have a binding, or are gone.')
+        return {**self.key, 'levels': levels}
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        unbound = ~is_bound_on(changes['port_id'], changes['host'])
+        _restore_levels(db, changes['levels'], unbound)
+        return f'The binding levels of port {changes["port_id"]} are back.'
+
+
+class DeleteInactiveBinding(base.SqlAction):
+    name = 'delete-inactive-binding'
+    verb = 'delete'
+
+    def __init__(self, port_id: str, host: str, revision: int) -> None:
+        self.key = {'port_id': port_id, 'host': host}
+        self.revision = revision
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        port_id = self.key['port_id']
+        this = rows.matching(t.bindings, status=ports.INACTIVE, **self.key)
+        binding = rows.take(db, t.bindings, this)
+        # An activation bumps the revision before it switches the bindings.
+        delete = t.bindings.delete().where(
+            sa.and_(this, ports.at_revision(port_id, self.revision))
+        )
+        if not (
+            _has_active_binding(db, port_id) and db.execute(delete).rowcount
+        ):
+            raise exceptions.Changed('The port has changed.')
+        its_levels = rows.matching(t.levels, **self.key)
+        levels = rows.take(db, t.levels, its_levels)
+        db.execute(t.levels.delete().where(its_levels))
+        return {'binding': binding[0], 'levels': levels}
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        binding = changes['binding']
+        port_id = binding['port_id']
+        unbound = ~is_bound_on(port_id, binding['host'])
+        if not (
+            _has_active_binding(db, port_id)
+            and rows.insert_if(db, t.bindings, binding, unbound)
+        ):
+            raise exceptions.Refused(
+                f'Port {port_id} is gone, or is bound on that host again.'
+            )
+        _restore_levels(db, changes['levels'])
+        return f'The inactive binding of port {port_id} is back.'
+
+
+class RestoreBinding(base.SqlAction):
+    name = 'restore-binding'
+    verb = 'restore'
+
+    def __init__(self, port_id: str, revision: int) -> None:
+        self.port_id, self.revision = port_id, revision
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        binding = {
+            'port_id': self.port_id,
+            'host': '',
+            'status': ports.ACTIVE,
+            'vnic_type': 'normal',
+            'vif_type': 'unbound',
+            'vif_details': '',
+            'profile': '',
+        }
+        none = ~sql.exists(t.bindings, t.bindings.c.port_id == self.port_id)
+        # Without the bump, a rival could add a second active binding.
+        if not (
+            ports.bump_revision(db, self.port_id, self.revision)
+            and rows.insert_if(db, t.bindings, binding, none)
+        ):
+            raise exceptions.Changed('The port has changed.')
+        return {'binding': binding, 'revision': self.revision + 1}
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        port_id = changes['binding']['port_id']
+        untouched = rows.matching(t.bindings, **changes['binding'])
+        if not (
+            ports.bump_revision(db, port_id, changes['revision'])
+            and db.execute(t.bindings.delete().where(untouched)).rowcount
+        ):
+            raise exceptions.Refused(
+                f'Port {port_id} has changed since, and may need its binding.'
+            )
+        return f'Port {port_id} has no binding again.'

@@ -1,0 +1,161 @@
+"""Repairs of segments and their ids.
+
+They are SQL because ML2's own release of an id, or of a dynamic segment, is:
+no driver hears of either.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oslo_config import cfg
+import sqlalchemy as sa
+
+from neutron_consistency import deployment
+from neutron_consistency import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import clock
+from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import rows
+from neutron_consistency.db import segment_ids
+from neutron_consistency.repairs import base
+
+
+def _release(db: Any, conf: cfg.ConfigOpts, id: segment_ids.SegmentId) -> bool:
+    """As the type driver would: into the pool only from inside a range."""
+    if id.segmentation_id is None:
+        return segment_ids.release(db, id, to_pool=False)
+    if deployment.has_ranges_in_database(conf):
+        ranges = segment_ids.stored_ranges(db, id)
+    else:
+        ranges = deployment.configured_ranges(
+            conf, id.network_type, id.physical_network
+        )
+    inside = any(low <= id.segmentation_id <= high for low, high in ranges)
+    if not inside and segment_ids.has_free_outside(db, id, ranges):
+        raise exceptions.Refused(
+            f'The server has other {id.network_type} ranges than these '
+            'configuration files. Add its ml2_conf.ini with --config-file.'
+        )
+    return segment_ids.release(db, id, to_pool=inside)
+
+
+class _IdAction(base.SqlAction):
+    __slots__ = ('id',)
+
+    def __init__(self, id: segment_ids.SegmentId) -> None:
+        self.id = id
+
+
+class ReleaseSegmentId(_IdAction):
+    name = 'release-segment-id'
+    verb = 'release'
+    __slots__ = ()
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        if not _release(db, conf, self.id):
+            raise exceptions.Gone('A segment has it now, or it is free.')
+        return self.id._asdict()
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        id = segment_ids.SegmentId(**changes)
+        if not segment_ids.reserve(db, id, in_use=False):
+            raise exceptions.Refused(f'{id} has been handed out since.')
+        return f'{id} is allocated again.'
+
+
+class ReserveSegmentId(_IdAction):
+    """Racing the segment's delete, this can at worst leave a leak to find."""
+
+    name = 'reserve-segment-id'
+    verb = 'reserve'
+    __slots__ = ()
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        if not segment_ids.reserve(db, self.id, in_use=True):
+            raise exceptions.Gone('No segment has it now, or it is allocated.')
+        return self.id._asdict()
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        id = segment_ids.SegmentId(**changes)
+        if not _release(db, conf, id):
+            raise exceptions.Refused(
+                f'{id} was left alone: a segment has it, or it is free.'
+            )
+        return f'{id} is free again.'
+
+
+def is_unused(segment_id: Any) -> Any:
+    return sa.and_(
+        ~sql.exists(t.levels, t.levels.c.segment_id == segment_id),
+        ~sql.exists(t.subnets, t.subnets.c.segment_id == segment_id),
+    )
+
+
+class DeleteDynamicSegment(base.SqlAction):
+    name = 'delete-dynamic-segment'
+    verb = 'delete'
+
+    def __init__(self, segment_id: str, id: segment_ids.SegmentId) -> None:
+        self.segment_id, self.id = segment_id, id
+
+    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+        this = rows.matching(t.segments, id=self.segment_id, is_dynamic=True)
+        found = rows.take(db, t.segments, this)
+        mapped = t.segment_hosts.c.segment_id == self.segment_id
+        hosts = rows.take(db, t.segment_hosts, mapped)
+        delete = t.segments.delete().where(
+            sa.and_(this, is_unused(self.segment_id))
+        )
+        if not db.execute(delete).rowcount:
+            raise exceptions.Gone('A port is bound to it now, or it is gone.')
+        segment = found[0]
+        attributes = t.attributes.c.id == segment.pop('standard_attr_id')
+        description = rows.take(db, t.attributes, attributes)[0]['description']
+        db.execute(t.attributes.delete().where(attributes))
+        _release(db, conf, self.id)
+        return {
+            'segment': segment,
+            'description': description,
+            'hosts': hosts,
+            'id': self.id._asdict(),
+        }
+
+    @classmethod
+    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+        id, segment = (
+            segment_ids.SegmentId(**changes['id']),
+            changes['segment'],
+        )
+        if not segment_ids.reserve(db, id, in_use=False):
+            raise exceptions.Refused(f'{id} has been handed out since.')
+        attributes_id = db.execute(
+            t.attributes.insert().values(
+                resource_type=t.segments.name,
+                description=changes['description'],
+                revision_number=0,
+                created_at=clock.Now(),
+                updated_at=clock.Now(),
+            )
+        ).lastrowid
+        network = sql.exists(
+            t.networks, t.networks.c.id == segment['network_id']
+        )
+        rival = sql.exists(
+            t.segments,
+            rows.matching(
+                t.segments,
+                network_id=segment['network_id'],
+                physical_network=segment['physical_network'],
+                is_dynamic=True,
+            ),
+        )
+        row = {**segment, 'standard_attr_id': attributes_id}
+        if not rows.insert_if(db, t.segments, row, network, ~rival):
+            raise exceptions.Refused(
+                'Its network is gone, or has a new dynamic segment there.'
+            )
+        rows.insert_all(db, t.segment_hosts, changes['hosts'])
+        return f'Segment {segment["id"]} is back, with {id}.'
