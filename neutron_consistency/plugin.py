@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any, Callable
+
+from neutron.api import extensions as neutron_extensions
+from neutron_lib import context as n_context
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from neutron_lib.db import api as db_api
 from neutron_lib.plugins import directory
 from neutron_lib.services import base
 from oslo_config import cfg
@@ -10,12 +17,27 @@ from oslo_log import log as logging
 import neutron_consistency
 from neutron_consistency import conf
 from neutron_consistency import exceptions
+from neutron_consistency import worker
+from neutron_consistency.api import definition
+from neutron_consistency.api import extensions
+from neutron_consistency.api import service
+from neutron_consistency.compat import callbacks
+from neutron_consistency.db import findings
+from neutron_consistency.db import hosts
+from neutron_consistency.db import schema
 from neutron_consistency.guards import setup
+from neutron_consistency.reconciler import passes
 
 LOG = logging.getLogger(__name__)
 
 
-class ConsistencyPlugin(base.ServicePluginBase):
+class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
+    supported_extension_aliases = [definition.ALIAS]
+
+    __native_pagination_support = True
+    __native_sorting_support = True
+    __filter_validation_support = True
+
     def __init__(self) -> None:
         super().__init__()
         conf.register(cfg.CONF)
@@ -26,15 +48,46 @@ class ConsistencyPlugin(base.ServicePluginBase):
             # Neutron would bury any other exception in a traceback.
             LOG.critical('neutron-consistency: %s', error)
             raise SystemExit(f'neutron-consistency: {error}') from None
+        host = hosts.Host(
+            cfg.CONF.host, neutron_consistency.__version__, guards
+        )
         LOG.info(
             'neutron-consistency %s guards: %s',
-            neutron_consistency.__version__,
+            host.version,
             ', '.join(guards) or 'nothing',
         )
+        for complaint in passes.misspelt_checks(cfg.CONF):
+            LOG.error('%s', complaint)
+
+        neutron_extensions.append_api_extensions_path(extensions.__path__)
+        callbacks.subscribe(
+            _close_findings, resources.SUBNET, events.AFTER_DELETE
+        )
+        _if_migrated(hosts.announce, host)
+        if cfg.CONF.consistency.scan_interval:
+            self.add_worker(worker.build(cfg.CONF, host))
 
     @classmethod
     def get_plugin_type(cls) -> str:
-        return 'consistency'
+        return definition.ALIAS
 
     def get_plugin_description(self) -> str:
         return 'Prevents, finds and mends leaked state'
+
+
+def _close_findings(event: callbacks.Event) -> None:
+    _if_migrated(findings.close_for_subnet, event.resource_id)
+
+
+def _if_migrated(write: Callable[[Any, Any], None], argument: Any) -> None:
+    """Book-keeping that the worker makes up for, so it never fails Neutron."""
+    context = n_context.get_admin_context()
+    try:
+        with db_api.CONTEXT_WRITER.using(context):
+            db = context.session.connection()
+            if schema.is_present(db):
+                write(db, argument)
+    except Exception as error:
+        LOG.warning(
+            'neutron-consistency could not update its tables: %s', error
+        )

@@ -1,1 +1,1 @@
-"""Prevention, inside the request. No guard needs a table of ours."""
+"""Prevention, inside the request. Every guard works without our tables."""

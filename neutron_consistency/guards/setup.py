@@ -10,6 +10,7 @@ from neutron_consistency import exceptions
 from neutron_consistency.compat import ml2
 from neutron_consistency.guards import bulk
 from neutron_consistency.guards import network
+from neutron_consistency.guards import port_history
 from neutron_consistency.guards import segment
 
 
@@ -25,10 +26,12 @@ def install(conf: cfg.ConfigOpts, core: Any) -> list[str]:
     segment_guard = segment.SegmentGuard(
         core, delete_unbound=options.delete_unbound_dhcp_ports
     )
+    recorder = port_history.Recorder(options.nova_users)
     guards = (
         ('bulk-ports', 'guard_bulk_ports', bulk_guard.install),
         ('segment-delete', 'guard_segment_delete', segment_guard.install),
         ('network-delete', 'guard_network_delete', network.install),
+        ('port-history', 'record_port_history', recorder.install),
     )
 
     first = ml2.claim(core)

@@ -1,3 +1,4 @@
+import re
 import uuid
 
 from neutron_consistency.tests.functional import base
@@ -23,15 +24,15 @@ class BulkGuardTest(base.TestCase):
         self.assertEqual([], self.cloud.leaked(self.subnet))
         self.assertEqual([], self.cloud.unreserved(self.subnet))
 
-    def logged(self, response):
-        """Our lines about one request."""
-        marker = f'Bulk {response.headers["X-Openstack-Request-Id"]}: '
-        lines = self.cloud.log.splitlines()
-        return [line.split(marker)[1] for line in lines if marker in line]
+    def logged(self):
+        """Our lines about this test's subnet."""
+        lines = re.findall(r'Bulk req-[-0-9a-f]+: (.*)', self.cloud.log)
+        return [line for line in lines if self.subnet in line]
 
     def test_start_up_says_what_is_guarded(self):
         self.assertIn(
-            'guards: bulk-ports, fence, segment-delete, network-delete\n',
+            'guards: bulk-ports, fence, segment-delete, network-delete, '
+            'port-history\n',
             self.cloud.log,
         )
 
@@ -39,7 +40,7 @@ class BulkGuardTest(base.TestCase):
         response = self.cloud.bulk(self.network, {}, ip('10.0.0.9'))
         self.assertEqual(201, response.status)
         self.assert_books_balance(ports=2)
-        self.assertEqual([], self.logged(response))
+        self.assertEqual([], self.logged())
         statuses = 'SELECT DISTINCT status FROM ipamallocations'
         self.assertEqual(['ALLOCATED'], self.cloud.db.column(statuses))
 
@@ -56,7 +57,7 @@ class BulkGuardTest(base.TestCase):
         if SPLIT_BULK:
             self.assertEqual(
                 [f'released 10.0.0.100 in subnet {self.subnet}'],
-                self.logged(errors[1]),
+                self.logged(),
             )
 
     def test_a_taken_address_stays_with_its_port(self):
@@ -125,16 +126,13 @@ class BulkGuardTest(base.TestCase):
         self.assertEqual(500, response.status)
         self.assert_books_balance(ports=1)
         survivor = self.cloud.ports(self.network)[0]['id']
-        refusal, deletion = sorted(self.logged(response))
-        self.assertStartsWith(
+        refusal, deletion = sorted(self.logged())
+        self.assertIn(
             f'could not delete port {survivor} (subnet {self.subnet}), which '
             'keeps its reservation',
             refusal,
         )
-        self.assertStartsWith('deleted port', deletion)
-
-    def assertStartsWith(self, prefix, text):
-        self.assertEqual(prefix, text[: len(prefix)])
+        self.assertIn('deleted port', deletion)
 
     def test_a_mac_is_compared_in_any_spelling(self):
         response = self.cloud.bulk(

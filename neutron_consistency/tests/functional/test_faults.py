@@ -15,11 +15,16 @@ PINNED = 18.1 if schema.RELEASE[:2] == (18, 1) else schema.RELEASE[0]
 
 @shared.once
 def switched_off():
-    options = ('bulk_ports', 'segment_delete', 'network_delete')
+    options = (
+        'guard_bulk_ports',
+        'guard_segment_delete',
+        'guard_network_delete',
+        'record_port_history',
+    )
     return neutron.Neutron(
         shared.neutron_database(migrate=False),
         workers=2,
-        config={'consistency': {f'guard_{name}': False for name in options}},
+        config={'consistency': dict.fromkeys(options, False)},
     )
 
 

@@ -1,3 +1,5 @@
+import re
+
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 
@@ -13,16 +15,13 @@ class SegmentGuardTest(base.TestCase):
 
     def test_each_deleted_port_is_logged(self):
         ports = [self.port(), self.port(host=None)]
-        response = self.cloud.api('DELETE', f'segments/{self.segment}')
-        self.assertEqual(204, response.status)
+        self.assertEqual(204, self.cloud.delete('segment', self.segment))
         self.assertEqual([], self.cloud.ports(self.network))
-        request = response.headers['X-Openstack-Request-Id']
-        for port in ports:
-            self.assertIn(
-                f'{request}: deleted DHCP port {port["id"]} with segment '
-                f'{self.segment}',
-                self.cloud.log,
-            )
+        logged = re.findall(
+            rf'req-\S+: deleted DHCP port (\S+) with segment {self.segment}',
+            self.cloud.log,
+        )
+        self.assertEqual([port['id'] for port in ports], logged)
 
     def test_a_bound_server_port_refuses_and_nothing_changes(self):
         self.port()

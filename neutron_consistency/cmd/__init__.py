@@ -1,0 +1,1 @@
+"""The neutron-consistency command. It never loads ML2."""

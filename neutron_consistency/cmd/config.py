@@ -1,0 +1,76 @@
+"""Reads Neutron's configuration, as the server would."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+
+from oslo_config import cfg
+
+from neutron_consistency import conf as options
+from neutron_consistency import deployment
+from neutron_consistency import exceptions
+
+_ML2_FILE = os.path.join('plugins', 'ml2', 'ml2_conf.ini')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for kind, help in (
+        (
+            'file',
+            'A configuration file of Neutron; may be repeated. By default: '
+            'neutron.conf, ml2_conf.ini and neutron.conf.d in /etc/neutron.',
+        ),
+        ('dir', 'A directory of *.conf files; may be repeated.'),
+    ):
+        # One list for both, since their order decides which value wins.
+        parser.add_argument(
+            f'--config-{kind}',
+            dest='config',
+            action='append',
+            default=[],
+            type=f'--config-{kind}={{}}'.format,
+            metavar=kind.upper(),
+            help=help,
+        )
+
+
+def load(arguments: list[str]) -> cfg.ConfigOpts:
+    conf = cfg.ConfigOpts()
+    options.register(conf)
+    deployment.register_outside_server(conf)
+    try:
+        conf(
+            arguments,
+            project='neutron',
+            default_config_files=[] if arguments else _default_files(),
+            default_config_dirs=[] if arguments else None,
+        )
+    except cfg.ConfigFileParseError as error:
+        # The rest of its message quotes the line, which may hold a password.
+        where = re.match(r'at .*?:\d+', str(error.msg))
+        raise exceptions.UsageError(
+            f'Cannot parse {where[0][3:] if where else error.config_file}: '
+            'expected a [section] or option = value, and no byte order mark.'
+        ) from None
+    except UnicodeDecodeError:
+        raise exceptions.UsageError(
+            'A configuration file is not UTF-8 text.'
+        ) from None
+    except (cfg.Error, OSError) as error:
+        raise exceptions.UsageError(str(error)) from None
+
+    options.validate(conf)
+    if conf.database.connection and not conf.core_plugin:
+        raise exceptions.UsageError(
+            'core_plugin is not set. Give every configuration file that '
+            'Neutron itself is started with.'
+        )
+    return conf
+
+
+def _default_files() -> list[str]:
+    files = cfg.find_config_files(project='neutron')
+    beside = (os.path.join(os.path.dirname(f), _ML2_FILE) for f in files)
+    return [*files, *filter(os.path.exists, beside)]

@@ -1,0 +1,126 @@
+"""Prometheus text, for node_exporter's textfile collector."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from typing import Any, Iterable, Iterator
+
+from oslo_utils import timeutils
+
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency.cmd import base
+from neutron_consistency.db import schema
+from neutron_consistency.reconciler import status
+
+_ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})
+
+
+class Metrics(base.Command):
+    """Print what the last scan stored, and the totals, for Prometheus."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            '--output',
+            metavar='FILE',
+            help='Replace this file at once, so that no scrape sees half.',
+        )
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        with self.cloud.db.read() as db:
+            schema.require(db)
+            document = '\n'.join(render(status.read(db)))
+        if parsed_args.output:
+            _replace(parsed_args.output, document + '\n')
+        else:
+            self.print(document)
+
+
+def render(report: dict[str, Any]) -> Iterator[str]:
+    checks = report['checks']
+
+    def per_check(value: Any) -> list[tuple[dict[str, str], int]]:
+        return [({'check': c['check']}, int(value(c))) for c in checks]
+
+    yield from _family(
+        'findings',
+        'Open findings, as of the last scan.',
+        (
+            ({'check': check['check'], 'state': state}, number)
+            for check in checks
+            for state, number in check['findings'].items()
+        ),
+    )
+    yield from _family(
+        'repairs_total', 'Repairs made.', per_check(lambda c: c['repairs'])
+    )
+    yield from _family(
+        'repair_failures_total',
+        'Repairs that failed.',
+        per_check(lambda c: c['failures']),
+    )
+    yield from _family(
+        'check_failed',
+        'Whether the last scan could not complete the check.',
+        per_check(lambda c: c['outcome'] == constants.FAILED),
+    )
+    yield from _family(
+        'brake_engaged',
+        'Whether the brake refused the last repairs that were due.',
+        [({}, int(report['brake']))],
+    )
+    yield from _family(
+        'last_good_scan_timestamp_seconds',
+        'Every check has succeeded since this time; 0 if never.',
+        [({}, _seconds(report['last_good_scan_at']))],
+    )
+    yield from _family(
+        'host_last_seen_timestamp_seconds',
+        'When a host last said that it runs the plugin.',
+        (
+            (
+                {
+                    'host': host['host'],
+                    'version': host['version'],
+                    'guards': ','.join(host['guards']),
+                },
+                _seconds(host['last_seen_at']),
+            )
+            for host in report['hosts']
+        ),
+    )
+
+
+def _family(
+    name: str, help: str, samples: Iterable[tuple[dict[str, str], int]]
+) -> Iterator[str]:
+    name = f'neutron_consistency_{name}'
+    yield f'# HELP {name} {help}'
+    yield f'# TYPE {name} {"counter" if name.endswith("_total") else "gauge"}'
+    for labels, value in samples:
+        pairs = (f'{k}="{v.translate(_ESCAPES)}"' for k, v in labels.items())
+        selector = '{' + ','.join(pairs) + '}' if labels else ''
+        yield f'{name}{selector} {value}'
+
+
+def _seconds(moment: str | None) -> int:
+    return int(timeutils.parse_isotime(moment).timestamp()) if moment else 0
+
+
+def _replace(path: str, document: str) -> None:
+    directory = os.path.dirname(os.path.abspath(path))
+    try:
+        with tempfile.TemporaryDirectory(dir=directory) as scratch:
+            draft = os.path.join(scratch, 'metrics')
+            with open(draft, 'w', encoding='utf-8') as file:
+                file.write(document)
+            os.chmod(draft, 0o644)  # node_exporter is another user
+            os.replace(draft, path)
+    except OSError as error:
+        raise exceptions.ConsistencyError(
+            f'Cannot write {path}: {error.strerror}.'
+        ) from error

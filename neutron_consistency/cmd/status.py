@@ -1,0 +1,25 @@
+"""The status command."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from cliff import show
+
+from neutron_consistency import exceptions
+from neutron_consistency import status_view
+from neutron_consistency.cmd import base
+from neutron_consistency.reconciler import status
+
+
+class Status(base.Command, show.ShowOne):
+    """Show the schema, the last scan, the findings and the guarded hosts."""
+
+    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+        with self.cloud.db.read() as db:
+            report = status.read(db)
+        if report['schema'] == 'missing':
+            self.tell(exceptions.SchemaMissing())
+            self.exit_code = base.FAILED
+        return status_view.columns(report)

@@ -1,0 +1,131 @@
+"""Records how servers' ports are born and claimed: one statement an event.
+
+The statement runs in the request's own transaction, so the record is exactly
+as true as the port, and costs no commit.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Any
+
+from neutron_lib.api.definitions import portbindings
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from neutron_lib.db import api as db_api
+from oslo_log import log as logging
+from oslo_utils import uuidutils
+
+from neutron_consistency.compat import callbacks
+from neutron_consistency.compat import ml2
+from neutron_consistency.db import port_history
+
+LOG = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_WARNINGS = 3600
+
+
+class Recorder:
+    def __init__(self, nova_users: list[str]) -> None:
+        self._nova_users = {user.strip().lower() for user in nova_users}
+        self._quiet_until = 0.0
+
+    def install(self) -> None:
+        for handler, event in (
+            (self._on_create, events.PRECOMMIT_CREATE),
+            (self._on_update, events.PRECOMMIT_UPDATE),
+            (self._on_delete, events.PRECOMMIT_DELETE),
+        ):
+            callbacks.subscribe(handler, resources.PORT, event, callbacks.LATE)
+
+    def _on_create(self, event: callbacks.Event) -> None:
+        port = event.state
+        # Nova creates its ports one by one, with nothing but a device_id.
+        if ml2.is_from_bulk(port) or port['device_owner'] or _host(port):
+            return
+        if _is_tracked(port):
+            self._add(event.context, port, port_history.BORN)
+
+    def _on_update(self, event: callbacks.Event) -> None:
+        old, new = event.payload.states[0], event.payload.desired_state
+        same_device = old['device_id'] == new['device_id']
+        if _is_tracked(new) and new['device_owner']:
+            if not (same_device and _is_tracked(old)):
+                self._add(event.context, new, port_history.SUPPLIED)
+            elif not old['device_owner']:
+                self._add(event.context, new, port_history.CLAIMED)
+            elif _host(new) and not _host(old):
+                self._add(event.context, new, port_history.BOUND)
+        elif _is_tracked(old) and not (
+            same_device and old['device_owner'] == new['device_owner']
+        ):
+            self._run(event.context, port_history.forget(old['id']))
+
+    def _on_delete(self, event: callbacks.Event) -> None:
+        if _is_tracked(event.state):
+            self._run(event.context, port_history.forget(event.state['id']))
+
+    def _add(self, context: Any, port: dict[str, Any], kind: str) -> None:
+        statement = port_history.add(
+            port['id'],
+            kind=kind,
+            device_id=port['device_id'],
+            host=_host(port),
+            request_id=context.global_request_id,
+            by_nova=self._is_nova(context),
+        )
+        self._run(context, statement)
+
+    def _is_nova(self, context: Any) -> bool:
+        """A name is not enough: any domain may have a user called nova."""
+        callers = (
+            (context.user_name, context.user_id, context.roles),
+            (
+                context.service_user_name,
+                context.service_user_id,
+                context.service_roles,
+            ),
+        )
+        return any(
+            self._nova_users
+            & {(name or '').lower(), (id or '').lower()} - {''}
+            and {'admin', 'service'} & {role.lower() for role in roles}
+            for name, id, roles in callers
+        )
+
+    def _run(self, context: Any, statement: Any) -> None:
+        session = context.session
+        # Only PostgreSQL aborts the transaction along with the statement.
+        fragile = session.get_bind().dialect.name == 'postgresql'
+        savepoint = (
+            session.begin_nested() if fragile else contextlib.nullcontext()
+        )
+        try:
+            with savepoint:
+                # session.execute() might flush, and raise Neutron's errors.
+                session.connection().execute(statement)
+        except Exception as error:
+            if db_api.is_retriable(error):
+                raise  # the transaction is lost, and Neutron starts it again
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = (
+                    time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                )
+                LOG.warning(
+                    'Port history is not being recorded. Has '
+                    '"neutron-db-manage upgrade heads" been run? %s',
+                    getattr(error, 'orig', error),
+                )
+
+
+def _is_tracked(port: dict[str, Any]) -> bool:
+    owner = port['device_owner'] or ''
+    return (
+        not owner or owner.startswith('compute:')
+    ) and uuidutils.is_uuid_like(port['device_id'])
+
+
+def _host(port: dict[str, Any]) -> str:
+    host = port.get(portbindings.HOST_ID)
+    return host if isinstance(host, str) else ''
