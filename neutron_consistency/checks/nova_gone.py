@@ -51,6 +51,9 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
                 f"Nova's list of servers is short: it lacks {server_id}, "
                 'which exists.'
             )
+    if not all(missing.values()):
+        # Once its cell is down, a deleted server looks like an archived one.
+        scan.nova.require_cells()
     return missing
 
 

@@ -80,6 +80,31 @@ def _replaces(later: _Nic, earlier: _Nic, moment: Any) -> bool:
     )
 
 
+def _order(nic: _Nic, proven: bool) -> str:
+    if proven:
+        return 'Nova created both for the same request, this one first.'
+    if nic.history.nova_born:
+        return 'Nova created the port; no record shows that it was replaced.'
+    return evidence.NO_RECORD
+
+
+def _may_be_plugged(
+    server: nova.Server, port: ports.Port, successor: ports.Port
+) -> str | None:
+    """Nova shows a MAC only with an address, from a cache that it can lose."""
+    if port.mac_address.lower() in server.macs:
+        return (
+            "Warning: the server has this port's MAC among its addresses, so "
+            'the repair unplugs a NIC.'
+        )
+    if not port.addresses or successor.mac_address.lower() not in server.macs:
+        return (
+            "Warning: the server's addresses do not show which NICs it has, "
+            'so the repair may unplug one.'
+        )
+    return None
+
+
 class AbandonedCreate(base.PortCheck):
     """Nova gave up waiting for a port's create, and made another."""
 
@@ -93,32 +118,36 @@ class AbandonedCreate(base.PortCheck):
                 continue
             server = _settled_server(scan, port)
             if server and port.mac_address.lower() not in server.macs:
-                yield self._report(scan, nic, siblings)
+                yield self._report(scan, nic, siblings, server)
 
     def _report(
-        self, scan: base.Scan, nic: _Nic, siblings: list[_Nic]
+        self,
+        scan: base.Scan,
+        nic: _Nic,
+        siblings: list[_Nic],
+        server: nova.Server,
     ) -> finding.Finding:
         port = nic.port
         retries = [
             s for s in siblings if _replaces(s, nic, nic.history.born_at)
         ]
+        successor = (retries or siblings)[0].port
+        plugged = _may_be_plugged(server, port, successor)
         caution = evidence.caution(scan, port)
         return self.port_finding(
             scan,
             port,
             evidence.sentences(
                 f'Port {port.id} names server {port.device_id}, but was never '
-                'claimed. The server is settled, has port '
-                f'{(retries or siblings)[0].port.id} on that network, and '
-                "does not have this port's MAC.",
-                'Nova created both for the same request, this one first.'
-                if retries
-                else evidence.NO_RECORD,
+                f'claimed. The server is settled, has port {successor.id} on '
+                "that network, and does not show this port's MAC.",
+                _order(nic, bool(retries)),
+                plugged,
                 caution,
             ),
             repairs.DeletePort(port),
             repair=constants.SAFE
-            if retries and not caution
+            if retries and not (plugged or caution)
             else constants.APPROVAL,
         )
 
@@ -180,7 +209,7 @@ class Rescheduled(base.PortCheck):
             s for s in successors if _replaces(s, nic, nic.history.bound_at)
         ]
         successor = (proven or successors)[0].port
-        plugged = port.mac_address.lower() in server.macs
+        plugged = _may_be_plugged(server, port, successor)
         caution = evidence.caution(scan, port)
         delete, unbind = repairs.DeletePort(port), repairs.UnbindPort(port)
         actions = (unbind,) if nic.history.supplied else (delete, unbind)
@@ -192,13 +221,8 @@ class Rescheduled(base.PortCheck):
                 f'server {server.id} failed. The server was built on '
                 f'{server.host} with port {successor.id}, '
                 'and has never migrated.',
-                'Nova created both for the same request, this one first.'
-                if proven
-                else evidence.NO_RECORD,
-                "Warning: the server has this port's MAC among its addresses, "
-                'so the repair unplugs a NIC.'
-                if plugged
-                else None,
+                _order(nic, bool(proven)),
+                plugged,
                 caution,
             ),
             *actions,

@@ -12,8 +12,9 @@ from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.clients import rest
 
-# From 2.69 a down cell's servers are UNKNOWN instead of silently left out.
+# From 2.69, what is in a down cell can have the status UNKNOWN.
 _VERSION = {'OpenStack-API-Version': 'compute 2.69'}
+_MARKERS_TO_TRY = 5
 _AT_REST = ('ACTIVE', 'SHUTOFF', 'PAUSED', 'SUSPENDED')
 _MIGRATION_ENDED = (
     'completed',
@@ -39,11 +40,6 @@ class Server(NamedTuple):
         return self.status in _AT_REST and not self.task and bool(self.host)
 
 
-class _Page(NamedTuple):
-    ids: list[str]
-    has_more: bool
-
-
 class Nova(rest.Client):
     """Whatever is not a positive answer raises Unknown."""
 
@@ -52,46 +48,56 @@ class Nova(rest.Client):
     group = 'nova'
 
     def prove_privilege(self) -> None:
-        """Prove that we see all projects, and that every cell is up.
+        """Prove that we see all projects, and that every cell is up."""
+        self._get('/servers', all_tenants='1', limit=1)
+        self.require_cells()
 
-        Given a limit or a marker, Nova skips a down cell in silence.
+    def require_cells(self) -> None:
+        """Only the list of services always shows a down cell.
+
+        A list of servers skips it in silence if it is filtered, paged or full.
         """
-        self._page()
+        response = self._get('/os-services', binary='nova-compute')
+        for service in self._body(response, 'services'):
+            _require_cell(service, f'host {service["host"]}')
 
     def server_ids(self) -> Iterator[str]:
-        """All projects' servers."""
-        markers = set()
-        page = self._page()
-        yield from page.ids
-        while page.has_more:
-            if not page.ids or page.ids[-1] in markers:
+        """All projects' servers. One may come twice."""
+        ends = set()
+        response = self._get('/servers', all_tenants='1')
+        while True:
+            ids = [server['id'] for server in self._body(response, 'servers')]
+            yield from ids
+            links = response.json().get('servers_links') or []
+            if not any(link.get('rel') == 'next' for link in links):
+                return
+            if not ids or ids[-1] in ends:
                 raise exceptions.Unknown(
                     "Nova's list of servers has a short page that leads "
                     'nowhere.'
                 )
-            markers.add(page.ids[-1])
-            page = self._page(marker=page.ids[-1])
-            yield from page.ids
+            ends.add(ids[-1])
+            response = self._page_after(ids)
 
-    def _page(self, **params: Any) -> _Page:
-        response = self._get('/servers', all_tenants='1', **params)
-        servers = self._body(response, 'servers')
-        for server in servers:
-            _require_cell(server)
-        links = response.json().get('servers_links') or []
-        return _Page(
-            [server['id'] for server in servers],
-            any(link.get('rel') == 'next' for link in links),
-        )
+    def _page_after(self, ids: list[str]) -> Any:
+        """Nova lists a server with no mapping, but refuses it as marker."""
+        *markers, last_resort = reversed(ids[-_MARKERS_TO_TRY:])
+        for marker in markers:
+            response = self._get(
+                '/servers', also=400, all_tenants='1', marker=marker
+            )
+            if response.status_code == 200:
+                return response
+        return self._get('/servers', all_tenants='1', marker=last_resort)
 
     def server(self, server_id: str) -> Server | None:
         """None is a 404, which alone proves nothing."""
-        response = self._get(f'/servers/{server_id}', missing_ok=True)
+        response = self._get(f'/servers/{server_id}', also=404)
         if response.status_code == 404:
             self._body(response, 'itemNotFound')  # Nova's, not a proxy's
             return None
         server = self._body(response, 'server')
-        _require_cell(server)
+        _require_cell(server, f'server {server_id}')
         if 'OS-EXT-SRV-ATTR:host' not in server:
             raise self._too_weak("it may not see servers' hosts")
         macs = (
@@ -141,12 +147,13 @@ class Nova(rest.Client):
                 hosts.update(e['host'] for e in events or [] if e.get('host'))
         return hosts
 
-    def _get(self, path: str, missing_ok: bool = False, **params: Any) -> Any:
+    def _get(self, path: str, also: int = 200, **params: Any) -> Any:
+        """:param also: a status that is an answer too."""
         response = self._request(
             'GET', path, params=params, headers=dict(_VERSION)
         )
         status = response.status_code
-        if status == 200 or (status == 404 and missing_ok):
+        if status in (200, also):
             return response
         if status in (401, 403):
             raise self._too_weak(self._complaint(response))
@@ -166,9 +173,9 @@ class Nova(rest.Client):
         }
 
 
-def _require_cell(server: dict[str, Any]) -> None:
-    if server.get('status') == 'UNKNOWN':
+def _require_cell(item: dict[str, Any], name: str) -> None:
+    if item.get('status') == 'UNKNOWN':
         raise exceptions.Unknown(
-            f'Nova gives server {text.printable(server["id"])} the status '
-            'UNKNOWN: its cell or its host is down.'
+            f'A cell of Nova is down: {text.printable(name)} has the status '
+            'UNKNOWN.'
         )

@@ -73,11 +73,11 @@ class Recorder:
             device_id=port['device_id'],
             host=_host(port),
             request_id=context.global_request_id,
-            by_nova=self._is_nova(context),
+            by_nova=self.is_nova(context),
         )
         self._run(context, statement)
 
-    def _is_nova(self, context: Any) -> bool:
+    def is_nova(self, context: Any) -> bool:
         """A name is not enough: any domain may have a user called nova."""
         callers = (
             (context.user_name, context.user_id, context.roles),
