@@ -7,6 +7,8 @@ import ipaddress
 import re
 import uuid
 
+import netaddr
+
 from neutron_consistency import exceptions
 
 FINDING_ID_LENGTH = 16
@@ -71,7 +73,8 @@ def parse_address(text: str) -> str:
     if re.fullmatch(r'\d{1,3}(\.\d{1,3}){3}', bare):
         bare = '.'.join(str(int(part)) for part in bare.split('.'))
     try:
-        return str(ipaddress.ip_address(bare))
+        # ipaddress is the stricter judge, but Neutron spells as netaddr does.
+        return str(netaddr.IPAddress(str(ipaddress.ip_address(bare))))
     except ValueError:
         raise exceptions.UsageError(
             f'{text!r} is not an IPv4 or IPv6 address.'

@@ -63,6 +63,12 @@ class Neutron(rest.Client):
             raise exceptions.Changed('The port has changed.')
         if response.status_code >= 500:
             raise exceptions.Unknown(self._complaint(response))
+        if response.status_code in (403, 404):  # policy hides behind both
+            raise exceptions.Refused(
+                f'{self._complaint(response)} If it exists, the user of '
+                f'[{self.group}] needs the admin role, and for a binding '
+                'profile the service role too.'
+            )
         if response.status_code >= 300:
             raise exceptions.Refused(self._complaint(response))
         return response

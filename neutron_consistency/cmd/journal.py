@@ -117,7 +117,9 @@ class Dismiss(base.Command):
             stored = store.get(db, id)
         if not stored:  # "check" shows findings without storing them
             this.scan(registry.CHECKS, {id})
-            self.report_troubles(this.results)
+            self.report_troubles(
+                r for r in this.results if r.outcome == constants.FAILED
+            )
         self.cloud.db.write(
             decisions.decide,
             id,

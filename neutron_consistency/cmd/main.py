@@ -67,6 +67,10 @@ class App(app.App):
         logging.getLogger().setLevel(logging.CRITICAL)
         for name in (neutron_consistency.__name__, self.LOG.name):
             logging.getLogger(name).setLevel(logging.WARNING)
+        # The one error that a library logs without raising it.
+        sender = logging.getLogger('oslo_messaging.notify.messaging')
+        sender.setLevel(logging.ERROR)
+        sender.addFilter(_shorten_lost_notification)
 
     def run(self, argv: list[str]) -> int:
         try:
@@ -83,6 +87,12 @@ class App(app.App):
     @functools.cached_property
     def cloud(self) -> cloud_module.Cloud:
         return cloud_module.Cloud(config.load(self.options.config))
+
+
+def _shorten_lost_notification(record: logging.LogRecord) -> bool:
+    record.msg = 'A notification was not sent: is the message bus up?'
+    record.args = record.exc_info = None
+    return True
 
 
 def main() -> int:

@@ -89,6 +89,7 @@ def _open(options: Any) -> Any:
         engine = engines.create_engine(
             options.connection,
             connection_parameters=options.connection_parameters,
+            mysql_sql_mode='TRADITIONAL',
             sqlite_fk=True,
             max_retries=0,
         )

@@ -11,6 +11,7 @@ from neutron_consistency.db import ports
 from neutron_consistency.repairs import base
 
 _HOST = 'binding:host_id'
+# Sent only when it must be: new releases keep it for the service role.
 _PROFILE = 'binding:profile'
 
 # What a port's create can set again.
@@ -37,7 +38,6 @@ _CREATABLE = (
     'security_groups',
     'trusted',
     _HOST,
-    _PROFILE,
 )
 
 # What Nova puts into a binding profile, and takes out when it unbinds.
@@ -90,6 +90,8 @@ class DeletePort(_PortAction):
         old = changes['port']
         values = {k: old[k] for k in _CREATABLE if old.get(k) is not None}
         values['fixed_ips'] = [_request(ip) for ip in old['fixed_ips']]
+        if old.get(_PROFILE):
+            values[_PROFILE] = old[_PROFILE]
         # Neutron refuses a MAC or an address that is no longer free.
         new = api.create_port(values)
         done = (
@@ -126,12 +128,13 @@ class UnbindPort(_PortAction):
             for key, value in (port[_PROFILE] or {}).items()
             if key not in _NOVA_PROFILE_KEYS
         }
-        update = {
+        update: dict[str, Any] = {
             'device_id': '',
             'device_owner': '',
             _HOST: None,
-            _PROFILE: profile,
         }
+        if profile != (port[_PROFILE] or {}):
+            update[_PROFILE] = profile
         if port.get('dns_name'):
             update['dns_name'] = ''
         return {'port': port, 'update': update}
