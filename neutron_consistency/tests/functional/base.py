@@ -4,6 +4,7 @@ from concurrent import futures
 
 import testtools
 
+from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import shared
 
@@ -20,6 +21,25 @@ def stock():
 def guarded():
     """Neutron with the plugin and nothing else: no migration, no option."""
     return neutron.Neutron(shared.neutron_database(migrate=False), workers=2)
+
+
+@shared.once
+def migrated():
+    """Neutron with the plugin and our tables; its worker is off."""
+    return neutron.Neutron(shared.neutron_database(), workers=2)
+
+
+def empty(database):
+    """Remove every resource, so that a test sees no other's faults."""
+    pools = [
+        f'ml2_{t}_allocations' for t in ('vlan', 'vxlan', 'geneve', 'gre')
+    ]
+    statements = [
+        f'DELETE FROM {table} {"WHERE allocated" * (table in pools)}'
+        for table in database.column('SHOW TABLES')
+        if not table.startswith(('alembic', 'consistency_hosts'))
+    ]
+    database.sql(';'.join(['SET foreign_key_checks = 0', *statements]))
 
 
 class TestCase(testtools.TestCase):
@@ -41,3 +61,30 @@ class TestCase(testtools.TestCase):
         bulk = self.in_background(cloud.bulk, network_id, first, *ports[1:])
         hold.wait()
         return hold, bulk
+
+
+class ReconcilerTestCase(TestCase):
+    """Starts from an empty cloud that has our tables."""
+
+    def setUp(self):
+        super().setUp()
+        self.cloud = self.the_cloud()
+        self.db = self.cloud.db
+        empty(self.db)
+        self.cli = self.the_cli()
+
+    def the_cloud(self):
+        return migrated()
+
+    def the_cli(self):
+        return cli.InProcess(self.cloud)
+
+    def with_options(self, **options):
+        return cli.InProcess(self.cloud, {'consistency': options})
+
+    def assert_outcomes(self, expected, rows):
+        self.assertEqual(expected, [row['outcome'] for row in rows], rows)
+
+    def assert_error(self, code, message, result):
+        self.assertEqual(code, result.code, result)
+        self.assertIn(message, result.err)

@@ -1,9 +1,13 @@
 """The installed neutron-consistency command."""
 
+import io
 import json
+import logging
 import subprocess
 import tempfile
+import warnings
 
+from neutron_consistency.cmd import main
 from neutron_consistency.tests.servers import process
 
 
@@ -62,3 +66,21 @@ class Cli:
     def repair_now(self, *arguments, codes=(0, 3)):
         now = ('--apply', '--grace-period=0')
         return self.json('repair', *now, *arguments, codes=codes)
+
+
+class InProcess(Cli):
+    """The same command without the second that its imports take."""
+
+    def run(self, *arguments):
+        out, err = io.StringIO(), io.StringIO()
+        root = logging.getLogger()
+        handlers, level = list(root.handlers), root.level
+        app = main.App(stdout=out, stderr=err)
+        try:
+            with warnings.catch_warnings():
+                code = app.run(self.argv(*arguments)[1:])
+        finally:
+            root.handlers, root.level = handlers, level
+        return Result(
+            subprocess.CompletedProcess([], code, out.getvalue(), err.getvalue())
+        )

@@ -43,11 +43,7 @@ class Database:
     def insert(self, table, **row):
         columns = ', '.join(f'`{name}`' for name in row)
         marks = ', '.join(['%s'] * len(row))
-        return self.column(
-            f'INSERT INTO {table} ({columns}) VALUES ({marks}); '
-            'SELECT LAST_INSERT_ID()',
-            *row.values(),
-        )[0]
+        self.sql(f'INSERT INTO {table} ({columns}) VALUES ({marks})', *row.values())
 
     def dump(self):
         return process.run(

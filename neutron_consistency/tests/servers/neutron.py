@@ -24,6 +24,13 @@ fault = neutron_consistency.tests.servers.fault_driver:FaultDriver
 other = neutron_consistency.tests.servers.other_ipam:OtherPool
 """
 
+# New releases keep these for Nova, whose part the tests play.
+_POLICY = """\
+activate: role:admin or role:service
+create_port_binding: role:admin or role:service
+delete_port_binding: role:admin or role:service
+"""
+
 
 def ip(address):
     """The attributes of a port that asks for one address."""
@@ -60,6 +67,7 @@ class Neutron(process.Server):
                 'notify_nova_on_port_data_changes': False,
             },
             'database': {'connection': self.db.url},
+            'oslo_policy': {'policy_file': self.dir / 'policy.yaml'},
             'oslo_concurrency': {'lock_path': self.dir},
             'quotas': {
                 f'quota_{kind}': -1
@@ -93,6 +101,7 @@ class Neutron(process.Server):
         self.config_file = process.write_ini(
             self.dir / 'neutron.conf', self._defaults(), self.config
         )
+        (self.dir / 'policy.yaml').write_text(_POLICY)
         drivers = self.dir / 'site' / 'test_drivers-1.dist-info'
         drivers.mkdir(parents=True, exist_ok=True)
         (drivers / 'METADATA').write_text(

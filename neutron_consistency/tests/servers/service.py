@@ -69,3 +69,33 @@ class Service(process.Server):
     def _answers(self):
         response = http.request('GET', self.endpoint, timeout=30)
         return response.status != http.CUT_OFF
+
+
+class CatalogService(Service):
+    """A service that authenticates with a Keystone, started or not yet."""
+
+    type = None  # in the catalog
+    headers = {}  # sent with every request
+
+    def __init__(self, database_server, keystone):
+        super().__init__(database_server)
+        self.keystone = keystone
+
+    def configure(self, *configs):
+        authtoken = {'keystone_authtoken': self.keystone.authtoken('nova')}
+        super().configure(authtoken, *configs)
+
+    def api(self, method, path, body=None, user='admin', headers=None):
+        return http.request(
+            method,
+            f'{self.endpoint}/{path}',
+            body,
+            {**self.headers, **self.keystone.headers(user), **(headers or {})},
+        )
+
+    def call(self, method, path, body=None, **kwargs):
+        """The body of the answer to a request that must succeed."""
+        response = self.api(method, path, body, **kwargs)
+        if not 200 <= response.status < 300:
+            raise AssertionError(f'{method} {path}: {response[:2]}')
+        return response.body

@@ -1,0 +1,134 @@
+import subprocess
+
+import testscenarios
+
+from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.functional import races
+from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import process
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+NOW = ('repair', '--apply', '--grace-period=0')
+
+
+class OvertakenRepairTest(races.OvertakenRepair, base.ReconcilerTestCase):
+    pass
+
+
+class RivalTest(base.ReconcilerTestCase):
+    def stranded_port(self, **attributes):
+        return self.cloud.create(
+            'port',
+            network_id=self.cloud.create('network')['id'],
+            device_owner='network:dhcp',
+            **attributes,
+        )
+
+    def outcomes_in_journal(self):
+        return [entry['outcome'] for entry in self.cli.json('history')]
+
+    def test_if_match_spares_a_port_that_changes_at_the_last_moment(self):
+        port = self.stranded_port()
+        planned = races.Planned(self.cli)
+        api, delete = planned.cloud.neutron, planned.cloud.neutron.delete_port
+
+        def overtaken(*arguments):
+            self.cloud.update('port', port['id'], name='mine')
+            delete(*arguments)
+
+        self.patch(api, 'delete_port', overtaken)
+        self.assertEqual(['changed'], planned.apply())
+        self.assertEqual('mine', self.cloud.show('port', port['id'])['name'])
+
+    def test_a_bindings_delete_has_no_if_match_and_takes_an_active_one(self):
+        """Which is why that repair is SQL."""
+        port = plants.server_port(self.cloud)
+        path = f'ports/{port["id"]}/bindings/{plants.HOST}'
+        current = {'If-Match': f'revision_number={port["revision_number"]}'}
+        refusal = self.cloud.api('DELETE', path, None, current)
+        self.assertIn(refusal.status, (400, 500))
+        self.assertEqual(204, self.cloud.api('DELETE', path).status)
+
+    def test_a_dismissal_overtakes_a_planned_repair(self):
+        plants.ipam_leaked_address(self.cloud)
+        port = self.stranded_port()
+        planned = races.Planned(self.cli)
+        for step in planned.steps:
+            self.cli.run('dismiss', step.finding.id, '--reason=mine')
+        self.assertEqual(['gone', 'gone'], planned.apply())
+        self.assertEqual(['10.0.0.100'], self.cloud.leaked())
+        self.assertIsNotNone(self.cloud.show('port', port['id']))
+
+    def test_two_nodes_with_the_same_plan_repair_once(self):
+        plants.ipam_leaked_address(self.cloud)
+        self.stranded_port()
+        first, second = races.Planned(self.cli), races.Planned(self.cli)
+        self.assertEqual(['repaired'] * 2, first.apply())
+        self.assertEqual(['gone'] * 2, second.apply())
+        self.assertEqual(['done'] * 2, self.outcomes_in_journal())
+
+    def test_two_commands_at_once_repair_each_finding_once(self):
+        _, subnet_id = self.cloud.network()
+        plants.leak(
+            self.cloud, subnet_id, *(f'10.0.0.{n}' for n in range(9, 49))
+        )
+        for _ in range(3):
+            self.stranded_port()
+        command = cli.Cli(self.cloud)
+        runs = [self.in_background(command.repair_now) for _ in range(2)]
+        outcomes = [row['outcome'] for run in runs for row in run.result()]
+        self.assertEqual(43, outcomes.count('repaired'))
+        self.assertEqual(['done'] * 43, self.outcomes_in_journal())
+        self.assertEqual([], self.cli.findings())
+
+    def test_a_command_killed_in_mid_request_loses_nothing(self):
+        hold = self.cloud.hold('delete')
+        self.addCleanup(hold.release)
+        port = self.stranded_port(name=hold.name)
+        command = subprocess.Popen(cli.Cli(self.cloud).argv(*NOW))
+        hold.wait()
+        command.kill()
+        command.wait()
+        self.assertEqual(['pending'], self.outcomes_in_journal())
+        hold.release()
+        process.wait_until(
+            lambda: not self.cloud.show('port', port['id']), 'the delete'
+        )
+        self.assertEqual([], self.cli.repair_now(codes=[0]))
+        (entry,) = self.cli.json('history')
+        self.assertEqual('done', entry['outcome'])
+        self.assertEqual(
+            port['mac_address'], entry['changes']['port']['mac_address']
+        )
+
+    def test_a_command_killed_before_its_request_is_taken_up(self):
+        port = self.stranded_port()
+        planned = races.Planned(
+            self.cli, [plants.PLANTS['dhcp_stranded_port'].check]
+        )
+
+        def die(*arguments):
+            raise SystemExit
+
+        self.patch(planned.cloud.neutron, 'delete_port', die)
+        self.assertRaises(SystemExit, planned.apply)
+        self.assert_outcomes(['repaired'], self.cli.repair_now(codes=[0]))
+        self.assertIsNone(self.cloud.show('port', port['id']))
+        self.assertEqual(['done'], self.outcomes_in_journal())
+
+    def test_a_repair_that_cannot_be_journalled_is_not_made(self):
+        plants.ipam_leaked_address(self.cloud)
+        port = self.stranded_port()
+        self.db.sql(
+            'CREATE TRIGGER broken BEFORE INSERT ON consistency_journal '
+            "FOR EACH ROW SIGNAL SQLSTATE '45000' "
+            "SET MESSAGE_TEXT = 'disk full'"
+        )
+        self.addCleanup(self.db.sql, 'DROP TRIGGER broken')
+        rows = self.cli.repair_now(codes=[1])
+        self.assert_outcomes(['failed'] * 2, rows)
+        self.assertIn('disk full', rows[0]['note'])
+        self.assertEqual(['10.0.0.100'], self.cloud.leaked())
+        self.assertIsNotNone(self.cloud.show('port', port['id']))

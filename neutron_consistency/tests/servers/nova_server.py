@@ -1,0 +1,118 @@
+"""A server in the Nova cloud."""
+
+from neutron_consistency.tests.servers import nova
+from neutron_consistency.tests.servers import nova_cloud
+from neutron_consistency.tests.servers import process
+
+
+class Server:
+    """Begins to boot, as the member.
+
+    :param faults: words of launchers/nova_compute.py
+    :param nics: each {'uuid': network id} or {'port': port id}
+    """
+
+    def __init__(self, cloud, faults, nics):
+        self._nova, self._neutron = cloud.nova, cloud.neutron
+        request = {
+            'name': f'server {faults}'.strip(),
+            'imageRef': cloud.image_id,
+            'flavorRef': nova_cloud.SMALL,
+            'networks': nics,
+        }
+        self.id = self._nova.call(
+            'POST', 'servers', {'server': request}, user='member'
+        )['server']['id']
+        self.path = f'servers/{self.id}'
+
+    def show(self):
+        return self._nova.call('GET', self.path)['server']
+
+    @property
+    def host(self):
+        return self.show()['OS-EXT-SRV-ATTR:host']
+
+    @property
+    def other_host(self):
+        [other] = set(nova.HOSTS) - {self.host}
+        return other
+
+    @property
+    def macs(self):
+        networks = self.show()['addresses'].values()
+        return {ip['OS-EXT-IPS-MAC:mac_addr'] for n in networks for ip in n}
+
+    def ports(self):
+        path = f'ports?device_id={self.id}'
+        return self._neutron.expect(200, 'GET', path)['ports']
+
+    def wait(self, vm_state):
+        """Wait for this state, with no task under way."""
+
+        def reached():
+            # Showing a server would keep Neutron busy too.
+            states = self._nova.db.column(
+                'SELECT vm_state FROM instances '
+                'WHERE uuid = %s AND task_state IS NULL',
+                self.id,
+            )
+            if states == ['error'] != [vm_state]:
+                raise AssertionError(self.show().get('fault'))
+            return states == [vm_state]
+
+        process.wait_until(reached, f'{self.path} to be {vm_state}')
+        return self
+
+    def wait_until_held(self):
+        held = self._nova.dir / f'held-{self.id}'
+        process.wait_until(held.exists, f'{self.path} to be held')
+        return self
+
+    def wait_until_it_lacks(self, mac):
+        process.wait_until(lambda: mac not in self.macs, f'{mac} to go')
+
+    def release(self):
+        (self._nova.dir / f'go-{self.id}').touch()
+
+    def act(self, action, arguments=None, user='admin'):
+        body = {action: arguments}
+        self._nova.call('POST', f'{self.path}/action', body, user=user)
+
+    def attach(self, network_id):
+        body = {'interfaceAttachment': {'net_id': network_id}}
+        path = f'{self.path}/os-interface'
+        self._nova.call('POST', path, body, user='member')
+
+    def begin_live_migration(self):
+        self.act('os-migrateLive', {'host': None, 'block_migration': 'auto'})
+
+    def wait_until_migrated(self):
+        def completed():
+            return self._nova.db.column(
+                'SELECT DISTINCT status FROM migrations '
+                'WHERE instance_uuid = %s',
+                self.id,
+            ) == ['completed']
+
+        process.wait_until(completed, f'{self.path} to migrate')
+
+    def live_migrate(self):
+        self.begin_live_migration()
+        self.wait_until_migrated()
+
+    def soft_delete(self):
+        self._nova.call('DELETE', self.path, user='member')
+        self.wait('soft-delete')
+
+    def delete(self):
+        self.act('forceDelete', user='member')
+        process.wait_until(
+            lambda: self._nova.api('GET', self.path).status == 404,
+            f'{self.path} to go',
+            pause=0.5,
+        )
+
+    def lose_mapping(self):
+        self._nova.api_db.sql(
+            'DELETE FROM instance_mappings WHERE instance_uuid = %s', self.id
+        )

@@ -1,0 +1,100 @@
+"""Configuration as people really write it."""
+
+import pathlib
+
+import fixtures
+from oslotest import base
+
+from neutron_consistency import exceptions
+from neutron_consistency.checks import registry
+from neutron_consistency.cmd import config
+
+
+class ConfigTest(base.BaseTestCase):
+    def setUp(self):
+        super().setUp()
+        self.dir = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+
+    def write(self, name, content):
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        return f'--config-file={path}'
+
+    def refusal(self, content):
+        error = self.assertRaises(
+            exceptions.UsageError, config.load, [self.write('a.conf', content)]
+        )
+        return str(error)
+
+    def test_crlf_spaces_and_case(self):
+        content = (
+            b'[Consistency]\r\n'
+            b'auto_repair = Binding-Missing ,IPAM_leaked_address  '
+            b'dhcp-stranded-port,\r\n'
+        )
+        conf = config.load([self.write('a.conf', content)])
+        self.assertEqual(
+            (
+                [
+                    'ipam-leaked-address',
+                    'binding-missing',
+                    'dhcp-stranded-port',
+                ],
+                [],
+            ),
+            registry.parse(conf.consistency.auto_repair),
+        )
+
+    def test_the_last_file_or_directory_wins(self):
+        file = self.write('a.conf', b'[consistency]\ngrace_period = 1')
+        self.write('d/b.conf', b'[consistency]\ngrace_period = 2')
+        directory = f'--config-dir={self.dir}/d'
+        self.assertEqual(
+            2, config.load([file, directory]).consistency.grace_period
+        )
+        self.assertEqual(
+            1, config.load([directory, file]).consistency.grace_period
+        )
+
+    def test_by_default_it_reads_neutrons_files(self):
+        self.useFixture(fixtures.EnvironmentVariable('HOME', str(self.dir)))
+        self.write('.neutron/neutron.conf', b'[DEFAULT]\ncore_plugin = ml2')
+        self.write(
+            '.neutron/plugins/ml2/ml2_conf.ini',
+            b'[ml2_type_vxlan]\nvni_ranges = 1:9',
+        )
+        self.write(
+            '.neutron/neutron.conf.d/a.conf',
+            b'[consistency]\nrepair_limit = 7',
+        )
+        conf = config.load([])
+        self.assertEqual(
+            ('ml2', ['1:9'], 7),
+            (
+                conf.core_plugin,
+                conf.ml2_type_vxlan.vni_ranges,
+                conf.consistency.repair_limit,
+            ),
+        )
+
+    def test_a_broken_line_is_located_but_not_quoted(self):
+        message = self.refusal(b'[nova]\npassword s3cret\n')
+        self.assertIn('a.conf:2', message)
+        self.assertNotIn('s3cret', message)
+
+    def test_a_byte_order_mark_is_named(self):
+        self.assertIn('byte order mark', self.refusal(b'\xef\xbb\xbf[nova]\n'))
+
+    def test_another_encoding_is_named(self):
+        self.assertIn('not UTF-8', self.refusal('[nova]\n'.encode('utf-16')))
+
+    def test_a_bad_value_is_named(self):
+        self.assertIn(
+            'grace_period', self.refusal(b'[consistency]\ngrace_period = 15m')
+        )
+
+    def test_half_of_the_files_cannot_pass_for_a_healthy_cloud(self):
+        self.assertIn(
+            'core_plugin', self.refusal(b'[database]\nconnection = sqlite://')
+        )

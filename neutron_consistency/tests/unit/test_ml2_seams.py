@@ -1,0 +1,95 @@
+"""A Neutron that differs from what we wrap, which no real release can show."""
+
+import types
+from unittest import mock
+
+import fixtures
+from neutron.plugins.ml2 import db as ml2_db
+from neutron.plugins.ml2 import plugin as ml2_plugin
+from neutron_lib import fixture
+from oslo_config import cfg
+from oslotest import base
+
+from neutron_consistency import conf
+from neutron_consistency import deployment
+from neutron_consistency import exceptions
+from neutron_consistency.guards import bulk_rollback
+from neutron_consistency.guards import setup
+
+
+class Core(ml2_plugin.Ml2Plugin):
+    def __new__(cls):
+        return object.__new__(cls)
+
+    def __init__(self):
+        self.ipam = types.SimpleNamespace()
+
+
+class InstallTest(base.BaseTestCase):
+    def setUp(self):
+        super().setUp()
+        self.useFixture(fixture.CallbackRegistryFixture())
+        ml2_db.subscribe()
+        self.conf, self.core = cfg.ConfigOpts(), Core()
+        conf.register(self.conf)
+        deployment.register_outside_server(self.conf)
+
+    def refusal(self):
+        return str(
+            self.assertRaises(
+                exceptions.CannotGuard, setup.install, self.conf, self.core
+            )
+        )
+
+    def test_a_second_plugin_wraps_nothing_again(self):
+        first = setup.install(self.conf, self.core)
+        wrapped = self.core.create_port_bulk
+        self.assertEqual(first, setup.install(self.conf, self.core))
+        self.assertIs(wrapped, self.core.create_port_bulk)
+
+    def test_another_signature_is_named(self):
+        self.core.ipam.deallocate_ips_from_port = lambda context, port: None
+        self.assertIn(
+            'deallocate_ips_from_port takes (context, port), not (context, '
+            'port, ips). Set [consistency] guard_bulk_ports = false',
+            self.refusal(),
+        )
+
+    def test_a_missing_subscriber_is_named(self):
+        self.useFixture(fixture.CallbackRegistryFixture())
+        self.assertIn(
+            'ML2 has not subscribed _prevent_segment', self.refusal()
+        )
+
+
+class RollbackTest(base.BaseTestCase):
+    """A database that fails in the clean-up."""
+
+    def setUp(self):
+        super().setUp()
+        self.log = self.useFixture(fixtures.FakeLogger())
+        self.core, self.context = mock.Mock(), mock.Mock(request_id='req-1')
+
+    def broken(self, name, *effects):
+        patch = fixtures.MockPatchObject(
+            bulk_rollback, name, side_effect=effects
+        )
+        self.useFixture(patch)
+        return bulk_rollback.Rollback(self.core, internal_ipam=True)
+
+    def test_ports_that_cannot_be_looked_up_count_as_present(self):
+        rollback = self.broken('_subnets_by_port', OSError('down'))
+        self.assertTrue(rollback.delete_ports(self.context, {'p'}))
+        self.assertIn(
+            'ports p, which keep their reservations: down', self.log.output
+        )
+
+    def test_one_failed_release_does_not_stop_the_next(self):
+        rollback = self.broken('_release_row', OSError('down'), True)
+        address = bulk_rollback.reservations.Address
+        rollback.release(self.context, {address('s', '1'), address('s', '2')})
+        self.assertEqual(
+            'Bulk req-1: could not release 1 in subnet s, which stays '
+            'reserved: down\nBulk req-1: released 2 in subnet s\n',
+            self.log.output,
+        )

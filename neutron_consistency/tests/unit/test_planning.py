@@ -1,0 +1,100 @@
+import datetime
+import types
+
+from oslotest import base
+import testscenarios
+
+from neutron_consistency import finding
+from neutron_consistency.db import findings as store
+from neutron_consistency.reconciler import planning
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+NOW = datetime.datetime(2026, 1, 1, 12)
+UNBIND, DELETE = (types.SimpleNamespace(verb=v) for v in ('unbind', 'delete'))
+SAFE = finding.Finding('id', 'check', 'safe', '', (DELETE,), revision=1)
+RISKY = SAFE._replace(repair='approval')
+CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)
+ADVICE = SAFE._replace(repair='none', actions=())
+POLICY = planning.Policy(grace_period=900, limit=2, unattended=['check'])
+
+
+def seen(seconds_ago, state='new', action=None):
+    moment = NOW - datetime.timedelta(seconds=seconds_ago)
+    return store.Record(state, moment, action)
+
+
+def naming(named, **policy):
+    return {'approved': {named.id: named.version}, **policy}
+
+
+OLD = seen(900)
+CASES = {
+    'never stored': (SAFE, store.UNSEEN, {}, 'waiting'),
+    'just inside the grace period': (SAFE, seen(899.999), {}, 'waiting'),
+    'just past it': (SAFE, OLD, {}, 'delete'),
+    'stored after the scan began': (SAFE, seen(-1), {}, 'waiting'),
+    'no grace period': (SAFE, seen(-1), {'grace_period': 0}, 'delete'),
+    'named but young': (SAFE, seen(1), naming(SAFE), 'waiting'),
+    'not in auto_repair': (SAFE, OLD, {'unattended': []}, 'needs-approval'),
+    'undone before': (SAFE, OLD, {'spared': ['id']}, 'needs-approval'),
+    'risky': (RISKY, OLD, {}, 'needs-approval'),
+    'risky and named': (RISKY, OLD, naming(RISKY), 'delete'),
+    'changed since it was named': (
+        RISKY._replace(revision=2),
+        OLD,
+        naming(RISKY),
+        'needs-approval',
+    ),
+    'approved': (RISKY, seen(900, 'approved'), {'unattended': []}, 'delete'),
+    'dismissed and named': (
+        SAFE,
+        seen(900, 'dismissed'),
+        naming(SAFE),
+        'dismissed',
+    ),
+    'advice only': (ADVICE, OLD, naming(ADVICE), 'no-repair'),
+    'named with no choice': (CHOICE, OLD, naming(CHOICE), 'needs-approval'),
+    'named with a choice': (
+        CHOICE,
+        OLD,
+        naming(CHOICE, verb='unbind'),
+        'unbind',
+    ),
+    'approved with a choice': (
+        CHOICE,
+        seen(900, 'approved', 'delete'),
+        {},
+        'delete',
+    ),
+    'a choice not on offer': (
+        SAFE,
+        OLD,
+        naming(SAFE, verb='unbind'),
+        'needs-approval',
+    ),
+}
+
+
+class StepTest(base.BaseTestCase):
+    scenarios = [(name, {'case': case}) for name, case in CASES.items()]
+
+    def test_the_outcome_or_the_repair_that_is_due(self):
+        found, record, policy, expected = self.case
+        step = planning.step(found, record, NOW, POLICY._replace(**policy))
+        self.assertEqual(
+            expected, step.action.verb if step.is_due else step.outcome
+        )
+
+
+class BrakeTest(base.BaseTestCase):
+    def outcomes(self, due):
+        records = [OLD] * due + [seen(1)]
+        steps = (planning.step(SAFE, r, NOW, POLICY) for r in records)
+        return [step.outcome for step in planning.brake(steps, POLICY.limit)]
+
+    def test_as_many_as_the_limit_pass(self):
+        self.assertEqual(['would-repair'] * 2 + ['waiting'], self.outcomes(2))
+
+    def test_one_more_stops_them_all(self):
+        self.assertEqual(['braked'] * 3 + ['waiting'], self.outcomes(3))
