@@ -3,6 +3,7 @@ import collections
 import testtools
 
 from neutron_consistency.tests.integration.dhcp import clouds
+from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
@@ -74,5 +75,11 @@ class RefusedDeleteTest(testtools.TestCase):
         self.assertEqual('ovs', kept['binding:vif_type'])
 
     def test_newer_stock_neutron_gives_a_tenant_the_address_in_use(self):
-        _, status = self.refuse_then_ask_for_the_dhcp_address(clouds.stock())
-        self.assertEqual(201 if UPSTREAM_DELETES_DHCP_PORTS else 409, status)
+        cloud = clouds.stock()
+        port, status = self.refuse_then_ask_for_the_dhcp_address(cloud)
+        findings = cli.Cli(cloud).findings('--network', port['network_id'])
+        harmed = (201, ['dhcp-missing-port'])
+        self.assertEqual(
+            harmed if UPSTREAM_DELETES_DHCP_PORTS else (409, []),
+            (status, [finding['check'] for finding in findings]),
+        )

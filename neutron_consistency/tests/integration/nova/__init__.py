@@ -1,0 +1,1 @@
+"""The checks of servers' ports, against a real Nova."""

@@ -1,0 +1,91 @@
+"""`pip install --no-deps` works on every Python, from every source."""
+
+import configparser
+import functools
+from importlib import metadata
+
+import testscenarios
+import testtools
+
+import neutron_consistency
+from neutron_consistency.tests.integration.packaging import sources
+from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import shared
+from neutron_consistency.tests.servers import venvs
+
+PYTHONS = ('3.8', '3.9', '3.10', '3.11', '3.12', '3.13')
+SOURCES = ('wheel', 'git_url', 'tarball')
+PACKAGE = 'neutron_consistency'
+
+load_tests = testscenarios.load_tests_apply_scenarios
+built = shared.once(sources.Sources)
+
+
+def uv(*arguments):
+    process.run(process.program('uv'), *arguments)
+
+
+@functools.lru_cache(maxsize=None)
+def environment(version):
+    venv = built().dir / version
+    uv('venv', '--seed', '--python', sources.interpreter(version), venv)
+    return venv
+
+
+def declared_entry_points():
+    setup = configparser.ConfigParser()
+    setup.read(venvs.ROOT / 'setup.cfg')
+    return {
+        (group, *line.split(' = '))
+        for group, lines in setup['options.entry_points'].items()
+        for line in lines.strip().splitlines()
+    }
+
+
+def product_files(paths):
+    return {
+        path
+        for path in map(str, paths)
+        if path.startswith(f'{PACKAGE}/')
+        and not path.startswith(f'{PACKAGE}/tests/')
+        and not path.endswith('.pyc')
+    }
+
+
+class InstallTest(testtools.TestCase):
+    scenarios = testscenarios.multiply_scenarios(
+        [(python, {'python': python}) for python in PYTHONS],
+        [(source, {'source': source}) for source in SOURCES],
+    )
+
+    def test_install(self):
+        venv = environment(self.python)
+        self.addCleanup(uv, 'pip', 'uninstall', '--python', venv, PACKAGE)
+        source = getattr(built(), self.source)
+        process.run(venv / 'bin/pip', 'install', '--no-deps', source)
+
+        site = venv / f'lib/python{self.python}/site-packages'
+        process.run(venv / 'bin/python', '-m', 'compileall', site / PACKAGE)
+        [installed] = metadata.distributions(name=PACKAGE, path=[str(site)])
+        self.assertEqual(neutron_consistency.__version__, installed.version)
+        self.assertTrue((venv / 'bin/neutron-consistency').exists())
+        self.assert_has_every_file(installed)
+        self.assert_has_the_entry_points(installed)
+
+    def assert_has_every_file(self, installed):
+        files = product_files(installed.files)
+        self.assertEqual(product_files(built().files), files)
+        # setuptools does not find these itself: they are in no package.
+        migrations = f'{PACKAGE}/db/migration/alembic_migrations'
+        self.assertIn(f'{migrations}/script.py.mako', files)
+        self.assertIn(f'{migrations}/versions/EXPAND_HEAD', files)
+
+    def assert_has_the_entry_points(self, installed):
+        found = {(e.group, e.name, e.value) for e in installed.entry_points}
+        self.assertEqual(declared_entry_points(), found)
+        # So none is the fault driver, or anything else under tests/.
+        files = product_files(installed.files)
+        for _, name, value in found:
+            module = value.split(':')[0].replace('.', '/')
+            candidates = {f'{module}.py', f'{module}/__init__.py'}
+            self.assertTrue(candidates & files, f'{name} = {value}')
