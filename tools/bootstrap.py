@@ -40,7 +40,9 @@ def run(what: str, *argv: object) -> None:
         sys.exit(f'Could not {what}:\n{done.stdout[-2000:]}')
 
 
-def venv(name: str, python: str, pins: pathlib.Path, *more: object) -> pathlib.Path:
+def venv(
+    name: str, python: str, pins: pathlib.Path, *more: object
+) -> pathlib.Path:
     """Build an environment, or bring it up to date; return its bin."""
     uv = _UV_VENV / 'bin' / 'uv'
     if not uv.exists():

@@ -38,7 +38,9 @@ def _table(opts: list[Any]) -> str:
     rows = ['| Option | Default | Meaning |', '|---|---|---|']
     for opt in opts:
         value = opt.default
-        text = ','.join(value) if isinstance(value, list) else str(value).lower()
+        text = (
+            ','.join(value) if isinstance(value, list) else str(value).lower()
+        )
         default = f'`{text}`' if value not in (None, []) else 'none'
         rows.append(f'| `{opt.dest}` | {default} | {opt.help} |')
     return '\n'.join(rows)

@@ -83,7 +83,9 @@ def explain_kept(cloud, directory):
 
 def main(keep):
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    print(f'Starting Neutron {schema.VERSION} twice, on SQLite ...', flush=True)
+    print(
+        f'Starting Neutron {schema.VERSION} twice, on SQLite ...', flush=True
+    )
     with contextlib.ExitStack() as keepable, contextlib.ExitStack() as rest:
         directory = pathlib.Path(tempfile.mkdtemp(prefix='neutron-demo-'))
         keepable.callback(shutil.rmtree, directory)

@@ -82,5 +82,7 @@ class InProcess(Cli):
         finally:
             root.handlers, root.level = handlers, level
         return Result(
-            subprocess.CompletedProcess([], code, out.getvalue(), err.getvalue())
+            subprocess.CompletedProcess(
+                [], code, out.getvalue(), err.getvalue()
+            )
         )

@@ -43,7 +43,9 @@ class Database:
     def insert(self, table, **row):
         columns = ', '.join(f'`{name}`' for name in row)
         marks = ', '.join(['%s'] * len(row))
-        self.sql(f'INSERT INTO {table} ({columns}) VALUES ({marks})', *row.values())
+        self.sql(
+            f'INSERT INTO {table} ({columns}) VALUES ({marks})', *row.values()
+        )
 
     def dump(self):
         return process.run(
