@@ -56,7 +56,7 @@ def agent(cloud, host, agent_type='DHCP agent', alive=True, serves=None):
         created_at=now,
         started_at=now,
         heartbeat_timestamp=now if alive else '2020-01-01',
-        configurations='{}',
+        configurations='{"agent_mode": "dvr_snat"}',
     )
     if serves:
         cloud.db.sql(
@@ -312,7 +312,8 @@ def port_missing_agent(cloud):
 def bind(cloud, port, host):
     """Add a binding, as Nova does before a live migration."""
     path = f'ports/{port["id"]}/bindings'
-    cloud.expect(201, 'POST', path, {'binding': {'host': host}})
+    binding = {'host': host, 'project_id': PROJECT}
+    cloud.expect(201, 'POST', path, {'binding': binding})
 
 
 @plant('approval')

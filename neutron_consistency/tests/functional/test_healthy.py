@@ -49,7 +49,8 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         )
         self.assertEqual('::/64', subnet['cidr'])
         self.port(network_id)
-        self.router(subnet['id'])
+        if subnet['gateway_ip']:  # old releases give it none
+            self.router(subnet['id'])
         self.assert_healthy()
 
     def test_routers_of_every_kind_and_floating_ips(self):

@@ -116,7 +116,11 @@ class NeverInTheWayTest(base.TestCase):
 
     def test_missing_table(self):
         self.assert_requests_are_served(base.guarded())
-        self.assertIn('history is not being recorded', base.guarded().log)
+        # One warning for each worker, not a traceback for each request.
+        lines = base.guarded().log.splitlines()
+        complaints = [line for line in lines if 'consistency_port' in line]
+        self.assertIn(len(complaints), (1, 2), complaints)
+        self.assertIn('history is not being recorded', complaints[0])
 
     def test_failing_insert(self):
         cloud = base.migrated()

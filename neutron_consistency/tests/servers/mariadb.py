@@ -77,6 +77,8 @@ class MariaDB(process.Server):
             '--no-defaults',
             f'--user={self.user}',
             f'--datadir={self.dir}/data',
+            # A server that starts deletes the temporary tables it finds.
+            f'--tmpdir={self.dir}',
             '--innodb-log-file-size=32M',
         ]
 

@@ -66,7 +66,6 @@ class RaceTest(testtools.TestCase):
         if subnet_goes:
             self.cloud.expect(204, 'DELETE', f'subnets/{subnet}')
         status = self.cloud.delete('segment', segment)
-        print('DBG', stage[-40:].strip(), subnet_goes, status, network)
         self.assertIn(status, (204, 409))
         return network
 
@@ -88,9 +87,6 @@ class RaceTest(testtools.TestCase):
         findings = cli.Cli(self.cloud).findings()
         # The agent may yet have mended some, while the check ran.
         damaged = raced & before & self.damaged()
-        print(
-            'DBG', damaged, [(f['check'], f['network_id']) for f in findings]
-        )
         print(
             f'{schema.VERSION}, races: {len(damaged)} of {len(raced)} harmed'
         )

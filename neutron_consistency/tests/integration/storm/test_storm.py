@@ -51,13 +51,6 @@ class StormTest(testtools.TestCase):
                 lambda: not command.findings(), 'the last repairs', 60, pause=2
             )
         journal = command.json('history')
-        print(
-            'DBG',
-            [
-                (e['check'], e['ip_address'], e['time'], e['outcome'])
-                for e in journal
-            ],
-        )
         report('plugin', cloud, ledger, repairs=len(journal))
 
         dirt = audit.dirt(cloud, ledger)

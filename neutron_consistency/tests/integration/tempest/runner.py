@@ -29,7 +29,7 @@ def run(cloud, *names):
     records = _parse(done.stdout)
     if not records:
         raise RuntimeError(f'Tempest ran nothing: {done.stderr.decode()}')
-    return [record for record in records if record['status'] != 'exists']
+    return records
 
 
 def _config(cloud):
