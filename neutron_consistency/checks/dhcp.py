@@ -19,8 +19,6 @@ from neutron_consistency.db import ports
 from neutron_consistency.repairs import ports as repairs
 
 _NETWORKS_PER_PAGE = 500
-_RESERVED = 'reserved_dhcp_port'
-_IS_DHCP = t.ports.c.device_owner == 'network:dhcp'
 _SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
 
 
@@ -42,11 +40,11 @@ class StrandedPort(base.PortCheck):
     name = constants.DHCP_STRANDED_PORT
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        device_id = t.ports.c.device_id
         for port in scan.ports(
-            _IS_DHCP,
-            # Not OVN's metadata port, nor any other backend's.
-            sa.or_(device_id.in_(['', _RESERVED]), device_id.like('dhcp%')),
+            ports.IS_DHCP,
+            # Any other device_id may be another backend's.
+            sa.or_(ports.NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
+            ~ports.MAY_BE_OVN_METADATA,
             ~ports.has(t.addresses.c.port_id),
             ~sql.exists(
                 t.subnets,
@@ -69,7 +67,9 @@ class SurplusPort(base.PortCheck):
     name = constants.DHCP_SURPLUS_PORT
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for port in scan.ports(_IS_DHCP, t.ports.c.device_id == _RESERVED):
+        for port in scan.ports(
+            ports.IS_DHCP, t.ports.c.device_id == ports.RESERVED_DHCP
+        ):
             with scan.db.read() as db:
                 surplus = self._is_surplus(db, port)
             if surplus:
@@ -88,7 +88,9 @@ class SurplusPort(base.PortCheck):
             t.dhcp_schedule.c.network_id == network_id
         )
         hosts = [row.host for row in db.execute(query)]
-        siblings = ports.find(db, _IS_DHCP, t.ports.c.network_id == network_id)
+        siblings = ports.find(
+            db, ports.IS_DHCP, t.ports.c.network_id == network_id
+        )
         owned = [
             [p for p in siblings if _is_port_of(host, network_id, p.device_id)]
             for host in hosts
@@ -160,7 +162,7 @@ class MissingPort(base.Check):
 
     def _devices(self, db: Any, network_ids: set[str]) -> dict[str, list[str]]:
         query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
-            sa.and_(_IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
+            sa.and_(ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
         )
         devices = collections.defaultdict(list)
         for network_id, device_id in db.execute(query):

@@ -29,21 +29,24 @@ class Neutron(rest.Client):
             )
 
     def show_port(self, port_id: str) -> dict[str, Any]:
-        return self._body(self._call('GET', f'/{port_id}'), 'port')
+        return self._body(self._call('GET', f'ports/{port_id}'), 'port')
+
+    def show_subnet(self, subnet_id: str) -> dict[str, Any]:
+        return self._body(self._call('GET', f'subnets/{subnet_id}'), 'subnet')
 
     def create_port(self, port: dict[str, Any]) -> dict[str, Any]:
-        return self._body(self._call('POST', '', {'port': port}), 'port')
+        return self._body(self._call('POST', 'ports', {'port': port}), 'port')
 
     def tag_port(self, port_id: str, tags: list[str]) -> None:
-        self._call('PUT', f'/{port_id}/tags', {'tags': tags})
+        self._call('PUT', f'ports/{port_id}/tags', {'tags': tags})
 
     def update_port(
         self, port_id: str, revision: int, values: dict[str, Any]
     ) -> None:
-        self._call('PUT', f'/{port_id}', {'port': values}, revision)
+        self._call('PUT', f'ports/{port_id}', {'port': values}, revision)
 
     def delete_port(self, port_id: str, revision: int) -> None:
-        self._call('DELETE', f'/{port_id}', revision=revision)
+        self._call('DELETE', f'ports/{port_id}', revision=revision)
 
     def _call(
         self,
@@ -57,7 +60,7 @@ class Neutron(rest.Client):
         if revision is not None:
             headers['If-Match'] = f'revision_number={revision}'
         response = self._request(
-            method, f'/v2.0/ports{path}', json=body, headers=headers
+            method, f'/v2.0/{path}', json=body, headers=headers
         )
         if response.status_code == 412:
             raise exceptions.Changed('The port has changed.')

@@ -73,6 +73,7 @@ levels = _table(
 
 agents = _table('agents', 'id host admin_state_up heartbeat_timestamp')
 dhcp_schedule = _table('networkdhcpagentbindings', 'network_id dhcp_agent_id')
+ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
 routers = _table('routers', 'id gw_port_id')
 router_ports = _table('routerports', 'port_id')

@@ -18,6 +18,23 @@ INACTIVE = 'INACTIVE'
 
 NAMES_A_UUID = t.ports.c.device_id.like('________-____-____-____-' + '_' * 12)
 
+RESERVED_DHCP = 'reserved_dhcp_port'
+IS_DHCP = t.ports.c.device_owner == 'network:dhcp'
+NAMES_A_DHCP_AGENT = sa.or_(
+    t.ports.c.device_id.like('dhcp%'), t.ports.c.device_id == RESERVED_DHCP
+)
+# In old releases OVN's metadata port is owned by network:dhcp, and the oldest
+# of those ports have no device_id.
+MAY_BE_OVN_METADATA = sa.or_(
+    t.ports.c.device_id.like('ovnmeta%'),
+    sa.and_(
+        ~NAMES_A_DHCP_AGENT,
+        sql.exists(
+            t.ovn_resources, t.ovn_resources.c.resource_uuid == t.ports.c.id
+        ),
+    ),
+)
+
 
 class Port(NamedTuple):
     id: str

@@ -13,7 +13,7 @@ from typing import Any
 from neutron_lib.api.definitions import portbindings
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
-from neutron_lib.db import api as db_api
+from oslo_db import exception as db_exc
 from oslo_log import log as logging
 from oslo_utils import uuidutils
 
@@ -105,9 +105,9 @@ class Recorder:
             with savepoint:
                 # session.execute() might flush, and raise Neutron's errors.
                 session.connection().execute(statement)
+        except (db_exc.DBDeadlock, db_exc.DBConnectionError):
+            raise  # the transaction is lost, and Neutron starts it again
         except Exception as error:
-            if db_api.is_retriable(error):
-                raise  # the transaction is lost, and Neutron starts it again
             if time.monotonic() >= self._quiet_until:
                 self._quiet_until = (
                     time.monotonic() + _SECONDS_BETWEEN_WARNINGS

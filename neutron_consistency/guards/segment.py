@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from neutron_lib import constants
 from neutron_lib import exceptions as n_exc
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
@@ -21,11 +20,11 @@ from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import sql
 from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db import ports
 
 LOG = logging.getLogger(__name__)
 
-# In old releases, OVN's metadata port is owned by network:dhcp.
-_OVN_METADATA = 'ovnmeta'
+_IS_AGENTS = sa.and_(ports.IS_DHCP, ~ports.MAY_BE_OVN_METADATA)
 
 
 class SegmentGuard:
@@ -54,7 +53,7 @@ class SegmentGuard:
         in_use = any(port.device_owner not in owners for port in bound)
         if has_subnet and not in_use:
             return  # the segments plugin refuses
-        if not in_use and all(map(_is_agent_dhcp, bound)):
+        if not in_use and all(port.is_agents for port in bound):
             for port in bound:
                 self._delete(context, segment_id, port.id)
         # Any refusal is in Neutron's own words.
@@ -69,7 +68,7 @@ class SegmentGuard:
     ) -> None:
         with db_api.CONTEXT_WRITER.using(context):
             stranded = _stranded_dhcp_ports(context.session, network_id)
-        for port in filter(_is_agent_dhcp, stranded):
+        for port in stranded:
             try:
                 self._delete(context, segment_id, port.id)
             except Exception as error:
@@ -96,21 +95,10 @@ class SegmentGuard:
         )
 
 
-def _is_agent_dhcp(port: Any) -> bool:
-    return (
-        port.device_owner == constants.DEVICE_OWNER_DHCP
-        and not port.device_id.startswith(_OVN_METADATA)
-    )
-
-
-def _ports() -> Any:
-    return sql.select(
-        t.ports.c.id, t.ports.c.device_id, t.ports.c.device_owner
-    )
-
-
 def _bound_ports(db: Any, segment_id: str) -> list[Any]:
-    query = _ports().where(
+    query = sql.select(
+        t.ports.c.id, t.ports.c.device_owner, _IS_AGENTS.label('is_agents')
+    ).where(
         sa.and_(
             t.levels.c.segment_id == segment_id,
             t.levels.c.port_id == t.ports.c.id,
@@ -120,12 +108,12 @@ def _bound_ports(db: Any, segment_id: str) -> list[Any]:
 
 
 def _stranded_dhcp_ports(db: Any, network_id: str) -> list[Any]:
-    query = _ports().where(
+    query = sql.select(t.ports.c.id).where(
         sa.and_(
             t.ports.c.network_id == network_id,
-            t.ports.c.device_owner == constants.DEVICE_OWNER_DHCP,
-            ~sql.exists(t.addresses, t.addresses.c.port_id == t.ports.c.id),
-            ~sql.exists(t.levels, t.levels.c.port_id == t.ports.c.id),
+            _IS_AGENTS,
+            ~ports.has(t.addresses.c.port_id),
+            ~ports.has(t.levels.c.port_id),
         )
     )
     return db.execute(query).fetchall()

@@ -106,20 +106,26 @@ class _Repair:
                 self._cloud, self._finding
             )
             raise
-        self._cloud.db.write(self._write_ahead, changes)
+        sent_before = self._cloud.db.write(self._write_ahead, changes)
         self._sent = True
         try:
             self._action.send(self._cloud.neutron, changes)
-        except exceptions.ConsistencyError:
+        except exceptions.ConsistencyError as error:
             if not _took_effect(self._cloud, self._action.name, changes):
                 raise
+            if not (sent_before or isinstance(error, exceptions.Unknown)):
+                # Were it journalled as ours, undo would reverse their work.
+                raise exceptions.Gone('Someone else was quicker.') from error
         if not _finish(self._cloud, self._entry_id):
             raise exceptions.Gone(_TAKEN)
 
-    def _write_ahead(self, db: Any, changes: Any) -> None:
+    def _write_ahead(self, db: Any, changes: Any) -> bool:
+        """Return whether an earlier try is still without an answer."""
         if not store.is_as_planned(db, self._finding.id, self._record):
             raise exceptions.Gone(_TAKEN)
+        earlier = journal.get(db, self._entry_id)
         self._journal(db, constants.PENDING, changes)
+        return bool(earlier and earlier.outcome == constants.PENDING)
 
     def _journal(
         self, db: Any, outcome: str, changes: Any, note: str | None = None

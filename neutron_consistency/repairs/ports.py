@@ -13,6 +13,7 @@ from neutron_consistency.repairs import base
 _HOST = 'binding:host_id'
 # Sent only when it must be: new releases keep it for the service role.
 _PROFILE = 'binding:profile'
+_FROM_MAC = {'slaac', 'dhcpv6-stateless'}
 
 # What a port's create can set again.
 _CREATABLE = (
@@ -40,7 +41,7 @@ _CREATABLE = (
     _HOST,
 )
 
-# What Nova puts into a binding profile, and takes out when it unbinds.
+# What Nova puts into a binding profile for one server.
 _NOVA_PROFILE_KEYS = (
     'allocation',
     'arq_uuid',
@@ -89,7 +90,7 @@ class DeletePort(_PortAction):
     def undo(cls, api: neutron.Neutron, changes: Any) -> str:
         old = changes['port']
         values = {k: old[k] for k in _CREATABLE if old.get(k) is not None}
-        values['fixed_ips'] = [_request(ip) for ip in old['fixed_ips']]
+        values['fixed_ips'] = [_request(api, ip) for ip in old['fixed_ips']]
         if old.get(_PROFILE):
             values[_PROFILE] = old[_PROFILE]
         # Neutron refuses a MAC or an address that is no longer free.
@@ -106,11 +107,13 @@ class DeletePort(_PortAction):
         return done
 
 
-def _request(fixed_ip: dict[str, str]) -> dict[str, str]:
+def _request(api: neutron.Neutron, fixed_ip: dict[str, str]) -> dict[str, str]:
     """Neutron derives a SLAAC address from the MAC, and may refuse one."""
     address = ipaddress.ip_address(fixed_ip['ip_address'])
     if address.packed[11:13] == b'\xff\xfe':
-        return {'subnet_id': fixed_ip['subnet_id']}
+        subnet = api.show_subnet(fixed_ip['subnet_id'])
+        if {subnet['ipv6_address_mode'], subnet['ipv6_ra_mode']} & _FROM_MAC:
+            return {'subnet_id': fixed_ip['subnet_id']}
     return {key: fixed_ip[key] for key in ('subnet_id', 'ip_address')}
 
 

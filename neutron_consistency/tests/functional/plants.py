@@ -83,6 +83,17 @@ def reserved_port(cloud, network_id, subnet_id):
     )
 
 
+def nameless_metadata_port(cloud, network_id):
+    """As the oldest releases of OVN's driver made it."""
+    port = faults.service_port(cloud, network_id, None, None, device_id='')
+    cloud.db.sql(
+        'INSERT INTO ovn_revision_numbers '
+        '(resource_uuid, resource_type, revision_number, created_at) '
+        "VALUES (%s, 'ports', 1, NOW())",
+        port['id'],
+    )
+
+
 def server_port(cloud):
     return cloud.create(
         'port',

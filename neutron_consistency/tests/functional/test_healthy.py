@@ -101,6 +101,7 @@ class HealthyCloudTest(base.ReconcilerTestCase):
             ('', ''),
         ):
             self.port(network_id, device_owner=owner, device_id=device_id)
+        plants.nameless_metadata_port(self.cloud, network_id)
         self.assert_healthy()
 
     def test_a_router_port_whose_device_id_is_wrong(self):

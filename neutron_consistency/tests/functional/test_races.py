@@ -42,6 +42,20 @@ class RivalTest(base.ReconcilerTestCase):
         self.assertEqual(['changed'], planned.apply())
         self.assertEqual('mine', self.cloud.show('port', port['id'])['name'])
 
+    def test_a_port_that_its_owner_deletes_first_is_not_ours_to_undo(self):
+        port = self.stranded_port()
+        planned = races.Planned(self.cli)
+        api, delete = planned.cloud.neutron, planned.cloud.neutron.delete_port
+
+        def overtaken(*arguments):
+            self.cloud.delete('port', port['id'])
+            delete(*arguments)
+
+        self.patch(api, 'delete_port', overtaken)
+        self.assertEqual(['gone'], planned.apply())
+        self.cli.run('undo', planned.steps[0].finding.id)
+        self.assertEqual([], self.cloud.ports(port['network_id']))
+
     def test_a_bindings_delete_has_no_if_match_and_takes_an_active_one(self):
         """Which is why that repair is SQL."""
         port = plants.server_port(self.cloud)

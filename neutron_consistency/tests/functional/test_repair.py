@@ -264,6 +264,20 @@ class PortRepairTest(RepairTestCase):
                 del each[key]
         self.assertEqual(port, new)
 
+    def test_undo_keeps_an_address_that_only_looks_like_slaacs(self):
+        network_id, _ = self.cloud.network('fd00::/64')
+        port = self.cloud.create(
+            'port',
+            network_id=network_id,
+            device_owner='network:router_gateway',
+            device_id=plants.new_id(),
+            **ip('fd00::ff:fe00:9'),
+        )
+        (row,) = self.cli.repair_now()
+        self.cli.run('undo', row['id'])
+        (new,) = self.cloud.ports(network_id)
+        self.assertEqual(port['fixed_ips'], new['fixed_ips'])
+
     def test_undo_is_refused_once_the_address_is_taken(self):
         self.orphan(**ip('10.0.0.9'))
         (row,) = self.cli.repair_now()

@@ -2,6 +2,7 @@ import re
 
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
+from neutron_consistency.tests.functional import plants
 
 
 class SegmentGuardTest(base.TestCase):
@@ -14,7 +15,7 @@ class SegmentGuardTest(base.TestCase):
         return faults.service_port(self.cloud, self.network, subnet, **kwargs)
 
     def test_each_deleted_port_is_logged(self):
-        ports = [self.port(), self.port(host=None)]
+        ports = [self.port(), self.port(host=None, device_id='')]
         self.assertEqual(204, self.cloud.delete('segment', self.segment))
         self.assertEqual([], self.cloud.ports(self.network))
         logged = re.findall(
@@ -38,6 +39,7 @@ class SegmentGuardTest(base.TestCase):
         self.port(host='node-physnet1-a')
         self.port(subnet, host=None)
         self.port(host=None, device_id=f'ovnmeta-{self.network}')
+        plants.nameless_metadata_port(self.cloud, self.network)
         self.port(host=None, device_owner='')
         elsewhere = self.cloud.create('network')['id']
         faults.service_port(self.cloud, elsewhere, None, host=None)
