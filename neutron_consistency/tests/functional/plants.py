@@ -178,10 +178,15 @@ def ipam_leaked_address(cloud):
 def ipam_unreserved_address(cloud):
     port = cloud.create('port', network_id=cloud.network('fd00::/64')[0])
     cloud.db.sql('DELETE FROM ipamallocations')
-    return Planted(
-        {**_of(port), **port['fixed_ips'][0]},
-        lambda: cloud.delete('port', port['id']),
-    )
+    (address,) = port['fixed_ips']
+
+    def revive():
+        # Neutron 16 cannot delete the port while its reservation is missing.
+        if cloud.delete('port', port['id']) != 204:
+            leak(cloud, address['subnet_id'], address['ip_address'])
+            cloud.expect(204, 'DELETE', f'ports/{port["id"]}')
+
+    return Planted({**_of(port), **address}, revive)
 
 
 @plant('safe')

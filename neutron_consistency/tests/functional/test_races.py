@@ -58,12 +58,16 @@ class RivalTest(base.ReconcilerTestCase):
 
     def test_a_bindings_delete_has_no_if_match_and_takes_an_active_one(self):
         """Which is why that repair is SQL."""
-        port = plants.server_port(self.cloud)
-        path = f'ports/{port["id"]}/bindings/{plants.HOST}'
-        current = {'If-Match': f'revision_number={port["revision_number"]}'}
-        refusal = self.cloud.api('DELETE', path, None, current)
-        self.assertIn(refusal.status, (400, 500))
-        self.assertEqual(204, self.cloud.api('DELETE', path).status)
+
+        def delete(with_if_match):
+            port = plants.server_port(self.cloud)
+            path = f'ports/{port["id"]}/bindings/{plants.HOST}'
+            condition = f'revision_number={port["revision_number"]}'
+            headers = {'If-Match': condition} if with_if_match else None
+            return self.cloud.api('DELETE', path, None, headers).status
+
+        self.assertIn(delete(with_if_match=True), (400, 500))
+        self.assertEqual(204, delete(with_if_match=False))
 
     def test_a_dismissal_overtakes_a_planned_repair(self):
         plants.ipam_leaked_address(self.cloud)

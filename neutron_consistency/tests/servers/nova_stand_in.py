@@ -1,6 +1,8 @@
 """A stand-in for Nova's API, for sizes and failures that a real one lacks."""
 
-from http import server
+# Once eventlet.wsgi is imported, `from http import server` is a green copy.
+from http.server import BaseHTTPRequestHandler
+from http.server import ThreadingHTTPServer
 import json
 import threading
 from urllib import parse
@@ -23,7 +25,7 @@ class Nova(fixtures.Fixture):
         self.running, self.deleted, self.requests = [], set(), []
 
     def _setUp(self):
-        listener = server.ThreadingHTTPServer(('127.0.0.1', 0), _Handler)
+        listener = ThreadingHTTPServer(('127.0.0.1', 0), _Handler)
         listener.nova = self
         threading.Thread(target=listener.serve_forever, args=[0.01]).start()
         self.addCleanup(listener.server_close)
@@ -71,7 +73,7 @@ class Nova(fixtures.Fixture):
         }
 
 
-class _Handler(server.BaseHTTPRequestHandler):
+class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = parse.urlsplit(self.path[len('/v2.1') :])
         query = dict(parse.parse_qsl(url.query))

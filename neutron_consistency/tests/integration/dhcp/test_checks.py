@@ -35,7 +35,7 @@ class HealthyCloudTest(testtools.TestCase):
         cloud.create('port', network_id=plain)
         cloud.network(enable_dhcp=False)
 
-        routed, near = cloud.two_segments()
+        routed, near = cloud.two_segments(mtu=1450)
         cloud.routed_subnet(routed, near, '10.0.4.0/24')
         far = cloud.create('segment', network_id=routed, network_type='vxlan')
         cloud.subnet(routed, '10.0.5.0/24', segment_id=far['id'])

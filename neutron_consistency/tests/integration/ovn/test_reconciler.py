@@ -35,11 +35,12 @@ class ReconcilerTest(testtools.TestCase):
 
     def orphan(self, network, device_owner, device_id):
         """Return the id of a port that has reached OVN."""
-        port = self.cloud.create(
-            'port',
-            network_id=network,
-            device_owner=device_owner,
-            device_id=device_id,
+        port = self.cloud.create('port', network_id=network)
+        self.cloud.db.sql(
+            'UPDATE ports SET device_owner = %s, device_id = %s WHERE id = %s',
+            device_owner,
+            device_id,
+            port['id'],
         )
         self.assertIn(port['id'], self.cloud.ovn.switch_ports(network))
         return port['id']
