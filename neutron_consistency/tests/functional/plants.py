@@ -181,7 +181,7 @@ def ipam_unreserved_address(cloud):
     (address,) = port['fixed_ips']
 
     def revive():
-        # Neutron 16 cannot delete the port while its reservation is missing.
+        # Old releases cannot delete the port while its reservation is gone.
         if cloud.delete('port', port['id']) != 204:
             leak(cloud, address['subnet_id'], address['ip_address'])
             cloud.expect(204, 'DELETE', f'ports/{port["id"]}')
