@@ -89,8 +89,7 @@ def repeated_mac(cloud):
     port = {'mac_address': 'fa:16:3e:00:00:01'}
     status = cloud.bulk(network_id, port, port, timeout=12).status
     if status == http.CUT_OFF:
-        cloud.process.stop()  # it would retry for minutes more
-        cloud.launch()
+        cloud.restart()  # it would retry for minutes more
         return Outcome(False, 'no answer in 12 s')
     return Outcome(status == 409 and not cloud.leaked(subnet_id), str(status))
 

@@ -137,6 +137,12 @@ class Neutron(process.Server):
             self.process = self.run_service('neutron-server')
         self.wait()
 
+    def restart(self):
+        self.process.stop()
+        # Killed workers may outlive their parent, with its socket.
+        process.wait_until(lambda: process.is_free(self.port), 'the port')
+        self.launch()
+
     def run_service(self, name):
         """Start a Neutron program, such as neutron-rpc-server."""
         return self.spawn(

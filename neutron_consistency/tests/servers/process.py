@@ -1,6 +1,7 @@
 """Starting, awaiting and stopping processes."""
 
 import contextlib
+import errno
 import os
 import pathlib
 import shutil
@@ -28,6 +29,11 @@ def free_port():
     with socket.socket() as sock:
         sock.bind(('127.0.0.1', 0))
         return sock.getsockname()[1]
+
+
+def is_free(port):
+    with socket.socket() as sock:
+        return sock.connect_ex(('127.0.0.1', port)) == errno.ECONNREFUSED
 
 
 def wait_until(condition, what, seconds=120, pause=0.1):
