@@ -47,7 +47,7 @@ def mend(cloud):
     network, subnet = cloud.network(name='demo')
     cloud.bulk(network, {**neutron.ip('10.0.0.100'), 'name': 'kill-precommit'})
     cloud.wait()
-    if not cloud.leaked():  # Neutron 16's bulk is one transaction
+    if not schema.SPLITS_BULK:
         plants.leak(cloud, subnet, '10.0.0.100')
 
     command = cli.Cli(cloud)

@@ -8,6 +8,7 @@ from concurrent import futures
 import uuid
 
 from neutron_consistency.tests.servers import http
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
 Outcome = collections.namedtuple('Outcome', 'clean summary')
@@ -15,6 +16,7 @@ Fault = collections.namedtuple('Fault', 'name title run releases')
 
 FAULTS = {}
 EVERY = (16, 18.1, 18, 20, 22, 23, 24, 26, 28, 29)
+PINNED = 18.1 if schema.RELEASE[:2] == (18, 1) else schema.RELEASE[0]
 DHCP_HOST = 'node-physnet0-a'
 
 
@@ -50,17 +52,17 @@ def _failing_bulk(cloud, status, *ports, cidr='10.0.0.0/24', **subnet):
     )
 
 
-@fault('Bulk with one bad address', 18.1, 18, 23)
+@fault('Bulk with one bad address', 18, 23)
 def bad_address(cloud):
     return _failing_bulk(cloud, 400, ip('10.0.0.100'), ip('10.0.1.100'))
 
 
-@fault('Bulk with one address twice', 18.1, 18, 23)
+@fault('Bulk with one address twice', 18, 23)
 def repeated_address(cloud):
     return _failing_bulk(cloud, 409, ip('10.0.0.100'), ip('10.0.0.100'))
 
 
-@fault('Bulk that exhausts the pool', 18.1, 18, 23)
+@fault('Bulk that exhausts the pool', 18, 23)
 def full_pool(cloud):
     return _failing_bulk(cloud, 409, {}, {}, cidr='10.0.0.0/30')
 

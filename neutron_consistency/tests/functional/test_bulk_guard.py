@@ -5,9 +5,6 @@ from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
-# From 18 on, addresses are reserved before the ports' transaction begins.
-SPLIT_BULK = schema.RELEASE >= (18,)
-
 
 def once(stage):
     return {'name': f'deadlock-{stage}-{uuid.uuid4().hex}'}
@@ -54,7 +51,7 @@ class BulkGuardTest(base.TestCase):
             )
         ]
         self.assertEqual(*(error.body for error in errors))
-        if SPLIT_BULK:
+        if schema.SPLITS_BULK:
             self.assertEqual(
                 [f'released 10.0.0.100 in subnet {self.subnet}'],
                 self.logged(),
@@ -96,7 +93,7 @@ class BulkGuardTest(base.TestCase):
 
     def test_a_retry_after_the_commit_leaves_only_the_ports_it_returns(self):
         # A split bulk keeps its ids, so only one without survivors can retry.
-        ports = [once('postcommit')] + ([] if SPLIT_BULK else [{}])
+        ports = [once('postcommit')] + ([] if schema.SPLITS_BULK else [{}])
         response = self.cloud.bulk(self.network, *ports)
         self.assertEqual(201, response.status)
         self.assert_books_balance(ports=len(ports))

@@ -7,6 +7,7 @@ import socket
 import subprocess
 
 from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
@@ -24,7 +25,7 @@ class FirstReportTest(base.TestCase):
         cloud = self.start(database, plugins=neutron.STOCK)
         network, subnet = cloud.network()
         cloud.bulk(network, ip('10.0.0.100'), ip('10.0.1.100'))
-        if schema.RELEASE[0] != 18 and not cloud.leaked():
+        if faults.PINNED not in faults.FAULTS['bad_address'].releases:
             plants.leak(cloud, subnet, '10.0.0.100')
         self.assertEqual(409, cloud.bulk(network, ip('10.0.0.100')).status)
 

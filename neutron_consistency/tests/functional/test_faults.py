@@ -5,12 +5,9 @@ import testscenarios
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.servers import neutron
-from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared
 
 load_tests = testscenarios.load_tests_apply_scenarios
-
-PINNED = 18.1 if schema.RELEASE[:2] == (18, 1) else schema.RELEASE[0]
 
 
 @shared.once
@@ -37,7 +34,7 @@ class FaultTest(base.TestCase):
 
     def test_stock_neutron_has_it_where_the_docs_say(self):
         outcome = self.fault.run(base.stock())
-        expected = PINNED not in self.fault.releases
+        expected = faults.PINNED not in self.fault.releases
         self.assertEqual(expected, outcome.clean, outcome.summary)
 
 
@@ -49,7 +46,7 @@ class SwitchTest(base.TestCase):
             'unbound_dhcp_port',
             'segment_during_network_delete',
         )
-        if PINNED in faults.FAULTS[name].releases
+        if faults.PINNED in faults.FAULTS[name].releases
     ]
 
     def test_it_returns_with_the_guard_off(self):

@@ -38,7 +38,7 @@ class WorkerTest(base.TestCase):
         network, subnet = cloud.network()
         killed = cloud.bulk(network, {}, {'name': 'kill-precommit'})
         self.assertEqual(http.CUT_OFF, killed.status)
-        if schema.RELEASE < (18,):  # its bulk is one transaction
+        if not schema.SPLITS_BULK:
             plants.leak(cloud, subnet, '10.0.0.100', '10.0.0.101')
         cloud.wait()
         plants.dhcp_stranded_port(cloud)

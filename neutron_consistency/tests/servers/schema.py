@@ -9,6 +9,8 @@ from neutron_consistency.tests.servers import process
 
 VERSION = metadata.version('neutron')
 RELEASE = tuple(int(part) for part in VERSION.split('.')[:3])
+# Whether a bulk reserves addresses before the ports' transaction begins.
+SPLITS_BULK = RELEASE >= (18, 2)
 
 # Neutron's migrations take long, so their result is kept in the environment.
 _DUMP = pathlib.Path(sys.prefix, f'neutron-{VERSION}-schema.sql')
