@@ -13,6 +13,7 @@ PINS = ROOT / 'tools' / 'pins'
 WORK = ROOT / '.tox'
 
 _UV_VENV = WORK / '.uv'
+_UV = _UV_VENV / 'bin' / 'uv'
 
 
 def environment() -> dict[str, str]:
@@ -44,13 +45,16 @@ def venv(
     name: str, python: str, pins: pathlib.Path, *more: object
 ) -> pathlib.Path:
     """Build an environment, or bring it up to date; return its bin."""
-    uv = _UV_VENV / 'bin' / 'uv'
-    if not uv.exists():
+    if not _UV.exists():
         run('create an environment', sys.executable, '-m', 'venv', _UV_VENV)
         run('install uv', _UV_VENV / 'bin' / 'pip', 'install', 'uv')
     path = WORK / f'.{name}'
     if not (path / 'bin' / 'python').exists():
-        run(f'find Python {python}', uv, 'venv', '--python', python, path)
-    install = (uv, 'pip', 'install', '--python', path)
-    run(f'install {pins.name}', *install, '-r', pins, *more)
+        run(f'find Python {python}', _UV, 'venv', '--python', python, path)
+    install(path / 'bin', pins.name, '-r', pins, *more)
     return path / 'bin'
+
+
+def install(bin: pathlib.Path, what: str, *arguments: object) -> None:
+    python = ('--python', bin / 'python')
+    run(f'install {what}', _UV, 'pip', 'install', *python, *arguments)
