@@ -19,6 +19,7 @@ from neutron_consistency.checks import registry
 from neutron_consistency.cmd import progress as progress_module
 from neutron_consistency.compat import sql
 from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import scanning
 
 CLEAN = 0
@@ -91,6 +92,10 @@ class Command(command.Command):
             )
             for action in finding.actions
         ]
+
+    def report_misspelt_checks(self) -> None:
+        for complaint in passes.misspelt_checks(self.cloud.conf):
+            self.tell(complaint)
 
     def report_troubles(self, results: Iterable[scanning.Result]) -> bool:
         """Say which checks did not run, and why; return whether any failed."""

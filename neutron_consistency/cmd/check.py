@@ -31,6 +31,7 @@ class Check(base.Lister):
     def items(self, parsed_args: argparse.Namespace) -> Iterator[Any]:
         checks = base.chosen_checks(parsed_args)
         scope = base.existing_scope(self.cloud, parsed_args)
+        self.report_misspelt_checks()
         with self.cloud.db.read() as db:
             stored = schema.is_present(db)
         results, count = [], 0

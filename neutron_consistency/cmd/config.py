@@ -54,9 +54,10 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
             f'Cannot parse {where[0][3:] if where else error.config_file}: '
             'expected a [section] or option = value, and no byte order mark.'
         ) from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
         raise exceptions.UsageError(
-            'A configuration file is not UTF-8 text.'
+            f'A configuration file is not {error.encoding.upper()} text, as '
+            'the locale requires.'
         ) from None
     except (cfg.Error, OSError) as error:
         raise exceptions.UsageError(str(error)) from None

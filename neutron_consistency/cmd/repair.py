@@ -124,6 +124,7 @@ class Repair(_StepLister):
         named = set(map(text.parse_finding_id, args.findings))
         checks = base.chosen_checks(args)
         scope = base.existing_scope(self.cloud, args)
+        self.report_misspelt_checks()
         this = passes.Pass(
             self.cloud, passes.actor(), self.progress, scope, writes=args.apply
         )
@@ -221,8 +222,7 @@ class Scan(_StepLister):
     """Do what the periodic worker does, once: for cron or a timer."""
 
     def items(self, parsed_args: argparse.Namespace) -> Iterator[Any]:
-        for complaint in passes.misspelt_checks(self.cloud.conf):
-            self.tell(complaint)
+        self.report_misspelt_checks()
         results, steps = passes.unattended(
             self.cloud, passes.actor(), self.progress
         )

@@ -92,6 +92,11 @@ class CheckTest(base.ReconcilerTestCase):
         command = self.with_options(disabled_checks='ipam-leaked-address')
         self.assert_error(0, 'disabled_checks', command.run('check'))
 
+    def test_a_misspelt_disabled_check_is_pointed_out(self):
+        command = self.with_options(disabled_checks='ipam-leaked')
+        for name in ('check', 'repair', 'scan'):
+            self.assert_error(0, 'called ipam-leaked.', command.run(name))
+
     def test_a_users_text_cannot_drive_the_terminal(self):
         _, subnet = self.cloud.network()
         self.db.sql('UPDATE subnets SET name = %s', "é'\x1b[2J\nforged")
