@@ -2,6 +2,7 @@ import re
 import uuid
 
 from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
@@ -98,7 +99,7 @@ class BulkGuardTest(base.TestCase):
         self.assertEqual(201, response.status)
         self.assert_books_balance(ports=len(ports))
 
-    def test_an_address_is_not_freed_from_under_its_next_owner(self):
+    def fail_while_another_request_takes_its_address(self, take):
         pause = self.cloud.hold('delete')
         self.addCleanup(pause.release)
         bulk = self.in_background(
@@ -108,10 +109,22 @@ class BulkGuardTest(base.TestCase):
             {**ip('10.0.0.9'), 'name': 'fail-postcommit'},
         )
         pause.wait()  # ML2 has deleted the second port; we are at the first
-        self.cloud.create('port', network_id=self.network, **ip('10.0.0.9'))
+        take('10.0.0.9')
         pause.release()
         self.assertEqual(500, bulk.result().status)
+
+    def test_an_address_is_not_freed_from_under_its_next_owner(self):
+        self.fail_while_another_request_takes_its_address(
+            lambda address: self.cloud.bulk(self.network, ip(address))
+        )
         self.assert_books_balance(ports=1)
+
+    def test_nor_from_under_a_next_owner_that_has_no_port_yet(self):
+        # A bulk in flight has only its reservation.
+        self.fail_while_another_request_takes_its_address(
+            lambda address: plants.leak(self.cloud, self.subnet, address)
+        )
+        self.assertEqual(['10.0.0.9'], self.cloud.leaked(self.subnet))
 
     def test_a_port_that_cannot_be_deleted_keeps_its_reservation(self):
         response = self.cloud.bulk(
