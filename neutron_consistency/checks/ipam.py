@@ -73,6 +73,10 @@ class _AddressCheck(base.Check):
         query = self._mismatches()
         for dialect in ('mysql', 'mariadb'):
             query = query.prefix_with('STRAIGHT_JOIN', dialect=dialect)
+            # Its index by subnet keeps one subnet's look-ups together.
+            query = query.with_hint(
+                t.addresses, 'IGNORE INDEX (PRIMARY)', dialect
+            )
         for page in self._pages(scan):
             with scan.db.read() as db:
                 rows = db.execute(query.where(page)).fetchall()

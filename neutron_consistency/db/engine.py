@@ -24,12 +24,14 @@ _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 300
 _ATTEMPTS = 5
 
-# A repair's conditions must see what a concurrent request has committed,
-# which weaker isolation does not ensure. And a repair that has to wait for a
-# row has met something alive, so it soon gives way.
 _MYSQL_SESSION = (
+    # A repair's conditions must see what a concurrent request has committed,
+    # which weaker isolation does not ensure.
     'SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ',
+    # A repair that has to wait for a row has met something alive.
     'SET SESSION innodb_lock_wait_timeout = 2',
+    # Or each page of a scan may read the whole of a subquery's table.
+    "SET SESSION optimizer_switch = 'materialization=off'",
 )
 _SESSION = {
     'mysql': _MYSQL_SESSION,

@@ -1,5 +1,6 @@
 """SQL statements of a healthy bulk of 20, with and without the plugin."""
 
+import statistics
 import sys
 
 from neutron_consistency.tests.servers import neutron
@@ -19,14 +20,14 @@ def statements(plugins):
 
     counts = []
     with neutron.Neutron(database, plugins) as cloud:
-        for _ in range(3):
+        for _ in range(9):
             network, _ = cloud.network()
             before = questions()
             if cloud.bulk(network, *[{}] * 20).status != 201:
                 sys.exit('the bulk failed')
             counts.append(questions() - before - 1)
-    # The others include a cold cache, or one of Neutron's periodic tasks.
-    return min(counts)
+    # Neutron's own count strays both ways, by up to a hundred.
+    return statistics.median(counts)
 
 
 def main():
