@@ -57,6 +57,14 @@ class NovaAnswersTest(base.ReconcilerTestCase):
         self.assertEqual(1, len(self.cli.findings()))
         self.assertEqual(7, len(self.nova.requests))
 
+    def test_404_for_a_server_that_is_only_soft_deleted(self):
+        self.nova.deleted_list = lambda id: (
+            200,
+            {'servers': [{'id': id, 'OS-EXT-STS:vm_state': 'soft-delete'}]},
+        )
+        (finding,) = self.cli.findings()
+        self.assertEqual('port-unknown-server', finding['check'])
+
     def test_list_that_ends_early(self):
         self.nova.page = lambda marker, limit: (200, {'servers': []})
         self.assert_unknown("Nova's list of servers is short")
