@@ -131,6 +131,23 @@ class NeverInTheWayTest(base.TestCase):
         self.addCleanup(cloud.db.sql, 'DROP TRIGGER refuse')
         self.assert_requests_are_served(cloud)
 
+    def test_deadlock_is_left_for_neutron_to_retry(self):
+        """A real one rolls back the port too, so it must not be swallowed."""
+        cloud = base.migrated()
+        base.empty(cloud.db)
+        # A sequence is not rolled back, so only the first try fails.
+        cloud.db.sql(
+            'CREATE SEQUENCE tries;'
+            'CREATE TRIGGER deadlock BEFORE INSERT ON consistency_port_events '
+            "FOR EACH ROW IF NEXTVAL(tries) = 1 THEN SIGNAL SQLSTATE '40001' "
+            "SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'Deadlock found'; END IF"
+        )
+        self.addCleanup(
+            cloud.db.sql, 'DROP TRIGGER deadlock; DROP SEQUENCE tries'
+        )
+        create_port(cloud, device_id=SERVER)
+        self.assertEqual([('born', SERVER, '')], events(cloud))
+
     def test_switched_off(self):
         config = {'consistency': {'record_port_history': False}}
         cloud = self.start(shared.neutron_database(), config=config)
