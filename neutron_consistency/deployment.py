@@ -50,8 +50,13 @@ def register_outside_server(conf: cfg.ConfigOpts) -> None:
         conf.register_opts(opts, None if group == 'DEFAULT' else group)
 
 
+def has_internal_ipam(conf: cfg.ConfigOpts) -> bool:
+    """Whether the IPAM driver keeps its records in Neutron's tables."""
+    return conf.ipam_driver == 'internal'
+
+
 def require_internal_ipam(conf: cfg.ConfigOpts) -> None:
-    if conf.ipam_driver != 'internal':
+    if not has_internal_ipam(conf):
         raise exceptions.NotApplicable(
             f'ipam_driver is {text.printable(conf.ipam_driver)}, whose '
             "records are not in Neutron's database"

@@ -22,9 +22,9 @@ from neutron_consistency.api import definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
 from neutron_consistency.compat import callbacks
-from neutron_consistency.db import findings
-from neutron_consistency.db import hosts
-from neutron_consistency.db import schema
+from neutron_consistency.db.own import findings
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import schema
 from neutron_consistency.guards import setup
 from neutron_consistency.reconciler import passes
 

@@ -14,9 +14,9 @@ from oslo_log import log as logging
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
 from neutron_consistency import exceptions
-from neutron_consistency.db import hosts
-from neutron_consistency.db import lease
-from neutron_consistency.db import schema
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import lease
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import scanning

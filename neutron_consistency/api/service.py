@@ -16,9 +16,10 @@ from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.api import definition
 from neutron_consistency.api import policies
-from neutron_consistency.db import finding_list
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import schema
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import finding_list
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import status
 
@@ -113,7 +114,7 @@ def _database(context: Any, rule: str) -> Iterator[Any]:
         raise FindingChanged(reason=str(error)) from error
 
 
-def _get(db: Any, id: str) -> Any:
+def _get(db: sql.Connection, id: str) -> Any:
     try:
         row = store.get(db, text.parse_finding_id(id))
     except exceptions.UsageError:

@@ -10,9 +10,10 @@ from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import finding
 from neutron_consistency import text
-from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 
 T = TypeVar('T')
 
@@ -59,7 +60,7 @@ class Scan:
         else:
             yield from self.pages(t.ports.c.id, _PORTS_PER_PAGE)
 
-    def ports(self, *conditions: Any) -> Iterator[ports.Port]:
+    def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
         """No transaction is open while the caller has a port."""
         for page in self.port_pages():
             with self.db.read() as db:

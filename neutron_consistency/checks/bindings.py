@@ -13,8 +13,8 @@ from neutron_consistency import finding
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import bindings as repairs
 
 _IS_ORPHAN = ~repairs.is_bound_on(t.levels.c.port_id, t.levels.c.host)

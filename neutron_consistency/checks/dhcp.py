@@ -14,8 +14,8 @@ from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import ports as repairs
 
 _NETWORKS_PER_PAGE = 500
@@ -82,7 +82,7 @@ class SurplusPort(base.PortCheck):
                     repair=constants.APPROVAL,
                 )
 
-    def _is_surplus(self, db: Any, port: ports.Port) -> bool:
+    def _is_surplus(self, db: sql.Connection, port: ports.Port) -> bool:
         network_id = port.network_id
         query = _schedule(t.agents.c.host).where(
             t.dhcp_schedule.c.network_id == network_id
@@ -160,7 +160,9 @@ class MissingPort(base.Check):
             )
         )
 
-    def _devices(self, db: Any, network_ids: set[str]) -> dict[str, list[str]]:
+    def _devices(
+        self, db: sql.Connection, network_ids: set[str]
+    ) -> dict[str, list[str]]:
         query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
             sa.and_(ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
         )

@@ -19,9 +19,9 @@ from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
 from neutron_consistency.db import paging
-from neutron_consistency.db import reservations
+from neutron_consistency.db.neutron import reservations
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import ipam as repairs
 
 _SUBNETS_PER_PAGE = 1000
@@ -32,7 +32,7 @@ _ADDRESS_IN_SUBNET = t.addresses.c.subnet_id == _SUBNET_ID
 _SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
 
 
-def _subnets(db: Any, ids: Iterable[str]) -> dict[str, Any]:
+def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, Any]:
     query = sql.select(*t.subnets.c)
     return {
         row.id: row
@@ -98,7 +98,9 @@ class _AddressCheck(base.Check):
         else:
             yield from scan.pages(t.ipam_subnets.c.id, _SUBNETS_PER_PAGE)
 
-    def _in_every_spelling(self, db: Any, rows: list[Any]) -> Iterator[Any]:
+    def _in_every_spelling(
+        self, db: sql.Connection, rows: list[Any]
+    ) -> Iterator[Any]:
         """An old or hand-made row may spell an IPv6 address another way."""
         others: dict[str, set[str]] = {}
         for row in rows:
@@ -202,7 +204,7 @@ class UnreservedAddress(_AddressCheck):
         )
 
 
-def _both_sides(db: Any) -> tuple[dict[str, str], set[str]]:
+def _both_sides(db: sql.Connection) -> tuple[dict[str, str], set[str]]:
     """IPAM's records, and Neutron's subnets, from one snapshot."""
     records = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))
     by_id = {row[0]: row[1] for row in records}

@@ -14,10 +14,10 @@ import sqlalchemy as sa
 
 from neutron_consistency import exceptions
 from neutron_consistency.checks import base
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import port_history
-from neutron_consistency.db import ports
-from neutron_consistency.db import schema
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import schema
 
 # Containers' ports look like servers', and Nova knows none of them.
 _CONTAINER_OWNERS = ('compute:zun', 'compute:kuryr')

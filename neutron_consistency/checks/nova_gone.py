@@ -16,9 +16,9 @@ from neutron_consistency import finding
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
 from neutron_consistency.db import paging
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import ports as repairs
 
 _NAMES_A_SERVER = sa.or_(evidence.IS_CLAIMED, evidence.IS_UNCLAIMED)

@@ -15,8 +15,8 @@ from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.clients import nova
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import ports as repairs
 
 _other = t.ports.alias('other')
@@ -48,7 +48,7 @@ def _siblings(scan: base.Scan, port: ports.Port) -> list[_Nic]:
     return [_nic(scan, sibling) for sibling in found]
 
 
-def _has_sibling(*conditions: Any) -> Any:
+def _has_sibling(*conditions: sql.Condition) -> Any:
     return sql.exists(
         _other,
         _other.c.device_id == t.ports.c.device_id,

@@ -11,12 +11,12 @@ from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import segment_ids
+from neutron_consistency.db.neutron import segment_ids
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import segments as repairs
 
 
-def _segments(db: Any, *conditions: Any) -> list[Any]:
+def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
     query = sql.select(
         t.segments.c.id,
         t.segments.c.network_id,
@@ -25,7 +25,7 @@ def _segments(db: Any, *conditions: Any) -> list[Any]:
         t.segments.c.segmentation_id,
         t.networks.c.project_id,
     ).where(sa.and_(t.networks.c.id == t.segments.c.network_id, *conditions))
-    return db.execute(query.order_by(t.segments.c.id)).fetchall()
+    return list(db.execute(query.order_by(t.segments.c.id)))
 
 
 def _both_sides(

@@ -18,7 +18,7 @@ from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import progress as progress_module
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import scanning
 

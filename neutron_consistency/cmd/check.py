@@ -8,7 +8,7 @@ from typing import Any, Iterator
 from neutron_consistency import constants
 from neutron_consistency import text
 from neutron_consistency.cmd import base
-from neutron_consistency.db import schema
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import explaining
 from neutron_consistency.reconciler import scanning
 

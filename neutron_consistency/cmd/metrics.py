@@ -12,7 +12,7 @@ from oslo_utils import timeutils
 from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency.cmd import base
-from neutron_consistency.db import schema
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
 _ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})

@@ -11,8 +11,8 @@ from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import base
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import journal
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import journal
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import scanning

@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
+
+if TYPE_CHECKING:  # for annotations only: SQLAlchemy 1.3 lacks most of them
+    from typing_extensions import Unpack
+
+    Connection = sa.Connection
+    Table = sa.TableClause
+    Column = sa.ColumnElement[Any]
+    Condition = sa.ColumnElement[bool]
+    Query = sa.Select[Unpack[tuple[Any, ...]]]
+    Row = sa.Row[Unpack[tuple[Any, ...]]]
 
 # Select.subquery() came together with select()'s positional columns.
 _POSITIONAL_COLUMNS = hasattr(sa.sql.Select, 'subquery')
 
 
-def select(*columns: Any) -> Any:
+def select(*columns: Column | Table) -> Query:
     if _POSITIONAL_COLUMNS:
         return sa.select(*columns)
     return sa.select(list(columns))  # type: ignore[call-overload]
 
 
-def exists(table: Any, *conditions: Any) -> Any:
+def exists(table: sa.FromClause, *conditions: Condition) -> Condition:
     """EXISTS over one table; every other table is the outer statement's."""
     rows = select(sa.literal_column('1')).select_from(table)
     return sa.exists(rows.where(sa.and_(*conditions)).correlate_except(table))
 
 
-def as_dict(row: Any) -> dict[str, Any]:
+def as_dict(row: Row) -> dict[str, Any]:
     return dict(getattr(row, '_mapping', row))
 
 
-def scalar(query: Any) -> Any:
+def scalar(query: Query) -> Column:
     return (
         query.scalar_subquery() if _POSITIONAL_COLUMNS else query.as_scalar()
     )

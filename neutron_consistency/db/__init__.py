@@ -1,1 +1,1 @@
-"""Our tables, and the SQL that we run against Neutron's."""
+"""SQL: on our tables in own/, on Neutron's in neutron/."""

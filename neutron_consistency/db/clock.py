@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext import compiler
+
+from neutron_consistency.compat import sql
 
 _EXPRESSIONS = {
     'postgresql': "TIMEZONE('utc', CLOCK_TIMESTAMP())",
@@ -21,3 +24,7 @@ class Now(sa.sql.expression.FunctionElement):
 @compiler.compiles(Now)
 def _compile(element: Now, sql_compiler: Any, **kwargs: Any) -> str:
     return _EXPRESSIONS.get(sql_compiler.dialect.name, 'UTC_TIMESTAMP(6)')
+
+
+def now(db: sql.Connection) -> datetime.datetime:
+    return db.execute(sql.select(Now())).fetchall()[0][0]

@@ -9,34 +9,43 @@ import sqlalchemy as sa
 from neutron_consistency.compat import sql
 
 
-def matching(table: Any, **values: Any) -> Any:
+def matching(table: sql.Table, **values: Any) -> Any:
     return sa.and_(*(table.c[name] == value for name, value in values.items()))
 
 
-def get(db: Any, table: Any, **key: Any) -> Any:
+def get(db: sql.Connection, table: sql.Table, **key: Any) -> Any:
     return db.execute(sql.select(table).where(matching(table, **key))).first()
 
 
-def put(db: Any, table: Any, key: dict[str, Any], **values: Any) -> None:
+def put(
+    db: sql.Connection, table: sql.Table, key: dict[str, Any], **values: Any
+) -> None:
     """Update or insert. A lost race is a duplicate, which callers retry."""
     update = table.update().where(matching(table, **key)).values(**values)
     if not db.execute(update).rowcount:
         db.execute(table.insert().values(**key, **values))
 
 
-def take(db: Any, table: Any, condition: Any) -> list[dict[str, Any]]:
+def take(
+    db: sql.Connection, table: sql.Table, condition: Any
+) -> list[dict[str, Any]]:
     """Lock and return rows, for the journal, before a change removes them."""
     query = sql.select(*table.c).where(condition).with_for_update()
     return [sql.as_dict(row) for row in db.execute(query)]
 
 
-def insert_all(db: Any, table: Any, values: list[dict[str, Any]]) -> None:
+def insert_all(
+    db: sql.Connection, table: sql.Table, values: list[dict[str, Any]]
+) -> None:
     if values:
         db.execute(table.insert(), values)
 
 
 def insert_if(
-    db: Any, table: Any, row: dict[str, Any], *conditions: Any
+    db: sql.Connection,
+    table: sql.Table,
+    row: dict[str, Any],
+    *conditions: sql.Condition,
 ) -> bool:
     """Test and insert in one statement."""
     literals = (

@@ -22,7 +22,7 @@ from oslo_utils import excutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
-from neutron_consistency.db import reservations
+from neutron_consistency.db.neutron import reservations
 from neutron_consistency.guards import bulk_rollback
 
 LOG = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from neutron_lib.db import api as db_api
 from oslo_log import log as logging
 
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import reservations
+from neutron_consistency.db.neutron import reservations
+from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 

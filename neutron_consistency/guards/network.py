@@ -14,7 +14,7 @@ from oslo_log import log as logging
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 

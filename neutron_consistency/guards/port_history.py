@@ -19,7 +19,7 @@ from oslo_utils import uuidutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
-from neutron_consistency.db import port_history
+from neutron_consistency.db.own import port_history
 
 LOG = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ import sqlalchemy as sa
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import ports
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ class SegmentGuard:
         )
 
 
-def _bound_ports(db: Any, segment_id: str) -> list[Any]:
+def _bound_ports(db: sql.Connection, segment_id: str) -> list[sql.Row]:
     query = sql.select(
         t.ports.c.id, t.ports.c.device_owner, _IS_AGENTS.label('is_agents')
     ).where(
@@ -104,10 +104,10 @@ def _bound_ports(db: Any, segment_id: str) -> list[Any]:
             t.levels.c.port_id == t.ports.c.id,
         )
     )
-    return db.execute(query.distinct()).fetchall()
+    return list(db.execute(query.distinct()))
 
 
-def _stranded_dhcp_ports(db: Any, network_id: str) -> list[Any]:
+def _stranded_dhcp_ports(db: sql.Connection, network_id: str) -> list[sql.Row]:
     query = sql.select(t.ports.c.id).where(
         sa.and_(
             t.ports.c.network_id == network_id,
@@ -116,10 +116,10 @@ def _stranded_dhcp_ports(db: Any, network_id: str) -> list[Any]:
             ~ports.has(t.levels.c.port_id),
         )
     )
-    return db.execute(query).fetchall()
+    return list(db.execute(query))
 
 
-def _has_subnet(db: Any, segment_id: str) -> bool:
+def _has_subnet(db: sql.Connection, segment_id: str) -> bool:
     query = sql.select(t.subnets.c.id).where(
         t.subnets.c.segment_id == segment_id
     )

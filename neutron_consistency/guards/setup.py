@@ -6,6 +6,7 @@ from typing import Any
 
 from oslo_config import cfg
 
+from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency.compat import ml2
 from neutron_consistency.guards import bulk
@@ -20,7 +21,7 @@ def install(conf: cfg.ConfigOpts, core: Any) -> list[str]:
     :raises CannotGuard: naming the cause, and the option that avoids it.
     """
     options = conf.consistency
-    internal_ipam = conf.ipam_driver == 'internal'
+    internal_ipam = deployment.has_internal_ipam(conf)
     fence = options.fence_reservations and internal_ipam
     bulk_guard = bulk.BulkGuard(core, internal_ipam=internal_ipam, fence=fence)
     segment_guard = segment.SegmentGuard(

@@ -7,14 +7,15 @@ from typing import Any
 from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import text
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import journal
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import journal
 
 MAX_REASON_LENGTH = 1024
 
 
 def decide(
-    db: Any,
+    db: sql.Connection,
     finding_id: str,
     state: str,
     reason: str,
@@ -36,7 +37,7 @@ def decide(
     _journal(db, row, state, actor, reason)
 
 
-def lift(db: Any, finding_id: str, actor: str) -> None:
+def lift(db: sql.Connection, finding_id: str, actor: str) -> None:
     """End a dismissal. If the fault is still there, it is found afresh."""
     row = _stored(db, finding_id)
     if row.state != constants.DISMISSED:
@@ -45,7 +46,7 @@ def lift(db: Any, finding_id: str, actor: str) -> None:
     _journal(db, row, constants.LIFTED, actor, None)
 
 
-def _stored(db: Any, finding_id: str) -> Any:
+def _stored(db: sql.Connection, finding_id: str) -> Any:
     row = store.get(db, finding_id)
     if not row:
         raise exceptions.NoSuchFinding(finding_id)
@@ -64,7 +65,7 @@ def _chosen_verb(row: Any, verb: str | None) -> str:
 
 
 def _journal(
-    db: Any, row: Any, event: str, actor: str, note: str | None
+    db: sql.Connection, row: Any, event: str, actor: str, note: str | None
 ) -> None:
     journal.write(
         db,

@@ -11,7 +11,7 @@ from neutron_consistency import exceptions
 from neutron_consistency import finding as finding_module
 from neutron_consistency import text
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.reconciler import scanning
 
 _CHECKS = (constants.IPAM_LEAKED_ADDRESS, constants.IPAM_UNRESERVED_ADDRESS)
@@ -49,7 +49,7 @@ def explain(
         yield holding
 
 
-def _owners(db: Any, address: str) -> dict[str, Any]:
+def _owners(db: sql.Connection, address: str) -> dict[str, Any]:
     query = (
         sql.select(t.addresses.c.subnet_id, *t.ports.c)
         .where(t.addresses.c.ip_address == address)
@@ -58,7 +58,7 @@ def _owners(db: Any, address: str) -> dict[str, Any]:
     return {row.subnet_id: row for row in db.execute(query)}
 
 
-def _reserving_subnets(db: Any, address: str) -> set[str]:
+def _reserving_subnets(db: sql.Connection, address: str) -> set[str]:
     query = (
         sql.select(t.ipam_subnets.c.neutron_subnet_id)
         .where(t.reservations.c.ip_address == address)

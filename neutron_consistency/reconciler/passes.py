@@ -16,12 +16,12 @@ from neutron_consistency import constants
 from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.checks import registry
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import hosts
-from neutron_consistency.db import journal
-from neutron_consistency.db import port_history
-from neutron_consistency.db import scans
-from neutron_consistency.db import schema
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import scans
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning

@@ -8,7 +8,7 @@ from typing import Any, Container, Iterable, Mapping, NamedTuple
 from neutron_consistency import constants
 from neutron_consistency import finding as finding_module
 from neutron_consistency import text
-from neutron_consistency.db import findings as store
+from neutron_consistency.db.own import findings as store
 
 
 class Policy(NamedTuple):

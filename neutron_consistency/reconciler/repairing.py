@@ -18,9 +18,10 @@ from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.checks import registry as checks
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import journal
-from neutron_consistency.db import scans
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import scans
 from neutron_consistency.reconciler import planning
 from neutron_consistency.repairs import base
 from neutron_consistency.repairs import registry as repairs
@@ -89,7 +90,7 @@ class _Repair:
         else:
             self._request()
 
-    def _apply(self, db: Any) -> Any:
+    def _apply(self, db: sql.Connection) -> Any:
         if not store.claim(db, self._finding.id, self._record):
             raise exceptions.Gone(_TAKEN)
         changes = self._action.apply(db, self._cloud.conf)
@@ -119,7 +120,7 @@ class _Repair:
         if not _finish(self._cloud, self._entry_id):
             raise exceptions.Gone(_TAKEN)
 
-    def _write_ahead(self, db: Any, changes: Any) -> bool:
+    def _write_ahead(self, db: sql.Connection, changes: Any) -> bool:
         """Return whether an earlier try is still without an answer."""
         if not store.is_as_planned(db, self._finding.id, self._record):
             raise exceptions.Gone(_TAKEN)
@@ -128,7 +129,11 @@ class _Repair:
         return bool(earlier and earlier.outcome == constants.PENDING)
 
     def _journal(
-        self, db: Any, outcome: str, changes: Any, note: str | None = None
+        self,
+        db: sql.Connection,
+        outcome: str,
+        changes: Any,
+        note: str | None = None,
     ) -> None:
         journal.write(
             db,
@@ -142,7 +147,7 @@ class _Repair:
     def withdraw(self, why: str) -> None:
         """Close the finding: if it is seen again, its clock starts anew."""
 
-        def write(db: Any) -> None:
+        def write(db: sql.Connection) -> None:
             store.claim(db, self._finding.id, self._record)
             if self._sent:
                 journal.settle(db, self._entry_id, constants.FAILED, why)
@@ -150,7 +155,7 @@ class _Repair:
         self._cloud.db.write(write)
 
     def note_failure(self, error: exceptions.ConsistencyError) -> None:
-        def write(db: Any) -> None:
+        def write(db: sql.Connection) -> None:
             scans.count(db, self._finding.check, 'failures')
             entry = journal.get(db, self._entry_id)
             if self._sent and isinstance(error, exceptions.Refused):
@@ -173,7 +178,7 @@ def _took_effect(cloud: cloud_module.Cloud, action: str, changes: Any) -> bool:
 def _finish(cloud: cloud_module.Cloud, entry_id: str) -> bool:
     """Return False if another process was first."""
 
-    def write(db: Any) -> Any:
+    def write(db: sql.Connection) -> Any:
         if not journal.settle(db, entry_id, constants.DONE, None):
             return None
         entry = journal.get(db, entry_id)

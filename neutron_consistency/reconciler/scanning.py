@@ -14,9 +14,9 @@ from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.checks import base
 from neutron_consistency.checks import registry
-from neutron_consistency.db import findings as store
 from neutron_consistency.db import paging
-from neutron_consistency.db import scans
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import scans
 
 LOG = logging.getLogger(__name__)
 

@@ -8,13 +8,14 @@ import neutron_consistency
 from neutron_consistency import constants
 from neutron_consistency import text
 from neutron_consistency.checks import registry
-from neutron_consistency.db import findings as store
-from neutron_consistency.db import hosts
-from neutron_consistency.db import scans
-from neutron_consistency.db import schema
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import scans
+from neutron_consistency.db.own import schema
 
 
-def read(db: Any) -> dict[str, Any]:
+def read(db: sql.Connection) -> dict[str, Any]:
     present = schema.is_present(db)
     rows = scans.by_check(db) if present else {}
     counts = store.counts(db) if present else {}

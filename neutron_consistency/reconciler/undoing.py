@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import text
-from neutron_consistency.db import journal
-from neutron_consistency.db import schema
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.repairs import base
 from neutron_consistency.repairs import registry
@@ -33,7 +32,7 @@ def undo(cloud: cloud_module.Cloud, finding_id: str, actor: str) -> str:
         raise already
     action, changes = registry.by_name(entry.action), journal.changes(entry)
 
-    def note(db: Any, done: str) -> str:
+    def note(db: sql.Connection, done: str) -> str:
         done = text.printable(done)
         if not journal.mark_undone(db, entry.id):
             raise already

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from oslo_config import cfg
 
 from neutron_consistency.clients import neutron
+from neutron_consistency.compat import sql
 
 
 class Action(abc.ABC):
@@ -26,7 +27,9 @@ class SqlAction(Action):
     __slots__ = ()
 
     @abc.abstractmethod
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         """Test and act in the same statement; return what changed.
 
         :raises Changed: if the fault is no longer as it was found.
@@ -34,7 +37,9 @@ class SqlAction(Action):
 
     @classmethod
     @abc.abstractmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         """Return what was done.
 
         :raises Refused: if that would harm something alive.
@@ -56,7 +61,7 @@ class RestAction(Action):
 
     @classmethod
     @abc.abstractmethod
-    def took_effect(cls, db: Any, changes: Any) -> bool:
+    def took_effect(cls, db: sql.Connection, changes: Any) -> bool:
         """Settles a request whose answer never came."""
 
     @classmethod

@@ -14,9 +14,9 @@ import sqlalchemy as sa
 
 from neutron_consistency import exceptions
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import ports
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import base
 
 
@@ -29,12 +29,14 @@ def is_bound_on(port_id: Any, host: Any) -> Any:
     )
 
 
-def _has_active_binding(db: Any, port_id: str) -> bool:
+def _has_active_binding(db: sql.Connection, port_id: str) -> bool:
     active = rows.matching(t.bindings, port_id=port_id, status=ports.ACTIVE)
     return bool(rows.take(db, t.bindings, active))
 
 
-def _restore_levels(db: Any, levels: list[Any], *conditions: Any) -> None:
+def _restore_levels(
+    db: sql.Connection, levels: list[Any], *conditions: sql.Condition
+) -> None:
     for level in levels:
         key = {name: level[name] for name in ('port_id', 'host', 'level')}
         needs = [
@@ -59,7 +61,9 @@ class RemoveLevels(base.SqlAction):
     def __init__(self, port_id: str, host: str) -> None:
         self.key = {'port_id': port_id, 'host': host}
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         these = rows.matching(t.levels, **self.key)
         levels = rows.take(db, t.levels, these)
         orphaned = sa.and_(these, ~is_bound_on(**self.key))
@@ -68,7 +72,9 @@ class RemoveLevels(base.SqlAction):
         return {**self.key, 'levels': levels}
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         unbound = ~is_bound_on(changes['port_id'], changes['host'])
         _restore_levels(db, changes['levels'], unbound)
         return f'The binding levels of port {changes["port_id"]} are back.'
@@ -82,7 +88,9 @@ class DeleteInactiveBinding(base.SqlAction):
         self.key = {'port_id': port_id, 'host': host}
         self.revision = revision
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         port_id = self.key['port_id']
         this = rows.matching(t.bindings, status=ports.INACTIVE, **self.key)
         binding = rows.take(db, t.bindings, this)
@@ -100,7 +108,9 @@ class DeleteInactiveBinding(base.SqlAction):
         return {'binding': binding[0], 'levels': levels}
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         binding = changes['binding']
         port_id = binding['port_id']
         unbound = ~is_bound_on(port_id, binding['host'])
@@ -122,7 +132,9 @@ class RestoreBinding(base.SqlAction):
     def __init__(self, port_id: str, revision: int) -> None:
         self.port_id, self.revision = port_id, revision
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         binding = {
             'port_id': self.port_id,
             'host': '',
@@ -142,7 +154,9 @@ class RestoreBinding(base.SqlAction):
         return {'binding': binding, 'revision': self.revision + 1}
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         port_id = changes['binding']['port_id']
         untouched = rows.matching(t.bindings, **changes['binding'])
         if not (

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from neutron_consistency import exceptions
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
-from neutron_consistency.db import reservations
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import reservations
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import base
 
 
@@ -23,7 +23,7 @@ class _AddressAction(base.SqlAction):
 
     @staticmethod
     def _refusal(
-        db: Any, row: reservations.Reservation, otherwise: str
+        db: sql.Connection, row: reservations.Reservation, otherwise: str
     ) -> exceptions.Refused:
         port_id = reservations.holder(db, row)
         why = f'port {port_id} has it' if port_id else otherwise
@@ -35,13 +35,17 @@ class ReleaseAddress(_AddressAction):
     verb = 'release'
     __slots__ = ()
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         if not reservations.release(db, self.row):
             raise exceptions.Gone('A port has it now, or it is free.')
         return self.row._asdict()
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         row = reservations.Reservation(**changes)
         if not reservations.reserve(db, row, held=False):
             raise cls._refusal(
@@ -57,13 +61,17 @@ class ReserveAddress(_AddressAction):
     verb = 'reserve'
     __slots__ = ()
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         if not reservations.reserve(db, self.row, held=True):
             raise exceptions.Gone('No port has it now, or it is reserved.')
         return self.row._asdict()
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         row = reservations.Reservation(**changes)
         if not reservations.release(db, row):
             raise cls._refusal(db, row, 'it is free already')
@@ -77,7 +85,9 @@ class RemoveIpamSubnet(base.SqlAction):
     def __init__(self, ipam_subnet_id: str, subnet_id: str | None) -> None:
         self.row = {'id': ipam_subnet_id, 'neutron_subnet_id': subnet_id}
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         changes: dict[str, Any] = {'subnet': self.row}
         # The foreign keys' cascade takes these.
         for key, table in _CHILDREN.items():
@@ -91,7 +101,9 @@ class RemoveIpamSubnet(base.SqlAction):
         return changes
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         row, table = changes['subnet'], t.ipam_subnets
         absent = ~sql.exists(table, table.c.id == row['id'])
         if not rows.insert_if(db, table, row, absent, ~_has_subnet(row)):

@@ -7,7 +7,8 @@ from typing import Any
 
 from neutron_consistency import exceptions
 from neutron_consistency.clients import neutron
-from neutron_consistency.db import ports
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
 from neutron_consistency.repairs import base
 
 _HOST = 'binding:host_id'
@@ -83,7 +84,7 @@ class DeletePort(_PortAction):
         api.delete_port(self.port_id, self.revision)
 
     @classmethod
-    def took_effect(cls, db: Any, changes: Any) -> bool:
+    def took_effect(cls, db: sql.Connection, changes: Any) -> bool:
         return ports.get(db, changes['port']['id']) is None
 
     @classmethod
@@ -146,7 +147,7 @@ class UnbindPort(_PortAction):
         api.update_port(self.port_id, self.revision, changes['update'])
 
     @classmethod
-    def took_effect(cls, db: Any, changes: Any) -> bool:
+    def took_effect(cls, db: sql.Connection, changes: Any) -> bool:
         port = ports.get(db, changes['port']['id'])
         return port is not None and not port.device_id
 

@@ -15,13 +15,15 @@ from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
-from neutron_consistency.db import neutron_tables as t
 from neutron_consistency.db import rows
-from neutron_consistency.db import segment_ids
+from neutron_consistency.db.neutron import segment_ids
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.repairs import base
 
 
-def _release(db: Any, conf: cfg.ConfigOpts, id: segment_ids.SegmentId) -> bool:
+def _release(
+    db: sql.Connection, conf: cfg.ConfigOpts, id: segment_ids.SegmentId
+) -> bool:
     """As the type driver would: into the pool only from inside a range."""
     if id.segmentation_id is None:
         return segment_ids.release(db, id, to_pool=False)
@@ -52,13 +54,17 @@ class ReleaseSegmentId(_IdAction):
     verb = 'release'
     __slots__ = ()
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         if not _release(db, conf, self.id):
             raise exceptions.Gone('A segment has it now, or it is free.')
         return self.id._asdict()
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         id = segment_ids.SegmentId(**changes)
         if not segment_ids.reserve(db, id, in_use=False):
             raise exceptions.Refused(f'{id} has been handed out since.')
@@ -72,13 +78,17 @@ class ReserveSegmentId(_IdAction):
     verb = 'reserve'
     __slots__ = ()
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         if not segment_ids.reserve(db, self.id, in_use=True):
             raise exceptions.Gone('No segment has it now, or it is allocated.')
         return self.id._asdict()
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         id = segment_ids.SegmentId(**changes)
         if not _release(db, conf, id):
             raise exceptions.Refused(
@@ -101,7 +111,9 @@ class DeleteDynamicSegment(base.SqlAction):
     def __init__(self, segment_id: str, id: segment_ids.SegmentId) -> None:
         self.segment_id, self.id = segment_id, id
 
-    def apply(self, db: Any, conf: cfg.ConfigOpts) -> dict[str, Any]:
+    def apply(
+        self, db: sql.Connection, conf: cfg.ConfigOpts
+    ) -> dict[str, Any]:
         this = rows.matching(t.segments, id=self.segment_id, is_dynamic=True)
         found = rows.take(db, t.segments, this)
         mapped = t.segment_hosts.c.segment_id == self.segment_id
@@ -124,7 +136,9 @@ class DeleteDynamicSegment(base.SqlAction):
         }
 
     @classmethod
-    def undo(cls, db: Any, conf: cfg.ConfigOpts, changes: Any) -> str:
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+    ) -> str:
         id, segment = (
             segment_ids.SegmentId(**changes['id']),
             changes['segment'],

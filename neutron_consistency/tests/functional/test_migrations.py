@@ -2,7 +2,7 @@ from alembic import autogenerate
 from alembic import migration
 import sqlalchemy as sa
 
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared

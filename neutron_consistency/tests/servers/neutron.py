@@ -109,7 +109,9 @@ class Neutron(process.Server):
         )
         (drivers / 'entry_points.txt').write_text(_ENTRY_POINTS)
         self.env = process.environment(
-            PYTHONPATH=str(drivers.parent),
+            PYTHONPATH=os.pathsep.join(
+                filter(None, [str(drivers.parent), os.getenv('PYTHONPATH')])
+            ),
             PATH=f'{_BIN}{os.pathsep}{os.environ["PATH"]}',
             XDG_CACHE_HOME=str(self.dir),  # stevedore's list of entry points
             OS_NEUTRON_CONFIG_FILES=str(self.config_file),

@@ -5,7 +5,7 @@ from oslotest import base
 import testscenarios
 
 from neutron_consistency import finding
-from neutron_consistency.db import findings as store
+from neutron_consistency.db.own import findings as store
 from neutron_consistency.reconciler import planning
 
 load_tests = testscenarios.load_tests_apply_scenarios

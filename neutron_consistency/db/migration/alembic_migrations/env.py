@@ -7,7 +7,7 @@ from typing import Any
 from alembic import context
 from oslo_db.sqlalchemy import engines
 
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 
 def _is_ours(item: Any, name: Any, kind: str, *rest: Any) -> bool:

@@ -7,7 +7,7 @@ from neutron.plugins.ml2 import db as ml2_db
 from neutron_lib.callbacks import registry
 from neutron_lib.plugins import directory
 
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _SUBSCRIBERS = ('guards.bulk', 'guards.segment', 'guards.network')
 

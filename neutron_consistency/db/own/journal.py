@@ -14,7 +14,7 @@ from neutron_consistency import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.journal
 
@@ -31,7 +31,10 @@ def subject(finding_id: str, check: str, item: Any) -> dict[str, Any]:
 
 
 def write(
-    db: Any, entry_id: str | None = None, changes: Any = None, **values: Any
+    db: sql.Connection,
+    entry_id: str | None = None,
+    changes: Any = None,
+    **values: Any,
 ) -> None:
     """Add an entry, or replace an earlier try at the same thing."""
     if changes is not None:
@@ -40,13 +43,15 @@ def write(
     rows.put(db, _t, key, created_at=clock.Now(), **values)
 
 
-def get(db: Any, entry_id: str) -> Any:
+def get(db: sql.Connection, entry_id: str) -> Any:
     """The entry as it is now, locked."""
     query = sql.select(_t).where(_t.c.id == entry_id).with_for_update()
     return db.execute(query).first()
 
 
-def settle(db: Any, entry_id: str, outcome: str, note: str | None) -> bool:
+def settle(
+    db: sql.Connection, entry_id: str, outcome: str, note: str | None
+) -> bool:
     """Give an entry its outcome. Of several callers, one gets True."""
     update = _t.update().where(
         sa.and_(
@@ -78,12 +83,12 @@ def public(entry: Any) -> dict[str, Any]:
     }
 
 
-def pending(db: Any) -> list[Any]:
+def pending(db: sql.Connection) -> list[sql.Row]:
     query = sql.select(_t).where(_t.c.outcome == constants.PENDING)
-    return db.execute(query).fetchall()
+    return list(db.execute(query))
 
 
-def entries(db: Any, finding_id: str | None = None) -> Any:
+def entries(db: sql.Connection, finding_id: str | None = None) -> Any:
     """Oldest first."""
     query = sql.select(_t).order_by(_t.c.created_at)
     if finding_id:
@@ -91,7 +96,7 @@ def entries(db: Any, finding_id: str | None = None) -> Any:
     return db.execute(query)
 
 
-def last_repair(db: Any, finding_id: str) -> Any:
+def last_repair(db: sql.Connection, finding_id: str) -> Any:
     query = sql.select(_t).where(
         rows.matching(
             _t,
@@ -103,15 +108,15 @@ def last_repair(db: Any, finding_id: str) -> Any:
     return db.execute(query.order_by(_t.c.created_at.desc()).limit(1)).first()
 
 
-def mark_undone(db: Any, entry_id: str) -> bool:
+def mark_undone(db: sql.Connection, entry_id: str) -> bool:
     update = _t.update().where(rows.matching(_t, id=entry_id, undone_at=None))
     return bool(db.execute(update.values(undone_at=clock.Now())).rowcount)
 
 
-def undone_findings(db: Any) -> set[str]:
+def undone_findings(db: sql.Connection) -> set[str]:
     query = sql.select(_t.c.finding_id).where(_t.c.undone_at.isnot(None))
     return {row[0] for row in db.execute(query)}
 
 
-def purge(db: Any, before: datetime.datetime) -> None:
+def purge(db: sql.Connection, before: datetime.datetime) -> None:
     db.execute(_t.delete().where(_t.c.created_at < before))

@@ -12,9 +12,9 @@ import uuid
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import engine
-from neutron_consistency.db import neutron_tables
 from neutron_consistency.db import paging
-from neutron_consistency.db import tables
+from neutron_consistency.db.neutron import tables as neutron_tables
+from neutron_consistency.db.own import tables
 
 BORN = 'born'  # created with a device_id, and neither owner nor host
 CLAIMED = 'claimed'  # given an owner by the device that it already named
@@ -36,10 +36,10 @@ def forget(*port_ids: str) -> Any:
     return _t.delete().where(_t.c.port_id.in_(port_ids))
 
 
-def events(db: Any, port_id: str) -> list[Any]:
+def events(db: sql.Connection, port_id: str) -> list[sql.Row]:
     """Oldest first."""
     query = sql.select(_t).where(_t.c.port_id == port_id)
-    return db.execute(query.order_by(_t.c.created_at)).fetchall()
+    return list(db.execute(query.order_by(_t.c.created_at)))
 
 
 def purge(database: engine.Database) -> None:

@@ -8,20 +8,20 @@ import sqlalchemy as sa
 
 from neutron_consistency import text
 from neutron_consistency.compat import sql
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.findings
 _COLUMNS = {'check': 'check_name', 'tenant_id': 'project_id'}
 
 
 def page(
-    db: Any,
+    db: sql.Connection,
     filters: dict[str, list[str]],
     sorts: list[tuple[str, bool]],
     limit: int | None,
     marker: Any,
     backwards: bool,
-) -> list[Any]:
+) -> list[sql.Row]:
     """:param marker: the row after which, or before which, the page starts."""
     query = sql.select(_t)
     for key, values in filters.items():
@@ -40,7 +40,7 @@ def page(
     for column, ascending in order:
         key = _sortable(column)
         query = query.order_by(key.asc() if ascending else key.desc())
-    rows = db.execute(query.limit(limit or None)).fetchall()
+    rows = list(db.execute(query.limit(limit or None)))
     return rows[::-1] if backwards else rows
 
 

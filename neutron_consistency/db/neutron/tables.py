@@ -5,9 +5,9 @@ Neutron's models would cost the command line seconds of imports.
 
 from __future__ import annotations
 
-from typing import Any
-
 import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
 
 _TYPES = {
     'admin_state_up': sa.Boolean,
@@ -20,7 +20,7 @@ _TYPES = {
 }
 
 
-def _table(name: str, columns: str) -> Any:
+def _table(name: str, columns: str) -> sql.Table:
     return sa.table(
         name, *(sa.column(c, _TYPES.get(c)) for c in columns.split())
     )

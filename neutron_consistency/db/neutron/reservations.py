@@ -13,7 +13,7 @@ from typing import Any, Iterable, NamedTuple
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
+from neutron_consistency.db.neutron import tables as t
 
 _ALLOCATED = 'ALLOCATED'
 _FENCED = 'FENCED'  # never committed
@@ -30,7 +30,9 @@ class Reservation(NamedTuple):
     ip_address: str
 
 
-def locate(db: Any, addresses: Iterable[Address]) -> list[Reservation]:
+def locate(
+    db: sql.Connection, addresses: Iterable[Address]
+) -> list[Reservation]:
     """Find each address's row key; a subnet that is gone drops out.
 
     This is a plain read of its own. As a subquery of a write it would lock
@@ -49,7 +51,7 @@ def locate(db: Any, addresses: Iterable[Address]) -> list[Reservation]:
     ]
 
 
-def fence(db: Any, rows: list[Reservation]) -> list[Reservation]:
+def fence(db: sql.Connection, rows: list[Reservation]) -> list[Reservation]:
     """Write the rows in the caller's transaction; return those put back.
 
     The status really changes, and changes back. On Galera, neither SELECT
@@ -82,7 +84,7 @@ def fence(db: Any, rows: list[Reservation]) -> list[Reservation]:
     return missing
 
 
-def release(db: Any, row: Reservation) -> bool:
+def release(db: sql.Connection, row: Reservation) -> bool:
     """Delete the reservation unless a port holds it.
 
     This must stay one statement: "select, then delete" frees a live address
@@ -94,7 +96,7 @@ def release(db: Any, row: Reservation) -> bool:
     return bool(db.execute(delete).rowcount)
 
 
-def reserve(db: Any, row: Reservation, *, held: bool) -> bool:
+def reserve(db: sql.Connection, row: Reservation, *, held: bool) -> bool:
     """Add a missing reservation, if a port holds (or none holds) it."""
     table = t.reservations
     source = sql.select(
@@ -112,13 +114,13 @@ def reserve(db: Any, row: Reservation, *, held: bool) -> bool:
     return bool(db.execute(insert).rowcount)
 
 
-def holder(db: Any, address: Address | Reservation) -> str | None:
+def holder(db: sql.Connection, address: Address | Reservation) -> str | None:
     """The port that has the address."""
     query = sql.select(t.addresses.c.port_id).where(_is(address))
     return db.execute(query).scalar()
 
 
-def _insert(db: Any, row: Reservation) -> None:
+def _insert(db: sql.Connection, row: Reservation) -> None:
     db.execute(
         t.reservations.insert().values(
             ip_address=row.ip_address,

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import tables as t
 
 
 class _Kind(NamedTuple):
-    table: Any
+    table: sql.Table
     number: str | None  # a flat network has none; its row is the allocation
     has_physnet: bool = False
 
@@ -55,7 +55,7 @@ def of_segment(segment: Any) -> SegmentId | None:
     )
 
 
-def allocated(db: Any) -> list[SegmentId]:
+def allocated(db: sql.Connection) -> list[SegmentId]:
     found = []
     for name, (table, number, has_physnet) in _KINDS.items():
         query = sql.select(
@@ -68,7 +68,7 @@ def allocated(db: Any) -> list[SegmentId]:
     return found
 
 
-def stored_ranges(db: Any, id: SegmentId) -> list[tuple[int, int]]:
+def stored_ranges(db: sql.Connection, id: SegmentId) -> list[tuple[int, int]]:
     """The ranges of the network_segment_range service plugin."""
     table = t.segment_ranges
     query = sql.select(table.c.minimum, table.c.maximum).where(
@@ -80,10 +80,12 @@ def stored_ranges(db: Any, id: SegmentId) -> list[tuple[int, int]]:
 
 
 def has_free_outside(
-    db: Any, id: SegmentId, ranges: list[tuple[int, int]]
+    db: sql.Connection, id: SegmentId, ranges: list[tuple[int, int]]
 ) -> bool:
     """Whether the server evidently works from other ranges than these."""
     table, number, _ = _KINDS[id.network_type]
+    if not number:
+        return False
     pool = {k: v for k, v in _key(id).items() if k != number}
     query = sql.select(table.c[number]).where(
         sa.and_(
@@ -94,7 +96,7 @@ def has_free_outside(
     return db.execute(query.limit(1)).first() is not None
 
 
-def release(db: Any, id: SegmentId, *, to_pool: bool) -> bool:
+def release(db: sql.Connection, id: SegmentId, *, to_pool: bool) -> bool:
     """Free the id, in one statement, unless a segment has it."""
     table, number, _ = _KINDS[id.network_type]
     statement = (
@@ -105,7 +107,7 @@ def release(db: Any, id: SegmentId, *, to_pool: bool) -> bool:
     return bool(db.execute(statement.where(unused)).rowcount)
 
 
-def reserve(db: Any, id: SegmentId, *, in_use: bool) -> bool:
+def reserve(db: sql.Connection, id: SegmentId, *, in_use: bool) -> bool:
     """Allocate a free id, if a segment has it (or none has it)."""
     table, number, _ = _KINDS[id.network_type]
     key = _key(id)

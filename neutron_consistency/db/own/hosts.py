@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.hosts
 
@@ -19,7 +19,7 @@ class Host(NamedTuple):
     guards: list[str]
 
 
-def announce(db: Any, host: Host) -> None:
+def announce(db: sql.Connection, host: Host) -> None:
     rows.put(
         db,
         _t,
@@ -30,9 +30,9 @@ def announce(db: Any, host: Host) -> None:
     )
 
 
-def known(db: Any) -> list[Any]:
-    return db.execute(sql.select(_t).order_by(_t.c.host)).fetchall()
+def known(db: sql.Connection) -> list[sql.Row]:
+    return list(db.execute(sql.select(_t).order_by(_t.c.host)))
 
 
-def purge(db: Any, unseen: datetime.datetime) -> None:
+def purge(db: sql.Connection, unseen: datetime.datetime) -> None:
     db.execute(_t.delete().where(_t.c.last_seen_at < unseen))

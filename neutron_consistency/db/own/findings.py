@@ -12,7 +12,7 @@ from neutron_consistency import finding as finding_module
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.findings
 _UNDECIDED = {'reason': None, 'decided_by': None, 'decided_at': None}
@@ -29,7 +29,9 @@ class Record(NamedTuple):
 UNSEEN = Record()
 
 
-def records(db: Any, found: list[finding_module.Finding]) -> dict[str, Record]:
+def records(
+    db: sql.Connection, found: list[finding_module.Finding]
+) -> dict[str, Record]:
     """Those records that still hold for the findings as they now are."""
     versions = {finding.id: finding.version for finding in found}
     query = sql.select(
@@ -43,14 +45,14 @@ def records(db: Any, found: list[finding_module.Finding]) -> dict[str, Record]:
 
 
 def sight(
-    db: Any,
+    db: sql.Connection,
     found: list[finding_module.Finding],
     confirm_before: datetime.datetime,
 ) -> None:
     """Note that the findings were seen just now."""
     by_id = {finding.id: finding for finding in found}
     these = _t.c.id.in_(list(by_id))
-    now = db.execute(sql.select(clock.Now())).scalar()
+    now = clock.now(db)
     query = sql.select(_t.c.id, _t.c.version, _t.c.detail).where(these)
     for row in db.execute(query).fetchall():
         finding = by_id.pop(row.id)
@@ -100,15 +102,19 @@ def _afresh(
     }
 
 
-def unseen_since(db: Any, check: str, moment: datetime.datetime) -> list[Any]:
+def unseen_since(
+    db: sql.Connection, check: str, moment: datetime.datetime
+) -> list[sql.Row]:
     place = (_t.c[key] for key in constants.PLACE)
     query = sql.select(_t.c.id, *place).where(
         sa.and_(_t.c.check_name == check, _closable(moment))
     )
-    return db.execute(query).fetchall()
+    return list(db.execute(query))
 
 
-def close(db: Any, ids: Iterable[str], unseen: datetime.datetime) -> None:
+def close(
+    db: sql.Connection, ids: Iterable[str], unseen: datetime.datetime
+) -> None:
     db.execute(
         _t.delete().where(sa.and_(_t.c.id.in_(list(ids)), _closable(unseen)))
     )
@@ -121,7 +127,7 @@ def _closable(moment: datetime.datetime) -> Any:
     )
 
 
-def close_for_subnet(db: Any, subnet_id: str) -> None:
+def close_for_subnet(db: sql.Connection, subnet_id: str) -> None:
     # A dismissed port may outlive its subnet.
     outlives = sa.and_(
         _t.c.state == constants.DISMISSED, _t.c.port_id.isnot(None)
@@ -131,13 +137,13 @@ def close_for_subnet(db: Any, subnet_id: str) -> None:
     )
 
 
-def claim(db: Any, finding_id: str, record: Record) -> bool:
+def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:
     """Close a finding, unless someone has closed or judged it meanwhile."""
     delete = _t.delete().where(_as_planned(finding_id, record))
     return bool(db.execute(delete).rowcount)
 
 
-def is_as_planned(db: Any, finding_id: str, record: Record) -> bool:
+def is_as_planned(db: sql.Connection, finding_id: str, record: Record) -> bool:
     query = sql.select(_t.c.id).where(_as_planned(finding_id, record))
     return db.execute(query.with_for_update()).first() is not None
 
@@ -154,11 +160,11 @@ def _as_planned(finding_id: str, record: Record) -> Any:
     )
 
 
-def get(db: Any, finding_id: str) -> Any:
+def get(db: sql.Connection, finding_id: str) -> Any:
     return rows.get(db, _t, id=finding_id)
 
 
-def decide(db: Any, row: Any, **decision: Any) -> bool:
+def decide(db: sql.Connection, row: Any, **decision: Any) -> bool:
     """Store a decision, unless the finding has changed since it was read."""
     unchanged = rows.matching(_t, id=row.id, version=row.version)
     update = _t.update().where(unchanged)
@@ -166,17 +172,17 @@ def decide(db: Any, row: Any, **decision: Any) -> bool:
     return bool(db.execute(update.values(**values)).rowcount)
 
 
-def remove(db: Any, finding_id: str) -> None:
+def remove(db: sql.Connection, finding_id: str) -> None:
     db.execute(_t.delete().where(_t.c.id == finding_id))
 
 
-def counts(db: Any) -> dict[tuple[str, str], int]:
+def counts(db: sql.Connection) -> dict[tuple[str, str], int]:
     """By check and state."""
     key = (_t.c.check_name, _t.c.state)
     query = sql.select(*key, sa.func.count()).group_by(*key)
     return {(check, state): n for check, state, n in db.execute(query)}
 
 
-def purge(db: Any, unseen: datetime.datetime) -> None:
+def purge(db: sql.Connection, unseen: datetime.datetime) -> None:
     """Forget dismissals whose fault has long been gone."""
     db.execute(_t.delete().where(_t.c.last_seen_at < unseen))

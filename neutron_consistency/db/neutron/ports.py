@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
-from neutron_consistency.db import neutron_tables as t
 from neutron_consistency.db import paging
-from neutron_consistency.db import reservations
+from neutron_consistency.db.neutron import reservations
+from neutron_consistency.db.neutron import tables as t
 
 ACTIVE = 'ACTIVE'
 INACTIVE = 'INACTIVE'
@@ -48,7 +48,7 @@ class Port(NamedTuple):
     addresses: list[reservations.Address]
 
 
-def find(db: Any, *conditions: Any) -> list[Port]:
+def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
     query = sql.select(
         t.ports.c.id,
         t.ports.c.project_id,
@@ -75,18 +75,18 @@ def find(db: Any, *conditions: Any) -> list[Port]:
     return [Port._make([*row, sorted(addresses[row.id])]) for row in found]
 
 
-def get(db: Any, port_id: str) -> Port | None:
+def get(db: sql.Connection, port_id: str) -> Port | None:
     return next(iter(find(db, t.ports.c.id == port_id)), None)
 
 
-def has(column: Any, *conditions: Any) -> Any:
+def has(column: Any, *conditions: sql.Condition) -> Any:
     """Whether a row refers, in that column, to the outer query's port."""
     return sql.exists(column.table, column == t.ports.c.id, *conditions)
 
 
-def bindings(db: Any, port_id: str) -> list[Any]:
+def bindings(db: sql.Connection, port_id: str) -> list[sql.Row]:
     query = sql.select(*t.bindings.c).where(t.bindings.c.port_id == port_id)
-    return db.execute(query).fetchall()
+    return list(db.execute(query))
 
 
 def active_host(port_bindings: list[Any]) -> str:
@@ -104,7 +104,7 @@ def at_revision(port_id: str, revision: int) -> Any:
     )
 
 
-def bump_revision(db: Any, port_id: str, revision: int) -> bool:
+def bump_revision(db: sql.Connection, port_id: str, revision: int) -> bool:
     """Compare and swap as Neutron does, so that a rival request retries."""
     attributes_id = db.execute(
         sql.select(t.ports.c.standard_attr_id).where(t.ports.c.id == port_id)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from neutron_consistency import exceptions
-from neutron_consistency.db import tables
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import tables
 
 
-def is_present(db: Any) -> bool:
+def is_present(db: sql.Connection) -> bool:
     """Tables, not revisions: in a rolling upgrade the schema is ahead."""
     return set(tables.METADATA.tables) <= set(sa.inspect(db).get_table_names())
 
 
-def require(db: Any) -> None:
+def require(db: sql.Connection) -> None:
     if not is_present(db):
         raise exceptions.SchemaMissing()

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.leases
 _NAME = 'scan'
 
 
-def acquire(db: Any, holder: str, seconds: int) -> bool:
+def acquire(db: sql.Connection, holder: str, seconds: int) -> bool:
     """Take or renew the lease."""
-    now = db.execute(sql.select(clock.Now())).scalar()
+    now = clock.now(db)
     values = {
         'holder': holder,
         'expires_at': now + datetime.timedelta(seconds=seconds),

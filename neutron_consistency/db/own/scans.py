@@ -8,13 +8,13 @@ from neutron_consistency import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
-from neutron_consistency.db import tables
+from neutron_consistency.db.own import tables
 
 _t = tables.checks
 
 
 def note_scan(
-    db: Any, check: str, outcome: str, note: str | None, actor: str
+    db: sql.Connection, check: str, outcome: str, note: str | None, actor: str
 ) -> None:
     success = {'succeeded_at': clock.Now()} if outcome == constants.OK else {}
     rows.put(
@@ -29,17 +29,17 @@ def note_scan(
     )
 
 
-def note_brake(db: Any, refused: dict[str, int]) -> None:
+def note_brake(db: sql.Connection, refused: dict[str, int]) -> None:
     for check, number in refused.items():
         rows.put(db, _t, {'check_name': check}, braked=number)
 
 
-def count(db: Any, check: str, total: str) -> None:
+def count(db: sql.Connection, check: str, total: str) -> None:
     """:param total: "repairs" or "failures"."""
     update = _t.update().where(_t.c.check_name == check)
     if not db.execute(update.values({total: _t.c[total] + 1})).rowcount:
         db.execute(_t.insert().values({'check_name': check, total: 1}))
 
 
-def by_check(db: Any) -> dict[str, Any]:
+def by_check(db: sql.Connection) -> dict[str, Any]:
     return {row.check_name: row for row in db.execute(sql.select(_t))}

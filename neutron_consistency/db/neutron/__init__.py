@@ -1,0 +1,1 @@
+"""Neutron's tables, and the SQL on them that several layers share."""

@@ -1,0 +1,1 @@
+"""Our own tables, named consistency_*."""
