@@ -17,6 +17,7 @@ from neutron_consistency import cloud as cloud_module
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config
+from neutron_consistency.cmd import explain
 from neutron_consistency.cmd import journal
 from neutron_consistency.cmd import metrics
 from neutron_consistency.cmd import repair
@@ -24,7 +25,7 @@ from neutron_consistency.cmd import status
 
 _COMMANDS: dict[str, Any] = {
     'check': check.Check,
-    'explain': check.Explain,
+    'explain': explain.Explain,
     'repair': repair.Repair,
     'scan': repair.Scan,
     'dismiss': journal.Dismiss,

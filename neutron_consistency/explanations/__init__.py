@@ -1,0 +1,1 @@
+"""Answers to an operator's questions. They only read."""
