@@ -12,7 +12,10 @@ from neutron_consistency.compat import sql
 _TYPES = {
     'admin_state_up': sa.Boolean,
     'allocated': sa.Boolean,
+    'dirty': sa.Boolean,
+    'distributed': sa.Boolean,
     'enable_dhcp': sa.Boolean,
+    'ha': sa.Boolean,
     'is_dynamic': sa.Boolean,
     'created_at': sa.DateTime,
     'updated_at': sa.DateTime,
@@ -30,16 +33,23 @@ attributes = _table(
     'standardattributes',
     'id resource_type description revision_number created_at updated_at',
 )
-networks = _table('networks', 'id name project_id admin_state_up')
-subnets = _table(
-    'subnets', 'id name cidr project_id network_id segment_id enable_dhcp'
+networks = _table(
+    'networks', 'id name project_id admin_state_up standard_attr_id'
 )
+subnets = _table(
+    'subnets',
+    'id name cidr project_id network_id segment_id enable_dhcp '
+    'gateway_ip ipv6_ra_mode ipv6_address_mode subnetpool_id standard_attr_id',
+)
+pools = _table('ipallocationpools', 'id subnet_id first_ip last_ip')
+external_networks = _table('externalnetworks', 'network_id')
 ports = _table(
     'ports',
-    'id project_id network_id mac_address device_id device_owner '
-    'standard_attr_id',
+    'id name project_id network_id mac_address device_id device_owner '
+    'status standard_attr_id',
 )
 addresses = _table('ipallocations', 'ip_address subnet_id port_id')
+address_pairs = _table('allowedaddresspairs', 'port_id ip_address')
 
 ipam_subnets = _table('ipamsubnets', 'id neutron_subnet_id')
 ipam_pools = _table(
@@ -71,14 +81,47 @@ levels = _table(
     'ml2_port_binding_levels', 'port_id host level driver segment_id'
 )
 
-agents = _table('agents', 'id host admin_state_up heartbeat_timestamp')
+agents = _table(
+    'agents',
+    'id agent_type binary host admin_state_up created_at heartbeat_timestamp',
+)
 dhcp_schedule = _table('networkdhcpagentbindings', 'network_id dhcp_agent_id')
+l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')
 ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
-routers = _table('routers', 'id gw_port_id')
-router_ports = _table('routerports', 'port_id')
-ha_ports = _table('ha_router_agent_port_bindings', 'port_id')
-floating_ips = _table('floatingips', 'id floating_port_id fixed_port_id')
-port_forwardings = _table('portforwardings', 'internal_neutron_port_id')
-trunks = _table('trunks', 'port_id')
-subports = _table('subports', 'port_id')
+routers = _table('routers', 'id name project_id gw_port_id standard_attr_id')
+router_modes = _table('router_extra_attributes', 'router_id distributed ha')
+router_ports = _table('routerports', 'port_id router_id port_type')
+routes = _table('routerroutes', 'router_id destination nexthop')
+ha_ports = _table(
+    'ha_router_agent_port_bindings', 'port_id router_id l3_agent_id state'
+)
+ha_networks = _table('ha_router_networks', 'project_id network_id')
+floating_ips = _table(
+    'floatingips',
+    'id project_id floating_ip_address floating_network_id floating_port_id '
+    'fixed_port_id fixed_ip_address router_id standard_attr_id',
+)
+port_forwardings = _table(
+    'portforwardings',
+    'id floatingip_id internal_neutron_port_id standard_attr_id',
+)
+trunks = _table('trunks', 'id name project_id port_id standard_attr_id')
+subports = _table('subports', 'port_id trunk_id')
+
+security_groups = _table(
+    'securitygroups', 'id name project_id standard_attr_id'
+)
+group_rules = _table(
+    'securitygrouprules',
+    'id project_id security_group_id remote_group_id standard_attr_id',
+)
+group_ports = _table('securitygroupportbindings', 'port_id security_group_id')
+default_groups = _table(
+    'default_security_group', 'project_id security_group_id'
+)
+
+quotas = _table('quotas', 'id project_id resource limit')
+quota_usages = _table(
+    'quotausages', 'project_id resource dirty in_use reserved'
+)
