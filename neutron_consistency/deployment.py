@@ -33,6 +33,12 @@ _NEUTRON_OPTS: dict[str, list[Any]] = {
 }
 
 _ML2 = {'ml2', 'neutron.plugins.ml2.plugin.Ml2Plugin'}
+_INTERNAL_IPAM = {
+    'internal',
+    'neutron.ipam.drivers.neutrondb_ipam.driver.NeutronDbPool',
+    'consistency',
+    'neutron_consistency.ipam.driver.Pool',
+}
 _L3_PLUGINS = {
     'router',
     'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
@@ -52,7 +58,7 @@ def register_outside_server(conf: cfg.ConfigOpts) -> None:
 
 def has_internal_ipam(conf: cfg.ConfigOpts) -> bool:
     """Whether the IPAM driver keeps its records in Neutron's tables."""
-    return conf.ipam_driver == 'internal'
+    return conf.ipam_driver in _INTERNAL_IPAM
 
 
 def require_internal_ipam(conf: cfg.ConfigOpts) -> None:

@@ -1,0 +1,1 @@
+"""The IPAM driver: Neutron's own, with a faster choice of an address."""

@@ -1,0 +1,64 @@
+"""One subnet's reservations, counted by the database.
+
+An address is stored as text, and the databases share no function that makes
+it a number. But addresses that differ only in their last two characters lie
+in the same block of 256, so the text is enough to count them by.
+
+The status is not read. A row of any status makes its address impossible to
+reserve, and without the status MySQL reads the index alone.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import tables as t
+
+_address = t.reservations.c.ip_address
+_length = sa.func.length(_address)
+
+
+class Group(NamedTuple):
+    """Reservations of one block. The order is the database's, of text."""
+
+    first: str
+    last: str
+    size: int
+
+
+class Rows:
+    def __init__(self, db: sql.Connection, ipam_subnet_id: str) -> None:
+        self._db = db
+        self._in_subnet = t.reservations.c.ipam_subnet_id == ipam_subnet_id
+
+    def groups(self) -> list[Group]:
+        query = self._select(
+            sa.func.min(_address), sa.func.max(_address), sa.func.count()
+        ).group_by(
+            sa.func.substr(_address, 1, _length - 2),
+            _address.like('%:_'),  # ::1:0 is far from ::100
+        )
+        return [Group(*row) for row in self._db.execute(query)]
+
+    def around(self, groups: list[Group]) -> list[str]:
+        """The addresses of these groups, and perhaps some others.
+
+        They are found by range, since an old row may spell its IPv6 address
+        in any way.
+        """
+        ranges = (
+            sa.and_(_address.between(first, last), _length == len(first))
+            for first, last, _ in groups
+        )
+        query = self._select(_address).where(sa.or_(*ranges))
+        return [row[0] for row in self._db.execute(query)]
+
+    def has(self, address: str) -> bool:
+        query = self._select(_address).where(_address == address)
+        return bool(self._db.execute(query).fetchall())
+
+    def _select(self, *columns: sql.Column) -> sql.Query:
+        return sql.select(*columns).where(self._in_subnet)
