@@ -41,6 +41,21 @@ def insert_all(
         db.execute(table.insert(), values)
 
 
+def insert_numbered(
+    db: sql.Connection, table: sql.Table, **values: object
+) -> int:
+    """Insert a row, and return the `id` that the database gave it."""
+    # SQLAlchemy fetches a new key only if it knows which column that is.
+    keyed = sa.Table(
+        table.name,
+        sa.MetaData(),
+        sa.Column('id', sa.Integer, primary_key=True),
+        *(sa.Column(name, table.c[name].type) for name in values),
+    )
+    result: Any = db.execute(keyed.insert().values(**values))
+    return result.inserted_primary_key[0]
+
+
 def insert_if(
     db: sql.Connection,
     table: sql.Table,

@@ -145,15 +145,15 @@ class DeleteDynamicSegment(base.SqlAction):
         )
         if not segment_ids.reserve(db, id, in_use=False):
             raise exceptions.Refused(f'{id} has been handed out since.')
-        attributes_id = db.execute(
-            t.attributes.insert().values(
-                resource_type=t.segments.name,
-                description=changes['description'],
-                revision_number=0,
-                created_at=clock.Now(),
-                updated_at=clock.Now(),
-            )
-        ).lastrowid
+        attributes_id = rows.insert_numbered(
+            db,
+            t.attributes,
+            resource_type=t.segments.name,
+            description=changes['description'],
+            revision_number=0,
+            created_at=clock.Now(),
+            updated_at=clock.Now(),
+        )
         network = sql.exists(
             t.networks, t.networks.c.id == segment['network_id']
         )
