@@ -6,6 +6,7 @@ import testtools
 
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import shared
 
 
@@ -36,10 +37,10 @@ def empty(database):
     ]
     statements = [
         f'DELETE FROM {table} {"WHERE allocated" * (table in pools)}'
-        for table in database.column('SHOW TABLES')
+        for table in database.tables()
         if not table.startswith(('alembic', 'consistency_hosts'))
     ]
-    database.sql(';'.join(['SET foreign_key_checks = 0', *statements]))
+    database.without_foreign_keys(*statements)
 
 
 class TestCase(testtools.TestCase):
@@ -52,6 +53,26 @@ class TestCase(testtools.TestCase):
         pool = futures.ThreadPoolExecutor(1)
         self.addCleanup(pool.shutdown, wait=False)
         return pool.submit(function, *args, **kwargs)
+
+    def without_waiting(self, database, function, *args, **kwargs):
+        """Return the function's result; fail if it waits for a lock."""
+        others, seen = set(database.lock_waits()), set()
+        call = self.in_background(function, *args, **kwargs)
+        while not futures.wait([call], timeout=0.3).done:
+            # One sighting may be of a lock that is about to be released.
+            earlier, seen = seen, set(database.lock_waits()) - others
+            self.assertEqual(set(), earlier & seen, 'It waits for a lock')
+        return call.result()
+
+    def until_it_waits(self, database, function, *args, **kwargs):
+        """Start the function; return its future once it waits for a lock."""
+        call = self.in_background(function, *args, **kwargs)
+        process.wait_until(
+            lambda: call.done() or database.lock_waits(), 'a wait for a lock'
+        )
+        if call.done():
+            self.fail(f'It did not wait for a lock: {call.result()}')
+        return call
 
     def held_bulk(self, cloud, stage, network_id, *ports):
         """Start a bulk, and pause it in the driver at its first port."""

@@ -3,9 +3,13 @@
 A function plants one finding of the check that it is named for. It returns
 the fields that the finding must have, and may add `revive`: something that
 makes the resource alive again, as a request racing the repair would.
+
+They also run on MySQL and PostgreSQL, so their SQL must be portable: TRUE and
+FALSE for booleans, no join in a DELETE, and times as parameters.
 """
 
 import collections
+import datetime
 import uuid
 
 from neutron_consistency.tests.functional import faults
@@ -44,7 +48,7 @@ def leak(cloud, subnet_id, *addresses):
 
 def agent(cloud, host, agent_type='DHCP agent', alive=True, serves=None):
     id = new_id()
-    (now,) = cloud.db.column('SELECT UTC_TIMESTAMP()')
+    now = datetime.datetime.now(datetime.timezone.utc).strftime('%F %T')
     cloud.db.insert(
         'agents',
         id=id,
@@ -125,7 +129,8 @@ def level(cloud, port, host, segment_id=None):
 def dynamic_segment(cloud):
     network_id, segment_id = cloud.two_segments()
     cloud.db.sql(
-        'UPDATE networksegments SET is_dynamic = 1 WHERE id = %s', segment_id
+        'UPDATE networksegments SET is_dynamic = TRUE WHERE id = %s',
+        segment_id,
     )
     return network_id, segment_id
 
@@ -145,6 +150,14 @@ def drop_segments(cloud, network):
     )
 
 
+def remove_rows(cloud, table):
+    """Empty a table; return a function that puts its rows back."""
+    cloud.db.sql('DROP TABLE IF EXISTS backup')
+    cloud.db.sql(f'CREATE TABLE backup AS SELECT * FROM {table}')
+    cloud.db.sql(f'DELETE FROM {table}')
+    return lambda: cloud.db.sql(f'INSERT INTO {table} SELECT * FROM backup')
+
+
 def _of(port):
     return {'port_id': port['id'], 'network_id': port['network_id']}
 
@@ -158,8 +171,8 @@ def ipam_leaked_address(cloud):
 
     def revive():
         cloud.db.sql(
-            'DELETE a FROM ipamallocations a JOIN ipamsubnets s '
-            'ON s.id = a.ipam_subnet_id WHERE s.neutron_subnet_id = %s',
+            'DELETE FROM ipamallocations WHERE ipam_subnet_id IN '
+            '(SELECT id FROM ipamsubnets WHERE neutron_subnet_id = %s)',
             subnet_id,
         )
         cloud.create('port', network_id=network_id, **ip('10.0.0.100'))
@@ -193,12 +206,8 @@ def ipam_unreserved_address(cloud):
 def ipam_orphan_subnet(cloud):
     _, subnet_id = cloud.network()
     leak(cloud, subnet_id, '10.0.0.100')
-    cloud.db.sql('CREATE OR REPLACE TABLE backup SELECT * FROM subnets')
-    cloud.db.sql('DELETE FROM subnets')
-    return Planted(
-        {'subnet_id': subnet_id, 'network_id': None},
-        lambda: cloud.db.sql('INSERT INTO subnets SELECT * FROM backup'),
-    )
+    put_back = remove_rows(cloud, 'subnets')
+    return Planted({'subnet_id': subnet_id, 'network_id': None}, put_back)
 
 
 @plant('none')
@@ -216,7 +225,7 @@ def segment_leaked_id(cloud):
 
     def revive():
         cloud.db.sql(
-            'UPDATE ml2_vlan_allocations SET allocated = 0 '
+            'UPDATE ml2_vlan_allocations SET allocated = FALSE '
             "WHERE physical_network = 'physnet0'"
         )
         provider_network(cloud, 'vlan', 'physnet0', 250)
@@ -228,7 +237,7 @@ def segment_leaked_id(cloud):
 @plant('safe')
 def segment_unreserved_id(cloud):
     network_id = cloud.create('network')['id']
-    cloud.db.sql('UPDATE ml2_vxlan_allocations SET allocated = 0')
+    cloud.db.sql('UPDATE ml2_vxlan_allocations SET allocated = FALSE')
     return Planted(
         {'network_id': network_id}, lambda: cloud.delete('network', network_id)
     )
@@ -299,12 +308,8 @@ def port_missing_floatingip(cloud):
     floating = cloud.create(
         'floatingip', floating_network_id=external_network(cloud)
     )
-    cloud.db.sql('CREATE OR REPLACE TABLE backup SELECT * FROM floatingips')
-    cloud.db.sql('DELETE FROM floatingips')
-    return Planted(
-        {'ip_address': floating['floating_ip_address']},
-        lambda: cloud.db.sql('INSERT INTO floatingips SELECT * FROM backup'),
-    )
+    put_back = remove_rows(cloud, 'floatingips')
+    return Planted({'ip_address': floating['floating_ip_address']}, put_back)
 
 
 def agent_gateway_port(cloud, network_id, agent_id):

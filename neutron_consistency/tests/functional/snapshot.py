@@ -5,12 +5,13 @@ VOLATILE = ('standardattributes', 'networksegments', 'quotausages')
 
 
 def checksums(database, skip=()):
-    tables = [
-        table
-        for table in database.column('SHOW TABLES')
-        if not table.startswith(tuple(skip))
-    ]
-    return dict(database.sql(f'CHECKSUM TABLE {", ".join(tables)}'))
+    return database.checksums(
+        [
+            name
+            for name in database.tables()
+            if not name.startswith(tuple(skip))
+        ]
+    )
 
 
 def of_neutron(database, skip=()):

@@ -2,7 +2,6 @@
 
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
-from neutron_consistency.tests.functional import snapshot
 from neutron_consistency.tests.servers import cli
 
 PROVIDERS = (
@@ -21,8 +20,7 @@ TABLES = ('vlan', 'vxlan', 'geneve', 'gre', 'flat')
 
 class SegmentIdTest(base.ReconcilerTestCase):
     def allocations(self):
-        sums = snapshot.checksums(self.db)
-        return [sums[f'{self.db.name}.ml2_{t}_allocations'] for t in TABLES]
+        return self.db.checksums([f'ml2_{t}_allocations' for t in TABLES])
 
     def create_all(self):
         return [plants.provider_network(self.cloud, *p) for p in PROVIDERS]
@@ -62,7 +60,7 @@ class SegmentIdTest(base.ReconcilerTestCase):
     def test_ranges_come_from_the_database_where_their_plugin_is_on(self):
         network = plants.provider_network(self.cloud, 'vxlan', None, 5000)
         plants.drop_segments(self.cloud, network)
-        self.db.insert('standardattributes', id=1, resource_type='range')
+        self.db.insert('standardattributes', id=10**6, resource_type='range')
         self.db.insert(
             'network_segment_ranges',
             id=plants.new_id(),
@@ -71,7 +69,7 @@ class SegmentIdTest(base.ReconcilerTestCase):
             network_type='vxlan',
             minimum=5000,
             maximum=5000,
-            standard_attr_id=1,
+            standard_attr_id=10**6,
         )
         row = 'FROM ml2_vxlan_allocations WHERE vxlan_vni = 5000'
         self.addCleanup(self.db.sql, f'DELETE {row}')

@@ -1,5 +1,6 @@
 """A private MariaDB, for root or an ordinary user."""
 
+import contextlib
 import getpass
 import signal
 import uuid
@@ -7,61 +8,91 @@ import uuid
 import pymysql
 from pymysql.constants import CLIENT
 
+from neutron_consistency.tests.servers import database
 from neutron_consistency.tests.servers import process
 
 
-class Database:
-    """One database on a server. Parameters are written %s."""
+class Database(database.Database):
+    """On MariaDB or MySQL."""
 
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-        self.url = self.url_for('root')
+    QUOTE = '`'
 
     def url_for(self, user):
         place = f'127.0.0.1:{self.server.port}/{self.name}'
         return f'mysql+pymysql://{user}@{place}?charset=utf8'
 
-    def connect(self):
-        return self.server.connect(self.name)
-
-    def sql(self, statement, *parameters):
-        """Run statements; return the rows of the last, as tuples."""
-        connection = self.connect()
-        try:
-            cursor = connection.cursor()
-            cursor.execute(statement, parameters or None)
+    def _last_rows(self, cursor):
+        rows = cursor.fetchall()
+        while cursor.nextset():
             rows = cursor.fetchall()
-            while cursor.nextset():
-                rows = cursor.fetchall()
-            return list(rows)
-        finally:
-            connection.close()
+        return list(rows)
 
-    def column(self, statement, *parameters):
-        return [row[0] for row in self.sql(statement, *parameters)]
+    def tables(self):
+        return self.column('SHOW TABLES')
 
-    def insert(self, table, **row):
-        columns = ', '.join(f'`{name}`' for name in row)
-        marks = ', '.join(['%s'] * len(row))
-        self.sql(
-            f'INSERT INTO {table} ({columns}) VALUES ({marks})', *row.values()
-        )
+    def checksums(self, tables):
+        return dict(self.sql(f'CHECKSUM TABLE {", ".join(tables)}'))
+
+    def without_foreign_keys(self, *statements):
+        self.sql(';'.join(['SET foreign_key_checks = 0', *statements]))
 
     def dump(self):
-        return process.run(
-            process.program('mariadb-dump'),
-            '--no-defaults',
-            '--skip-comments',
-            '--skip-add-locks',
-            '--skip-disable-keys',
-            '--user=root',
-            '--host=127.0.0.1',
-            f'--port={self.server.port}',
-            self.name,
+        statements = ['SET foreign_key_checks = 0']
+        with contextlib.closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            for table in self.tables():
+                cursor.execute(f'SHOW CREATE TABLE {table}')
+                statements.append(cursor.fetchone()[1])
+                cursor.execute(f'SELECT * FROM {table}')
+                statements += [
+                    f'INSERT INTO {table} VALUES {connection.escape(row)}'
+                    for row in cursor.fetchall()
+                ]
+        return ';\n'.join(statements)
+
+    def lock_waits(self):
+        # InnoDB refreshes this table only after 0.1 s without a read.
+        return self.column(
+            'DO SLEEP(0.15); '
+            'SELECT trx_query FROM information_schema.innodb_trx '
+            "WHERE trx_state = 'LOCK WAIT'"
+        )
+
+    @contextlib.contextmanager
+    def logged_statements(self):
+        statements = []
+        with self._between(
+            "SET GLOBAL log_output = 'TABLE'; TRUNCATE mysql.general_log; "
+            'SET GLOBAL general_log = 1',
+            'SET GLOBAL general_log = 0',
+        ):
+            yield statements
+        statements += self.column(
+            'SELECT CAST(argument AS CHAR) FROM mysql.general_log'
+        )
+
+    def refusing_inserts(self, table, message='refused'):
+        return self._between(
+            f'CREATE TRIGGER refuse BEFORE INSERT ON {table} FOR EACH ROW '
+            f"SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = '{message}'",
+            'DROP TRIGGER refuse',
+        )
+
+    def deadlocking_once(self, table):
+        # A table in memory is not rolled back.
+        return self._between(
+            'CREATE TABLE tries (n INT) ENGINE = MEMORY;'
+            f'CREATE TRIGGER deadlock BEFORE INSERT ON {table} FOR EACH ROW '
+            'IF NOT EXISTS (SELECT 1 FROM tries) THEN '
+            "INSERT INTO tries VALUES (1); SIGNAL SQLSTATE '40001' "
+            "SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'Deadlock found'; END IF",
+            'DROP TRIGGER deadlock; DROP TABLE tries',
         )
 
 
 class MariaDB(process.Server):
+    KIND = 'mariadb'
+
     def __init__(self, *options):
         super().__init__()
         self.options = options
@@ -107,7 +138,7 @@ class MariaDB(process.Server):
             *self.options,
             *options,
         )
-        self._daemon.wait_until(self._answers, 'MariaDB')
+        self._daemon.wait_until(self._answers, self.KIND)
 
     def halt(self, how=signal.SIGTERM):
         """Stop the server and keep its data, for launch() to come back to."""

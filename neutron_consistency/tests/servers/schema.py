@@ -1,10 +1,12 @@
 """Databases with the installed Neutron's schema."""
 
+import hashlib
 from importlib import metadata
 import pathlib
 import sys
 import tempfile
 
+from neutron_consistency.db import migration
 from neutron_consistency.tests.servers import process
 
 VERSION = metadata.version('neutron')
@@ -12,8 +14,7 @@ RELEASE = tuple(int(part) for part in VERSION.split('.')[:3])
 # Whether a bulk reserves addresses before the ports' transaction begins.
 SPLITS_BULK = RELEASE >= (18, 2)
 
-# Neutron's migrations take long, so their result is kept in the environment.
-_DUMP = pathlib.Path(sys.prefix, f'neutron-{VERSION}-schema.sql')
+_MIGRATIONS = pathlib.Path(migration.__file__).parent
 
 
 def db_manage(database, *arguments):
@@ -33,13 +34,28 @@ def db_manage(database, *arguments):
 def neutron_database(server, *, migrate=True):
     """A new database; with `migrate`, our tables are in it too."""
     database = server.create_database('neutron')
-    if _DUMP.exists():
-        database.sql(_DUMP.read_text())
+    _fill(database, migrate)
+    return database
+
+
+def _fill(database, migrate):
+    """Migrations take long, so their result is kept in the environment."""
+    kind = database.server.KIND
+    ours = _digest_of_our_migrations() if migrate else 'stock'
+    dump = pathlib.Path(sys.prefix, f'neutron-{VERSION}-{kind}-{ours}.sql')
+    if dump.exists():
+        database.sql(dump.read_text())
+        return
+    if migrate:
+        _fill(database, migrate=False)
+        db_manage(database, 'upgrade', 'heads')
     else:
         db_manage(database, '--subproject', 'neutron', 'upgrade', 'heads')
-        partial = _DUMP.with_suffix(f'.{database.name}')
-        partial.write_text(database.dump())
-        partial.replace(_DUMP)
-    if migrate:
-        db_manage(database, 'upgrade', 'heads')
-    return database
+    partial = dump.with_suffix(f'.{database.name}')
+    partial.write_text(database.dump())
+    partial.replace(dump)
+
+
+def _digest_of_our_migrations():
+    sources = (path.read_bytes() for path in sorted(_MIGRATIONS.rglob('*.py')))
+    return hashlib.sha256(b''.join(sources)).hexdigest()[:8]

@@ -25,9 +25,13 @@ def once(make_fixture):
     return started
 
 
+# A suite for another server sets this before its first test.
+DATABASE_SERVER = mariadb.MariaDB
+
+
 @once
 def database_server():
-    return mariadb.MariaDB()
+    return DATABASE_SERVER()
 
 
 def neutron_database(*, migrate=True):

@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 import sys
 
-from neutron_consistency.tests.servers import mariadb
+from neutron_consistency.tests.servers import database
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
 
@@ -16,7 +16,7 @@ head.get_metadata().create_all(sqlalchemy.create_engine(sys.argv[1]))
 """
 
 
-class Database(mariadb.Database):
+class Database(database.Database):
     def __init__(self, path):
         self.path, self.url = path, f'sqlite:///{path}'
 

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import pathlib
+import shutil
 
 from neutron_consistency.tests.servers import process
 
@@ -11,15 +12,42 @@ ROOT = pathlib.Path(__file__).resolve().parents[3]
 
 def pinned(name, python='3.11'):
     """Build tools/pins/NAME.txt, once; return the environment's path."""
+
+    def build(venv, pins):
+        uv = process.program('uv')
+        process.run(uv, 'venv', '--clear', '--python', python, venv)
+        process.run(uv, 'pip', 'install', '--python', venv, '-r', pins)
+
+    return _built_once(name, build)
+
+
+def from_conda_forge(name):
+    """As pinned(), for programs that Debian does not have."""
+
+    def build(prefix, pins):
+        if not shutil.which('micromamba'):
+            raise RuntimeError(
+                f'micromamba is not on the PATH. It installs {name} from '
+                'conda-forge for this suite: see docs/testing.md'
+            )
+        shutil.rmtree(prefix, ignore_errors=True)
+        process.run(
+            *('micromamba', 'create', '--yes', '--prefix', prefix),
+            *('--override-channels', '--channel', 'conda-forge'),
+            *('--file', pins),
+        )
+
+    return _built_once(name, build)
+
+
+def _built_once(name, build):
     pins = ROOT / 'tools' / 'pins' / f'{name}.txt'
     digest = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
-    venv = ROOT / '.tox' / f'.{name}-{digest}'
-    venv.parent.mkdir(exist_ok=True)
-    with open(f'{venv}.lock', 'w') as lock:
+    path = (ROOT / '.tox').resolve() / f'.{name}-{digest}'
+    path.parent.mkdir(exist_ok=True)
+    with open(f'{path}.lock', 'w') as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (venv / 'complete').exists():
-            uv = process.program('uv')
-            process.run(uv, 'venv', '--clear', '--python', python, venv)
-            process.run(uv, 'pip', 'install', '--python', venv, '-r', pins)
-            (venv / 'complete').touch()
-    return venv
+        if not (path / 'complete').exists():
+            build(path, pins)
+            (path / 'complete').touch()
+    return path
