@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Literal, overload
+
 from oslo_config import cfg
 
 from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
+from neutron_consistency.clients import rest
 from neutron_consistency.db import engine
+
+AUTHORITIES: dict[str, type[rest.Authority]] = {
+    'neutron': neutron.Neutron,
+    'nova': nova.Nova,
+}
 
 
 class Cloud:
@@ -16,6 +24,21 @@ class Cloud:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self.conf = conf
         self.db = engine.Database(conf)
-        self.neutron = neutron.Neutron(conf)
-        self.nova = nova.Nova(conf)
         self.notifier = notifier.Notifier(conf)
+        self._authorities: dict[str, rest.Authority] = {}
+
+    @overload
+    def authority(self, name: Literal['neutron']) -> neutron.Neutron: ...
+    @overload
+    def authority(self, name: Literal['nova']) -> nova.Nova: ...
+    @overload
+    def authority(self, name: str) -> rest.Authority: ...
+    def authority(self, name: str) -> rest.Authority:
+        if name not in self._authorities:
+            self._authorities[name] = AUTHORITIES[name](self.conf)
+        return self._authorities[name]
+
+    def start_afresh(self) -> None:
+        """Ask again the services that we gave up on, and prove them anew."""
+        for authority in self._authorities.values():
+            authority.start_afresh()

@@ -7,6 +7,7 @@ from typing import Any
 from oslo_config import cfg
 
 from neutron_consistency import exceptions
+from neutron_consistency import substitution
 
 GROUP = 'consistency'
 NEUTRON_GROUP = 'consistency_neutron'
@@ -119,13 +120,16 @@ def register(conf: cfg.ConfigOpts) -> None:
     conf.register_opts(ENDPOINT_OPTS, NEUTRON_GROUP)
 
 
-def validate(conf: cfg.ConfigOpts) -> None:
+def validate(conf: cfg.ConfigOpts, group: str = GROUP) -> None:
     """Fail now, not in some later request, on a value that is not valid."""
-    for name in conf[GROUP]:
+    for name in conf[group]:
         try:
-            conf[GROUP][name]
+            conf[group][name]
+        except substitution.ERRORS:
+            why = substitution.complaint(conf, group)
+            raise exceptions.UsageError(why) from None
         except (cfg.Error, ValueError) as error:
-            raise exceptions.UsageError(f'[{GROUP}]: {error}') from error
+            raise exceptions.UsageError(f'[{group}]: {error}') from error
 
 
 def client_opts() -> list[Any]:

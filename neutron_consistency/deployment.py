@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import socket
 
 from oslo_config import cfg
 
@@ -11,10 +11,15 @@ from neutron_consistency import text
 
 # Neutron's modules register these in the server. The command line cannot
 # afford their imports, so it registers these twins.
-_NEUTRON_OPTS: dict[str, list[Any]] = {
+_NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
     'DEFAULT': [
         cfg.IntOpt('agent_down_time', default=75),
         cfg.StrOpt('core_plugin'),
+        # Other options often refer to these, which have defaults.
+        cfg.StrOpt('bind_host', default='0.0.0.0'),
+        cfg.StrOpt('bind_port', default='9696'),
+        cfg.StrOpt('host', default=socket.gethostname()),
+        cfg.StrOpt('state_path', default='/var/lib/neutron'),
         cfg.StrOpt('ipam_driver', default='internal'),
         cfg.ListOpt('service_plugins', default=[]),
     ],

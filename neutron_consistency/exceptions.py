@@ -14,16 +14,26 @@ class UsageError(ConsistencyError):
 
 
 class NoSuchFinding(UsageError):
-    def __init__(self, finding_id: str) -> None:
-        super().__init__(f'There is no finding {finding_id}.')
+    def __init__(self, finding_id: str, where: str = '') -> None:
+        super().__init__(f'There is no finding {finding_id}{where}.')
+
+
+MIGRATE = 'neutron-db-manage --subproject neutron-consistency upgrade heads'
 
 
 class SchemaMissing(ConsistencyError):
     def __init__(self) -> None:
         super().__init__(
-            'The tables of neutron-consistency are missing or out of date. '
-            'Create them with: neutron-db-manage '
-            '--subproject neutron-consistency upgrade heads'
+            'The tables of neutron-consistency are missing. '
+            f'Create them with: {MIGRATE}'
+        )
+
+
+class SchemaOutdated(ConsistencyError):
+    def __init__(self, feature: str) -> None:
+        super().__init__(
+            f'{feature} needs newer tables of neutron-consistency. '
+            f'Upgrade them with: {MIGRATE}'
         )
 
 
@@ -33,6 +43,10 @@ class NotApplicable(ConsistencyError):
 
 class Unknown(ConsistencyError):
     """A look-up failed. What is unknown is never treated as gone."""
+
+
+class NoAnswer(Unknown):
+    """A request got no answer, so it may yet take effect."""
 
 
 class DatabaseError(Unknown):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import datetime
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from neutron_consistency import constants
+from neutron_consistency import record as record_module
 from neutron_consistency import text
+from neutron_consistency.actions import base as actions_base
 
 
 def derive_id(*identity: object) -> str:
@@ -18,13 +21,17 @@ def derive_id(*identity: object) -> str:
 class Finding(NamedTuple):
     id: str
     check: str
-    repair: str
+    repair_class: str
     detail: str
-    # The repairs on offer. The first is the default, unless `must_choose`.
-    actions: tuple[Any, ...] = ()
+    resource_type: str | None
+    resource_id: str | None
+    # The first is the default, unless `must_choose`.
+    actions: tuple[actions_base.Action, ...] = ()
     must_choose: bool = False
-    # A port's revision. A new one restarts the clock and ends an approval.
-    revision: int | None = None
+    # A new one restarts the clock and ends an approval.
+    revision: int | str | None = None
+    # The check has evidence, which no member can write, of what its port is.
+    vouched: bool = False
     project_id: str | None = None
     network_id: str | None = None
     subnet_id: str | None = None
@@ -32,14 +39,24 @@ class Finding(NamedTuple):
     ip_address: str | None = None
 
     @property
-    def version(self) -> str:
-        """Differs whenever an earlier sighting or approval should lapse."""
-        verbs = ','.join(action.verb for action in self.actions)
-        return f'{self.revision} {self.repair} {verbs}'
+    def verbs(self) -> tuple[str, ...]:
+        return tuple(action.verb for action in self.actions)
 
     @property
-    def place(self) -> dict[str, str | None]:
-        return {key: getattr(self, key) for key in constants.PLACE}
+    def version(self) -> str:
+        """Differs whenever an earlier sighting or approval should lapse."""
+        return f'{self.revision} {self.repair_class} {",".join(self.verbs)}'
+
+    @property
+    def subject(self) -> record_module.Subject:
+        return record_module.Subject(
+            self.id,
+            self.check,
+            self.detail,
+            self.resource_type,
+            self.resource_id,
+            *(getattr(self, key) for key in constants.PLACE),
+        )
 
     @property
     def default_verb(self) -> str | None:
@@ -47,20 +64,42 @@ class Finding(NamedTuple):
             return self.actions[0].verb
         return None
 
-    def action(self, verb: str | None) -> Any:
-        """The repair of that name, or the default; None if not on offer."""
+    def action(self, verb: str | None) -> actions_base.Action | None:
+        """The action of that name, or the default; None if not on offer."""
         verb = verb or self.default_verb
         return next((a for a in self.actions if a.verb == verb), None)
 
+    def stored(
+        self, record: record_module.Record, now: datetime.datetime
+    ) -> record_module.StoredFinding:
+        return record_module.StoredFinding(
+            self.subject, self.repair_class, self.verbs, record, now
+        )
+
     def public(self, state: str) -> dict[str, Any]:
+        subject = self.subject
         return {
             'id': self.id,
             'check': self.check,
             'state': state,
-            'repair': self.repair,
-            **self.place,
+            'repair': self.repair_class,
+            **subject.place,
             'detail': self.detail,
+            **subject.resource,
         }
+
+
+class Placed(Protocol):
+    """A finding, a subject, or anything else that has a place."""
+
+    @property
+    def project_id(self) -> str | None: ...
+    @property
+    def network_id(self) -> str | None: ...
+    @property
+    def subnet_id(self) -> str | None: ...
+    @property
+    def port_id(self) -> str | None: ...
 
 
 class Scope(NamedTuple):
@@ -68,13 +107,14 @@ class Scope(NamedTuple):
     network_id: str | None = None
     subnet_id: str | None = None
     port_id: str | None = None
+    # Only a hint, for a check that can look at one resource more quickly.
+    resource_id: str | None = None
 
     @property
     def is_everything(self) -> bool:
         return not any(self)
 
-    def covers(self, item: Any) -> bool:
-        """:param item: a finding, a stored finding or a journal entry."""
+    def covers(self, item: Placed) -> bool:
         return (
             self.network_id in (None, item.network_id)
             and self.subnet_id in (None, item.subnet_id)

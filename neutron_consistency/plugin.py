@@ -21,12 +21,12 @@ from neutron_consistency import worker
 from neutron_consistency.api import definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
+from neutron_consistency.checks import registry
 from neutron_consistency.compat import callbacks
 from neutron_consistency.db.own import findings
 from neutron_consistency.db.own import hosts
 from neutron_consistency.db.own import schema
 from neutron_consistency.guards import setup
-from neutron_consistency.reconciler import passes
 
 LOG = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
             host.version,
             ', '.join(guards) or 'nothing',
         )
-        for complaint in passes.misspelt_checks(cfg.CONF):
+        for complaint in registry.misspelt(cfg.CONF.consistency):
             LOG.error('%s', complaint)
 
         neutron_extensions.append_api_extensions_path(extensions.__path__)

@@ -8,10 +8,14 @@ import re
 import uuid
 
 import netaddr
+from oslo_utils import timeutils
 
 from neutron_consistency import exceptions
 
 FINDING_ID_LENGTH = 16
+MAX_REASON_LENGTH = 1024
+
+_SECONDS = {'s': 1, 'm': 60, 'h': 3600, 'd': 86400, 'w': 604800}
 
 
 def printable(text: object) -> str:
@@ -26,6 +30,23 @@ def printable(text: object) -> str:
         c if c.isprintable() and c <= '\uffff' else ascii(c)[1:-1]
         for c in text
     )
+
+
+def inert(cell: object) -> object:
+    """Keep a spreadsheet from running a CSV cell as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(
+        ('=', '+', '-', '@')
+    )
+    return f"'{cell}" if is_formula else cell
+
+
+def sentences(*parts: str | None) -> str:
+    return ' '.join(filter(None, parts))
+
+
+def is_uuid(text: str) -> bool:
+    """In the one spelling that OpenStack writes, so it can go into a URL."""
+    return bool(re.fullmatch(r'[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}', text))
 
 
 def named(kind: str, id: str, name: str | None) -> str:
@@ -61,6 +82,32 @@ def parse_finding_id(text: str) -> str:
             f'{FINDING_ID_LENGTH} hexadecimal digits that "check" prints.'
         )
     return id
+
+
+def parse_reason(text: str) -> str:
+    if not 0 < len(text.strip()) <= MAX_REASON_LENGTH:
+        raise exceptions.UsageError(
+            f'A reason of 1 to {MAX_REASON_LENGTH} characters is required.'
+        )
+    return printable(text.strip())
+
+
+def parse_time(
+    text: str, now: datetime.datetime, *, future: bool
+) -> datetime.datetime:
+    """A time, in UTC unless it says otherwise, or a span away from now."""
+    span = re.fullmatch(r'(\d{1,5}) ?([smhdw])', text.strip().lower())
+    try:
+        if span:
+            seconds = int(span[1]) * _SECONDS[span[2]]
+            return now + datetime.timedelta(0, seconds if future else -seconds)
+        moment = timeutils.parse_isotime(text.strip().upper())
+        return timeutils.normalize_time(moment)
+    except (ValueError, OverflowError):
+        raise exceptions.UsageError(
+            f'{text!r} is not a time. Write it as 2030-01-31, '
+            '2030-01-31T08:00Z, 12h or 7d.'
+        ) from None
 
 
 def parse_check_name(text: str) -> str:

@@ -19,6 +19,7 @@ from neutron_consistency.db.own import lease
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
 
 LOG = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def build(
     )
 
 
-class Ticker:
+class Ticker(passes.Observer):
     def __init__(self, conf: cfg.ConfigOpts, host: hosts.Host) -> None:
         self._cloud = cloud_module.Cloud(conf)
         self._host = host
@@ -57,8 +58,11 @@ class Ticker:
             schema.require(db)
         self._cloud.db.write(hosts.announce, self._host)
         if self._take_lease():
-            actor = passes.actor('periodic-worker')
-            _log(*passes.unattended(self._cloud, actor, self._keep_lease))
+            order = passes.periodic(self._cloud.conf)
+            run = runs.start(runs.local_actor('periodic-worker'))
+            this = passes.Pass(self._cloud, order, run, self)
+            steps = list(this.steps())
+            _log(this.results, steps)
 
     def _take_lease(self) -> bool:
         self._renewed_at = time.monotonic()
@@ -68,7 +72,8 @@ class Ticker:
             lease.acquire, holder, 2 * self._interval + 1
         )
 
-    def _keep_lease(self, check: str, done: int, total: int) -> None:
+    def __call__(self, what: str, done: int, total: int) -> None:
+        """Keep the lease while the pass makes progress."""
         if time.monotonic() - self._renewed_at > self._interval / 2:
             self._take_lease()
 
@@ -77,6 +82,8 @@ def _log(results: list[scanning.Result], steps: list[planning.Step]) -> None:
     for result in results:
         if result.outcome == constants.FAILED:
             LOG.error('Could not check %s: %s', result.check, result.note)
+        elif result.outcome == constants.OK and result.note:
+            LOG.warning('%s: %s', result.check, result.note)
     for step in steps:
         if step.outcome == constants.FAILED:
             LOG.error(

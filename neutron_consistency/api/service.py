@@ -13,6 +13,7 @@ import webob.exc
 
 from neutron_consistency import constants
 from neutron_consistency import exceptions
+from neutron_consistency import record
 from neutron_consistency import text
 from neutron_consistency.api import definition
 from neutron_consistency.api import policies
@@ -21,6 +22,7 @@ from neutron_consistency.db.own import finding_list
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
+from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
 
 
@@ -49,7 +51,11 @@ class FindingsApi:
         page_reverse: bool = False,
     ) -> list[dict[str, Any]]:
         with _database(context, policies.GET_FINDING) as db:
-            after = _get(db, marker) if marker and limit else None
+            after = (
+                _get(db, marker).subject.finding_id
+                if marker and limit
+                else None
+            )
             rows = finding_list.page(
                 db, filters or {}, sorts or [], limit, after, page_reverse
             )
@@ -57,8 +63,10 @@ class FindingsApi:
 
     @db_api.retry_if_session_inactive()
     def get_consistency_finding(
-        self, context: Any, id: str, fields: list[str] | None = None
+        self, context: Any, id: str | None, fields: list[str] | None = None
     ) -> dict[str, Any]:
+        if id is None:  # Neutron fetches before a PUT, even of the collection
+            raise webob.exc.HTTPMethodNotAllowed()
         with _database(context, policies.GET_FINDING) as db:
             return _view(_get(db, id), fields)
 
@@ -73,14 +81,12 @@ class FindingsApi:
                 raise exceptions.UsageError(
                     'A state is required: approved or dismissed.'
                 )
-            decisions.decide(
-                db,
-                _get(db, id).id,
-                body['state'],
-                body.get('reason', ''),
-                text.printable(f'{who} (API)')[:255],
-                body.get('action'),
-            )
+            run = runs.start(f'{who} (API)', body.get('reason', ''))
+            stored = _get(db, id)
+            if body['state'] == constants.APPROVED:
+                decisions.approve(db, stored, run, body.get('action'))
+            else:
+                decisions.dismiss(db, [stored.subject.finding_id], run)
             return _view(_get(db, id))
 
     def create_consistency_finding(self, *args: Any, **kwargs: Any) -> None:
@@ -96,7 +102,7 @@ class FindingsApi:
 
 
 @contextlib.contextmanager
-def _database(context: Any, rule: str) -> Iterator[Any]:
+def _database(context: Any, rule: str) -> Iterator[sql.Connection]:
     # Neutron would filter the answer afterwards, which still gives away ids
     # in pagination links, and whether a finding exists.
     policy.enforce(context, rule, {})
@@ -114,25 +120,33 @@ def _database(context: Any, rule: str) -> Iterator[Any]:
         raise FindingChanged(reason=str(error)) from error
 
 
-def _get(db: sql.Connection, id: str) -> Any:
-    try:
-        row = store.get(db, text.parse_finding_id(id))
-    except exceptions.UsageError:
-        row = None
-    if not row:
-        raise FindingNotFound(id=text.printable(id))
-    return row
+def _get(db: sql.Connection, id: str) -> record.StoredFinding:
+    with contextlib.suppress(exceptions.UsageError):
+        for stored in store.by_id(db, [text.parse_finding_id(id)]).values():
+            return stored
+    raise FindingNotFound(id=text.printable(id))
 
 
-def _view(row: Any, fields: list[str] | None = None) -> dict[str, Any]:
-    plain = ('state', 'repair', *constants.PLACE, 'detail')
-    decision = ('action', 'reason', 'decided_by')
-    times = ('first_seen_at', 'last_seen_at', 'decided_at')
+def _view(
+    stored: record.StoredFinding, fields: list[str] | None = None
+) -> dict[str, Any]:
+    subject, decided = stored.subject, stored.record
     view = {
-        'id': row.id,
-        'check': row.check_name,
-        **{key: getattr(row, key) for key in (*plain, *decision)},
-        **{key: text.timestamp(getattr(row, key)) for key in times},
-        'actions': row.actions.split(',') if row.actions else [],
+        'id': subject.finding_id,
+        'check': subject.check,
+        'state': decided.state,
+        'repair': stored.repair_class,
+        **subject.place,
+        **subject.resource,
+        'detail': subject.detail,
+        'actions': list(stored.verbs),
+        'action': decided.verb,
+        'braked': stored.braked and not decided.is_dismissed,
+        'reason': decided.reason,
+        'decided_by': decided.decided_by,
+        'first_seen_at': text.timestamp(decided.first_seen_at),
+        'last_seen_at': text.timestamp(stored.last_seen_at),
+        'decided_at': text.timestamp(decided.decided_at),
+        'dismissed_until': text.timestamp(decided.dismissed_until),
     }
     return db_utils.resource_fields(view, fields)

@@ -3,130 +3,93 @@
 from __future__ import annotations
 
 import abc
-from typing import Any, Callable, ClassVar, Iterator, TypeVar
+from typing import ClassVar, Iterator
 
-from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
-from neutron_consistency import exceptions
 from neutron_consistency import finding
+from neutron_consistency import port_gate
 from neutron_consistency import text
-from neutron_consistency.compat import sql
-from neutron_consistency.db import paging
+from neutron_consistency.actions import base as actions_base
+from neutron_consistency.checks import scan as scan_module
 from neutron_consistency.db.neutron import ports
-from neutron_consistency.db.neutron import tables as t
 
-T = TypeVar('T')
-
-_PORTS_PER_PAGE = 10000
-
-
-class Scan:
-    """One look at a cloud, shared by the checks that take part in it."""
-
-    def __init__(
-        self, cloud: cloud_module.Cloud, scope: finding.Scope
-    ) -> None:
-        self.conf, self.db, self.nova = cloud.conf, cloud.db, cloud.nova
-        self.scope = scope
-        self.on_progress: Callable[[int, int], None] = lambda done, total: None
-        self._known: dict[Any, Any] = {}
-
-    def once(self, key: Any, look_up: Callable[[], T]) -> T:
-        """Share an answer, or the lack of one, among the checks."""
-        if key not in self._known:
-            try:
-                self._known[key] = look_up()
-            except exceptions.Unknown as error:
-                self._known[key] = error
-        if isinstance(self._known[key], exceptions.Unknown):
-            raise self._known[key]
-        return self._known[key]
-
-    def pages(self, key: Any, size: int) -> Iterator[Any]:
-        """Conditions that each select about `size` values of a column."""
-        bounds = self.once(
-            (str(key), size), lambda: paging.boundaries(self.db, key, size)
-        )
-        pages = paging.ranges(key, bounds)
-        for done, page in enumerate(pages):
-            self.on_progress(done, len(pages))
-            yield page
-
-    def port_pages(self) -> Iterator[Any]:
-        if self.scope.port_id:
-            yield t.ports.c.id == self.scope.port_id
-        elif self.scope.network_id:
-            yield t.ports.c.network_id == self.scope.network_id
-        else:
-            yield from self.pages(t.ports.c.id, _PORTS_PER_PAGE)
-
-    def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
-        """No transaction is open while the caller has a port."""
-        for page in self.port_pages():
-            with self.db.read() as db:
-                found = ports.find(db, page, *conditions)
-            yield from found
+Scan = scan_module.Scan
 
 
 class Check(abc.ABC):
-    name: ClassVar[str]
+    # Printed and stored, so it may never change.
+    name: str
+    # What its findings concern: port, router, subnet, host, project...
+    resource_type: ClassVar[str]
+    # The authorities without which it is skipped.
+    asks: ClassVar[tuple[str, ...]] = ()
+    # The signs of life that its own evidence accounts for.
+    explains: ClassVar[frozenset[port_gate.Sign]] = frozenset()
 
     @abc.abstractmethod
     def find(self, scan: Scan) -> Iterator[finding.Finding]:
         """May yield findings beyond the scan's scope; they are dropped.
 
+        Just before a repair it runs again, with the finding's network, port
+        and resource as the scope.
+
         :raises NotApplicable: with the reason.
         :raises Unknown: then none of its findings is closed or repaired.
         """
-
-    def recheck(  # noqa: B027
-        self, cloud: cloud_module.Cloud, found: finding.Finding
-    ) -> None:
-        """Raise Changed on whatever the repair's statement cannot test."""
 
     def finding(
         self,
         identity: tuple[object, ...],
         detail: str,
-        *actions: Any,
-        repair: str = constants.SAFE,
-        **fields: Any,
+        *actions: actions_base.Action,
+        resource_id: str | None,
+        repair_class: str = constants.SAFE,
+        must_choose: bool = False,
+        revision: int | str | None = None,
+        project_id: str | None = None,
+        network_id: str | None = None,
+        subnet_id: str | None = None,
+        port_id: str | None = None,
+        ip_address: str | None = None,
     ) -> finding.Finding:
-        """:param identity: exactly what is at fault; never a reusable name."""
+        """Build a finding; with no action, it is advice.
+
+        :param identity: exactly what is at fault; never a reusable name.
+        :param revision: a short value that changes when the evidence does.
+        """
         return finding.Finding(
             finding.derive_id(self.name, *identity),
             self.name,
-            repair if actions else constants.NONE,
+            repair_class if actions else constants.NONE,
             text.printable(detail),
+            self.resource_type,
+            resource_id and text.printable(resource_id)[:255],
             actions,
-            **fields,
+            must_choose,
+            revision,
+            project_id=project_id or None,
+            network_id=network_id,
+            subnet_id=subnet_id,
+            port_id=port_id,
+            ip_address=ip_address,
         )
 
 
 class PortCheck(Check):
-    """Its evidence lies partly outside the port, where If-Match cannot see."""
-
-    def recheck(
-        self, cloud: cloud_module.Cloud, found: finding.Finding
-    ) -> None:
-        scope = finding.Scope(
-            network_id=found.network_id, port_id=found.port_id
-        )
-        again = {each.id: each for each in self.find(Scan(cloud, scope))}
-        if found.id not in again:
-            raise exceptions.Gone('It is no longer found.')
-        if again[found.id].version != found.version:
-            raise exceptions.Changed('The port or its evidence has changed.')
+    resource_type = 'port'
 
     def port_finding(
         self,
         scan: Scan,
         port: ports.Port,
         detail: str,
-        *actions: Any,
+        *actions: actions_base.Action,
         identity: tuple[object, ...] = (),
-        **fields: Any,
+        repair_class: str = constants.SAFE,
+        must_choose: bool = False,
+        vouched: bool = False,
     ) -> finding.Finding:
+        """:param vouched: as in Finding."""
         # Of several addresses, show one in the subnet that was asked about.
         addresses = sorted(
             port.addresses, key=lambda a: a.subnet_id != scan.scope.subnet_id
@@ -135,10 +98,12 @@ class PortCheck(Check):
             (port.id, *identity),
             detail,
             *actions,
+            resource_id=port.id,
+            repair_class=repair_class,
+            must_choose=must_choose,
             revision=port.revision,
-            project_id=port.project_id or None,
+            project_id=port.project_id,
             network_id=port.network_id,
             port_id=port.id,
             **(addresses[0]._asdict() if addresses else {}),
-            **fields,
-        )
+        )._replace(vouched=vouched)

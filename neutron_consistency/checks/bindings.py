@@ -10,20 +10,23 @@ from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency import finding
+from neutron_consistency import port_gate
+from neutron_consistency.actions import bindings as actions
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import bindings as repairs
 
-_IS_ORPHAN = ~repairs.is_bound_on(t.levels.c.port_id, t.levels.c.host)
+_IS_ORPHAN = ~actions.is_bound_on(t.levels.c.port_id, t.levels.c.host)
 
 
 class StaleInactive(base.PortCheck):
     """An inactive binding lasts only as long as a migration."""
 
-    name = constants.BINDING_STALE_INACTIVE
+    name = 'binding-stale-inactive'
+    explains = nova_evidence.OF_ANY_SERVER | {port_gate.Sign.MIGRATING}
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
@@ -49,18 +52,24 @@ class StaleInactive(base.PortCheck):
     def _is_settled(
         self, scan: base.Scan, port: ports.Port, host: str
     ) -> bool:
-        if not (scan.nova.is_configured and nova_evidence.is_claimed(port)):
+        nova = scan.authority('nova')
+        if not (
+            port.device_owner
+            and server_ports.names_a_server(port.device_owner, port.device_id)
+            and nova.is_configured
+        ):
             return False
-        nova_evidence.prove_privilege(scan)
-        server = scan.nova.server(port.device_id)
+        scan.prove('nova')
+        server = nova.server(port.device_id)
         return bool(
             server
             and server.is_settled
             and server.host == host
-            and all(scan.nova.migrations(server.id))
+            # Its device_id may name another server than the one that has it.
+            and port.mac_address.lower() in server.macs
+            and all(nova.migrations(server.id))
             # A migration may have begun, or the cell gone down, meanwhile.
-            and scan.nova.server(server.id) == server
-            and not nova_evidence.caution(scan, port, migrating_ok=True)
+            and nova.server(server.id) == server
         )
 
     def _report(
@@ -71,9 +80,9 @@ class StaleInactive(base.PortCheck):
         has_active: bool,
         settled: bool,
     ) -> finding.Finding:
-        actions = [repairs.DeleteInactiveBinding(port.id, host, port.revision)]
+        offers = [actions.DeleteInactiveBinding(port.id, host, port.revision)]
         if not has_active:
-            actions = []
+            offers = []
             evidence = (
                 'It has no active one, so this may be where it runs: ask Nova.'
             )
@@ -88,16 +97,17 @@ class StaleInactive(base.PortCheck):
             scan,
             port,
             f'Port {port.id} has an inactive binding on {host}. {evidence}',
-            *actions,
+            *offers,
             identity=(host,),
-            repair=constants.SAFE if settled else constants.APPROVAL,
+            repair_class=constants.SAFE if settled else constants.APPROVAL,
+            vouched=settled,
         )
 
 
 class OrphanLevel(base.PortCheck):
     """Binding levels belong to a binding, ordinary or distributed."""
 
-    name = constants.BINDING_ORPHAN_LEVEL
+    name = 'binding-orphan-level'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
@@ -111,7 +121,7 @@ class OrphanLevel(base.PortCheck):
                     port,
                     f'Port {port.id} has binding levels on {host}, but no '
                     'binding there.',
-                    repairs.RemoveLevels(port.id, host),
+                    actions.RemoveLevels(port.id, host),
                     identity=(host,),
                 )
 
@@ -119,7 +129,7 @@ class OrphanLevel(base.PortCheck):
 class Missing(base.PortCheck):
     """Every port has a binding, if only an unbound one."""
 
-    name = constants.BINDING_MISSING
+    name = 'binding-missing'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
@@ -132,5 +142,5 @@ class Missing(base.PortCheck):
                 port,
                 f'Port {port.id} has no binding, so it cannot be updated, '
                 'nor in some releases deleted.',
-                repairs.RestoreBinding(port.id, port.revision),
+                actions.RestoreBinding(port.id, port.revision),
             )

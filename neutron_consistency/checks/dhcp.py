@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import datetime
-from typing import Any, Iterator
+from typing import Iterator
 import uuid
 
 import sqlalchemy as sa
@@ -12,11 +12,11 @@ import sqlalchemy as sa
 from neutron_consistency import constants
 from neutron_consistency import finding
 from neutron_consistency import text
+from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import ports as repairs
 
 _NETWORKS_PER_PAGE = 500
 _SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
@@ -28,7 +28,7 @@ def _is_port_of(host: str, network_id: str, device_id: str) -> bool:
     return device_id.startswith(f'dhcp{host_id}-{network_id}')
 
 
-def _schedule(*columns: Any) -> Any:
+def _schedule(*columns: sql.Column) -> sql.Query:
     return sql.select(t.dhcp_schedule.c.network_id, *columns).where(
         t.agents.c.id == t.dhcp_schedule.c.dhcp_agent_id
     )
@@ -37,14 +37,11 @@ def _schedule(*columns: Any) -> Any:
 class StrandedPort(base.PortCheck):
     """A DHCP port has a subnet to serve."""
 
-    name = constants.DHCP_STRANDED_PORT
+    name = 'dhcp-stranded-port'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in scan.ports(
-            ports.IS_DHCP,
-            # Any other device_id may be another backend's.
-            sa.or_(ports.NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
-            ~ports.MAY_BE_OVN_METADATA,
+            ports.IS_DHCP_AGENTS,
             ~ports.has(t.addresses.c.port_id),
             ~sql.exists(
                 t.subnets,
@@ -57,14 +54,14 @@ class StrandedPort(base.PortCheck):
                 port,
                 f'DHCP port {port.id} has no address, and its network '
                 f'{port.network_id} has no DHCP subnet.',
-                repairs.DeletePort(port),
+                actions.DeletePort(port),
             )
 
 
 class SurplusPort(base.PortCheck):
     """A reserved DHCP port waits for an agent that needs it."""
 
-    name = constants.DHCP_SURPLUS_PORT
+    name = 'dhcp-surplus-port'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in scan.ports(
@@ -78,8 +75,8 @@ class SurplusPort(base.PortCheck):
                     port,
                     f'DHCP port {port.id} is reserved, but each agent of '
                     f'network {port.network_id} has its own port.',
-                    repairs.DeletePort(port),
-                    repair=constants.APPROVAL,
+                    actions.DeletePort(port),
+                    repair_class=constants.APPROVAL,
                 )
 
     def _is_surplus(self, db: sql.Connection, port: ports.Port) -> bool:
@@ -114,7 +111,8 @@ class SurplusPort(base.PortCheck):
 class MissingPort(base.Check):
     """A live agent has a port on each network that it serves."""
 
-    name = constants.DHCP_MISSING_PORT
+    name = 'dhcp-missing-port'
+    resource_type = 'network'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         query = self._serving_agents(scan)
@@ -130,7 +128,7 @@ class MissingPort(base.Check):
                 ):
                     yield self._report(agent)
 
-    def _serving_agents(self, scan: base.Scan) -> Any:
+    def _serving_agents(self, scan: base.Scan) -> sql.Query:
         down_time = datetime.timedelta(seconds=scan.conf.agent_down_time)
         reachable = sa.or_(
             t.subnets.c.segment_id.is_(None),
@@ -171,7 +169,7 @@ class MissingPort(base.Check):
             devices[network_id].append(device_id)
         return devices
 
-    def _report(self, agent: Any) -> finding.Finding:
+    def _report(self, agent: sql.Row) -> finding.Finding:
         ids = f'{agent.id} {agent.network_id}'
         return self.finding(
             (agent.network_id, agent.id),
@@ -180,6 +178,7 @@ class MissingPort(base.Check):
             'no port there, so its address may go to someone else. Run '
             f'"openstack network agent remove network --dhcp {ids}", then '
             f'"openstack network agent add network --dhcp {ids}".',
+            resource_id=agent.network_id,
             project_id=agent.project_id,
             network_id=agent.network_id,
         )

@@ -9,20 +9,19 @@ from __future__ import annotations
 
 import abc
 import ipaddress
-from typing import Any, Iterable, Iterator
+from typing import Iterable, Iterator, TypedDict
 
 import sqlalchemy as sa
 
-from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import text
+from neutron_consistency.actions import ipam as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import ipam as repairs
 
 _SUBNETS_PER_PAGE = 1000
 
@@ -32,7 +31,7 @@ _ADDRESS_IN_SUBNET = t.addresses.c.subnet_id == _SUBNET_ID
 _SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
 
 
-def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, Any]:
+def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
     query = sql.select(*t.subnets.c)
     return {
         row.id: row
@@ -41,7 +40,13 @@ def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, Any]:
     }
 
 
-def _place(subnet: Any) -> dict[str, str]:
+class _Place(TypedDict):
+    project_id: str
+    network_id: str
+    subnet_id: str
+
+
+def _place(subnet: sql.Row) -> _Place:
     return {
         'project_id': subnet.project_id,
         'network_id': subnet.network_id,
@@ -58,15 +63,15 @@ def _canonical(address: str) -> str:
 
 class _AddressCheck(base.Check):
     @abc.abstractmethod
-    def _mismatches(self) -> Any:
+    def _mismatches(self) -> sql.Query:
         """The query: ipam_subnet_id, subnet_id, ip_address, and any more."""
 
     @abc.abstractmethod
-    def _counterparts(self, row: Any) -> Any:
+    def _counterparts(self, row: sql.Row) -> sql.Query:
         """The query for the other side's addresses in a row's subnet."""
 
     @abc.abstractmethod
-    def _report(self, row: Any, subnet: Any) -> finding.Finding: ...
+    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding: ...
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_internal_ipam(scan.conf)
@@ -79,7 +84,7 @@ class _AddressCheck(base.Check):
             )
         for page in self._pages(scan):
             with scan.db.read() as db:
-                rows = db.execute(query.where(page)).fetchall()
+                rows = list(db.execute(query.where(page)))
                 rows = list(self._in_every_spelling(db, rows))
                 subnets = _subnets(db, {row.subnet_id for row in rows})
             for row in rows:
@@ -87,9 +92,9 @@ class _AddressCheck(base.Check):
                 if row.subnet_id in subnets:
                     yield self._report(row, subnets[row.subnet_id])
 
-    def _pages(self, scan: base.Scan) -> Iterator[Any]:
+    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
         if scan.scope.subnet_id:
-            yield scan.scope.subnet_id == _SUBNET_ID
+            yield _SUBNET_ID.in_([scan.scope.subnet_id])
         elif scan.scope.network_id:
             its_subnets = sql.select(t.subnets.c.id).where(
                 t.subnets.c.network_id == scan.scope.network_id
@@ -99,8 +104,8 @@ class _AddressCheck(base.Check):
             yield from scan.pages(t.ipam_subnets.c.id, _SUBNETS_PER_PAGE)
 
     def _in_every_spelling(
-        self, db: sql.Connection, rows: list[Any]
-    ) -> Iterator[Any]:
+        self, db: sql.Connection, rows: list[sql.Row]
+    ) -> Iterator[sql.Row]:
         """An old or hand-made row may spell an IPv6 address another way."""
         others: dict[str, set[str]] = {}
         for row in rows:
@@ -113,7 +118,7 @@ class _AddressCheck(base.Check):
             yield row
 
     @staticmethod
-    def _select(*columns: Any) -> Any:
+    def _select(*columns: sql.Column) -> sql.Query:
         return sql.select(
             t.ipam_subnets.c.id.label('ipam_subnet_id'),
             _SUBNET_ID.label('subnet_id'),
@@ -124,9 +129,10 @@ class _AddressCheck(base.Check):
 class LeakedAddress(_AddressCheck):
     """A reserved address belongs to a port."""
 
-    name = constants.IPAM_LEAKED_ADDRESS
+    name = 'ipam-leaked-address'
+    resource_type = 'subnet'
 
-    def _mismatches(self) -> Any:
+    def _mismatches(self) -> sql.Query:
         tables = t.ipam_subnets.join(
             t.reservations, _RESERVATION_IN_SUBNET
         ).outerjoin(t.addresses, sa.and_(_ADDRESS_IN_SUBNET, _SAME_ADDRESS))
@@ -136,22 +142,23 @@ class LeakedAddress(_AddressCheck):
             .where(t.addresses.c.subnet_id.is_(None))
         )
 
-    def _counterparts(self, row: Any) -> Any:
+    def _counterparts(self, row: sql.Row) -> sql.Query:
         return sql.select(t.addresses.c.ip_address).where(
             t.addresses.c.subnet_id == row.subnet_id
         )
 
-    def _report(self, row: Any, subnet: Any) -> finding.Finding:
+    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
         return self.finding(
             (subnet.id, row.ip_address),
             f'{row.ip_address} is reserved in '
             f'{text.named("subnet", subnet.id, subnet.name)}, but no port '
             'has it.',
-            repairs.ReleaseAddress(
+            actions.ReleaseAddress(
                 reservations.Reservation(
                     row.ipam_subnet_id, subnet.id, row.ip_address
                 )
             ),
+            resource_id=subnet.id,
             ip_address=row.ip_address,
             **_place(subnet),
         )
@@ -160,9 +167,10 @@ class LeakedAddress(_AddressCheck):
 class UnreservedAddress(_AddressCheck):
     """A port's address is reserved."""
 
-    name = constants.IPAM_UNRESERVED_ADDRESS
+    name = 'ipam-unreserved-address'
+    resource_type = 'port'
 
-    def _mismatches(self) -> Any:
+    def _mismatches(self) -> sql.Query:
         tables = t.ipam_subnets.join(
             t.addresses, _ADDRESS_IN_SUBNET
         ).outerjoin(
@@ -182,22 +190,23 @@ class UnreservedAddress(_AddressCheck):
             .where(t.reservations.c.ip_address.is_(None))
         )
 
-    def _counterparts(self, row: Any) -> Any:
+    def _counterparts(self, row: sql.Row) -> sql.Query:
         return sql.select(t.reservations.c.ip_address).where(
             t.reservations.c.ipam_subnet_id == row.ipam_subnet_id
         )
 
-    def _report(self, row: Any, subnet: Any) -> finding.Finding:
+    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
         return self.finding(
             (subnet.id, row.ip_address, row.port_id),
             f'Port {row.port_id} has {row.ip_address} in '
             f'{text.named("subnet", subnet.id, subnet.name)}, but IPAM thinks '
             'it free.',
-            repairs.ReserveAddress(
+            actions.ReserveAddress(
                 reservations.Reservation(
                     row.ipam_subnet_id, subnet.id, row.ip_address
                 )
             ),
+            resource_id=row.port_id,
             port_id=row.port_id,
             ip_address=row.ip_address,
             **_place(subnet),
@@ -214,7 +223,8 @@ def _both_sides(db: sql.Connection) -> tuple[dict[str, str], set[str]]:
 class OrphanSubnet(base.Check):
     """IPAM's record of a subnet goes when the subnet does."""
 
-    name = constants.IPAM_ORPHAN_SUBNET
+    name = 'ipam-orphan-subnet'
+    resource_type = 'subnet'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_internal_ipam(scan.conf)
@@ -226,7 +236,8 @@ class OrphanSubnet(base.Check):
                     (record_id,),
                     f'IPAM still has a record of subnet {subnet_id}, which '
                     'was deleted.',
-                    repairs.RemoveIpamSubnet(record_id, subnet_id),
+                    actions.RemoveIpamSubnet(record_id, subnet_id),
+                    resource_id=subnet_id,
                     subnet_id=subnet_id,
                 )
 
@@ -234,7 +245,8 @@ class OrphanSubnet(base.Check):
 class MissingSubnet(base.Check):
     """IPAM has a record of every subnet."""
 
-    name = constants.IPAM_MISSING_SUBNET
+    name = 'ipam-missing-subnet'
+    resource_type = 'subnet'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_internal_ipam(scan.conf)
@@ -249,5 +261,6 @@ class MissingSubnet(base.Check):
                 'can get an address there. If ipam_driver was changed, '
                 'change it back; else restore its ipamsubnets and '
                 'ipamallocationpools rows from a backup.',
+                resource_id=subnet.id,
                 **_place(subnet),
             )

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Iterator
 
+import sqlalchemy as sa
+
 from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import ports as repairs
 
 
 class _MissingDevice(base.PortCheck):
     owners: ClassVar[tuple[str, ...]]
     device: ClassVar[str]
-    devices: ClassVar[Any]
+    devices: ClassVar[sql.Table]
     # A row that refers to the port keeps it alive, whatever its device_id.
-    references: ClassVar[tuple[Any, ...]] = ()
-    repair: ClassVar[str] = constants.SAFE
+    references: ClassVar[tuple[sa.ColumnClause[Any], ...]] = ()
+    repair_class: ClassVar[str] = constants.SAFE
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_l3_tables(scan.conf)
@@ -38,21 +40,14 @@ class _MissingDevice(base.PortCheck):
                 port,
                 f'Port {port.id} ({port.device_owner}) belongs to '
                 f'{self.device} {port.device_id}, which does not exist.',
-                repairs.DeletePort(port),
-                repair=self.repair,
+                actions.DeletePort(port),
+                repair_class=self.repair_class,
             )
 
 
 class MissingRouter(_MissingDevice):
-    name = constants.PORT_MISSING_ROUTER
-    owners = (
-        'network:ha_router_replicated_interface',
-        'network:router_centralized_snat',
-        'network:router_gateway',
-        'network:router_ha_interface',
-        'network:router_interface',
-        'network:router_interface_distributed',
-    )
+    name = 'port-missing-router'
+    owners = ports.ROUTER_OWNERS
     device = 'router'
     devices = t.routers
     references = (
@@ -63,7 +58,7 @@ class MissingRouter(_MissingDevice):
 
 
 class MissingFloatingIp(_MissingDevice):
-    name = constants.PORT_MISSING_FLOATINGIP
+    name = 'port-missing-floatingip'
     owners = ('network:floatingip',)
     device = 'floating IP'
     devices = t.floating_ips
@@ -73,8 +68,8 @@ class MissingFloatingIp(_MissingDevice):
 class MissingAgent(_MissingDevice):
     """The agent's host may still forward traffic with this address."""
 
-    name = constants.PORT_MISSING_AGENT
-    owners = ('network:floatingip_agent_gateway',)
+    name = 'port-missing-agent'
+    owners = (ports.AGENT_GATEWAY,)
     device = 'L3 agent'
     devices = t.agents
-    repair = constants.APPROVAL
+    repair_class = constants.APPROVAL

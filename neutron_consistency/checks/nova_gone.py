@@ -8,20 +8,20 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import finding
+from neutron_consistency import text
+from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import ports as repairs
 
-_NAMES_A_SERVER = sa.or_(evidence.IS_CLAIMED, evidence.IS_UNCLAIMED)
+_NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
 
 
 def _missing_servers(scan: base.Scan) -> dict[str, bool]:
@@ -33,19 +33,20 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
     for page in scan.port_pages():
         suspects.update(row[0] for row in scan.db.fetch(query.where(page)))
 
-    evidence.prove_privilege(scan)
+    scan.prove('nova')
+    nova = scan.authority('nova')
     listed = not scan.scope.port_id  # for one port, the list is not worth it
     if listed and suspects:
-        suspects.difference_update(scan.nova.server_ids())
+        suspects.difference_update(nova.server_ids())
 
     missing = {}
     for done, server_id in enumerate(sorted(suspects)):
         scan.on_progress(done, len(suspects))
-        if not evidence.is_server_id(server_id):
+        if not text.is_uuid(server_id):
             continue
-        server = scan.nova.server(server_id)
+        server = nova.server(server_id)
         if not server:
-            missing[server_id] = scan.nova.is_deleted(server_id)
+            missing[server_id] = nova.is_deleted(server_id)
         elif listed and server.status not in ('SOFT_DELETED', 'DELETED'):
             raise exceptions.Unknown(
                 f"Nova's list of servers is short: it lacks {server_id}, "
@@ -53,12 +54,11 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
             )
     if not all(missing.values()):
         # Once its cell is down, a deleted server looks like an archived one.
-        scan.nova.require_cells()
+        nova.require_cells()
     return missing
 
 
 def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
-    evidence.require_nova(scan)
     missing = scan.once('missing servers', lambda: _missing_servers(scan))
     server_ids = (id for id, known in missing.items() if known == deleted)
     only = [t.ports.c.id == scan.scope.port_id] if scan.scope.port_id else []
@@ -70,38 +70,37 @@ def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
         yield from found
 
 
-class DeletedServer(base.PortCheck):
-    name = constants.PORT_DELETED_SERVER
+class DeletedServer(evidence.ServerPortCheck):
+    name = 'port-deleted-server'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in _orphans(scan, deleted=True):
             history = evidence.history(scan, port)
-            delete, unbind = repairs.DeletePort(port), repairs.UnbindPort(port)
-            actions: tuple[object, ...]
+            delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
+            offers: tuple[actions.PortAction, ...]
             if history.nova_born:
-                origin, actions = 'Nova created the port.', (delete,)
+                origin, offers = 'Nova created the port.', (delete,)
             elif history.supplied:
-                origin, actions = 'A user supplied the port.', (unbind,)
+                origin, offers = 'A user supplied the port.', (unbind,)
             else:
-                origin, actions = evidence.NO_RECORD, (unbind, delete)
-            caution = evidence.caution(scan, port)
-            safe = (history.nova_born or history.supplied) and not caution
+                origin, offers = evidence.NO_RECORD, (unbind, delete)
+            safe = history.nova_born or history.supplied
             yield self.port_finding(
                 scan,
                 port,
-                evidence.sentences(
+                text.sentences(
                     f'Port {port.id} belongs to server {port.device_id}, '
                     'which Nova lists as deleted.',
                     origin,
-                    caution,
                 ),
-                *actions,
-                repair=constants.SAFE if safe else constants.APPROVAL,
+                *offers,
+                repair_class=constants.SAFE if safe else constants.APPROVAL,
+                vouched=safe,
             )
 
 
-class UnknownServer(base.PortCheck):
-    name = constants.PORT_UNKNOWN_SERVER
+class UnknownServer(evidence.ServerPortCheck):
+    name = 'port-unknown-server'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in _orphans(scan, deleted=False):
@@ -111,17 +110,16 @@ class UnknownServer(base.PortCheck):
             yield self.port_finding(
                 scan,
                 port,
-                evidence.sentences(
+                text.sentences(
                     f'Port {port.id} belongs to server {port.device_id}, for '
                     'which Nova answers 404 but lists no deletion. It may '
                     'have been archived, or it may still run: without its '
                     'instance mapping, or in another region.',
                     'Nova created the port.' if history.nova_born else None,
                     'A user supplied the port.' if history.supplied else None,
-                    evidence.caution(scan, port),
                 ),
-                repairs.UnbindPort(port),
-                repairs.DeletePort(port),
-                repair=constants.APPROVAL,
+                actions.UnbindPort(port),
+                actions.DeletePort(port),
+                repair_class=constants.APPROVAL,
                 must_choose=True,
             )

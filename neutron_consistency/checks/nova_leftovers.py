@@ -7,17 +7,20 @@ evacuation.
 
 from __future__ import annotations
 
-from typing import Any, Iterator, NamedTuple
+import datetime
+from typing import Iterator, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import finding
+from neutron_consistency import text
+from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.clients import nova
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import ports as repairs
 
 _other = t.ports.alias('other')
 _other_binding = t.bindings.alias('other_binding')
@@ -43,12 +46,12 @@ def _siblings(scan: base.Scan, port: ports.Port) -> list[_Nic]:
             t.ports.c.device_id == port.device_id,
             t.ports.c.network_id == port.network_id,
             t.ports.c.id != port.id,
-            evidence.IS_CLAIMED,
+            server_ports.MAY_BE_CLAIMED,
         )
     return [_nic(scan, sibling) for sibling in found]
 
 
-def _has_sibling(*conditions: sql.Condition) -> Any:
+def _has_sibling(*conditions: sql.Condition) -> sql.Condition:
     return sql.exists(
         _other,
         _other.c.device_id == t.ports.c.device_id,
@@ -60,15 +63,17 @@ def _has_sibling(*conditions: sql.Condition) -> Any:
 
 def _settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
     """None too for a member's port that names someone else's server."""
-    if not evidence.is_server_id(port.device_id):
+    if not text.is_uuid(port.device_id):
         return None
-    server = scan.nova.server(port.device_id)
+    server = scan.authority('nova').server(port.device_id)
     if server and server.is_settled and server.project_id == port.project_id:
         return server
     return None
 
 
-def _replaces(later: _Nic, earlier: _Nic, moment: Any) -> bool:
+def _replaces(
+    later: _Nic, earlier: _Nic, moment: datetime.datetime | None
+) -> bool:
     """Whether Nova made `later` after that moment, for the same request."""
     return bool(
         earlier.history.nova_born
@@ -76,6 +81,7 @@ def _replaces(later: _Nic, earlier: _Nic, moment: Any) -> bool:
         and earlier.history.request_id
         and earlier.history.request_id == later.history.request_id
         and moment
+        and later.history.born_at
         and moment < later.history.born_at
     )
 
@@ -105,14 +111,14 @@ def _may_be_plugged(
     return None
 
 
-class AbandonedCreate(base.PortCheck):
+class AbandonedCreate(evidence.ServerPortCheck):
     """Nova gave up waiting for a port's create, and made another."""
 
-    name = constants.PORT_ABANDONED_CREATE
+    name = 'port-abandoned-create'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        evidence.prove_privilege(scan)
-        for port in scan.ports(evidence.IS_UNCLAIMED, _has_sibling()):
+        scan.prove('nova')
+        for port in scan.ports(server_ports.MAY_BE_UNCLAIMED, _has_sibling()):
             nic, siblings = _nic(scan, port), _siblings(scan, port)
             if nic.host or nic.history.claimed or not siblings:
                 continue
@@ -133,32 +139,31 @@ class AbandonedCreate(base.PortCheck):
         ]
         successor = (retries or siblings)[0].port
         plugged = _may_be_plugged(server, port, successor)
-        caution = evidence.caution(scan, port)
         return self.port_finding(
             scan,
             port,
-            evidence.sentences(
+            text.sentences(
                 f'Port {port.id} names server {port.device_id}, but was never '
                 f'claimed. The server is settled, has port {successor.id} on '
                 "that network, and does not show this port's MAC.",
                 _order(nic, bool(retries)),
                 plugged,
-                caution,
             ),
-            repairs.DeletePort(port),
-            repair=constants.SAFE
-            if retries and not (plugged or caution)
+            actions.DeletePort(port),
+            repair_class=constants.SAFE
+            if retries and not plugged
             else constants.APPROVAL,
+            vouched=bool(retries),
         )
 
 
-class Rescheduled(base.PortCheck):
+class Rescheduled(evidence.ServerPortCheck):
     """A build failed on one host, and the next host made new ports."""
 
-    name = constants.PORT_RESCHEDULED
+    name = 'port-rescheduled'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        evidence.prove_privilege(scan)
+        scan.prove('nova')
         bound_apart = ports.has(
             t.bindings.c.port_id,
             t.bindings.c.status == ports.ACTIVE,
@@ -173,7 +178,7 @@ class Rescheduled(base.PortCheck):
                 )
             ),
         )
-        for port in scan.ports(evidence.IS_CLAIMED, bound_apart):
+        for port in scan.ports(server_ports.MAY_BE_CLAIMED, bound_apart):
             yield from self._judge(scan, _nic(scan, port))
 
     def _judge(self, scan: base.Scan, nic: _Nic) -> Iterator[finding.Finding]:
@@ -190,10 +195,11 @@ class Rescheduled(base.PortCheck):
         if (
             successors
             and nic.history.first_host in (None, nic.host)
-            and {nic.host, server.host} <= scan.nova.build_hosts(server.id)
-            and not scan.nova.migrations(server.id)
+            and {nic.host, server.host}
+            <= scan.authority('nova').build_hosts(server.id)
+            and not scan.authority('nova').migrations(server.id)
             # A migration may have begun, or the cell gone down, meanwhile.
-            and scan.nova.server(server.id) == server
+            and scan.authority('nova').server(server.id) == server
         ):
             yield self._report(scan, nic, successors, server)
 
@@ -210,25 +216,24 @@ class Rescheduled(base.PortCheck):
         ]
         successor = (proven or successors)[0].port
         plugged = _may_be_plugged(server, port, successor)
-        caution = evidence.caution(scan, port)
-        delete, unbind = repairs.DeletePort(port), repairs.UnbindPort(port)
-        actions = (unbind,) if nic.history.supplied else (delete, unbind)
+        delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
+        offers = (unbind,) if nic.history.supplied else (delete, unbind)
         return self.port_finding(
             scan,
             port,
-            evidence.sentences(
+            text.sentences(
                 f'Port {port.id} is bound to {nic.host}, where the build of '
                 f'server {server.id} failed. The server was built on '
                 f'{server.host} with port {successor.id}, '
                 'and has never migrated.',
                 _order(nic, bool(proven)),
                 plugged,
-                caution,
             ),
-            *actions,
-            repair=constants.SAFE
-            if proven and not (plugged or caution)
+            *offers,
+            repair_class=constants.SAFE
+            if proven and not plugged
             else constants.APPROVAL,
+            vouched=bool(proven),
         )
 
 

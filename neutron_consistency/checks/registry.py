@@ -1,46 +1,110 @@
-"""Every check, in the order in which they run and repair."""
+"""Every check, ours and other packages', in the order in which they run."""
 
 from __future__ import annotations
 
-from typing import Iterable
+import functools
+import importlib
+import pkgutil
+import re
+from typing import Any, Iterable, Iterator, Mapping
 
+from stevedore import driver
+from stevedore import named
+
+from neutron_consistency import checks
 from neutron_consistency import exceptions
+from neutron_consistency import finding
 from neutron_consistency import text
+from neutron_consistency.actions import base as actions
 from neutron_consistency.checks import base
-from neutron_consistency.checks import bindings
-from neutron_consistency.checks import dhcp
-from neutron_consistency.checks import ipam
-from neutron_consistency.checks import l3
-from neutron_consistency.checks import nova_gone
-from neutron_consistency.checks import nova_leftovers
-from neutron_consistency.checks import segments
 
-CHECKS: dict[str, base.Check] = {
-    check.name: check
-    for check in (
-        ipam.LeakedAddress(),
-        ipam.UnreservedAddress(),
-        ipam.OrphanSubnet(),
-        ipam.MissingSubnet(),
-        segments.LeakedId(),
-        segments.UnreservedId(),
-        segments.UnusedDynamic(),
-        bindings.StaleInactive(),
-        bindings.OrphanLevel(),
-        # Before the ports' repairs: Neutron 18 deletes no port without one.
-        bindings.Missing(),
-        dhcp.StrandedPort(),
-        dhcp.SurplusPort(),
-        dhcp.MissingPort(),
-        l3.MissingRouter(),
-        l3.MissingFloatingIp(),
-        l3.MissingAgent(),
-        nova_gone.DeletedServer(),
-        nova_gone.UnknownServer(),
-        nova_leftovers.AbandonedCreate(),
-        nova_leftovers.Rescheduled(),
+NAMESPACE = 'neutron_consistency.checks'
+
+# Repairs follow this order too. Bindings come before whole ports, since
+# Neutron 18 deletes no port without one. Other modules follow by name.
+_FIRST = (
+    'ipam',
+    'segments',
+    'bindings',
+    'dhcp',
+    'l3',
+    'nova_gone',
+    'nova_leftovers',
+)
+_NAME = re.compile(r'[a-z][a-z0-9-]{0,63}')
+
+
+class _Broken(base.Check):
+    """Stands for a check that could not be loaded, and fails in its place."""
+
+    resource_type = 'check'
+
+    def __init__(self, name: str, why: str) -> None:
+        self.name, self._why = name, text.printable(why)
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        raise exceptions.Unknown(self._why)
+
+
+@functools.lru_cache(maxsize=None)
+def all_checks() -> Mapping[str, base.Check]:
+    found = {check.name: check for check in _ours()}
+    manager: named.NamedExtensionManager[object] = named.NamedExtensionManager(
+        NAMESPACE, names=[]
     )
-}
+    for name in sorted({point.name for point in manager.list_entry_points()}):
+        if name in found or not _NAME.fullmatch(name):
+            why = f'Its entry point {name} has a name that is taken or wrong.'
+            alias = f'broken-{finding.derive_id(name)[:8]}'
+            found[alias] = _Broken(alias, why)
+        else:
+            found[name] = _load(name)
+    return found
+
+
+def _ours() -> Iterator[base.Check]:
+    names = sorted(each.name for each in pkgutil.iter_modules(checks.__path__))
+    for name in dict.fromkeys([*_FIRST, *names]):
+        module = importlib.import_module(f'{checks.__name__}.{name}')
+        members: list[Any] = list(vars(module).values())
+        for member in members:
+            if (
+                base.Check in getattr(member, '__mro__', ())
+                and member.__module__ == module.__name__
+                and 'name' in vars(member)
+            ):
+                yield member()
+
+
+def _load(name: str) -> base.Check:
+    try:
+        check: object = driver.DriverManager(
+            NAMESPACE, name, invoke_on_load=True
+        ).driver
+    except (Exception, SystemExit) as error:
+        return _Broken(name, f'It could not be loaded: {error!r}')
+    if not (
+        isinstance(check, base.Check)
+        and getattr(check, 'name', None) == name
+        and _NAME.fullmatch(str(getattr(check, 'resource_type', ''))[:32])
+    ):
+        return _Broken(
+            name,
+            'Its entry point must be a Check of the same name, with a '
+            'resource_type.',
+        )
+    return check
+
+
+def action(name: str | None) -> type[actions.Action] | None:
+    """By its name in the journal. The checks import every action."""
+    all_checks()
+    return actions.BY_NAME.get(name or '')
+
+
+def verbs() -> list[str]:
+    all_checks()
+    return sorted({action.verb for action in actions.BY_NAME.values()})
 
 
 def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -50,11 +114,20 @@ def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
         for name in names
         for word in name.replace(',', ' ').split()
     }
-    return [n for n in CHECKS if n in wanted], sorted(wanted - set(CHECKS))
+    known = all_checks()
+    return [n for n in known if n in wanted], sorted(wanted - set(known))
 
 
 def complaint(source: str, unknown: list[str]) -> exceptions.UsageError:
     return exceptions.UsageError(
         f'{source}: no check is called {text.printable(", ".join(unknown))}. '
-        f'The checks are: {", ".join(CHECKS)}.'
+        f'The checks are: {", ".join(all_checks())}.'
     )
+
+
+def misspelt(options: Mapping[str, list[str]]) -> Iterator[str]:
+    """In [consistency]. They are ignored: a typo must not stop Neutron."""
+    for option in ('auto_repair', 'disabled_checks'):
+        _, unknown = parse(options[option])
+        if unknown:
+            yield str(complaint(f'[consistency] {option}', unknown))

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Iterator
 
 import sqlalchemy as sa
 
 from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency.actions import segments as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import segments as repairs
 
 
 def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
@@ -30,7 +30,7 @@ def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
 
 def _both_sides(
     scan: base.Scan,
-) -> tuple[list[segment_ids.SegmentId], dict[segment_ids.SegmentId, Any]]:
+) -> tuple[list[segment_ids.SegmentId], dict[segment_ids.SegmentId, sql.Row]]:
     """Allocations, and segments by their id, from one snapshot.
 
     They are compared here because networksegments has no index on the id.
@@ -45,7 +45,8 @@ def _both_sides(
 class LeakedId(base.Check):
     """An allocated id belongs to a segment."""
 
-    name = constants.SEGMENT_LEAKED_ID
+    name = 'segment-leaked-id'
+    resource_type = 'segmentation-id'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         allocated, segments = _both_sides(scan)
@@ -54,14 +55,16 @@ class LeakedId(base.Check):
                 yield self.finding(
                     id,
                     f'{id} is allocated, but no segment has it.',
-                    repairs.ReleaseSegmentId(id),
+                    actions.ReleaseSegmentId(id),
+                    resource_id=':'.join(str(part) for part in id if part),
                 )
 
 
 class UnreservedId(base.Check):
     """A segment's id is allocated."""
 
-    name = constants.SEGMENT_UNRESERVED_ID
+    name = 'segment-unreserved-id'
+    resource_type = 'segment'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         allocated, segments = _both_sides(scan)
@@ -73,7 +76,8 @@ class UnreservedId(base.Check):
                     (segment.id, *id),
                     f'Segment {segment.id} of network {segment.network_id} '
                     f'has {id}, which could be handed out again.',
-                    repairs.ReserveSegmentId(id),
+                    actions.ReserveSegmentId(id),
+                    resource_id=segment.id,
                     project_id=segment.project_id,
                     network_id=segment.network_id,
                 )
@@ -82,7 +86,8 @@ class UnreservedId(base.Check):
 class UnusedDynamic(base.Check):
     """A dynamic segment serves a binding. A driver may keep one on purpose."""
 
-    name = constants.SEGMENT_UNUSED_DYNAMIC
+    name = 'segment-unused-dynamic'
+    resource_type = 'segment'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
@@ -90,7 +95,7 @@ class UnusedDynamic(base.Check):
             unused = _segments(
                 db,
                 t.segments.c.is_dynamic == sa.true(),
-                repairs.is_unused(t.segments.c.id),
+                actions.is_unused(t.segments.c.id),
             )
         for segment in unused:
             # Only its own type driver can release an id of another type.
@@ -101,11 +106,12 @@ class UnusedDynamic(base.Check):
                 f'({id or segment.network_type}) of network '
                 f'{segment.network_id}.',
                 *(
-                    [repairs.DeleteDynamicSegment(segment.id, id)]
+                    [actions.DeleteDynamicSegment(segment.id, id)]
                     if id
                     else []
                 ),
-                repair=constants.APPROVAL,
+                repair_class=constants.APPROVAL,
+                resource_id=segment.id,
                 project_id=segment.project_id,
                 network_id=segment.network_id,
             )

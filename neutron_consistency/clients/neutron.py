@@ -6,14 +6,17 @@ outside an API worker, under OVN, delete_port leaves the OVN port and hangs.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Dict
 
 from neutron_consistency import conf
 from neutron_consistency import exceptions
 from neutron_consistency.clients import rest
 
+# As Neutron shows or takes it.
+Resource = Dict[str, Any]
 
-class Neutron(rest.Client):
+
+class Neutron(rest.Authority):
     """If a call raises Changed or Refused, nothing was done."""
 
     service = 'Neutron'
@@ -27,34 +30,47 @@ class Neutron(rest.Client):
                 f'credentials in [{self.group}] (auth_type, auth_url, '
                 'username and so on).'
             )
+        self._connected()
 
-    def show_port(self, port_id: str) -> dict[str, Any]:
-        return self._body(self._call('GET', f'ports/{port_id}'), 'port')
+    def prove_privilege(self) -> None:
+        """Only an admin may list all projects' quotas."""
+        self.require_configuration()
+        response = self._request('GET', '/v2.0/quotas')
+        if response.status_code in (401, 403):
+            raise self._too_weak(self._complaint(response))
+        if response.status_code != 200:
+            raise exceptions.Unknown(self._complaint(response))
+        self._body(response, 'quotas')
 
-    def show_subnet(self, subnet_id: str) -> dict[str, Any]:
-        return self._body(self._call('GET', f'subnets/{subnet_id}'), 'subnet')
+    def show(self, kind: str, id: str) -> Resource:
+        return self._body(self._call('GET', f'{kind}s/{id}'), kind)
 
-    def create_port(self, port: dict[str, Any]) -> dict[str, Any]:
-        return self._body(self._call('POST', 'ports', {'port': port}), 'port')
+    def create(self, kind: str, values: Resource) -> Resource:
+        return self._body(self._call('POST', f'{kind}s', {kind: values}), kind)
 
-    def tag_port(self, port_id: str, tags: list[str]) -> None:
-        self._call('PUT', f'ports/{port_id}/tags', {'tags': tags})
+    def update(
+        self, kind: str, id: str, revision: int | None, values: Resource
+    ) -> Resource:
+        response = self._call('PUT', f'{kind}s/{id}', {kind: values}, revision)
+        return self._body(response, kind)
 
-    def update_port(
-        self, port_id: str, revision: int, values: dict[str, Any]
-    ) -> None:
-        self._call('PUT', f'ports/{port_id}', {'port': values}, revision)
+    def tag(self, kind: str, id: str, tags: list[str]) -> None:
+        self._call('PUT', f'{kind}s/{id}/tags', {'tags': tags})
 
-    def delete_port(self, port_id: str, revision: int) -> None:
-        self._call('DELETE', f'ports/{port_id}', revision=revision)
+    def delete(self, kind: str, id: str, revision: int) -> None:
+        status = self._call(
+            'DELETE', f'{kind}s/{id}', None, revision
+        ).status_code
+        if status != 204:
+            raise self._not_the_service(f'a delete with {status}, not 204')
 
     def _call(
         self,
         method: str,
         path: str,
-        body: Any = None,
+        body: Resource | None = None,
         revision: int | None = None,
-    ) -> Any:
+    ) -> rest.Response:
         self.require_configuration()
         headers = {}
         if revision is not None:
@@ -63,7 +79,7 @@ class Neutron(rest.Client):
             method, f'/v2.0/{path}', json=body, headers=headers
         )
         if response.status_code == 412:
-            raise exceptions.Changed('The port has changed.')
+            raise exceptions.Changed('It has changed since it was found.')
         if response.status_code >= 500:
             raise exceptions.Unknown(self._complaint(response))
         if response.status_code in (403, 404):  # policy hides behind both

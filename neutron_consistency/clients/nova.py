@@ -40,7 +40,7 @@ class Server(NamedTuple):
         return self.status in _AT_REST and not self.task and bool(self.host)
 
 
-class Nova(rest.Client):
+class Nova(rest.Authority):
     """Whatever is not a positive answer raises Unknown."""
 
     service = 'Nova'
@@ -79,7 +79,7 @@ class Nova(rest.Client):
             ends.add(ids[-1])
             response = self._page_after(ids)
 
-    def _page_after(self, ids: list[str]) -> Any:
+    def _page_after(self, ids: list[str]) -> rest.Response:
         """Nova lists a server with no mapping, but refuses it as marker."""
         *markers, last_resort = reversed(ids[-_MARKERS_TO_TRY:])
         for marker in markers:
@@ -147,7 +147,9 @@ class Nova(rest.Client):
                 hosts.update(e['host'] for e in events or [] if e.get('host'))
         return hosts
 
-    def _get(self, path: str, also: int = 200, **params: Any) -> Any:
+    def _get(
+        self, path: str, also: int = 200, **params: object
+    ) -> rest.Response:
         """:param also: a status that is an answer too."""
         response = self._request(
             'GET', path, params=params, headers=dict(_VERSION)
@@ -159,11 +161,6 @@ class Nova(rest.Client):
             raise self._too_weak(self._complaint(response))
         hint = ' Is a cell down?' if status >= 500 else ''
         raise exceptions.Unknown(self._complaint(response) + hint)
-
-    def _too_weak(self, why: str) -> exceptions.Unknown:
-        return exceptions.Unknown(
-            f'The user of [{self.group}] needs the admin role: {why}'
-        )
 
     def _endpoint_options(self) -> dict[str, Any]:
         options = self._conf[self.group]

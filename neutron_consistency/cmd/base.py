@@ -1,11 +1,12 @@
-"""What the commands share: exit codes, errors, filters and output."""
+"""What the commands share: exit codes, errors and output."""
 
 from __future__ import annotations
 
 import argparse
+import collections
 import functools
 import shlex
-from typing import Any, Iterable
+from typing import Any, Generic, Iterable, Iterator, TypeVar
 
 from cliff import command
 from cliff import lister
@@ -17,10 +18,10 @@ from neutron_consistency import finding as finding_module
 from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import progress as progress_module
-from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.reconciler import passes
+from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
+
+T = TypeVar('T')
 
 CLEAN = 0
 FAILED = 1
@@ -28,6 +29,7 @@ WRONG_USAGE = 2
 FINDINGS_REMAIN = 3
 BRAKED = 4
 
+# Newer columns come last, for programs that read them by position.
 FINDING_COLUMNS = (
     'id',
     'check',
@@ -36,10 +38,11 @@ FINDING_COLUMNS = (
     *constants.PLACE,
     'detail',
 )
+_TROUBLES = {constants.FAILED: 'Could not check', constants.OK: 'Warning from'}
 
 
 class Command(command.Command):
-    """Reports our errors in one line, with their exit code."""
+    """Reports any error in one line, with its exit code."""
 
     app: Any
     exit_code = CLEAN
@@ -55,10 +58,12 @@ class Command(command.Command):
     def run(self, parsed_args: argparse.Namespace) -> int:
         try:
             self.execute(parsed_args)
-        except exceptions.ConsistencyError as error:
+        except BrokenPipeError:
+            raise
+        except Exception as error:
             if self.app.options.debug:
                 raise
-            self.tell(error)
+            self.tell(repairing.describe_failure(error))
             usage = isinstance(error, exceptions.UsageError)
             return WRONG_USAGE if usage else FAILED
         return self.exit_code
@@ -67,8 +72,7 @@ class Command(command.Command):
         super().run(parsed_args)
 
     def tell(self, note: object) -> None:
-        self.progress.clear()
-        print(text.printable(note), file=self.app.stderr)
+        self.progress.tell(note)
 
     def print(self, line: str) -> None:
         self.progress.clear()
@@ -76,7 +80,7 @@ class Command(command.Command):
 
     def command_line(self, *arguments: str) -> str:
         """A command that can be pasted, with this run's configuration."""
-        words = ['neutron-consistency', *self.app.options.config, *arguments]
+        words = [*self.app.program, *self.app.options.config, *arguments]
         return text.printable(shlex.join(words))
 
     def advice(self, finding: finding_module.Finding) -> list[str]:
@@ -94,34 +98,45 @@ class Command(command.Command):
         ]
 
     def report_misspelt_checks(self) -> None:
-        for complaint in passes.misspelt_checks(self.cloud.conf):
+        for complaint in registry.misspelt(self.cloud.conf.consistency):
             self.tell(complaint)
 
     def report_troubles(self, results: Iterable[scanning.Result]) -> bool:
         """Say which checks did not run, and why; return whether any failed."""
-        checks: dict[tuple[bool, str], list[str]] = {}
+        checks = collections.defaultdict(list)
         for result in results:
             if result.note:
-                key = (result.outcome == constants.FAILED, result.note)
-                checks.setdefault(key, []).append(result.check)
-        for (failed, note), names in checks.items():
-            verb = 'Could not check' if failed else 'Skipped'
+                checks[result.outcome, result.note].append(result.check)
+        for (outcome, note), names in checks.items():
+            verb = _TROUBLES.get(outcome, 'Skipped')
             self.tell(f'{verb} {", ".join(names)}: {note}')
-        return any(failed for failed, _ in checks)
+        return any(outcome == constants.FAILED for outcome, _ in checks)
 
 
-class Lister(Command, lister.Lister):
+def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
+    """cliff would refuse a column only after the work, or ignore it."""
+    args.columns = [name.strip().lower() for name in args.columns]
+    wanted = [*args.columns, *getattr(args, 'sort_columns', ())]
+    unknown = [name for name in wanted if name not in known]
+    if unknown:
+        raise exceptions.UsageError(
+            f'There is no column {unknown[0]!r}. The columns are: '
+            f'{", ".join(known)}.'
+        )
+
+
+class Lister(Command, lister.Lister, Generic[T]):
     """Prints sentences by default, and cliff's formats on request."""
 
     columns: tuple[str, ...]
 
-    def items(self, parsed_args: argparse.Namespace) -> Iterable[Any]:
+    def items(self, parsed_args: argparse.Namespace) -> Iterable[T]:
         raise NotImplementedError
 
-    def row(self, item: Any) -> dict[str, Any]:
+    def row(self, item: T) -> dict[str, Any]:
         raise NotImplementedError
 
-    def paragraph(self, item: Any) -> list[str]:
+    def paragraph(self, item: T) -> list[str]:
         """A heading, and the lines below it."""
         raise NotImplementedError
 
@@ -131,6 +146,7 @@ class Lister(Command, lister.Lister):
         return parser
 
     def execute(self, parsed_args: argparse.Namespace) -> None:
+        require_columns(parsed_args, self.columns)
         if parsed_args.formatter or parsed_args.columns:
             parsed_args.formatter = parsed_args.formatter or 'table'
             super().execute(parsed_args)
@@ -141,60 +157,17 @@ class Lister(Command, lister.Lister):
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         rows = (self.row(item) for item in self.items(parsed_args))
         # Whole, so that an error leaves no half of a document behind.
-        values = [tuple(row[key] for key in self.columns) for row in rows]
+        values = collections.deque(
+            tuple(row[key] for key in self.columns) for row in rows
+        )
         self.progress.clear()
-        return self.columns, values
+        return self.columns, _drained(values, parsed_args.formatter == 'csv')
 
 
-def add_filters(parser: argparse.ArgumentParser, checks: bool = True) -> None:
-    if checks:
-        parser.add_argument(
-            '--check',
-            action='append',
-            default=[],
-            metavar='NAME',
-            help='Only this check; may be repeated.',
-        )
-    for kind in ('project', 'network', 'subnet'):
-        parser.add_argument(
-            f'--{kind}', metavar='ID', help=f'Only this {kind}.'
-        )
-
-
-def chosen_checks(parsed_args: argparse.Namespace) -> list[str]:
-    known, unknown = registry.parse(parsed_args.check)
-    if unknown or (parsed_args.check and not known):
-        raise registry.complaint('--check', unknown or ["''"])
-    return known or list(registry.CHECKS)
-
-
-def chosen_scope(parsed_args: argparse.Namespace) -> finding_module.Scope:
-    """An empty id, as from an unset variable, must not mean everything."""
-    ids = {}
-    if parsed_args.project is not None:
-        ids['project_id'] = text.parse_project(parsed_args.project)
-        if not ids['project_id']:
-            raise exceptions.UsageError('--project needs a project id.')
-    for kind in ('network', 'subnet'):
-        if getattr(parsed_args, kind) is not None:
-            ids[f'{kind}_id'] = text.parse_uuid(
-                getattr(parsed_args, kind), kind
-            )
-    return finding_module.Scope(**ids)
-
-
-def existing_scope(
-    cloud: cloud_module.Cloud, parsed_args: argparse.Namespace
-) -> finding_module.Scope:
-    """A mistyped id must not pass for a clean bill of health."""
-    scope = chosen_scope(parsed_args)
-    places = {
-        'network': (t.networks.c.id,),
-        'subnet': (t.subnets.c.id, t.ipam_subnets.c.neutron_subnet_id),
-    }
-    for kind, columns in places.items():
-        id = getattr(scope, f'{kind}_id')
-        queries = (sql.select(c).where(c == id) for c in columns)
-        if id and not any(map(cloud.db.fetch, queries)):
-            raise exceptions.UsageError(f'There is no {kind} {id}.')
-    return scope
+def _drained(
+    values: collections.deque[tuple[object, ...]], is_csv: bool
+) -> Iterator[tuple[object, ...]]:
+    """Let go of each row, since a formatter makes its own copy of them all."""
+    while values:
+        row = values.popleft()
+        yield tuple(map(text.inert, row)) if is_csv else row

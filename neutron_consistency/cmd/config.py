@@ -11,6 +11,7 @@ from oslo_config import cfg
 from neutron_consistency import conf as options
 from neutron_consistency import deployment
 from neutron_consistency import exceptions
+from neutron_consistency import substitution
 
 _ML2_FILE = os.path.join('plugins', 'ml2', 'ml2_conf.ini')
 
@@ -62,7 +63,9 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
     except (cfg.Error, OSError) as error:
         raise exceptions.UsageError(str(error)) from None
 
+    substitution.register_referenced(conf)
     options.validate(conf)
+    options.validate(conf, 'database')
     if conf.database.connection and not conf.core_plugin:
         raise exceptions.UsageError(
             'core_plugin is not set. Give every configuration file that '

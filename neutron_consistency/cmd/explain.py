@@ -8,6 +8,7 @@ from typing import Any
 from neutron_consistency import constants
 from neutron_consistency import text
 from neutron_consistency.cmd import base
+from neutron_consistency.cmd import filters
 from neutron_consistency.explanations import address as address_module
 
 
@@ -19,12 +20,12 @@ class Explain(base.Lister):
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         parser.add_argument('address', help='An IPv4 or IPv6 address.')
-        base.add_filters(parser, checks=False)
+        filters.add(parser, checks=False)
         return parser
 
     def items(self, parsed_args: argparse.Namespace) -> list[Any]:
         address = text.parse_address(parsed_args.address)
-        scope = base.existing_scope(self.cloud, parsed_args)
+        scope = filters.scope(self.cloud, parsed_args, self.tell)
         holdings = list(address_module.explain(self.cloud, address, scope))
         if not holdings:
             self.tell(f'No subnet contains {address}.')

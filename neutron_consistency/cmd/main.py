@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import functools
 import logging
+import os
 import sys
-from typing import Any
+from typing import Any, Sequence
 import warnings
 
 from cliff import app
@@ -17,33 +18,43 @@ from neutron_consistency import cloud as cloud_module
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config
+from neutron_consistency.cmd import dismiss
 from neutron_consistency.cmd import explain
-from neutron_consistency.cmd import journal
+from neutron_consistency.cmd import history
 from neutron_consistency.cmd import metrics
 from neutron_consistency.cmd import repair
 from neutron_consistency.cmd import status
+from neutron_consistency.cmd import undo
 
-_COMMANDS: dict[str, Any] = {
+_COMMANDS: dict[str, type[base.Command]] = {
     'check': check.Check,
     'explain': explain.Explain,
     'repair': repair.Repair,
     'scan': repair.Scan,
-    'dismiss': journal.Dismiss,
-    'history': journal.History,
-    'undo': journal.Undo,
+    'dismiss': dismiss.Dismiss,
+    'history': history.History,
+    'undo': undo.Undo,
     'status': status.Status,
     'metrics': metrics.Metrics,
 }
+_PROGRAM = 'neutron-consistency'
 _INTERRUPTED = 130
+_READER_LEFT = 141
 
 
 class App(app.App):
-    def __init__(self, **streams: Any) -> None:
+    NAME = _PROGRAM
+
+    def __init__(
+        self, program: Sequence[str] = (_PROGRAM,), **streams: Any
+    ) -> None:
+        """:param program: how it was started, for the commands it prints."""
+        self.program = program
         commands = commandmanager.CommandManager('')
         for name, command in _COMMANDS.items():
             commands.add_command(name, command)
         super().__init__(
-            description="Find and safely mend leaks in Neutron's database.",
+            description="Find and safely repair leaks in Neutron's database.",
             version=neutron_consistency.__version__,
             command_manager=commands,
             deferred_help=True,
@@ -79,6 +90,27 @@ class App(app.App):
         except KeyboardInterrupt:
             return _INTERRUPTED
 
+    def run_subcommand(self, argv: list[str]) -> int:
+        """cliff's own turns wrong usage into exit code 1 in some releases."""
+        try:
+            kind, name, arguments = self.command_manager.find_command(argv)
+        except ValueError:
+            name = ''
+        if name not in _COMMANDS:
+            return super().run_subcommand(argv)
+        command = kind(self, self.options)
+        parser = command.get_parser(f'{self.NAME} {name}')
+        try:
+            code = command.run(parser.parse_args(arguments))
+            self.stdout.flush()
+        except SystemExit as end:  # argparse has said why
+            return base.WRONG_USAGE if end.code else base.CLEAN
+        except BrokenPipeError:
+            # Or Python complains when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
+            return _READER_LEFT
+        return code
+
     def interact(self) -> Any:
         self.parser.exit(
             base.WRONG_USAGE,
@@ -96,5 +128,5 @@ def _shorten_lost_notification(record: logging.LogRecord) -> bool:
     return True
 
 
-def main() -> int:
-    return App().run(sys.argv[1:])
+def main(program: Sequence[str] = (_PROGRAM,)) -> int:
+    return App(program).run(sys.argv[1:])

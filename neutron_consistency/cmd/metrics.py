@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
-import tempfile
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from oslo_utils import timeutils
 
 from neutron_consistency import constants
-from neutron_consistency import exceptions
 from neutron_consistency.cmd import base
+from neutron_consistency.cmd import files
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
@@ -35,7 +33,8 @@ class Metrics(base.Command):
             schema.require(db)
             document = '\n'.join(render(status.read(db)))
         if parsed_args.output:
-            _replace(parsed_args.output, document + '\n')
+            # node_exporter is another user.
+            files.replace(parsed_args.output, document + '\n', 0o644)
         else:
             self.print(document)
 
@@ -43,7 +42,9 @@ class Metrics(base.Command):
 def render(report: dict[str, Any]) -> Iterator[str]:
     checks = report['checks']
 
-    def per_check(value: Any) -> list[tuple[dict[str, str], int]]:
+    def per_check(
+        value: Callable[[dict[str, Any]], int],
+    ) -> list[tuple[dict[str, str], int]]:
         return [({'check': c['check']}, int(value(c))) for c in checks]
 
     yield from _family(
@@ -109,18 +110,3 @@ def _family(
 
 def _seconds(moment: str | None) -> int:
     return int(timeutils.parse_isotime(moment).timestamp()) if moment else 0
-
-
-def _replace(path: str, document: str) -> None:
-    directory = os.path.dirname(os.path.abspath(path))
-    try:
-        with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            draft = os.path.join(scratch, 'metrics')
-            with open(draft, 'w', encoding='utf-8') as file:
-                file.write(document)
-            os.chmod(draft, 0o644)  # node_exporter is another user
-            os.replace(draft, path)
-    except OSError as error:
-        raise exceptions.ConsistencyError(
-            f'Cannot write {path}: {error.strerror}.'
-        ) from error

@@ -11,43 +11,54 @@ from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import base
-from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own import journal
+from neutron_consistency.cmd import filters
+from neutron_consistency.cmd import plan_file
+from neutron_consistency.cmd import repair_arguments
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
-from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import saved_plans
+from neutron_consistency.reconciler import surveying
 
 _SETTLED = (constants.REPAIRED, constants.GONE, constants.DISMISSED)
 
 
-def _count(value: str) -> int:
-    if not value.strip().isdecimal():
-        raise argparse.ArgumentTypeError(f'{value!r} is not a whole number')
-    return int(value)
-
-
-class _StepLister(base.Lister):
-    columns = (*base.FINDING_COLUMNS, 'outcome', 'action', 'due_at', 'note')
+class _StepLister(base.Lister[planning.Step]):
+    columns = (
+        *base.FINDING_COLUMNS,
+        'outcome',
+        'action',
+        'due_at',
+        'note',
+        *constants.RESOURCE,
+        'run_id',
+    )
+    _run_id: str | None = None
 
     def conclude(
-        self,
-        results: list[scanning.Result],
-        steps: Iterable[planning.Step],
-        limit: int,
+        self, this: passes.Pass, steps: Iterable[planning.Step]
     ) -> Iterator[planning.Step]:
         """Pass the steps on, then sum them up and set the exit code."""
+        self._run_id = this.run.id if this.run else None
         outcomes: collections.Counter[str] = collections.Counter()
         for step in steps:
             outcomes[step.outcome] += 1
             if step.outcome != constants.DISMISSED:
                 yield step
-        failed = self.report_troubles(results)
+        failed = self.report_troubles(this.results)
+        for absence in this.absences:
+            self.tell(absence.note)
+            failed |= not absence.is_gone
         totals = [f'{n} {outcome}' for outcome, n in sorted(outcomes.items())]
-        self.tell(', '.join(totals) + '.' if totals else 'Nothing to repair.')
+        if totals or not failed:
+            self.tell(f'{", ".join(totals) or "Nothing to repair"}.')
+        if this.run and outcomes[constants.REPAIRED] and this.has_run_ids:
+            undo = self.command_line('undo', '--run', this.run.id)
+            self.tell(f'Undo this whole run with: {undo}')
         if outcomes[constants.BRAKED]:
             self.tell(
-                f'The brake refused: {outcomes[constants.BRAKED]} repairs are '
-                f'due, more than the limit of {limit}. If they are all right, '
+                f'The brake refused {outcomes[constants.BRAKED]} repairs: the '
+                f'limit is {this.order.limit} at once. If they are all right, '
                 'run "repair" with a higher --limit.'
             )
             self.exit_code = base.BRAKED
@@ -63,6 +74,7 @@ class _StepLister(base.Lister):
             'action': item.action and item.action.verb,
             'due_at': text.timestamp(item.due_at),
             'note': item.note,
+            'run_id': self._run_id,
         }
 
     def paragraph(self, item: planning.Step) -> list[str]:
@@ -78,153 +90,98 @@ class _StepLister(base.Lister):
 
 
 class Repair(_StepLister):
-    """Mend findings. This is a dry run unless --apply is given."""
+    """Repair findings. This is a dry run unless --apply is given."""
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
-        add = parser.add_argument
-        add(
-            'findings',
-            nargs='*',
-            metavar='FINDING',
-            help='Only these findings. Naming a finding approves its repair.',
-        )
-        base.add_filters(parser)
-        add('--apply', action='store_true', help='Really make the repairs.')
-        add(
-            '--grace-period',
-            type=_count,
-            metavar='SECONDS',
-            help='How long a finding must have lasted. By default, '
-            '[consistency] grace_period.',
-        )
-        add(
-            '--limit',
-            type=_count,
-            metavar='N',
-            help='The brake: if more repairs are due, make none. By default, '
-            '[consistency] repair_limit.',
-        )
-        add('--wait', action='store_true', help='Sit out the grace period.')
-        add(
-            '--approve-all',
-            action='store_true',
-            help='Approve every finding of the checks named with --check.',
-        )
-        add(
-            '--action',
-            choices=('unbind', 'delete'),
-            help='What to do with approved ports that offer a choice.',
-        )
+        repair_arguments.add(parser)
         return parser
 
-    def items(self, parsed_args: argparse.Namespace) -> Iterator[Any]:
+    def items(
+        self, parsed_args: argparse.Namespace
+    ) -> Iterator[planning.Step]:
         args = parsed_args
-        _validate(args)
-        named = set(map(text.parse_finding_id, args.findings))
-        checks = base.chosen_checks(args)
-        scope = base.existing_scope(self.cloud, args)
+        repair_arguments.validate(args)
+        run = runs.start(reason=args.reason) if args.apply else None
+        this = passes.Pass(self.cloud, self._order(args), run, self.progress)
         self.report_misspelt_checks()
-        this = passes.Pass(
-            self.cloud, passes.actor(), self.progress, scope, writes=args.apply
-        )
-        known = self._known(named)
-        this.scan(checks, named)
-        self._account_for(named, known, this)
-        policy = self._policy(args, this)
-        steps = this.plan(policy)
-        if args.wait and self._wait(steps):
-            this.scan(checks, named)
-            steps = this.plan(policy)
-        self._refuse_hopeless(steps, named)
-
-        if not args.apply:
-            yield from self.conclude(this.results, steps, policy.limit)
-            self.tell('This was a dry run. Add --apply to act.')
+        steps = this.plan()
+        if args.findings:
+            self._account_for_names(this, steps)
+        if args.save_plan is not None:
+            plan = saved_plans.make(self.cloud, steps)
+            plan_file.write(args.save_plan, plan)
+        yield from self.conclude(this, this.apply(steps))
+        if run:
             return
-        if scope.is_everything and not named:
-            this.note_brake(steps)
-            passes.purge(self.cloud)
-        yield from self.conclude(this.results, this.apply(steps), policy.limit)
+        ahead = sum(step.is_ahead for step in steps)
+        if ahead > this.order.limit and self.exit_code != base.BRAKED:
+            self.tell(
+                f'The brake will refuse these {ahead} repairs: the limit is '
+                f'{this.order.limit} at once. If they are all right, give a '
+                'higher --limit.'
+            )
+        if args.save_plan is None:
+            self.tell('This was a dry run. Add --apply to act.')
+        else:
+            apply = ('repair', '--apply', '--wait', '--plan', args.save_plan)
+            self.tell(
+                f'The plan has {len(plan.items)} repair(s). Make them with: '
+                f'{self.command_line(*apply)}'
+            )
 
-    def _policy(
-        self, args: argparse.Namespace, this: passes.Pass
-    ) -> planning.Policy:
+    def _order(self, args: argparse.Namespace) -> passes.Order:
+        plan = None if args.plan is None else plan_file.read(args.plan)
+        if plan:
+            saved_plans.verify(self.cloud, plan)
+            selection = plan.selection()
+        else:
+            selection = surveying.Selection(
+                filters.checks(args),
+                ids=frozenset(map(text.parse_finding_id, args.findings))
+                or None,
+                scope=filters.scope(self.cloud, args, self.tell),
+            )
         options = self.cloud.conf.consistency
         grace, limit = args.grace_period, args.limit
-        approved = this.findings() if args.findings or args.approve_all else ()
-        return planning.Policy(
+        return passes.Order(
+            selection,
             options.grace_period if grace is None else grace,
             options.repair_limit if limit is None else limit,
-            unattended=registry.CHECKS,
-            approved={finding.id: finding.version for finding in approved},
+            unattended=() if plan else list(registry.all_checks()),
+            approves=bool(args.findings or args.approve_all),
             verb=args.action,
+            plan=plan,
+            waits=args.wait,
         )
 
-    def _known(self, named: set[str]) -> set[str]:
-        with self.cloud.db.read() as db:
-            return {
-                id
-                for id in named
-                if store.get(db, id) or journal.entries(db, id).first()
-            }
-
-    def _account_for(
-        self, named: set[str], known: set[str], this: passes.Pass
+    def _account_for_names(
+        self, this: passes.Pass, steps: list[planning.Step]
     ) -> None:
-        """A finding that has gone is no error; a mistyped id is."""
-        if any(result.outcome == constants.FAILED for result in this.results):
-            return
-        for id in sorted(named - {finding.id for finding in this.findings()}):
-            if id not in known:
-                raise exceptions.NoSuchFinding(id)
-            self.tell(f'Finding {id} is no longer found.')
-
-    def _refuse_hopeless(
-        self, steps: list[planning.Step], named: set[str]
-    ) -> None:
+        for old, new in this.survey.renamed.items():
+            self.tell(f'Since its undo, finding {old} has the id {new}.')
         for step in steps:
-            id = step.finding.id
-            if id in named and step.outcome == constants.DISMISSED:
-                lift = self.command_line('dismiss', '--lift', id)
+            if step.outcome == constants.DISMISSED:
+                id = step.finding.id
                 raise exceptions.Refused(
                     f'Finding {id} was dismissed. To repair it, first run: '
-                    f'{lift}'
+                    f'{self.command_line("dismiss", "--lift", id)}'
                 )
-
-    def _wait(self, steps: list[planning.Step]) -> bool:
-        moments = [step.due_at for step in steps if step.due_at]
-        if not moments:
-            return False
-        self.tell(
-            f'Waiting until {text.timestamp(max(moments))} for the grace '
-            f'period of {len(moments)} finding(s).'
-        )
-        while (
-            left := (max(moments) - self.cloud.db.now()).total_seconds()
-        ) > 0:
-            self.progress.sleep(left)
-        return True
-
-
-def _validate(args: argparse.Namespace) -> None:
-    if args.approve_all and not args.check:
-        raise exceptions.UsageError('--approve-all needs --check.')
-    if args.action and not (args.findings or args.approve_all):
-        raise exceptions.UsageError(
-            '--action needs a FINDING or --approve-all.'
-        )
-    if args.wait and not args.apply:
-        raise exceptions.UsageError('--wait needs --apply.')
 
 
 class Scan(_StepLister):
     """Do what the periodic worker does, once: for cron or a timer."""
 
-    def items(self, parsed_args: argparse.Namespace) -> Iterator[Any]:
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        repair_arguments.add_reason(parser)
+        return parser
+
+    def items(
+        self, parsed_args: argparse.Namespace
+    ) -> Iterator[planning.Step]:
         self.report_misspelt_checks()
-        results, steps = passes.unattended(
-            self.cloud, passes.actor(), self.progress
-        )
-        limit = self.cloud.conf.consistency.repair_limit
-        return self.conclude(results, steps, limit)
+        order = passes.periodic(self.cloud.conf)
+        run = runs.start(reason=parsed_args.reason)
+        this = passes.Pass(self.cloud, order, run, self.progress)
+        return self.conclude(this, this.steps())

@@ -10,6 +10,7 @@ from cliff import show
 from neutron_consistency import exceptions
 from neutron_consistency import status_view
 from neutron_consistency.cmd import base
+from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
 
@@ -19,7 +20,10 @@ class Status(base.Command, show.ShowOne):
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         with self.cloud.db.read() as db:
             report = status.read(db)
-        if report['schema'] == 'missing':
+        if report['schema'] == schema.MISSING:
             self.tell(exceptions.SchemaMissing())
             self.exit_code = base.FAILED
+        elif report['schema'] == schema.OUTDATED:
+            self.tell(exceptions.SchemaOutdated('Some of what is new'))
+        base.require_columns(parsed_args, report)
         return status_view.columns(report)

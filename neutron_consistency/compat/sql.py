@@ -32,6 +32,12 @@ def exists(table: sa.FromClause, *conditions: Condition) -> Condition:
     return sa.exists(rows.where(sa.and_(*conditions)).correlate_except(table))
 
 
+def case(*branches: tuple[Condition, object]) -> Column:
+    if _POSITIONAL_COLUMNS:
+        return sa.case(*branches)
+    return sa.case(list(branches))  # type: ignore[arg-type]
+
+
 def as_dict(row: Row) -> dict[str, Any]:
     return dict(getattr(row, '_mapping', row))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Iterator, TypeVar
+from typing import Iterable, Iterator, TypeVar
 
 import sqlalchemy as sa
 
@@ -12,7 +12,9 @@ from neutron_consistency.db import engine
 T = TypeVar('T')
 
 
-def boundaries(database: engine.Database, key: Any, size: int) -> list[str]:
+def boundaries(
+    database: engine.Database, key: sql.Column, size: int
+) -> list[str]:
     """Every size-th value of an indexed column."""
     found: list[str] = []
     while True:
@@ -23,7 +25,7 @@ def boundaries(database: engine.Database, key: Any, size: int) -> list[str]:
         found.append(rows[0][0])
 
 
-def ranges(key: Any, bounds: list[str]) -> list[Any]:
+def ranges(key: sql.Column, bounds: list[str]) -> list[sql.Condition]:
     """Conditions that cover every value once, values added later included."""
     lower = [sa.true(), *(key > bound for bound in bounds)]
     upper = [*(key <= bound for bound in bounds), sa.true()]

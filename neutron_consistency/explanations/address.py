@@ -14,7 +14,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.reconciler import scanning
 
-_CHECKS = (constants.IPAM_LEAKED_ADDRESS, constants.IPAM_UNRESERVED_ADDRESS)
+_CHECKS = ('ipam-leaked-address', 'ipam-unreserved-address')
 
 
 class Holding(NamedTuple):

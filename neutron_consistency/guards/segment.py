@@ -16,6 +16,7 @@ from neutron_lib.db import api as db_api
 from oslo_log import log as logging
 import sqlalchemy as sa
 
+from neutron_consistency import port_gate
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import sql
@@ -24,7 +25,8 @@ from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 
-_IS_AGENTS = sa.and_(ports.IS_DHCP, ~ports.MAY_BE_OVN_METADATA)
+# ML2 itself deletes bound DHCP ports from Neutron 18 on, whatever their host.
+_BOUND = {port_gate.Sign.BINDING, port_gate.Sign.STATUS}
 
 
 class SegmentGuard:
@@ -46,14 +48,16 @@ class SegmentGuard:
             return  # inside a transaction, where delete_port is forbidden
         context, segment_id = event.context.elevated(), event.resource_id
         with db_api.CONTEXT_WRITER.using(context):
-            bound = _bound_ports(context.session, segment_id)
-            has_subnet = _has_subnet(context.session, segment_id)
+            db = context.session.connection()
+            bound = _bound_ports(db, segment_id)
+            are_agents = _are_all_agents(db, bound)
+            has_subnet = _has_subnet(db, segment_id)
 
         owners = ml2.auto_deleted_owners()
         in_use = any(port.device_owner not in owners for port in bound)
         if has_subnet and not in_use:
             return  # the segments plugin refuses
-        if not in_use and all(port.is_agents for port in bound):
+        if not in_use and are_agents:
             for port in bound:
                 self._delete(context, segment_id, port.id)
         # Any refusal is in Neutron's own words.
@@ -67,17 +71,19 @@ class SegmentGuard:
         self, context: Any, segment_id: str, network_id: str
     ) -> None:
         with db_api.CONTEXT_WRITER.using(context):
-            stranded = _stranded_dhcp_ports(context.session, network_id)
-        for port in stranded:
+            stranded = _stranded_dhcp_ports(
+                context.session.connection(), network_id
+            )
+        for port_id in stranded:
             try:
-                self._delete(context, segment_id, port.id)
+                self._delete(context, segment_id, port_id)
             except Exception as error:
                 # Stock Neutron would delete the segment, so we must too.
                 LOG.error(
                     'Segment delete %s: could not delete DHCP port %s with '
                     'segment %s: %s',
                     context.request_id,
-                    port.id,
+                    port_id,
                     segment_id,
                     error,
                 )
@@ -97,7 +103,9 @@ class SegmentGuard:
 
 def _bound_ports(db: sql.Connection, segment_id: str) -> list[sql.Row]:
     query = sql.select(
-        t.ports.c.id, t.ports.c.device_owner, _IS_AGENTS.label('is_agents')
+        t.ports.c.id,
+        t.ports.c.device_owner,
+        ports.IS_DHCP_AGENTS.label('is_agents'),
     ).where(
         sa.and_(
             t.levels.c.segment_id == segment_id,
@@ -107,16 +115,24 @@ def _bound_ports(db: sql.Connection, segment_id: str) -> list[sql.Row]:
     return list(db.execute(query.distinct()))
 
 
-def _stranded_dhcp_ports(db: sql.Connection, network_id: str) -> list[sql.Row]:
+def _are_all_agents(db: sql.Connection, bound: list[sql.Row]) -> bool:
+    if not all(port.is_agents for port in bound):
+        return False
+    facts = port_gate.facts(db, [port.id for port in bound])
+    return all(port.passes(_BOUND) for port in facts.values())
+
+
+def _stranded_dhcp_ports(db: sql.Connection, network_id: str) -> list[str]:
     query = sql.select(t.ports.c.id).where(
         sa.and_(
             t.ports.c.network_id == network_id,
-            _IS_AGENTS,
+            ports.IS_DHCP_AGENTS,
             ~ports.has(t.addresses.c.port_id),
             ~ports.has(t.levels.c.port_id),
         )
     )
-    return list(db.execute(query))
+    facts = port_gate.facts(db, [row.id for row in db.execute(query)])
+    return [id for id, port in facts.items() if port.passes()]
 
 
 def _has_subnet(db: sql.Connection, segment_id: str) -> bool:

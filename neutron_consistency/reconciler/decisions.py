@@ -2,76 +2,89 @@
 
 from __future__ import annotations
 
-from typing import Any
+import datetime
+from typing import Callable
 
 from neutron_consistency import constants
 from neutron_consistency import exceptions
-from neutron_consistency import text
+from neutron_consistency import record
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 
-MAX_REASON_LENGTH = 1024
+_Decide = Callable[[record.StoredFinding, datetime.datetime], record.Record]
 
 
-def decide(
+def approve(
     db: sql.Connection,
-    finding_id: str,
-    state: str,
-    reason: str,
-    actor: str,
-    verb: str | None = None,
+    seen: record.StoredFinding,
+    run: record.Run,
+    verb: str | None,
 ) -> None:
-    """:param state: APPROVED or DISMISSED."""
-    if not 0 < len(reason.strip()) <= MAX_REASON_LENGTH:
+    """:param seen: the finding as it was read for this decision."""
+    id = seen.subject.finding_id
+    if not seen.verbs:
+        raise exceptions.UsageError(f'Finding {id} has no repair.')
+    chosen = verb or seen.record.verb
+    if chosen not in seen.verbs:
         raise exceptions.UsageError(
-            f'A reason of 1 to {MAX_REASON_LENGTH} characters is required.'
+            f'Choose an action for finding {id}: {" or ".join(seen.verbs)}.'
         )
-    row = _stored(db, finding_id)
-    reason = text.printable(reason.strip())
-    decision = {'state': state, 'reason': reason, 'decided_by': actor}
-    if state == constants.APPROVED:
-        decision['action'] = _chosen_verb(row, verb)
-    if not store.decide(db, row, **decision):
-        raise exceptions.Changed('The finding has just changed: look again.')
-    _journal(db, row, state, actor, reason)
+
+    def decide(
+        stored: record.StoredFinding, now: datetime.datetime
+    ) -> record.Record:
+        if stored.record.version != seen.record.version:
+            raise exceptions.Changed(
+                'The finding has just changed: look again.'
+            )
+        return stored.record.approved(chosen, run, now)
+
+    _decide(db, [id], run, constants.APPROVED, decide)
 
 
-def lift(db: sql.Connection, finding_id: str, actor: str) -> None:
-    """End a dismissal. If the fault is still there, it is found afresh."""
-    row = _stored(db, finding_id)
-    if row.state != constants.DISMISSED:
-        raise exceptions.UsageError(f'Finding {finding_id} is not dismissed.')
-    store.remove(db, finding_id)
-    _journal(db, row, constants.LIFTED, actor, None)
-
-
-def _stored(db: sql.Connection, finding_id: str) -> Any:
-    row = store.get(db, finding_id)
-    if not row:
-        raise exceptions.NoSuchFinding(finding_id)
-    return row
-
-
-def _chosen_verb(row: Any, verb: str | None) -> str:
-    if not row.actions:
-        raise exceptions.UsageError(f'Finding {row.id} has no repair.')
-    verbs, chosen = row.actions.split(','), verb or row.action
-    if chosen not in verbs:
-        raise exceptions.UsageError(
-            f'Choose an action for finding {row.id}: {" or ".join(verbs)}.'
-        )
-    return chosen
-
-
-def _journal(
-    db: sql.Connection, row: Any, event: str, actor: str, note: str | None
+def dismiss(
+    db: sql.Connection,
+    ids: list[str],
+    run: record.Run,
+    until: datetime.datetime | None = None,
 ) -> None:
-    journal.write(
+    _decide(
         db,
-        event=event,
-        outcome=constants.DONE,
-        actor=actor,
-        note=note,
-        **journal.subject(row.id, row.check_name, row),
+        ids,
+        run,
+        constants.DISMISSED,
+        lambda stored, now: stored.record.dismissed(run, now, until),
     )
+
+
+def lift(db: sql.Connection, ids: list[str], run: record.Run) -> None:
+    """End dismissals. A fault that is still there is found afresh."""
+    _decide(
+        db,
+        ids,
+        run,
+        constants.LIFTED,
+        lambda stored, now: stored.record.lifted(stored.subject.finding_id),
+    )
+
+
+def _decide(
+    db: sql.Connection,
+    ids: list[str],
+    run: record.Run,
+    event: str,
+    decide: _Decide,
+) -> None:
+    def change(
+        id: str, stored: record.StoredFinding | None, now: datetime.datetime
+    ) -> record.StoredFinding | None:
+        if not stored:
+            raise exceptions.NoSuchFinding(id)
+        decided = decide(stored, now)
+        journal.write(db, run, stored.subject, event, note=run.reason)
+        if decided is record.UNSEEN:
+            return None
+        return stored._replace(record=decided)
+
+    store.change(db, ids, change)

@@ -1,146 +1,199 @@
-"""A pass: scan, plan, brake and repair. A dry run stops before it writes."""
+"""The one pass: scan, plan, brake, repair and purge.
+
+The worker, `scan` and `repair` differ only in their Order. A dry run is a
+pass without a run: it writes nothing.
+"""
 
 from __future__ import annotations
 
-import collections
-import datetime
-import getpass
-import os
-import socket
-from typing import Iterable, Iterator
+import time
+from typing import Iterator, NamedTuple, Sequence
 
 from oslo_config import cfg
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
-from neutron_consistency import finding
+from neutron_consistency import exceptions
+from neutron_consistency import record
 from neutron_consistency import text
 from neutron_consistency.checks import registry
-from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own import hosts
-from neutron_consistency.db.own import journal
-from neutron_consistency.db.own import port_history
-from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import housekeeping
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import repairing
+from neutron_consistency.reconciler import saved_plans
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import surveying
 
 
-def actor(who: str | None = None) -> str:
-    """Who acts, for the journal. By default, whoever ran this command."""
-    try:
-        who = who or os.environ.get('SUDO_USER') or getpass.getuser()
-    except (KeyError, OSError):  # a container's uid may have no name
-        who = f'uid {os.getuid()}'
-    return text.printable(f'{who}@{socket.gethostname()}')[:255]
+class Order(NamedTuple):
+    selection: surveying.Selection
+    grace_period: int
+    limit: int
+    # The checks whose safe repairs need no approval.
+    unattended: Sequence[str] = ()
+    # Whether to leave alone what someone has undone.
+    spares_undone: bool = False
+    # Whether the operator approves all that the first scan selects.
+    approves: bool = False
+    verb: str | None = None
+    plan: saved_plans.Plan | None = None
+    waits: bool = False
 
 
-def misspelt_checks(conf: cfg.ConfigOpts) -> Iterator[str]:
-    """They are ignored: a typo must not take Neutron down."""
-    for option in ('auto_repair', 'disabled_checks'):
-        _, unknown = registry.parse(conf.consistency[option])
-        if unknown:
-            yield str(registry.complaint(f'[consistency] {option}', unknown))
+def periodic(conf: cfg.ConfigOpts) -> Order:
+    """Only auto_repair's checks, and what was approved."""
+    options = conf.consistency
+    return Order(
+        surveying.Selection(list(registry.all_checks())),
+        options.grace_period,
+        options.repair_limit,
+        unattended=registry.parse(options.auto_repair)[0],
+        spares_undone=True,
+    )
+
+
+class Observer:
+    """Whoever watches a pass. This one sees nothing."""
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        """Progress."""
+
+    def tell(self, note: object) -> None:
+        pass
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
 
 
 class Pass:
     def __init__(
         self,
         cloud: cloud_module.Cloud,
-        actor: str,
-        progress: scanning.Progress,
-        scope: finding.Scope = finding.Scope(),  # noqa: B008
-        *,
-        writes: bool = True,
+        order: Order,
+        run: record.Run | None,
+        observer: Observer = Observer(),  # noqa: B008
     ) -> None:
-        self._cloud, self._actor = cloud, actor
-        self._progress, self._scope, self._writes = progress, scope, writes
-        self.results: list[scanning.Result] = []
-        with cloud.db.read() as db:
-            schema.require(db)
+        self._cloud, self._observer = cloud, observer
+        self.order, self.run = order, run
+        self.absences: list[surveying.Absence] = []
+        self._approvals: dict[str, planning.Approval] | None = None
+        self.has_run_ids = False
+        if run:
+            with cloud.db.read() as db:
+                schema.require(db, run.reason and '--reason')
+                self.has_run_ids = schema.is_current(db)
 
-    def scan(
-        self, checks: Iterable[str], only: set[str] | None = None
-    ) -> None:
-        """:param only: finding ids; the scan ends once it has seen them."""
-        if self._writes:
-            repairing.settle_pending(self._cloud)
-        self.results = []
-        unseen = set(only or ())
-        for result in scanning.scan(
-            self._cloud, checks, self._scope, self._progress
-        ):
-            if self._writes:
-                scanning.record(self._cloud, result, self._scope, self._actor)
-            if only:
-                named = [each for each in result.findings if each.id in only]
-                result = result._replace(findings=named)
-                unseen.difference_update(each.id for each in named)
-            self.results.append(result)
-            if only and not unseen:
-                # The other checks' troubles do not concern these findings.
-                self.results = [r for r in self.results if r.findings]
-                return
+    @property
+    def results(self) -> list[scanning.Result]:
+        return self.survey.results
 
-    def findings(self) -> Iterator[finding.Finding]:
-        return (each for result in self.results for each in result.findings)
+    def steps(self) -> Iterator[planning.Step]:
+        """The whole pass. Each repair is made as its step is asked for."""
+        return self.apply(self.plan())
 
-    def plan(self, policy: planning.Policy) -> list[planning.Step]:
-        steps = (
-            planning.step(each, record, result.started_at, policy)
-            for result in self.results
-            if result.outcome == constants.OK
-            for each, record in scanning.with_records(
-                self._cloud, result.findings
-            )
-        )
-        return planning.brake(steps, policy.limit)
+    def plan(self) -> list[planning.Step]:
+        steps = self._look()
+        if self.order.waits:
+            # What is known to be in the way is said now, not after the wait.
+            ahead = planning.brake(steps, self.order.limit, ahead=True)
+            steps = self._hindered(ahead, ask=True)
+            if self._wait(steps):
+                fated = {
+                    new.finding.id: new
+                    for old, new in zip(ahead, steps)
+                    if new.outcome == constants.BRAKED or new is not old
+                }
+                steps = [fated.get(s.finding.id, s) for s in self._look()]
+        return planning.brake(steps, self.order.limit)
 
     def apply(self, steps: list[planning.Step]) -> Iterator[planning.Step]:
+        if not self.run:
+            yield from self._hindered(steps, ask=False)
+            return
+        is_whole = self.order.selection.is_whole_cloud
+        if is_whole:
+            housekeeping.note_brake(self._cloud, self.survey, steps)
         total, done = sum(step.is_due for step in steps), 0
         for step in steps:
             if step.is_due:
-                self._progress('repairing', done, total)
-                step = repairing.carry_out(self._cloud, step, self._actor)
+                self._observer('repairing', done, total)
+                step = repairing.carry_out(self._cloud, step, self.run)
                 done += 1
             yield step
+        if is_whole:
+            housekeeping.purge(self._cloud, self.survey)
 
-    def note_brake(self, steps: list[planning.Step]) -> None:
-        braked = collections.Counter(
-            s.finding.check for s in steps if s.outcome == constants.BRAKED
+    def _look(self) -> list[planning.Step]:
+        cloud, order = self._cloud, self.order
+        cloud.start_afresh()
+        if self.run:
+            repairing.settle_pending(cloud)
+        self.survey = survey = surveying.Survey(
+            cloud, order.selection, self.run, self._observer
         )
-        refused = {r.check: braked[r.check] for r in self.results}
-        self._cloud.db.write(scans.note_brake, refused)
+        if not order.plan:
+            self.absences = survey.absences()
+        policy = self._policy()
+        steps = [
+            planning.step(each, record, result.started_at, policy)
+            for result in survey.results
+            if result.outcome == constants.OK
+            for each, record in scanning.with_records(cloud, result.findings)
+        ]
+        if order.plan:
+            return saved_plans.held_to(cloud, order.plan, survey, steps)
+        return steps
 
+    def _policy(self) -> planning.Policy:
+        order = self.order
+        if order.plan:
+            self._approvals = order.plan.approvals()
+        elif self._approvals is None:  # what changes later was not approved
+            self._approvals = {
+                each.id: planning.Approval(each.version, order.verb)
+                for each in (self.survey.findings() if order.approves else ())
+            }
+        policy = planning.Policy(
+            order.grace_period, order.limit, order.unattended, self._approvals
+        )
+        if order.spares_undone:
+            return policy._replace(spares=self.survey.regrets.concerning)
+        return policy
 
-def unattended(
-    cloud: cloud_module.Cloud, actor: str, progress: scanning.Progress
-) -> tuple[list[scanning.Result], list[planning.Step]]:
-    """The periodic pass: only auto_repair's checks, and what was approved."""
-    options = cloud.conf.consistency
-    this = Pass(cloud, actor, progress)
-    this.scan(registry.CHECKS)
-    with cloud.db.read() as db:
-        # Whoever undid a repair does not want it made again behind their back.
-        undone = journal.undone_findings(db)
-    policy = planning.Policy(
-        options.grace_period,
-        options.repair_limit,
-        unattended=registry.parse(options.auto_repair)[0],
-        spared=undone,
-    )
-    steps = this.plan(policy)
-    this.note_brake(steps)
-    done = list(this.apply(steps))
-    purge(cloud)
-    return this.results, done
+    def _hindered(
+        self, steps: list[planning.Step], ask: bool
+    ) -> list[planning.Step]:
+        """Fail the repairs whose action lacks its means."""
+        lacks: dict[type, str | None] = {}
+        judged = []
+        for step in steps:
+            if step.action and step.is_ahead:
+                kind = type(step.action)
+                if kind not in lacks:
+                    try:
+                        step.action.require_means(self._cloud, ask)
+                        lacks[kind] = None
+                    except exceptions.ConsistencyError as error:
+                        lacks[kind] = str(error)
+                        if ask:
+                            self._observer.tell(error)
+                if lacks[kind]:
+                    step = step._replace(
+                        outcome=constants.FAILED, note=lacks[kind], due_at=None
+                    )
+            judged.append(step)
+        return judged
 
-
-def purge(cloud: cloud_module.Cloud) -> None:
-    port_history.purge(cloud.db)
-    days = cloud.conf.consistency.journal_retention_days
-    if days:
-        before = cloud.db.now() - datetime.timedelta(days=days)
-        for forget in (journal.purge, store.purge, hosts.purge):
-            cloud.db.write(forget, before)
+    def _wait(self, steps: list[planning.Step]) -> bool:
+        moments = [step.due_at for step in steps if step.due_at]
+        if not moments:
+            return False
+        end = max(moments)
+        self._observer.tell(
+            f'Waiting until {text.timestamp(end)} for the grace period of '
+            f'{len(moments)} finding(s).'
+        )
+        while (left := (end - self._cloud.db.now()).total_seconds()) > 0:
+            self._observer.sleep(left)
+        return True

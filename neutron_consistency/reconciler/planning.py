@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, Container, Iterable, Mapping, NamedTuple
+from typing import Callable, Container, Mapping, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import finding as finding_module
+from neutron_consistency import record as record_module
 from neutron_consistency import text
-from neutron_consistency.db.own import findings as store
+from neutron_consistency.actions import base as actions
+
+
+class Approval(NamedTuple):
+    """The operator's word on a finding, as it was shown."""
+
+    version: str
+    verb: str | None = None
+    # When a saved plan saw it.
+    reviewed_at: datetime.datetime | None = None
 
 
 class Policy(NamedTuple):
@@ -16,79 +26,91 @@ class Policy(NamedTuple):
     limit: int
     # The checks whose safe repairs may run without approval.
     unattended: Container[str]
-    # The operator's word: finding ids, each with the version that was shown.
-    approved: Mapping[str, str] = {}
-    verb: str | None = None
-    # Findings that are left alone unless approved.
-    spared: Container[str] = ()
+    approvals: Mapping[str, Approval] = {}
+    # Whether a finding is left alone unless it is approved.
+    spares: Callable[[finding_module.Finding], object] = lambda finding: False
 
 
 class Step(NamedTuple):
     finding: finding_module.Finding
-    record: store.Record
+    record: record_module.Record
     outcome: str
     note: str | None = None
-    action: Any = None
+    action: actions.Action | None = None
     due_at: datetime.datetime | None = None
+    is_approved: bool = False
 
     @property
     def is_due(self) -> bool:
         return self.outcome == constants.WOULD_REPAIR
 
+    @property
+    def is_ahead(self) -> bool:
+        """Due now, or once its grace period is over."""
+        return self.is_due or self.outcome == constants.WAITING
+
 
 def step(
     finding: finding_module.Finding,
-    record: store.Record,
+    record: record_module.Record,
     seen_at: datetime.datetime,
     policy: Policy,
 ) -> Step:
     """:param seen_at: when the scan that has just seen the finding began."""
-    if record.state == constants.DISMISSED:
+    if record.is_dismissed:
         return Step(finding, record, constants.DISMISSED)
     if not finding.actions:
         return Step(finding, record, constants.NO_REPAIR)
 
-    if policy.approved.get(finding.id) == finding.version:
-        verb = policy.verb or record.action
-    elif record.state == constants.APPROVED:
-        verb = record.action
-    elif (
-        finding.repair == constants.SAFE
-        and finding.check in policy.unattended
-        and finding.id not in policy.spared
-    ):
-        verb = None
-    else:
-        return Step(finding, record, constants.NEEDS_APPROVAL)
-    action = finding.action(verb)
+    approval = policy.approvals.get(finding.id)
+    if approval and approval.version != finding.version:
+        approval = None
+    if not approval and record.state == constants.APPROVED:
+        approval = Approval(record.version)
+    if not approval:
+        if (
+            finding.repair_class != constants.SAFE
+            or finding.check not in policy.unattended
+        ):
+            return Step(finding, record, constants.NEEDS_APPROVAL)
+        if policy.spares(finding):
+            undone = 'Its repair was undone, so it is not made again.'
+            return Step(finding, record, constants.NEEDS_APPROVAL, undone)
+    action = finding.action(approval and (approval.verb or record.verb))
     if not action:
-        verbs = ' or '.join(offer.verb for offer in finding.actions)
-        note = f'Choose its repair with --action: {verbs}.'
-        return Step(finding, record, constants.NEEDS_APPROVAL, note)
+        choose = f'Choose with --action: {" or ".join(finding.verbs)}.'
+        return Step(finding, record, constants.NEEDS_APPROVAL, choose)
 
-    # With no grace period, the repair's own test is the second sighting.
-    if policy.grace_period:
-        grace = datetime.timedelta(seconds=policy.grace_period)
-        due_at = (record.first_seen_at or seen_at) + grace
-        if seen_at < due_at:
-            note = (
-                f'Due at {text.timestamp(due_at)}, if it is still there.'
-                if record.first_seen_at
-                else f'Its grace period of {policy.grace_period} s starts '
-                'with --apply.'
-            )
-            return Step(
-                finding, record, constants.WAITING, note, action, due_at
-            )
-    return Step(finding, record, constants.WOULD_REPAIR, None, action)
+    reviewed_at = approval.reviewed_at if approval else None
+    due_at = record.due_at(policy.grace_period, seen_at, reviewed_at)
+    note = None
+    if due_at and (record.first_seen_at or reviewed_at):
+        note = f'Due at {text.timestamp(due_at)}, if it is still there.'
+    elif due_at:
+        note = (
+            f'Its grace period of {policy.grace_period} s starts with --apply.'
+        )
+    outcome = constants.WAITING if due_at else constants.WOULD_REPAIR
+    return Step(finding, record, outcome, note, action, due_at, bool(approval))
 
 
-def brake(steps: Iterable[Step], limit: int) -> list[Step]:
-    """So many at once more likely means a fault of ours: refuse them all."""
-    planned = list(steps)
-    if sum(each.is_due for each in planned) <= limit:
-        return planned
+def brake(steps: list[Step], limit: int, ahead: bool = False) -> list[Step]:
+    """So many at once more likely means a fault of ours: refuse them all.
+
+    The approved ones still go, if they alone are within the limit.
+
+    :param ahead: count those too that wait for their grace period.
+    """
+
+    def counts(step: Step) -> bool:
+        return step.is_ahead if ahead else step.is_due
+
+    if sum(map(counts, steps)) <= limit:
+        return steps
+    approved_go = sum(counts(s) and s.is_approved for s in steps) <= limit
     return [
-        each._replace(outcome=constants.BRAKED) if each.is_due else each
-        for each in planned
+        each._replace(outcome=constants.BRAKED, note=None, due_at=None)
+        if counts(each) and not (each.is_approved and approved_go)
+        else each
+        for each in steps
     ]

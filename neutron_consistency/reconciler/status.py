@@ -16,40 +16,47 @@ from neutron_consistency.db.own import schema
 
 
 def read(db: sql.Connection) -> dict[str, Any]:
-    present = schema.is_present(db)
+    state = schema.state(db)
+    present = state != schema.MISSING
     rows = scans.by_check(db) if present else {}
     counts = store.counts(db) if present else {}
     scanned = [row for row in rows.values() if row.scanned_at]
     last = max(scanned, key=lambda row: row.scanned_at, default=None)
     return {
         'version': neutron_consistency.__version__,
-        'schema': 'current' if present else 'missing',
+        'schema': state,
         'last_scan_at': text.timestamp(last.scanned_at) if last else None,
         'last_scan_by': last.scanned_by if last else None,
-        'last_good_scan_at': _last_good_scan(scanned),
+        'last_good_scan_at': _last_good_scan(rows),
         'brake': any(row.braked for row in rows.values()),
         'checks': [
-            _check(name, rows.get(name), counts) for name in registry.CHECKS
+            _check(name, rows.get(name), counts)
+            for name in registry.all_checks()
         ],
         'hosts': [_host(row) for row in (hosts.known(db) if present else [])],
     }
 
 
-def _last_good_scan(rows: list[Any]) -> str | None:
+def _last_good_scan(rows: dict[str, sql.Row]) -> str | None:
     """Every check that applies has succeeded since then."""
-    ran = (constants.OK, constants.FAILED)
-    moments = [row.succeeded_at for row in rows if row.outcome in ran]
-    return text.timestamp(min(moments)) if moments and all(moments) else None
+    idle = (constants.SKIPPED, constants.DISABLED)
+    moments = [
+        row and row.succeeded_at
+        for row in map(rows.get, registry.all_checks())
+        if not (row and row.outcome in idle)
+    ]
+    times = [moment for moment in moments if moment]
+    return text.timestamp(min(times)) if times and all(moments) else None
 
 
 def _check(
-    name: str, row: Any, counts: dict[tuple[str, str], int]
+    name: str, row: sql.Row | None, counts: dict[tuple[str, str], int]
 ) -> dict[str, Any]:
     return {
         'check': name,
         'outcome': row and row.outcome,
         'note': row and row.note,
-        'succeeded_at': text.timestamp(row and row.succeeded_at),
+        'succeeded_at': text.timestamp(row.succeeded_at) if row else None,
         'findings': {s: counts.get((name, s), 0) for s in constants.STATES},
         'repairs': row.repairs if row else 0,
         'failures': row.failures if row else 0,
@@ -57,7 +64,7 @@ def _check(
     }
 
 
-def _host(row: Any) -> dict[str, Any]:
+def _host(row: sql.Row) -> dict[str, Any]:
     return {
         'host': row.host,
         'version': row.version,

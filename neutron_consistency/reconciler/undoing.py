@@ -1,54 +1,123 @@
-"""Takes back a finding's last repair, unless that would harm what is alive."""
+"""Takes back a repair, unless that would harm what is alive."""
 
 from __future__ import annotations
+
+from typing import Callable
+import uuid
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
 from neutron_consistency import exceptions
+from neutron_consistency import record
 from neutron_consistency import text
+from neutron_consistency.checks import registry
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import repairing
-from neutron_consistency.repairs import base
-from neutron_consistency.repairs import registry
 
 
-def undo(cloud: cloud_module.Cloud, finding_id: str, actor: str) -> str:
-    """Return what was done."""
+def last_repair(cloud: cloud_module.Cloud, finding_id: str) -> journal.Entry:
+    _settle(cloud)
     with cloud.db.read() as db:
-        schema.require(db)
-    repairing.settle_pending(cloud)
-    with cloud.db.read() as db:
-        entry = journal.last_repair(db, finding_id)
-    if not entry:
+        repairs = journal.repairs(db, finding_id=finding_id)
+    if not repairs:
         raise exceptions.Refused(
             f'The journal has no repair of finding {finding_id}.'
         )
-    already = exceptions.Refused(
-        f'Its repair is undone already: {finding_id}.'
-    )
-    if entry.undone_at:
-        raise already
-    action, changes = registry.by_name(entry.action), journal.changes(entry)
+    return repairs[-1]
 
-    def note(db: sql.Connection, done: str) -> str:
-        done = text.printable(done)
-        if not journal.mark_undone(db, entry.id):
-            raise already
+
+def repairs_of_run(
+    cloud: cloud_module.Cloud, run_id: str
+) -> list[journal.Entry]:
+    """Last first, since a later repair may build on an earlier one."""
+    _settle(cloud, '--run')
+    with cloud.db.read() as db:
+        if not list(journal.entries(db, run_id=run_id)):
+            raise exceptions.UsageError(f'The journal has no run {run_id}.')
+        return journal.repairs(db, run_id=run_id)[::-1]
+
+
+def _settle(cloud: cloud_module.Cloud, feature: str | None = None) -> None:
+    with cloud.db.read() as db:
+        schema.require(db, feature)
+    repairing.settle_pending(cloud)
+
+
+def undo(
+    cloud: cloud_module.Cloud, entry: journal.Entry, run: record.Run
+) -> str:
+    """Return what was done."""
+    this = _Undo(cloud, entry, run)
+    if entry.undone_at:
+        raise this.already()
+    action = registry.action(entry.action)
+    if not action:
+        raise exceptions.Refused(
+            f'The action {entry.action} belongs to a newer '
+            'neutron-consistency, or to a package that is not installed here.'
+        )
+    if run.reason:
+        with cloud.db.read() as db:
+            schema.require(db, '--reason')
+    try:
+        return action.revert(cloud, entry.changes, this)
+    except (exceptions.Refused, exceptions.Changed):
+        this.withdraw()
+        raise
+    except exceptions.ConsistencyError:
+        raise
+    except Exception as error:
+        why = repairing.describe_failure(error)
+        raise exceptions.Unknown(why) from error
+
+
+class _Undo:
+    """Implements actions.Undo."""
+
+    def __init__(
+        self, cloud: cloud_module.Cloud, entry: journal.Entry, run: record.Run
+    ) -> None:
+        self._cloud, self._entry, self._run = cloud, entry, run
+        self._id, self._is_written_ahead = uuid.uuid4().hex, False
+
+    def already(self) -> exceptions.Refused:
+        return exceptions.Refused(
+            f'Its repair is undone already: {self._entry.finding_id}.'
+        )
+
+    def write_ahead(self) -> None:
+        """So that the worker spares the result, even if we never hear of it.
+
+        Not as pending: an older node would settle that as a repair.
+        """
+        note = 'The undo did not finish. It may have taken effect.'
+        self._cloud.db.write(self._journal, constants.FAILED, note)
+        self._is_written_ahead = True
+
+    def withdraw(self) -> None:
+        if self._is_written_ahead:
+            self._cloud.db.write(journal.remove, self._id)
+
+    def commit(self, work: Callable[[sql.Connection], str]) -> str:
+        def write(db: sql.Connection) -> str:
+            if not journal.mark_undone(db, self._entry.id):
+                raise self.already()
+            done = text.printable(work(db))
+            self._journal(db, constants.DONE, done)
+            return done
+
+        return self._cloud.db.write(write)
+
+    def _journal(self, db: sql.Connection, outcome: str, note: str) -> None:
         journal.write(
             db,
-            event=constants.UNDO,
-            action=entry.action,
-            outcome=constants.DONE,
-            actor=actor,
-            note=done,
-            **journal.subject(finding_id, entry.check_name, entry),
+            self._run,
+            self._entry.subject,
+            constants.UNDO,
+            outcome,
+            entry_id=self._id,
+            action=self._entry.action,
+            note=note,
         )
-        return done
-
-    if issubclass(action, base.SqlAction):
-        return cloud.db.write(
-            lambda db: note(db, action.undo(db, cloud.conf, changes))
-        )
-    return cloud.db.write(note, action.undo(cloud.neutron, changes))

@@ -34,6 +34,25 @@ MAY_BE_OVN_METADATA = sa.or_(
         ),
     ),
 )
+# Any other device_id may be another backend's.
+IS_DHCP_AGENTS = sa.and_(
+    IS_DHCP,
+    sa.or_(NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
+    ~MAY_BE_OVN_METADATA,
+)
+
+INTERFACE_OWNERS = (
+    'network:ha_router_replicated_interface',
+    'network:router_interface',
+    'network:router_interface_distributed',
+)
+ROUTER_OWNERS = (
+    *INTERFACE_OWNERS,
+    'network:router_centralized_snat',
+    'network:router_gateway',
+    'network:router_ha_interface',
+)
+AGENT_GATEWAY = 'network:floatingip_agent_gateway'
 
 
 class Port(NamedTuple):
@@ -79,8 +98,11 @@ def get(db: sql.Connection, port_id: str) -> Port | None:
     return next(iter(find(db, t.ports.c.id == port_id)), None)
 
 
-def has(column: Any, *conditions: sql.Condition) -> Any:
+def has(
+    column: sa.ColumnClause[Any], *conditions: sql.Condition
+) -> sql.Condition:
     """Whether a row refers, in that column, to the outer query's port."""
+    assert column.table is not None
     return sql.exists(column.table, column == t.ports.c.id, *conditions)
 
 
@@ -89,11 +111,22 @@ def bindings(db: sql.Connection, port_id: str) -> list[sql.Row]:
     return list(db.execute(query))
 
 
-def active_host(port_bindings: list[Any]) -> str:
+def active_host(port_bindings: list[sql.Row]) -> str:
     return next((b.host for b in port_bindings if b.status == ACTIVE), '')
 
 
-def at_revision(port_id: str, revision: int) -> Any:
+def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:
+    """Those that lead to the port, directly or by a port forwarding."""
+    floating, forwarding = t.floating_ips.c, t.port_forwardings.c
+    addresses = sql.select(floating.floating_ip_address)
+    direct = addresses.where(floating.fixed_port_id == port_id)
+    forwarded = addresses.where(floating.id == forwarding.floatingip_id).where(
+        forwarding.internal_neutron_port_id == port_id
+    )
+    return sorted({r[0] for q in (direct, forwarded) for r in db.execute(q)})
+
+
+def at_revision(port_id: str, revision: int) -> sql.Condition:
     """If-Match, in SQL."""
     return sql.exists(
         t.ports.join(

@@ -17,6 +17,7 @@ _TYPES = {
     'enable_dhcp': sa.Boolean,
     'ha': sa.Boolean,
     'is_dynamic': sa.Boolean,
+    'port_security_enabled': sa.Boolean,
     'created_at': sa.DateTime,
     'updated_at': sa.DateTime,
     'heartbeat_timestamp': sa.DateTime,
@@ -49,6 +50,8 @@ ports = _table(
     'status standard_attr_id',
 )
 addresses = _table('ipallocations', 'ip_address subnet_id port_id')
+port_security = _table('portsecuritybindings', 'port_id port_security_enabled')
+port_dns = _table('portdnses', 'port_id current_dns_name')
 address_pairs = _table('allowedaddresspairs', 'port_id ip_address')
 
 ipam_subnets = _table('ipamsubnets', 'id neutron_subnet_id')
@@ -83,7 +86,8 @@ levels = _table(
 
 agents = _table(
     'agents',
-    'id agent_type binary host admin_state_up created_at heartbeat_timestamp',
+    'id agent_type binary host admin_state_up created_at heartbeat_timestamp '
+    'configurations',
 )
 dhcp_schedule = _table('networkdhcpagentbindings', 'network_id dhcp_agent_id')
 l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')

@@ -1,115 +1,120 @@
-"""Stored findings: when each was first seen, and what was decided."""
+"""Stored findings. record.Record decides their state; this only keeps it."""
 
 from __future__ import annotations
 
+import collections
 import datetime
-from typing import Any, Iterable, NamedTuple
+import sys
+from typing import Callable, Iterable, Mapping, Optional
 
 import sqlalchemy as sa
 
 from neutron_consistency import constants
-from neutron_consistency import finding as finding_module
+from neutron_consistency import record as record_module
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
+from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 
+Record = record_module.Record
+Stored = record_module.StoredFinding
+# From a finding's id, what is stored, and the time, to what should be stored.
+Change = Callable[[str, Optional[Stored], datetime.datetime], Optional[Stored]]
+
 _t = tables.findings
-_UNDECIDED = {'reason': None, 'decided_by': None, 'decided_at': None}
+_IS_DISMISSED = _t.c.state == constants.DISMISSED
 
 
-class Record(NamedTuple):
-    """What is stored about a finding, beyond what a scan can tell."""
-
-    state: str = constants.NEW
-    first_seen_at: datetime.datetime | None = None
-    action: str | None = None
-
-
-UNSEEN = Record()
-
-
-def records(
-    db: sql.Connection, found: list[finding_module.Finding]
-) -> dict[str, Record]:
-    """Those records that still hold for the findings as they now are."""
-    versions = {finding.id: finding.version for finding in found}
-    query = sql.select(
-        _t.c.id, _t.c.version, _t.c.state, _t.c.first_seen_at, _t.c.action
-    ).where(_t.c.id.in_(list(versions)))
-    return {
-        row.id: Record(row.state, row.first_seen_at, row.action)
-        for row in db.execute(query)
-        if row.version == versions[row.id] or row.state == constants.DISMISSED
-    }
-
-
-def sight(
-    db: sql.Connection,
-    found: list[finding_module.Finding],
-    confirm_before: datetime.datetime,
-) -> None:
-    """Note that the findings were seen just now."""
-    by_id = {finding.id: finding for finding in found}
-    these = _t.c.id.in_(list(by_id))
-    now = clock.now(db)
-    query = sql.select(_t.c.id, _t.c.version, _t.c.detail).where(these)
-    for row in db.execute(query).fetchall():
-        finding = by_id.pop(row.id)
-        update = _t.update().where(_t.c.id == row.id)
-        if row.version != finding.version:
-            # The clock restarts and an approval lapses. A dismissal stands.
-            db.execute(
-                update.where(_t.c.state != constants.DISMISSED).values(
-                    **_afresh(finding, now), **_UNDECIDED
-                )
-            )
-        if (row.version, row.detail) != (finding.version, finding.detail):
-            db.execute(update.values(**_described(finding)))
-
-    db.execute(_t.update().where(these).values(last_seen_at=now))
-    lasting = sa.and_(
-        these,
-        _t.c.state == constants.NEW,
-        _t.c.first_seen_at <= confirm_before,
+def of_row(row: sql.Row) -> Stored:
+    is_timed = row.until_decided_at == row.decided_at
+    # Interned, since a pass may hold a hundred thousand records.
+    record = Record(
+        sys.intern(row.state),
+        sys.intern(row.version),
+        row.first_seen_at,
+        row.action and sys.intern(row.action),
+        row.reason,
+        row.decided_by,
+        row.decided_at,
+        row.dismissed_until if is_timed else None,
     )
-    db.execute(_t.update().where(lasting).values(state=constants.CONFIRMED))
-    new = [
-        {'id': f.id, 'last_seen_at': now, **_described(f), **_afresh(f, now)}
-        for f in by_id.values()
-    ]
+    return Stored(
+        schema.subject_of(row.id, row),
+        row.repair,
+        tuple(row.actions.split(',')) if row.actions else (),
+        record,
+        row.last_seen_at,
+        bool(row.braked),
+    )
+
+
+def _values(stored: Stored) -> dict[str, object]:
+    record = stored.record
+    return {
+        **schema.subject_values(stored.subject),
+        'repair': stored.repair_class,
+        'actions': ','.join(stored.verbs),
+        'last_seen_at': stored.last_seen_at,
+        'state': record.state,
+        'version': record.version,
+        'first_seen_at': record.first_seen_at,
+        'action': record.verb,
+        'reason': record.reason,
+        'decided_by': record.decided_by,
+        'decided_at': record.decided_at,
+        'dismissed_until': record.dismissed_until,
+        'until_decided_at': record.dismissed_until and record.decided_at,
+    }
+
+
+def find(db: sql.Connection, *conditions: sql.Condition) -> list[Stored]:
+    query = schema.select(db, _t).where(sa.and_(*conditions))
+    return [of_row(row) for row in db.execute(query)]
+
+
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Stored]:
+    found = find(db, _t.c.id.in_(list(ids)))
+    return {each.subject.finding_id: each for each in found}
+
+
+def change(db: sql.Connection, ids: list[str], how: Change) -> None:
+    """Lock the findings, and store what becomes of each; None removes it."""
+    query = schema.select(db, _t).where(_t.c.id.in_(ids)).with_for_update()
+    stored = {row.id: of_row(row) for row in db.execute(query)}
+    now = clock.now(db)
+    kept = set(schema.storable(db, _t, dict.fromkeys(_t.c.keys())))
+    new = []
+    # Most rows change alike, so they share a statement.
+    alike = collections.defaultdict(list)
+    for id in ids:
+        before = stored.get(id)
+        after = how(id, before, now)
+        if not after:
+            remove(db, id)
+            continue
+        values = {k: v for k, v in _values(after).items() if k in kept}
+        if before:
+            old = _values(before)
+            news = tuple((k, v) for k, v in values.items() if v != old[k])
+            alike[news].append(id)
+        else:
+            new.append({'id': id, **values})
+    for news, these in alike.items():
+        if news:
+            update = _t.update().where(_t.c.id.in_(these))
+            db.execute(update.values(dict(news)))
     rows.insert_all(db, _t, new)
-
-
-def _described(finding: finding_module.Finding) -> dict[str, Any]:
-    return {
-        'check_name': finding.check,
-        'repair': finding.repair,
-        'detail': finding.detail,
-        'version': finding.version,
-        'actions': ','.join(action.verb for action in finding.actions),
-        **finding.place,
-    }
-
-
-def _afresh(
-    finding: finding_module.Finding, now: datetime.datetime
-) -> dict[str, Any]:
-    return {
-        'state': constants.NEW,
-        'first_seen_at': now,
-        'action': finding.default_verb,
-    }
 
 
 def unseen_since(
     db: sql.Connection, check: str, moment: datetime.datetime
-) -> list[sql.Row]:
-    place = (_t.c[key] for key in constants.PLACE)
-    query = sql.select(_t.c.id, *place).where(
-        sa.and_(_t.c.check_name == check, _closable(moment))
-    )
-    return list(db.execute(query))
+) -> list[Stored]:
+    return find(db, _t.c.check_name == check, _closable(moment))
+
+
+def dismissed(db: sql.Connection) -> list[Stored]:
+    return find(db, _IS_DISMISSED)
 
 
 def close(
@@ -120,21 +125,21 @@ def close(
     )
 
 
-def _closable(moment: datetime.datetime) -> Any:
+def _closable(moment: datetime.datetime) -> sql.Condition:
     # A dismissal must survive a fault that comes and goes.
-    return sa.and_(
-        _t.c.last_seen_at < moment, _t.c.state != constants.DISMISSED
-    )
+    return sa.and_(_t.c.last_seen_at < moment, ~_IS_DISMISSED)
 
 
 def close_for_subnet(db: sql.Connection, subnet_id: str) -> None:
     # A dismissed port may outlive its subnet.
-    outlives = sa.and_(
-        _t.c.state == constants.DISMISSED, _t.c.port_id.isnot(None)
+    outlives = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
+    query = sql.select(_t.c.id).where(
+        sa.and_(_t.c.subnet_id == subnet_id, ~outlives)
     )
-    db.execute(
-        _t.delete().where(sa.and_(_t.c.subnet_id == subnet_id, ~outlives))
-    )
+    # This runs in a request. By id, it locks no gap that a scan writes to.
+    ids = [row.id for row in db.execute(query)]
+    if ids:
+        db.execute(_t.delete().where(sa.and_(_t.c.id.in_(ids), ~outlives)))
 
 
 def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:
@@ -148,32 +153,30 @@ def is_as_planned(db: sql.Connection, finding_id: str, record: Record) -> bool:
     return db.execute(query.with_for_update()).first() is not None
 
 
-def _as_planned(finding_id: str, record: Record) -> Any:
-    return sa.and_(
-        rows.matching(
-            _t,
-            id=finding_id,
-            first_seen_at=record.first_seen_at,
-            action=record.action,
-        ),
-        _t.c.state != constants.DISMISSED,
+def _as_planned(finding_id: str, record: Record) -> sql.Condition:
+    same = rows.matching(
+        _t,
+        id=finding_id,
+        first_seen_at=record.first_seen_at,
+        action=record.verb,
     )
-
-
-def get(db: sql.Connection, finding_id: str) -> Any:
-    return rows.get(db, _t, id=finding_id)
-
-
-def decide(db: sql.Connection, row: Any, **decision: Any) -> bool:
-    """Store a decision, unless the finding has changed since it was read."""
-    unchanged = rows.matching(_t, id=row.id, version=row.version)
-    update = _t.update().where(unchanged)
-    values = {'decided_at': clock.Now(), **decision}
-    return bool(db.execute(update.values(**values)).rowcount)
+    return sa.and_(same, ~_IS_DISMISSED)
 
 
 def remove(db: sql.Connection, finding_id: str) -> None:
     db.execute(_t.delete().where(_t.c.id == finding_id))
+
+
+def braked(db: sql.Connection) -> Mapping[str, str]:
+    """The findings that are marked as braked, each with its check."""
+    query = sql.select(_t.c.id, _t.c.check_name).where(
+        _t.c.braked == sa.true()
+    )
+    return {row.id: row.check_name for row in db.execute(query)}
+
+
+def mark_braked(db: sql.Connection, ids: list[str], braked: bool) -> None:
+    db.execute(_t.update().where(_t.c.id.in_(ids)).values(braked=braked))
 
 
 def counts(db: sql.Connection) -> dict[tuple[str, str], int]:
@@ -183,6 +186,12 @@ def counts(db: sql.Connection) -> dict[tuple[str, str], int]:
     return {(check, state): n for check, state, n in db.execute(query)}
 
 
-def purge(db: sql.Connection, unseen: datetime.datetime) -> None:
-    """Forget dismissals whose fault has long been gone."""
-    db.execute(_t.delete().where(_t.c.last_seen_at < unseen))
+def purge(
+    db: sql.Connection, unseen: datetime.datetime, looked_for: list[str]
+) -> None:
+    """Forget what has long been unseen; a dismissal, only if it is gone.
+
+    :param looked_for: the checks that have just seen the whole cloud.
+    """
+    is_gone = sa.or_(~_IS_DISMISSED, _t.c.check_name.in_(looked_for))
+    db.execute(_t.delete().where(sa.and_(_t.c.last_seen_at < unseen, is_gone)))

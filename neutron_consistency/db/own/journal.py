@@ -4,49 +4,170 @@ from __future__ import annotations
 
 import datetime
 import json
-from typing import Any
+from typing import Any, Container, Dict, Iterator, NamedTuple
 import uuid
 
 import sqlalchemy as sa
 
 from neutron_consistency import constants
+from neutron_consistency import record
 from neutron_consistency import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
+from neutron_consistency.db import paging
 from neutron_consistency.db import rows
+from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 
+# What an action changed, as JSON: all that its undo needs.
+Changes = Dict[str, Any]
+
 _t = tables.journal
+_IS_REPAIR = rows.matching(_t, event=constants.REPAIR, outcome=constants.DONE)
 
 
-def subject(finding_id: str, check: str, item: Any) -> dict[str, Any]:
-    """:param item: a finding, a stored finding or a journal entry."""
-    place = {key: getattr(item, key) for key in constants.PLACE}
-    return {
-        'finding_id': finding_id,
-        'check_name': check,
-        'detail': item.detail,
-        **place,
-    }
+class Entry(NamedTuple):
+    id: str
+    subject: record.Subject
+    event: str
+    action: str | None
+    outcome: str
+    actor: str
+    note: str | None
+    created_at: datetime.datetime
+    undone_at: datetime.datetime | None
+    run_id: str | None
+    reason: str | None
+    document: str | None
+
+    @property
+    def finding_id(self) -> str:
+        return self.subject.finding_id
+
+    @property
+    def changes(self) -> Changes:
+        return json.loads(self.document or '{}')
+
+    def public(self) -> dict[str, Any]:
+        return {
+            'finding_id': self.finding_id,
+            'check': self.subject.check,
+            'time': text.timestamp(self.created_at),
+            'actor': self.actor,
+            'event': self.event,
+            'action': self.action,
+            'outcome': self.outcome,
+            'undone_at': text.timestamp(self.undone_at),
+            **self.subject.place,
+            'detail': self.subject.detail,
+            'note': self.note,
+            'changes': self.changes or None,
+            **self.subject.resource,
+            'run_id': self.run_id,
+            'reason': self.reason,
+        }
 
 
 def write(
     db: sql.Connection,
+    run: record.Run,
+    subject: record.Subject,
+    event: str,
+    outcome: str = constants.DONE,
+    *,
     entry_id: str | None = None,
-    changes: Any = None,
-    **values: Any,
+    action: str | None = None,
+    note: str | None = None,
+    changes: Changes | None = None,
 ) -> None:
     """Add an entry, or replace an earlier try at the same thing."""
+    values = {
+        **schema.subject_values(subject),
+        'finding_id': subject.finding_id,
+        'event': event,
+        'action': action,
+        'outcome': outcome,
+        'note': note,
+        'actor': run.actor,
+        'run_id': run.id,
+        'reason': run.reason,
+        'created_at': clock.Now(),
+    }
     if changes is not None:
         values['changes'] = json.dumps(changes)
     key = {'id': entry_id or uuid.uuid4().hex}
-    rows.put(db, _t, key, created_at=clock.Now(), **values)
+    rows.put(db, _t, key, **schema.storable(db, _t, values))
 
 
-def get(db: sql.Connection, entry_id: str) -> Any:
+def _entries(db: sql.Connection, query: sql.Query) -> Iterator[Entry]:
+    for row in db.execute(query.order_by(_t.c.created_at)):
+        yield Entry._make(
+            [
+                row.id,
+                schema.subject_of(row.finding_id, row),
+                *(getattr(row, key) for key in Entry._fields[2:-1]),
+                row.changes,
+            ]
+        )
+
+
+def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
+    query = schema.select(db, _t)
+    return _entries(db, query.where(sa.and_(sa.true(), *conditions)))
+
+
+def get(db: sql.Connection, entry_id: str) -> Entry | None:
     """The entry as it is now, locked."""
-    query = sql.select(_t).where(_t.c.id == entry_id).with_for_update()
-    return db.execute(query).first()
+    query = schema.select(db, _t).where(_t.c.id == entry_id)
+    return next(iter(list(_entries(db, query.with_for_update()))), None)
+
+
+def entries(
+    db: sql.Connection,
+    finding_id: str | None = None,
+    run_id: str | None = None,
+    since: datetime.datetime | None = None,
+) -> Iterator[Entry]:
+    """Oldest first."""
+    key = {'finding_id': finding_id, 'run_id': run_id}
+    conditions = [_t.c[name] == v for name, v in key.items() if v]
+    if since:
+        conditions.append(_t.c.created_at >= since)
+    return _where(db, *conditions)
+
+
+def subjects(
+    db: sql.Connection, finding_ids: list[str]
+) -> dict[str, record.Subject]:
+    found = _where(db, _t.c.finding_id.in_(finding_ids))
+    return {entry.finding_id: entry.subject for entry in found}
+
+
+def pending(db: sql.Connection) -> list[Entry]:
+    return list(_where(db, _t.c.outcome == constants.PENDING))
+
+
+def repairs(db: sql.Connection, **key: str) -> list[Entry]:
+    """Those that were made, of a finding_id or a run_id. Oldest first."""
+    return list(_where(db, _IS_REPAIR, rows.matching(_t, **key)))
+
+
+def repaired_since(db: sql.Connection, moment: datetime.datetime) -> set[str]:
+    query = sql.select(_t.c.finding_id).where(
+        sa.and_(_IS_REPAIR, _t.c.created_at >= moment)
+    )
+    return {row[0] for row in db.execute(query)}
+
+
+def regretted(db: sql.Connection) -> list[Entry]:
+    """The repairs of findings that someone undid, or began to undo."""
+    query = sql.select(_t.c.finding_id).where(_t.c.event == constants.UNDO)
+    ids = {row[0] for row in db.execute(query)}
+    return [
+        entry
+        for batch in paging.batches(ids)
+        for entry in _where(db, _IS_REPAIR, _t.c.finding_id.in_(batch))
+    ]
 
 
 def settle(
@@ -62,61 +183,20 @@ def settle(
     return bool(db.execute(update.values(outcome=outcome, note=note)).rowcount)
 
 
-def changes(entry: Any) -> Any:
-    return json.loads(entry.changes) if entry.changes else None
-
-
-def public(entry: Any) -> dict[str, Any]:
-    return {
-        'finding_id': entry.finding_id,
-        'check': entry.check_name,
-        'time': text.timestamp(entry.created_at),
-        'actor': entry.actor,
-        'event': entry.event,
-        'action': entry.action,
-        'outcome': entry.outcome,
-        'undone_at': text.timestamp(entry.undone_at),
-        **{key: getattr(entry, key) for key in constants.PLACE},
-        'detail': entry.detail,
-        'note': entry.note,
-        'changes': changes(entry),
-    }
-
-
-def pending(db: sql.Connection) -> list[sql.Row]:
-    query = sql.select(_t).where(_t.c.outcome == constants.PENDING)
-    return list(db.execute(query))
-
-
-def entries(db: sql.Connection, finding_id: str | None = None) -> Any:
-    """Oldest first."""
-    query = sql.select(_t).order_by(_t.c.created_at)
-    if finding_id:
-        query = query.where(_t.c.finding_id == finding_id)
-    return db.execute(query)
-
-
-def last_repair(db: sql.Connection, finding_id: str) -> Any:
-    query = sql.select(_t).where(
-        rows.matching(
-            _t,
-            finding_id=finding_id,
-            event=constants.REPAIR,
-            outcome=constants.DONE,
-        )
-    )
-    return db.execute(query.order_by(_t.c.created_at.desc()).limit(1)).first()
-
-
 def mark_undone(db: sql.Connection, entry_id: str) -> bool:
     update = _t.update().where(rows.matching(_t, id=entry_id, undone_at=None))
     return bool(db.execute(update.values(undone_at=clock.Now())).rowcount)
 
 
-def undone_findings(db: sql.Connection) -> set[str]:
-    query = sql.select(_t.c.finding_id).where(_t.c.undone_at.isnot(None))
-    return {row[0] for row in db.execute(query)}
+def remove(db: sql.Connection, *entry_ids: str) -> None:
+    db.execute(_t.delete().where(_t.c.id.in_(entry_ids)))
 
 
-def purge(db: sql.Connection, before: datetime.datetime) -> None:
-    db.execute(_t.delete().where(_t.c.created_at < before))
+def expired(
+    db: sql.Connection, before: datetime.datetime, but: Container[str]
+) -> list[str]:
+    """The ids of old entries, but for those of some findings."""
+    query = sql.select(_t.c.id, _t.c.finding_id).where(
+        _t.c.created_at < before
+    )
+    return [row.id for row in db.execute(query) if row.finding_id not in but]

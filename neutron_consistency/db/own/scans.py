@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from neutron_consistency import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
@@ -41,5 +39,5 @@ def count(db: sql.Connection, check: str, total: str) -> None:
         db.execute(_t.insert().values({'check_name': check, total: 1}))
 
 
-def by_check(db: sql.Connection) -> dict[str, Any]:
+def by_check(db: sql.Connection) -> dict[str, sql.Row]:
     return {row.check_name: row for row in db.execute(sql.select(_t))}

@@ -10,22 +10,32 @@ from sqlalchemy.dialects import mysql
 METADATA = sa.MetaData()
 VERSION_TABLE = 'alembic_version_consistency'
 
-_TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), 'mysql')
+
+def _with_mysql(generic: Any, special: Any) -> Any:
+    """A mariadb:// URL has a dialect of its own."""
+    return generic.with_variant(special, 'mysql').with_variant(
+        special, 'mariadb'
+    )
 
 
-def _table(name: str, *columns: Any) -> sa.Table:
+_TIME = _with_mysql(sa.DateTime(), mysql.DATETIME(fsp=6))
+
+
+def _table(name: str, *columns: sa.Column[Any]) -> sa.Table:
     return sa.Table(
         f'consistency_{name}', METADATA, *columns, mysql_engine='InnoDB'
     )
 
 
-def _place() -> list[Any]:
+def _place() -> list[sa.Column[Any]]:
     return [
         sa.Column('project_id', sa.String(255)),
         sa.Column('network_id', sa.String(36)),
         sa.Column('subnet_id', sa.String(36), index=True),
         sa.Column('port_id', sa.String(36)),
         sa.Column('ip_address', sa.String(64)),
+        sa.Column('resource_type', sa.String(32)),
+        sa.Column('resource_id', sa.String(255)),
     ]
 
 
@@ -45,6 +55,11 @@ findings = _table(
     sa.Column('reason', sa.Text),
     sa.Column('decided_by', sa.String(255)),
     sa.Column('decided_at', _TIME),
+    sa.Column('dismissed_until', _TIME),
+    # An older node decides without clearing dismissed_until. So that holds
+    # only while this equals decided_at.
+    sa.Column('until_decided_at', _TIME),
+    sa.Column('braked', sa.Boolean),
 )
 
 journal = _table(
@@ -60,9 +75,11 @@ journal = _table(
     sa.Column('actor', sa.String(255), nullable=False),
     sa.Column('note', sa.Text),
     # JSON: all that an undo needs.
-    sa.Column('changes', sa.Text().with_variant(mysql.LONGTEXT(), 'mysql')),
+    sa.Column('changes', _with_mysql(sa.Text(), mysql.LONGTEXT())),
     sa.Column('created_at', _TIME, nullable=False, index=True),
     sa.Column('undone_at', _TIME),
+    sa.Column('run_id', sa.String(36), index=True),
+    sa.Column('reason', sa.Text),
 )
 
 checks = _table(

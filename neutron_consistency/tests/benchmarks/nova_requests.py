@@ -5,17 +5,16 @@ python -m neutron_consistency.tests.benchmarks.nova_requests
 
 import time
 
-from neutron_consistency import constants
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.servers import shared
 
 CHECKS = (
-    constants.PORT_DELETED_SERVER,
-    constants.PORT_UNKNOWN_SERVER,
-    constants.PORT_ABANDONED_CREATE,
-    constants.PORT_RESCHEDULED,
+    'port-deleted-server',
+    'port-unknown-server',
+    'port-abandoned-create',
+    'port-rescheduled',
 )
 # Ports, the servers that they name, and how many of those are deleted.
 SIZES = (

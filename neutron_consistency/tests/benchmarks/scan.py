@@ -118,8 +118,8 @@ def report_time(small, big):
     print(
         f'{"check":28} {"a tenth":>8} {"all":>8} {"growth":>7}', ' / bare SQL'
     )
-    for check, instance in registry.CHECKS.items():
-        if 'nova' in type(instance).__module__:
+    for check, instance in registry.all_checks().items():
+        if instance.asks:
             continue
         tenth, whole = small.seconds(check), big.seconds(check)
         ratio = ''

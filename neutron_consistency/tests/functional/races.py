@@ -1,24 +1,27 @@
 """Every repair, overtaken by a request between its scan and its act."""
 
 from neutron_consistency import cloud
+from neutron_consistency.actions import base as actions
+from neutron_consistency.checks import examining
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import passes
-from neutron_consistency.reconciler import planning
-from neutron_consistency.repairs import base as repairs
-from neutron_consistency.tests.functional import plants
+from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import surveying
+from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import snapshot
 
 
 class Planned:
     """A pass that has scanned and planned, with everything approved."""
 
-    def __init__(self, cli, checks=registry.CHECKS):
+    def __init__(self, cli, checks=None):
         self.cloud = cloud.Cloud(config.load(cli.argv()[1:]))
-        self._pass = passes.Pass(self.cloud, 'test', lambda *progress: None)
-        self._pass.scan(checks)
-        approved = {f.id: f.version for f in self._pass.findings()}
-        self.steps = self._pass.plan(planning.Policy(0, 1000, (), approved))
+        self.api = self.cloud.authority('neutron')
+        selection = surveying.Selection(checks or list(registry.all_checks()))
+        order = passes.Order(selection, 0, 1000, approves=True)
+        self._pass = passes.Pass(self.cloud, order, runs.start('test'))
+        self.steps = self._pass.plan()
 
     def apply(self):
         return [step.outcome for step in self._pass.apply(self.steps)]
@@ -29,7 +32,7 @@ class OvertakenRepair:
 
     scenarios = [
         (name, {'plant': plant})
-        for name, plant in plants.PLANTS.items()
+        for name, plant in every_plant.PLANTS.items()
         if plant.repair != 'none'
     ]
 
@@ -37,10 +40,9 @@ class OvertakenRepair:
         planted = self.plant.run(self.cloud)
         planned = Planned(self.cli)
         (step,) = planned.steps
-        if isinstance(step.action, repairs.SqlAction):
+        if isinstance(step.action, actions.SqlAction):
             # The statement alone must do: the request may come even later.
-            check = registry.CHECKS[self.plant.check]
-            self.patch(check, 'recheck', lambda cloud, finding: None)
+            self.patch(examining, 'recheck', lambda *arguments: None)
         planted.revive()
         alive = snapshot.of_neutron(self.db)
         self.assertIn(planned.apply(), (['gone'], ['changed']))

@@ -4,7 +4,7 @@ import testscenarios
 
 from neutron_consistency.checks import registry
 from neutron_consistency.tests.functional import base
-from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import snapshot
 
 load_tests = testscenarios.load_tests_apply_scenarios
@@ -14,7 +14,9 @@ HARMFUL_TO_UNDO = ('ipam-unreserved-address', 'segment-unreserved-id')
 
 
 class PlantedStateTest(base.ReconcilerTestCase):
-    scenarios = [(name, {'plant': p}) for name, p in plants.PLANTS.items()]
+    scenarios = [
+        (name, {'plant': p}) for name, p in every_plant.PLANTS.items()
+    ]
 
     def test_find_repair_and_undo(self):
         finding = self.find()
@@ -83,10 +85,10 @@ class PlantedStateTest(base.ReconcilerTestCase):
 
 
 class CoverageTest(base.TestCase):
-    def test_every_check_but_novas_has_a_planted_state(self):
+    def test_every_check_that_asks_no_service_has_a_planted_state(self):
         ours = {
             name
-            for name, check in registry.CHECKS.items()
-            if 'nova' not in type(check).__module__
+            for name, check in registry.all_checks().items()
+            if not check.asks
         }
-        self.assertEqual(ours, {p.check for p in plants.PLANTS.values()})
+        self.assertEqual(ours, {p.check for p in every_plant.PLANTS.values()})

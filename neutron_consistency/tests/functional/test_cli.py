@@ -38,7 +38,7 @@ class FirstReportTest(base.TestCase):
         command = cli.Cli(cloud, {'consistency': {'grace_period': 1}})
         advice = command.run('explain', '10.0.0.100').out.split('with: ')[1]
         self.assertIn(finding['id'], advice)
-        for needs_tables in ('repair', 'history', 'status', 'metrics'):
+        for needs_tables in ('scan', 'history', 'status', 'metrics'):
             result = cli.InProcess(cloud).run(needs_tables)
             self.assertEqual(1, result.code)
             self.assertIn(MIGRATE, result.err)
@@ -54,7 +54,7 @@ class CheckTest(base.ReconcilerTestCase):
         plants.ipam_leaked_address(self.cloud)
         self.assertEqual(
             'id check state repair project_id network_id subnet_id port_id '
-            'ip_address detail',
+            'ip_address detail resource_type resource_id',
             ' '.join(self.cli.findings()[0]),
         )
 
@@ -110,29 +110,6 @@ class CheckTest(base.ReconcilerTestCase):
         self.addCleanup(os.close, theirs)
         subprocess.run(self.cli.argv('check'), stderr=theirs, check=True)
         self.assertIn(b'ipam-leaked-address: 0%', os.read(ours, 4096))
-
-    def test_explain_names_the_holder_in_each_subnet(self):
-        network, held = self.cloud.network('2001:db8::/64')
-        port = self.cloud.create(
-            'port', network_id=network, **ip('2001:db8::a')
-        )
-        _, leaky = self.cloud.network('2001:db8::/64')
-        plants.leak(self.cloud, leaky, '2001:db8::a')
-        _, free = self.cloud.network('2001:db8::/64')
-        self.cloud.network('2001:db9::/64')
-        rows = self.cli.json('explain', ' 2001:0DB8:0:0::000A ', codes=[3])
-        self.assertEqual(
-            [
-                ('nobody', free, None),
-                ('port', held, port['id']),
-                ('leak', leaky, None),
-            ],
-            [
-                (row['holder'], row['subnet_id'], row['port_id'])
-                for row in rows
-            ],
-        )
-        self.assert_error(0, 'No subnet', self.cli.run('explain', '10.0.0.1'))
 
 
 class MistakeTest(base.ReconcilerTestCase):

@@ -32,26 +32,26 @@ class RivalTest(base.ReconcilerTestCase):
     def test_if_match_spares_a_port_that_changes_at_the_last_moment(self):
         port = self.stranded_port()
         planned = races.Planned(self.cli)
-        api, delete = planned.cloud.neutron, planned.cloud.neutron.delete_port
+        api, delete = planned.api, planned.api.delete
 
         def overtaken(*arguments):
             self.cloud.update('port', port['id'], name='mine')
             delete(*arguments)
 
-        self.patch(api, 'delete_port', overtaken)
+        self.patch(api, 'delete', overtaken)
         self.assertEqual(['changed'], planned.apply())
         self.assertEqual('mine', self.cloud.show('port', port['id'])['name'])
 
     def test_a_port_that_its_owner_deletes_first_is_not_ours_to_undo(self):
         port = self.stranded_port()
         planned = races.Planned(self.cli)
-        api, delete = planned.cloud.neutron, planned.cloud.neutron.delete_port
+        api, delete = planned.api, planned.api.delete
 
         def overtaken(*arguments):
             self.cloud.delete('port', port['id'])
             delete(*arguments)
 
-        self.patch(api, 'delete_port', overtaken)
+        self.patch(api, 'delete', overtaken)
         self.assertEqual(['gone'], planned.apply())
         self.cli.run('undo', planned.steps[0].finding.id)
         self.assertEqual([], self.cloud.ports(port['network_id']))
@@ -130,7 +130,7 @@ class RivalTest(base.ReconcilerTestCase):
         def die(*arguments):
             raise SystemExit
 
-        self.patch(planned.cloud.neutron, 'delete_port', die)
+        self.patch(planned.api, 'delete', die)
         self.assertRaises(SystemExit, planned.apply)
         self.assert_outcomes(['repaired'], self.cli.repair_now(codes=[0]))
         self.assertIsNone(self.cloud.show('port', port['id']))

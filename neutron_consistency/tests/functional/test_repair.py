@@ -247,6 +247,7 @@ class PortRepairTest(RepairTestCase):
             network_id=self.network,
             device_owner='network:router_gateway',
             device_id=plants.new_id(),
+            project_id='',
             **attributes,
         )
 
@@ -271,6 +272,7 @@ class PortRepairTest(RepairTestCase):
             network_id=network_id,
             device_owner='network:router_gateway',
             device_id=plants.new_id(),
+            project_id='',
             **ip('fd00::ff:fe00:9'),
         )
         (row,) = self.cli.repair_now()

@@ -17,9 +17,11 @@ def read(*paths):
 
 class DocsTest(base.BaseTestCase):
     def test_every_check_has_its_section(self):
-        text = read('docs/checks.md', 'docs/nova.md')
+        text = read(
+            'docs/checks.md', 'docs/nova.md', *ROOT.glob('docs/checks/*.md')
+        )
         headings = re.findall(r'^#+ `?([a-z-]+)`?$', text, re.M)
-        self.assertEqual(set(registry.CHECKS), set(headings))
+        self.assertEqual(set(registry.all_checks()), set(headings))
 
     def test_the_option_reference_is_current(self):
         generator = runpy.run_path(str(ROOT / 'tools/options_reference.py'))
@@ -33,7 +35,7 @@ class DocsTest(base.BaseTestCase):
             self.assertIn(f'#{rule}', read('etc/policy.yaml.sample'))
 
     def test_every_link_leads_somewhere(self):
-        for page in [ROOT / 'README.md', *ROOT.glob('docs/*.md')]:
+        for page in [ROOT / 'README.md', *ROOT.glob('docs/**/*.md')]:
             for target in re.findall(
                 r'\]\((?!http)([^)#]+)', page.read_text()
             ):

@@ -5,39 +5,43 @@ from oslotest import base
 import testscenarios
 
 from neutron_consistency import finding
-from neutron_consistency.db.own import findings as store
+from neutron_consistency import record as records
 from neutron_consistency.reconciler import planning
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
 NOW = datetime.datetime(2026, 1, 1, 12)
 UNBIND, DELETE = (types.SimpleNamespace(verb=v) for v in ('unbind', 'delete'))
-SAFE = finding.Finding('id', 'check', 'safe', '', (DELETE,), revision=1)
-RISKY = SAFE._replace(repair='approval')
+SAFE = finding.Finding(
+    'id', 'check', 'safe', '', 'port', 'p', (DELETE,), revision=1
+)
+RISKY = SAFE._replace(repair_class='approval')
 CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)
-ADVICE = SAFE._replace(repair='none', actions=())
+ADVICE = SAFE._replace(repair_class='none', actions=())
 POLICY = planning.Policy(grace_period=900, limit=2, unattended=['check'])
 
 
 def seen(seconds_ago, state='new', action=None):
     moment = NOW - datetime.timedelta(seconds=seconds_ago)
-    return store.Record(state, moment, action)
+    return records.Record(state, RISKY.version, moment, action)
 
 
-def naming(named, **policy):
-    return {'approved': {named.id: named.version}, **policy}
+def naming(named, **approval):
+    return {
+        'approvals': {named.id: planning.Approval(named.version, **approval)}
+    }
 
 
 OLD = seen(900)
 CASES = {
-    'never stored': (SAFE, store.UNSEEN, {}, 'waiting'),
+    'never stored': (SAFE, records.UNSEEN, {}, 'waiting'),
     'just inside the grace period': (SAFE, seen(899.999), {}, 'waiting'),
     'just past it': (SAFE, OLD, {}, 'delete'),
     'stored after the scan began': (SAFE, seen(-1), {}, 'waiting'),
     'no grace period': (SAFE, seen(-1), {'grace_period': 0}, 'delete'),
     'named but young': (SAFE, seen(1), naming(SAFE), 'waiting'),
     'not in auto_repair': (SAFE, OLD, {'unattended': []}, 'needs-approval'),
-    'undone before': (SAFE, OLD, {'spared': ['id']}, 'needs-approval'),
+    'undone before': (SAFE, OLD, {'spares': bool}, 'needs-approval'),
     'risky': (RISKY, OLD, {}, 'needs-approval'),
     'risky and named': (RISKY, OLD, naming(RISKY), 'delete'),
     'changed since it was named': (
@@ -52,6 +56,18 @@ CASES = {
         seen(900, 'dismissed'),
         naming(SAFE),
         'dismissed',
+    ),
+    'seen by a plan long ago': (
+        SAFE,
+        records.UNSEEN,
+        naming(SAFE, reviewed_at=OLD.first_seen_at),
+        'delete',
+    ),
+    'seen by a plan just now': (
+        SAFE,
+        records.UNSEEN,
+        naming(SAFE, reviewed_at=seen(899).first_seen_at),
+        'waiting',
     ),
     'advice only': (ADVICE, OLD, naming(ADVICE), 'no-repair'),
     'named with no choice': (CHOICE, OLD, naming(CHOICE), 'needs-approval'),
@@ -90,7 +106,7 @@ class StepTest(base.BaseTestCase):
 class BrakeTest(base.BaseTestCase):
     def outcomes(self, due):
         records = [OLD] * due + [seen(1)]
-        steps = (planning.step(SAFE, r, NOW, POLICY) for r in records)
+        steps = [planning.step(SAFE, r, NOW, POLICY) for r in records]
         return [step.outcome for step in planning.brake(steps, POLICY.limit)]
 
     def test_as_many_as_the_limit_pass(self):

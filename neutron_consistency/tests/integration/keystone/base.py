@@ -4,13 +4,12 @@ import uuid
 
 import testtools
 
-from neutron_consistency import constants
 from neutron_consistency import text
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import keystone
 from neutron_consistency.tests.servers import shared
 
-CHECK = constants.PORT_MISSING_FLOATINGIP
+CHECK = 'port-missing-floatingip'
 FINDINGS = 'consistency-findings'
 STATUS = 'consistency-status'
 NO_SUCH_ID = '0' * text.FINDING_ID_LENGTH

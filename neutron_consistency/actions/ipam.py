@@ -1,21 +1,20 @@
-"""Repairs of the internal IPAM driver's tables."""
+"""Actions on the internal IPAM driver's tables."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency import exceptions
+from neutron_consistency.actions import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import base
 
 
 class _AddressAction(base.SqlAction):
+    tests_everything = True
     __slots__ = ('row',)
 
     def __init__(self, row: reservations.Reservation) -> None:
@@ -35,16 +34,14 @@ class ReleaseAddress(_AddressAction):
     verb = 'release'
     __slots__ = ()
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not reservations.release(db, self.row):
             raise exceptions.Gone('A port has it now, or it is free.')
         return self.row._asdict()
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row = reservations.Reservation(**changes)
         if not reservations.reserve(db, row, held=False):
@@ -61,16 +58,14 @@ class ReserveAddress(_AddressAction):
     verb = 'reserve'
     __slots__ = ()
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not reservations.reserve(db, self.row, held=True):
             raise exceptions.Gone('No port has it now, or it is reserved.')
         return self.row._asdict()
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row = reservations.Reservation(**changes)
         if not reservations.release(db, row):
@@ -81,14 +76,13 @@ class ReserveAddress(_AddressAction):
 class RemoveIpamSubnet(base.SqlAction):
     name = 'remove-ipam-subnet'
     verb = 'remove'
+    tests_everything = True
 
     def __init__(self, ipam_subnet_id: str, subnet_id: str | None) -> None:
         self.row = {'id': ipam_subnet_id, 'neutron_subnet_id': subnet_id}
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
-        changes: dict[str, Any] = {'subnet': self.row}
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
+        changes: base.Changes = {'subnet': self.row}
         # The foreign keys' cascade takes these.
         for key, table in _CHILDREN.items():
             owned = table.c.ipam_subnet_id == self.row['id']
@@ -102,7 +96,7 @@ class RemoveIpamSubnet(base.SqlAction):
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row, table = changes['subnet'], t.ipam_subnets
         absent = ~sql.exists(table, table.c.id == row['id'])
@@ -118,5 +112,5 @@ class RemoveIpamSubnet(base.SqlAction):
 _CHILDREN = {'pools': t.ipam_pools, 'reservations': t.reservations}
 
 
-def _has_subnet(row: dict[str, Any]) -> Any:
+def _has_subnet(row: dict[str, str | None]) -> sql.Condition:
     return sql.exists(t.subnets, t.subnets.c.id == row['neutron_subnet_id'])

@@ -1,4 +1,4 @@
-"""Repairs of ML2's binding rows.
+"""Actions on ML2's binding rows.
 
 No REST call reaches an orphan level or a missing binding. The call that
 deletes a binding supports no If-Match, tells no driver, and would as readily
@@ -7,20 +7,20 @@ delete one that a migration has just activated. So these are SQL.
 
 from __future__ import annotations
 
-from typing import Any
-
 from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency import exceptions
+from neutron_consistency.actions import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import base
 
 
-def is_bound_on(port_id: Any, host: Any) -> Any:
+def is_bound_on(
+    port_id: str | sql.Column, host: str | sql.Column
+) -> sql.Condition:
     return sa.or_(
         *(
             sql.exists(table, rows.matching(table, port_id=port_id, host=host))
@@ -35,7 +35,7 @@ def _has_active_binding(db: sql.Connection, port_id: str) -> bool:
 
 
 def _restore_levels(
-    db: sql.Connection, levels: list[Any], *conditions: sql.Condition
+    db: sql.Connection, levels: list[base.Changes], *conditions: sql.Condition
 ) -> None:
     for level in levels:
         key = {name: level[name] for name in ('port_id', 'host', 'level')}
@@ -61,9 +61,7 @@ class RemoveLevels(base.SqlAction):
     def __init__(self, port_id: str, host: str) -> None:
         self.key = {'port_id': port_id, 'host': host}
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         these = rows.matching(t.levels, **self.key)
         levels = rows.take(db, t.levels, these)
         orphaned = sa.and_(these, ~is_bound_on(**self.key))
@@ -73,7 +71,7 @@ class RemoveLevels(base.SqlAction):
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         unbound = ~is_bound_on(changes['port_id'], changes['host'])
         _restore_levels(db, changes['levels'], unbound)
@@ -88,9 +86,11 @@ class DeleteInactiveBinding(base.SqlAction):
         self.key = {'port_id': port_id, 'host': host}
         self.revision = revision
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    @property
+    def changed_port(self) -> str:
+        return self.key['port_id']
+
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         port_id = self.key['port_id']
         this = rows.matching(t.bindings, status=ports.INACTIVE, **self.key)
         binding = rows.take(db, t.bindings, this)
@@ -109,7 +109,7 @@ class DeleteInactiveBinding(base.SqlAction):
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         binding = changes['binding']
         port_id = binding['port_id']
@@ -132,9 +132,7 @@ class RestoreBinding(base.SqlAction):
     def __init__(self, port_id: str, revision: int) -> None:
         self.port_id, self.revision = port_id, revision
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         binding = {
             'port_id': self.port_id,
             'host': '',
@@ -155,7 +153,7 @@ class RestoreBinding(base.SqlAction):
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         port_id = changes['binding']['port_id']
         untouched = rows.matching(t.bindings, **changes['binding'])

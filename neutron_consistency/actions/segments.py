@@ -1,4 +1,4 @@
-"""Repairs of segments and their ids.
+"""Actions on segments and their ids.
 
 They are SQL because ML2's own release of an id, or of a dynamic segment, is:
 no driver hears of either.
@@ -6,19 +6,17 @@ no driver hears of either.
 
 from __future__ import annotations
 
-from typing import Any
-
 from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency import deployment
 from neutron_consistency import exceptions
+from neutron_consistency.actions import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.repairs import base
 
 
 def _release(
@@ -43,6 +41,7 @@ def _release(
 
 
 class _IdAction(base.SqlAction):
+    tests_everything = True
     __slots__ = ('id',)
 
     def __init__(self, id: segment_ids.SegmentId) -> None:
@@ -54,16 +53,14 @@ class ReleaseSegmentId(_IdAction):
     verb = 'release'
     __slots__ = ()
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not _release(db, conf, self.id):
             raise exceptions.Gone('A segment has it now, or it is free.')
         return self.id._asdict()
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         id = segment_ids.SegmentId(**changes)
         if not segment_ids.reserve(db, id, in_use=False):
@@ -78,16 +75,14 @@ class ReserveSegmentId(_IdAction):
     verb = 'reserve'
     __slots__ = ()
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not segment_ids.reserve(db, self.id, in_use=True):
             raise exceptions.Gone('No segment has it now, or it is allocated.')
         return self.id._asdict()
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         id = segment_ids.SegmentId(**changes)
         if not _release(db, conf, id):
@@ -97,7 +92,7 @@ class ReserveSegmentId(_IdAction):
         return f'{id} is free again.'
 
 
-def is_unused(segment_id: Any) -> Any:
+def is_unused(segment_id: str | sql.Column) -> sql.Condition:
     return sa.and_(
         ~sql.exists(t.levels, t.levels.c.segment_id == segment_id),
         ~sql.exists(t.subnets, t.subnets.c.segment_id == segment_id),
@@ -107,13 +102,12 @@ def is_unused(segment_id: Any) -> Any:
 class DeleteDynamicSegment(base.SqlAction):
     name = 'delete-dynamic-segment'
     verb = 'delete'
+    tests_everything = True
 
     def __init__(self, segment_id: str, id: segment_ids.SegmentId) -> None:
         self.segment_id, self.id = segment_id, id
 
-    def apply(
-        self, db: sql.Connection, conf: cfg.ConfigOpts
-    ) -> dict[str, Any]:
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         this = rows.matching(t.segments, id=self.segment_id, is_dynamic=True)
         found = rows.take(db, t.segments, this)
         mapped = t.segment_hosts.c.segment_id == self.segment_id
@@ -137,7 +131,7 @@ class DeleteDynamicSegment(base.SqlAction):
 
     @classmethod
     def undo(
-        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Any
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         id, segment = (
             segment_ids.SegmentId(**changes['id']),

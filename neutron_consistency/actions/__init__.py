@@ -1,0 +1,1 @@
+"""The changes that a repair can make, each with its undo."""

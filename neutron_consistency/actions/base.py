@@ -1,0 +1,231 @@
+"""An action is one change: a check builds it, and a repair may run it.
+
+Callers know only execute() and revert(). Each of the two kinds of action
+knows how it goes into the journal, and neither runs without a re-check.
+"""
+
+from __future__ import annotations
+
+import abc
+import time
+from typing import Callable, ClassVar, Protocol, final
+
+from oslo_config import cfg
+
+from neutron_consistency import cloud as cloud_module
+from neutron_consistency import exceptions
+from neutron_consistency import port_gate
+from neutron_consistency.clients import neutron
+from neutron_consistency.compat import sql
+from neutron_consistency.db.own import journal
+
+Changes = journal.Changes
+
+UNCERTAIN = (
+    'Neutron did not confirm the request. The change is there, but someone '
+    'else may have made it.'
+)
+# Our database node may learn of a change a moment after Neutron's.
+_PAUSES_FOR_EFFECT = (0.2, 0.8, 2)
+
+BY_NAME: dict[str, type[Action]] = {}
+
+
+class Repair(Protocol):
+    """The reconciler's side of one repair."""
+
+    def recheck(self) -> None:
+        """Run the check again. Raise Changed unless it finds the same."""
+
+    def commit(self, work: Callable[[sql.Connection], Changes]) -> None:
+        """Do the work and journal it, in one transaction."""
+
+    def write_ahead(self, changes: Changes) -> bool:
+        """Return whether an earlier try is still without an answer."""
+
+    def finish(self, note: str | None) -> None:
+        """Journal that what was written ahead has happened."""
+
+
+class Undo(Protocol):
+    """The reconciler's side of one undo."""
+
+    def write_ahead(self) -> None: ...
+
+    def commit(self, work: Callable[[sql.Connection], str]) -> str: ...
+
+
+class Action(abc.ABC):
+    # Stored in the journal with what the action changed. Neither may change
+    # its form: old entries must stay undoable.
+    name: ClassVar[str]
+    # As in "Release it with: ...".
+    verb: ClassVar[str]
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        if 'name' not in vars(cls):
+            return
+        # Longer ones would not fit their columns.
+        if len(cls.name) > 32 or len(cls.verb) > 16:
+            raise TypeError(f'the name or verb of {cls.name} is too long')
+        if BY_NAME.setdefault(cls.name, cls) is not cls:
+            raise TypeError(f'another action is called {cls.name}')
+
+    @property
+    def changed_port(self) -> str | None:
+        """The port that would be taken from its user, if it had one.
+
+        Its finding then has to pass the port gate.
+        """
+        return None
+
+    def caveat(self, facts: port_gate.Facts) -> str | None:
+        """What an undo could not bring back to that port."""
+        return None
+
+    def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:  # noqa: B027
+        """Raise the error that is known before any repair is tried.
+
+        :param ask: whether to try the credentials too.
+        """
+
+    @abc.abstractmethod
+    def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
+        """:raises Changed: if the fault is no longer as it was found."""
+
+    @classmethod
+    @abc.abstractmethod
+    def revert(
+        cls, cloud: cloud_module.Cloud, changes: Changes, undo: Undo
+    ) -> str:
+        """Return what was done.
+
+        :raises Refused: if that would harm something alive.
+        """
+
+    @classmethod
+    def took_effect(cls, db: sql.Connection, changes: Changes) -> bool:
+        """Whether the database shows a change that was written ahead."""
+        return False
+
+    @classmethod
+    def successor(cls, db: sql.Connection, changes: Changes) -> str | None:
+        """The resource that an undo has made anew, under another id."""
+        return None
+
+
+class SqlAction(Action):
+    """Runs in one transaction with its journal entry."""
+
+    # Whether apply() tests all that the check did, so that no re-check is due.
+    tests_everything: ClassVar[bool] = False
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> Changes:
+        """Test and act in the same statement; return what changed.
+
+        :raises Changed: if the fault is no longer as it was found.
+        """
+
+    @classmethod
+    @abc.abstractmethod
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Changes
+    ) -> str:
+        """As Action.revert()."""
+
+    @final
+    def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
+        if not self.tests_everything:
+            repair.recheck()
+        repair.commit(lambda db: self.apply(db, cloud.conf))
+
+    @final
+    @classmethod
+    def revert(
+        cls, cloud: cloud_module.Cloud, changes: Changes, undo: Undo
+    ) -> str:
+        return undo.commit(lambda db: cls.undo(db, cloud.conf, changes))
+
+
+class RestAction(Action):
+    """Is journalled first, since a request cannot share a transaction."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def describe(self, cloud: cloud_module.Cloud) -> Changes:
+        """Return what is about to change."""
+
+    @abc.abstractmethod
+    def send(self, api: neutron.Neutron, changes: Changes) -> None:
+        """Make the change. Sending it twice must do no more."""
+
+    @classmethod
+    @abc.abstractmethod
+    def took_effect(cls, db: sql.Connection, changes: Changes) -> bool: ...
+
+    @classmethod
+    @abc.abstractmethod
+    def undo(cls, api: neutron.Neutron, changes: Changes) -> str:
+        """As Action.revert()."""
+
+    def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:
+        api = cloud.authority('neutron')
+        api.require_configuration()
+        if ask:
+            api.prove_privilege()
+
+    @final
+    def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
+        api = cloud.authority('neutron')
+        repair.recheck()
+        try:
+            changes = self.describe(cloud)
+        except exceptions.Refused:
+            # A 404 is a weak token's, unless the resource has just gone.
+            repair.recheck()
+            raise
+        sent_before = repair.write_ahead(changes)
+        try:
+            self.send(api, changes)
+        except exceptions.ConsistencyError as error:
+            may_be_ours = isinstance(error, exceptions.Unknown)
+            if not self._shows(cloud, changes, patiently=may_be_ours):
+                raise
+            if not (may_be_ours or sent_before):
+                # Were it journalled as ours, undo would reverse their work.
+                raise exceptions.Gone('Someone else was quicker.') from error
+            repair.finish(UNCERTAIN)
+            return
+        if not self._shows(cloud, changes, patiently=True):
+            raise exceptions.Unknown(
+                'The request was accepted, but the database does not show '
+                f'its effect: is the endpoint of [{api.group}] right?'
+            )
+        repair.finish(None)
+
+    def _shows(
+        self, cloud: cloud_module.Cloud, changes: Changes, patiently: bool
+    ) -> bool:
+        for pause in (0, *(_PAUSES_FOR_EFFECT if patiently else ())):
+            time.sleep(pause)
+            with cloud.db.read() as db:
+                if self.took_effect(db, changes):
+                    return True
+        return False
+
+    @final
+    @classmethod
+    def revert(
+        cls, cloud: cloud_module.Cloud, changes: Changes, undo: Undo
+    ) -> str:
+        api = cloud.authority('neutron')
+        api.require_configuration()
+        undo.write_ahead()
+        done = cls.undo(api, changes)
+        return undo.commit(lambda db: done)

@@ -1,0 +1,119 @@
+"""Makes a deleted port again, and says how it differs from the old one."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+
+from neutron_consistency import exceptions
+from neutron_consistency.clients import neutron
+
+HOST = 'binding:host_id'
+# Sent only when it must be: new releases keep it for the service role.
+PROFILE = 'binding:profile'
+
+_FROM_MAC = {'slaac', 'dhcpv6-stateless'}
+_LABELS = ('device_id', 'device_owner')
+# What a port's create can set again.
+_CREATABLE = (
+    'admin_state_up',
+    'allowed_address_pairs',
+    'binding:vnic_type',
+    'description',
+    'device_profile',
+    'dns_domain',
+    'dns_name',
+    'extra_dhcp_opts',
+    'hardware_offload_type',
+    'hints',
+    'mac_address',
+    'name',
+    'network_id',
+    'numa_affinity_policy',
+    'port_security_enabled',
+    'project_id',
+    'propagate_uplink_status',
+    'pvlan_community',
+    'pvlan_type',
+    'qos_policy_id',
+    'security_groups',
+    'trusted',
+    HOST,
+    *_LABELS,
+)
+# What an update sets, if the create did not.
+_LATER = (*_LABELS, 'data_plane_status', 'pvlan_community', 'pvlan_type')
+# These follow from the new id, or an agent sets them a moment later.
+_NEVER_ALIKE = ('id', 'created_at', 'updated_at', 'revision_number', 'status')
+
+
+def recreate(
+    api: neutron.Neutron, old: neutron.Resource
+) -> tuple[neutron.Resource, list[str]]:
+    """Return the new port, and what went wrong after its create."""
+    # Neutron refuses a MAC or an address that is no longer free.
+    new = api.create('port', _creatable(api, old))
+    id, troubles = new['id'], []
+    later = {
+        key: old[key]
+        for key in _LATER
+        if old.get(key) and old[key] != new.get(key)
+    }
+    if later:
+        try:
+            new = api.update('port', id, None, later)
+        except exceptions.ConsistencyError as error:
+            troubles.append(f'Its update failed: {error}')
+    try:
+        if old.get('tags'):
+            api.tag('port', id, old['tags'])
+        new = api.show('port', id)
+    except exceptions.ConsistencyError as error:
+        troubles.append(f'It could not be tagged or read again: {error}')
+    return new, troubles
+
+
+def _creatable(
+    api: neutron.Neutron, old: neutron.Resource
+) -> neutron.Resource:
+    values = {key: old[key] for key in _CREATABLE if old.get(key) is not None}
+    if old.get(PROFILE):
+        values[PROFILE] = old[PROFILE]
+    # An empty list would mean "no address, ever".
+    if old['fixed_ips'] or old.get('ip_allocation') != 'deferred':
+        values['fixed_ips'] = [_request(api, ip) for ip in old['fixed_ips']]
+    is_filtered = old.get('security_groups') or old.get(
+        'port_security_enabled'
+    )
+    if is_filtered and old['device_owner'].startswith('network:'):
+        # Neutron creates no such port. It became one by an update.
+        values.update(dict.fromkeys(_LABELS, ''))
+    return values
+
+
+def _request(api: neutron.Neutron, fixed_ip: dict[str, str]) -> dict[str, str]:
+    """Neutron derives a SLAAC address from the MAC, and may refuse one."""
+    address = ipaddress.ip_address(fixed_ip['ip_address'])
+    if address.packed[11:13] == b'\xff\xfe':
+        subnet = api.show('subnet', fixed_ip['subnet_id'])
+        if {subnet['ipv6_address_mode'], subnet['ipv6_ra_mode']} & _FROM_MAC:
+            return {'subnet_id': fixed_ip['subnet_id']}
+    return {key: fixed_ip[key] for key in ('subnet_id', 'ip_address')}
+
+
+def differences(old: neutron.Resource, new: neutron.Resource) -> str | None:
+    """Every attribute is compared, known to us or not."""
+    found = []
+    for key in sorted(old.keys() - set(_NEVER_ALIKE)):
+        was, now = _spelt(old[key]), _spelt(new.get(key))
+        if was != now and (old[key] or new.get(key)):
+            # A profile may hold credentials.
+            values = '' if key == PROFILE else f' (was {was}, is {now})'
+            found.append(f'{key}{values}')
+    return f'It differs in: {"; ".join(found)}.' if found else None
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, list):
+        return f'[{", ".join(sorted(map(_spelt, value)))}]'
+    return json.dumps(value, sort_keys=True)

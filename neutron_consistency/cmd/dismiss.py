@@ -1,0 +1,121 @@
+"""The command that keeps findings from being repaired."""
+
+from __future__ import annotations
+
+import argparse
+import datetime
+from typing import Any
+
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency import record
+from neutron_consistency import text
+from neutron_consistency.cmd import base
+from neutron_consistency.cmd import filters
+from neutron_consistency.cmd import repair_arguments
+from neutron_consistency.db import paging
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import decisions
+from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import surveying
+
+
+class Dismiss(base.Command):
+    """Stop listing findings, and do not repair them."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument('findings', nargs='*', metavar='FINDING')
+        filters.add(parser)
+        repair_arguments.add_reason(parser)
+        either = parser.add_mutually_exclusive_group()
+        either.add_argument(
+            '--until',
+            metavar='TIME',
+            help='End the dismissal then: 2030-01-31, 2030-01-31T08:00Z, or a '
+            'span from now such as 12h or 7d.',
+        )
+        either.add_argument(
+            '--lift', action='store_true', help='End the dismissal now.'
+        )
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        args = parsed_args
+        if not (args.findings or filters.are_given(args)):
+            raise exceptions.UsageError('Give a FINDING or a filter.')
+        if args.reason is None and not args.lift:
+            raise exceptions.UsageError('Give a --reason, or --lift.')
+        run = runs.start(reason=args.reason)
+        selection = surveying.Selection(
+            filters.checks(args),
+            ids=frozenset(map(text.parse_finding_id, args.findings)) or None,
+            scope=filters.scope(self.cloud, args, self.tell, args.lift),
+        )
+        with self.cloud.db.read() as db:
+            schema.require(db, args.until and '--until')
+        until = self._until(args)
+        stored = self._stored(selection, run, args)
+        ids = list(dict.fromkeys(each.subject.finding_id for each in stored))
+        state = 'no longer dismissed' if args.lift else 'dismissed'
+        end = f' until {text.timestamp(until)}' if until else ''
+        for batch in paging.batches(ids):
+            if args.lift:
+                self.cloud.db.write(decisions.lift, batch, run)
+            else:
+                self.cloud.db.write(decisions.dismiss, batch, run, until)
+            for id in batch:
+                self.print(f'Finding {id} is {state}{end}.')
+        if not ids:
+            self.tell('No finding was selected.')
+
+    def _until(self, args: argparse.Namespace) -> datetime.datetime | None:
+        if args.until is None:
+            return None
+        now = self.cloud.db.now()
+        until = text.parse_time(args.until, now, future=True)
+        if until <= now:
+            raise exceptions.UsageError(
+                f'--until {text.timestamp(until)} is in the past.'
+            )
+        return until
+
+    def _stored(
+        self,
+        selection: surveying.Selection,
+        run: record.Run,
+        args: argparse.Namespace,
+    ) -> list[record.StoredFinding]:
+        """`check` shows findings without storing them, so this may scan."""
+        if selection.ids is None and args.lift:
+            with self.cloud.db.read() as db:
+                return list(filter(selection.covers, store.dismissed(db)))
+        stored = self._read(selection.ids or frozenset())
+        stored = list(filter(selection.covers, stored))
+        if selection.ids is not None:
+            rest = selection.ids - {s.subject.finding_id for s in stored}
+            if not rest:
+                return stored
+            selection = selection._replace(ids=rest)
+        survey = surveying.Survey(self.cloud, selection, run, self.progress)
+        troubled = (r for r in survey.results if r.outcome == constants.FAILED)
+        if self.report_troubles(troubled if args.findings else survey.results):
+            self.exit_code = base.FAILED
+        for absence in survey.absences():
+            if absence.is_gone:
+                raise exceptions.UsageError(absence.note)
+            raise exceptions.Unknown(absence.note)
+        for old, new in survey.renamed.items():
+            self.tell(f'Since its undo, finding {old} has the id {new}.')
+        return stored + self._read({each.id for each in survey.findings()})
+
+    def _read(
+        self, ids: frozenset[str] | set[str]
+    ) -> list[record.StoredFinding]:
+        with self.cloud.db.read() as db:
+            return [
+                stored
+                for batch in paging.batches(sorted(ids))
+                for stored in store.by_id(db, batch).values()
+            ]

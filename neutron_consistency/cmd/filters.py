@@ -1,0 +1,92 @@
+"""The filters. One that selects nothing must not look like a clean cloud."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Callable
+
+from neutron_consistency import cloud as cloud_module
+from neutron_consistency import exceptions
+from neutron_consistency import finding
+from neutron_consistency import text
+from neutron_consistency.checks import registry
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.neutron import tables as t
+
+_KINDS = ('project', 'network', 'subnet')
+
+
+def add(parser: argparse.ArgumentParser, checks: bool = True) -> None:
+    if checks:
+        parser.add_argument(
+            '--check',
+            action='append',
+            default=[],
+            metavar='NAME',
+            help='Only this check; may be repeated.',
+        )
+    for kind in _KINDS:
+        parser.add_argument(
+            f'--{kind}', metavar='NAME_OR_ID', help=f'Only this {kind}.'
+        )
+
+
+def are_given(args: argparse.Namespace) -> bool:
+    return bool(args.check) or any(vars(args)[k] is not None for k in _KINDS)
+
+
+def checks(args: argparse.Namespace) -> list[str]:
+    known, unknown = registry.parse(args.check)
+    if unknown or (args.check and not known):
+        raise registry.complaint('--check', unknown or ["''"])
+    return known or list(registry.all_checks())
+
+
+def scope(
+    cloud: cloud_module.Cloud,
+    args: argparse.Namespace,
+    tell: Callable[[str], None],
+    may_be_gone: bool = False,
+) -> finding.Scope:
+    """An empty value, as from an unset variable, is refused too."""
+    ids = {}
+    if args.project is not None:
+        ids['project_id'] = project(cloud, args.project, tell)
+    for kind in _KINDS[1:]:
+        if vars(args)[kind] is None:
+            continue
+        with cloud.db.read() as db:
+            id = ids[f'{kind}_id'] = lookup.resolve(db, kind, vars(args)[kind])
+            exists = lookup.exists(db, kind, id) or _is_in_ipam(db, kind, id)
+        if not (exists or may_be_gone):
+            raise exceptions.UsageError(f'There is no {kind} {id}.')
+        if not exists:
+            tell(f'Note: Neutron has no {kind} {id}.')
+    return finding.Scope(**ids)
+
+
+def project(
+    cloud: cloud_module.Cloud, word: str, tell: Callable[[str], None]
+) -> str:
+    """Return its id, as Scope spells it."""
+    id = text.parse_project(word)
+    if not id:
+        raise exceptions.UsageError('--project needs a project id.')
+    with cloud.db.read() as db:
+        if lookup.project_owns_anything(db, word):
+            return id
+    if not lookup.is_project_id(word):
+        raise exceptions.UsageError(
+            f'{word!r} is not a project id. Find the id with: openstack '
+            'project show NAME'
+        )
+    tell(f'Note: Neutron has nothing of project {id}.')
+    return id
+
+
+def _is_in_ipam(db: sql.Connection, kind: str, id: str) -> bool:
+    """A deleted subnet's record is a finding."""
+    column = t.ipam_subnets.c.neutron_subnet_id
+    query = sql.select(column).where(column == id)
+    return kind == 'subnet' and db.execute(query).first() is not None

@@ -1,0 +1,105 @@
+"""The command that reads the journal."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+from neutron_consistency import constants
+from neutron_consistency import text
+from neutron_consistency.cmd import base
+from neutron_consistency.cmd import filters
+from neutron_consistency.db import clock
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import schema
+
+
+class History(base.Lister[journal.Entry]):
+    """List the journal: who changed or decided what, and when."""
+
+    columns = (
+        'finding_id',
+        'check',
+        'time',
+        'actor',
+        'event',
+        'action',
+        'outcome',
+        'undone_at',
+        *constants.PLACE,
+        'detail',
+        'note',
+        'changes',
+        *constants.RESOURCE,
+        'run_id',
+        'reason',
+    )
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            'finding',
+            nargs='?',
+            metavar='FINDING',
+            help='Only this finding, with all that its repair changed.',
+        )
+        filters.add(parser)
+        parser.add_argument('--run', metavar='ID', help='Only this run.')
+        parser.add_argument(
+            '--since',
+            metavar='TIME',
+            help='Only from this time on: 2030-01-31, 2030-01-31T08:00Z, or '
+            'a span before now such as 12h or 7d.',
+        )
+        return parser
+
+    def items(self, parsed_args: argparse.Namespace) -> list[journal.Entry]:
+        args = parsed_args
+        self._id = run_id = since = None
+        if args.finding is not None:
+            self._id = text.parse_finding_id(args.finding)
+        if args.run is not None:
+            run_id = text.parse_uuid(args.run, 'run')
+        checks = filters.checks(args)
+        scope = filters.scope(self.cloud, args, self.tell, may_be_gone=True)
+        with self.cloud.db.read() as db:
+            schema.require(db, run_id and '--run')
+            if args.since is not None:
+                since = text.parse_time(
+                    args.since, clock.now(db), future=False
+                )
+            entries = [
+                entry
+                for entry in journal.entries(db, self._id, run_id, since)
+                if scope.covers(entry.subject)
+                and (entry.subject.check in checks or not args.check)
+            ]
+        named = {'finding': self._id, 'run': run_id}
+        for kind, id in named.items():
+            if id and not entries:
+                self.tell(f'Note: no entry of {kind} {id} was found.')
+        return entries
+
+    def row(self, item: journal.Entry) -> dict[str, Any]:
+        return item.public()
+
+    def paragraph(self, item: journal.Entry) -> list[str]:
+        heading = (
+            text.timestamp(item.created_at),
+            item.finding_id,
+            item.event,
+            item.action,
+            item.outcome,
+            item.actor,
+            item.run_id and f'run {item.run_id}',
+        )
+        lines = [
+            '  '.join(filter(None, heading)),
+            item.subject.detail,
+            item.note,
+            item.reason and item.reason != item.note and f'Why: {item.reason}',
+            item.undone_at and f'Undone at {text.timestamp(item.undone_at)}.',
+            self._id and item.changes and json.dumps(item.changes),
+        ]
+        return [str(line) for line in lines if line]

@@ -1,0 +1,28 @@
+"""Who acts, and in which run, for the journal."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import socket
+import uuid
+
+from neutron_consistency import record
+from neutron_consistency import text
+
+
+def local_actor(who: str | None = None) -> str:
+    """By default, whoever ran this command."""
+    try:
+        who = who or os.environ.get('SUDO_USER') or getpass.getuser()
+    except (KeyError, OSError):  # a container's uid may have no name
+        who = f'uid {os.getuid()}'
+    return f'{who}@{socket.gethostname()}'
+
+
+def start(actor: str | None = None, reason: str | None = None) -> record.Run:
+    return record.Run(
+        str(uuid.uuid4()),
+        text.printable(actor or local_actor())[:255],
+        None if reason is None else text.parse_reason(reason),
+    )

@@ -1,0 +1,134 @@
+"""A saved plan selects among today's findings. Nothing in it is executed."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Iterable, NamedTuple
+
+from neutron_consistency import cloud as cloud_module
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency import finding as finding_module
+from neutron_consistency import record
+from neutron_consistency import text
+from neutron_consistency.checks import registry
+from neutron_consistency.db import clock
+from neutron_consistency.db.neutron import identity
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import surveying
+
+
+class Item(NamedTuple):
+    """One repair, as it was reviewed."""
+
+    id: str
+    check: str
+    resource_type: str | None
+    resource_id: str | None
+    action: str
+    detail: str
+    version: str
+
+
+class Plan(NamedTuple):
+    created_at: datetime.datetime
+    cloud: identity.Identity
+    items: dict[str, Item]
+
+    def selection(self) -> surveying.Selection:
+        checks = {item.check for item in self.items.values()}
+        return surveying.Selection(
+            [name for name in registry.all_checks() if name in checks],
+            ids=frozenset(self.items),
+        )
+
+    def approvals(self) -> dict[str, planning.Approval]:
+        return {
+            id: planning.Approval(item.version, item.action, self.created_at)
+            for id, item in self.items.items()
+        }
+
+
+def make(cloud: cloud_module.Cloud, steps: Iterable[planning.Step]) -> Plan:
+    """Of the repairs that these steps would make, the brake aside."""
+    items = {
+        step.finding.id: Item(
+            step.finding.id,
+            step.finding.check,
+            step.finding.resource_type,
+            step.finding.resource_id,
+            step.action.verb,
+            step.finding.detail,
+            step.finding.version,
+        )
+        for step in steps
+        if step.action
+    }
+    with cloud.db.read() as db:
+        return Plan(clock.now(db), identity.read(db), items)
+
+
+def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
+    with cloud.db.read() as db:
+        if not identity.matches(db, plan.cloud, plan.created_at):
+            raise exceptions.UsageError(
+                'The plan is from another cloud: the name of its database '
+                'differs, or none of its oldest resources is here.'
+            )
+        if plan.created_at > clock.now(db) + datetime.timedelta(minutes=1):
+            raise exceptions.UsageError(
+                f"The plan's time, {text.timestamp(plan.created_at)}, is in "
+                "the future by the database's clock."
+            )
+
+
+def held_to(
+    cloud: cloud_module.Cloud,
+    plan: Plan,
+    survey: surveying.Survey,
+    steps: list[planning.Step],
+) -> list[planning.Step]:
+    """One step for each item: as planned if all is as it was reviewed."""
+    with cloud.db.read() as db:
+        repaired = (
+            journal.repaired_since(db, plan.created_at)
+            if schema.is_present(db)
+            else set()
+        )
+    today = {step.finding.id: step for step in steps}
+    held = []
+    for step in steps:
+        finding, item = step.finding, plan.items.get(step.finding.id)
+        why = None
+        if not item or item.id in repaired:
+            why = 'It has been repaired since the plan, and has come back.'
+        elif step.record.is_dismissed:
+            why = 'It has been dismissed since the plan.'
+        elif (item.check, item.resource_id, item.version, item.detail) != (
+            finding.check,
+            finding.resource_id,
+            finding.version,
+            finding.detail,
+        ) or item.action not in finding.verbs:
+            why = 'It has changed since the plan.'
+        skipped = planning.Step(finding, step.record, constants.CHANGED, why)
+        held.append(skipped if why else step)
+    for id, item in plan.items.items():
+        if id not in today and id not in survey.renamed:
+            held.append(_absent(item, survey.absence_in(item.check, id)))
+    return held
+
+
+def _absent(item: Item, absence: surveying.Absence) -> planning.Step:
+    finding = finding_module.Finding(
+        item.id,
+        item.check,
+        constants.NONE,
+        item.detail,
+        item.resource_type,
+        item.resource_id,
+    )
+    outcome = constants.GONE if absence.is_gone else constants.FAILED
+    return planning.Step(finding, record.UNSEEN, outcome, absence.note)

@@ -1,0 +1,160 @@
+"""Finds the findings that a command selects, and accounts for each name."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple, Sequence
+
+from neutron_consistency import cloud as cloud_module
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency import finding
+from neutron_consistency import record
+from neutron_consistency.checks import registry
+from neutron_consistency.db import paging
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import scans
+from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import regrets as regrets_module
+from neutron_consistency.reconciler import scanning
+
+
+class Selection(NamedTuple):
+    checks: Sequence[str]
+    scope: finding.Scope = finding.Scope()
+    # Only these findings; None for all.
+    ids: frozenset[str] | None = None
+
+    @property
+    def is_whole_cloud(self) -> bool:
+        return self.scope.is_everything and self.ids is None
+
+    def covers(self, stored: record.StoredFinding) -> bool:
+        """Whether the filters do."""
+        subject = stored.subject
+        return subject.check in self.checks and self.scope.covers(subject)
+
+
+class Absence(NamedTuple):
+    """A named finding that the scan did not yield."""
+
+    finding_id: str
+    # Whether its check looked for it. Otherwise it may well be there.
+    is_gone: bool
+    note: str
+
+
+class Survey:
+    """:param run: with one, the sightings are stored."""
+
+    def __init__(
+        self,
+        cloud: cloud_module.Cloud,
+        selection: Selection,
+        run: record.Run | None,
+        progress: scanning.Progress,
+    ) -> None:
+        self._cloud, self._selection = cloud, selection
+        self.results: list[scanning.Result] = []
+        # From a finding's former id to its id of today.
+        self.renamed: dict[str, str] = {}
+        self.unseen = set(selection.ids or ())
+        with cloud.db.read() as db:
+            self._has_tables = schema.is_present(db)
+            self.regrets = (
+                regrets_module.Regrets.read(db)
+                if self._has_tables
+                else regrets_module.Regrets()
+            )
+        self._known = self._stored_subjects()
+        for result in scanning.scan(
+            cloud, self._checks(), selection.scope, progress
+        ):
+            if run:
+                self._store(result, run)
+            self.results.append(self._selected(result))
+            if selection.ids is not None and not self.unseen:
+                # The other checks' troubles do not concern these findings.
+                self.results = [r for r in self.results if r.findings]
+                break
+
+    def findings(self) -> Iterator[finding.Finding]:
+        return (each for result in self.results for each in result.findings)
+
+    def completed(self) -> list[str]:
+        return [r.check for r in self.results if r.outcome == constants.OK]
+
+    def _stored_subjects(self) -> dict[str, record.Subject]:
+        known: dict[str, record.Subject] = {}
+        for ids in paging.batches(self.unseen if self._has_tables else ()):
+            with self._cloud.db.read() as db:
+                known.update(journal.subjects(db, ids))
+                stored = store.by_id(db, ids)
+            known.update((id, each.subject) for id, each in stored.items())
+        return known
+
+    def _checks(self) -> list[str]:
+        checks = self._selection.checks
+        if self.unseen and self.unseen <= self._known.keys():
+            theirs = {subject.check for subject in self._known.values()}
+            return [name for name in checks if name in theirs]
+        return list(checks)
+
+    def _store(self, result: scanning.Result, run: record.Run) -> None:
+        scanning.record(self._cloud, result, self._selection.scope)
+        if self._selection.is_whole_cloud:
+            self._cloud.db.write(
+                scans.note_scan,
+                result.check,
+                result.outcome,
+                result.note,
+                run.actor,
+            )
+
+    def _selected(self, result: scanning.Result) -> scanning.Result:
+        wanted = self._selection.ids
+        if wanted is None:
+            return result
+        selected = []
+        for each in result.findings:
+            former = self.regrets.former_ids(each) & wanted
+            if former or each.id in wanted:
+                selected.append(each)
+                self.unseen -= {each.id, *former}
+                self.renamed.update(dict.fromkeys(former, each.id))
+        return result._replace(findings=selected)
+
+    def absences(self) -> list[Absence]:
+        """:raises UsageError: for an id that is mistyped or filtered out."""
+        return [self._absence(id) for id in sorted(self.unseen)]
+
+    def _absence(self, id: str) -> Absence:
+        subject, selection = self._known.get(id), self._selection
+        if not subject:
+            if any(r.outcome == constants.FAILED for r in self.results):
+                note = f'Finding {id} was not seen, but a check has failed.'
+                return Absence(id, False, note)
+            is_filtered = not selection.scope.is_everything or (
+                len(selection.checks) < len(registry.all_checks())
+            )
+            where = ' within these filters' if is_filtered else ''
+            raise exceptions.NoSuchFinding(id, where)
+        is_left_out = subject.check in registry.all_checks() and not (
+            subject.check in selection.checks
+            and selection.scope.covers(subject)
+        )
+        if is_left_out:
+            raise exceptions.UsageError(
+                f'The filters leave out finding {id}, of {subject.check}.'
+            )
+        return self.absence_in(subject.check, id)
+
+    def absence_in(self, check: str, id: str) -> Absence:
+        if check in self.completed():
+            return Absence(id, True, f'Finding {id} is no longer found.')
+        notes = (r.note for r in self.results if r.check == check)
+        why = next(notes, 'this version has no such check')
+        note = (
+            f'Finding {id} was not looked for, as {check} did not run: {why}'
+        )
+        return Absence(id, False, note)

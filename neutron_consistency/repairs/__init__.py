@@ -1,1 +1,0 @@
-"""The changes that mend a fault, each with its undo."""

@@ -1,0 +1,72 @@
+"""oslo.config reads "$name" in a value as the value of another option.
+
+When there is no such option, its error quotes the name, which may be the
+rest of a password.
+"""
+
+from __future__ import annotations
+
+import pathlib
+import re
+
+from oslo_config import cfg
+
+ERRORS = (
+    cfg.NoSuchOptError,
+    cfg.NoSuchGroupError,
+    cfg.TemplateSubstitutionError,
+)
+
+_REFERENCE = re.compile(rb'\$\{?(?:(\w+)\.(?=\w+\}))?(\w+)')
+# Libraries register these later, and would then clash with a twin.
+_LATER_OPTIONS = ('transport_url', 'control_exchange')
+_LATER_GROUPS = ('nova', 'consistency_neutron')
+
+
+def complaint(conf: cfg.ConfigOpts, *groups: str) -> str:
+    """Name the option that cannot be read, and none of its value."""
+    broken = (
+        f'[{group}] {name}'
+        for group in groups
+        for name in conf[group]
+        if not _is_readable(conf, group, name)
+    )
+    option = next(broken, f'An option of [{groups[0]}]')
+    return (
+        f'{option} has a "$" that names no other option. For a dollar sign, '
+        'write "$$".'
+    )
+
+
+def _is_readable(conf: cfg.ConfigOpts, group: str, name: str) -> bool:
+    try:
+        conf[group][name]
+    except ERRORS:
+        return False
+    return True
+
+
+def register_referenced(conf: cfg.ConfigOpts) -> None:
+    """Register each option that the files both set and refer to.
+
+    The server knows all of Neutron's options; the command line knows few.
+    """
+    paths = [pathlib.Path(path).expanduser() for path in conf.config_file]
+    for directory in conf.config_dirs:
+        paths += pathlib.Path(directory).expanduser().glob('*.conf')
+    references = {
+        (group.decode() or None, name.decode())
+        for path in paths
+        for group, name in _REFERENCE.findall(path.read_bytes())
+    }
+    for group, name in references:
+        if group in _LATER_GROUPS or name in _LATER_OPTIONS:
+            continue
+        section = conf[group] if group and group in conf else None
+        if name in (section or () if group else conf):
+            continue
+        twin = cfg.StrOpt(name, secret=True)
+        conf.register_opt(twin, group)
+        where = conf.get_location(name, group)
+        if not where or where.location is cfg.Locations.opt_default:
+            conf.unregister_opt(twin, group)
