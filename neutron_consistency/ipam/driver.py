@@ -21,10 +21,11 @@ from neutron_consistency.ipam.tally import Tally
 class Subnet(ipam.Subnet):
     def choose(self, count: int, *, prefer_next: bool) -> list[str]:
         choice = Choice(self._ranges(), count, prefer_next)
+        ipv6 = any(pool.version == 6 for pool in choice.pools)
         kept = tallies.of(self.context)
         tally = kept.take(self.ipam_subnet_id)
         with ipam.reading(self.context) as session:
-            rows = Rows(session, self.ipam_subnet_id)
+            rows = Rows(session, self.ipam_subnet_id, ipv6=ipv6)
             chosen = None
             # Only a new count can tell which address is the lowest.
             if tally and count == 1 and not prefer_next:

@@ -30,17 +30,19 @@ class Group(NamedTuple):
 
 
 class Rows:
-    def __init__(self, db: sql.Connection, ipam_subnet_id: str) -> None:
+    def __init__(
+        self, db: sql.Connection, ipam_subnet_id: str, *, ipv6: bool
+    ) -> None:
         self._db = db
+        self._ipv6 = ipv6
         self._in_subnet = t.reservations.c.ipam_subnet_id == ipam_subnet_id
 
     def groups(self) -> list[Group]:
         query = self._select(
             sa.func.min(_address), sa.func.max(_address), sa.func.count()
-        ).group_by(
-            sa.func.substr(_address, 1, _length - 2),
-            _address.like('%:_'),  # ::1:0 is far from ::100
-        )
+        ).group_by(sa.func.substr(_address, 1, _length - 2))
+        if self._ipv6:  # ::1:0 is far from ::100
+            query = query.group_by(_address.like('%:_'))
         return [Group(*row) for row in self._db.execute(query)]
 
     def around(self, groups: list[Group]) -> list[str]:
