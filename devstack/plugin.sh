@@ -16,6 +16,10 @@ function configure_neutron_consistency {
         "$NEUTRON_CONF" "$Q_ADMIN_USERNAME" consistency_neutron
     iniset "$NEUTRON_CONF" consistency_neutron region_name "$REGION_NAME"
 
+    if [[ $NEUTRON_CONSISTENCY_IPAM_DRIVER == True ]]; then
+        iniset "$NEUTRON_CONF" DEFAULT ipam_driver consistency
+    fi
+
     local option variable
     for option in auto_repair disabled_checks scan_interval grace_period \
             repair_limit; do

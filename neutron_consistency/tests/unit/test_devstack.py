@@ -22,6 +22,7 @@ for name in setup_develop neutron_service_plugin_class_add iniset \
     eval "function $name { record $name \"\$@\"; }"
 done
 function echo_summary { :; }
+function trueorfalse { echo "${!2:-$1}"; }
 function is_service_enabled { [[ " $* " == *" $ENABLED_SERVICE "* ]]; }
 
 function run_phase {
@@ -88,6 +89,16 @@ class DevStackTest(testtools.TestCase):
         self.assertEqual(sorted(names), sorted(options.values()))
         known = {opt.dest for opt in dict(conf.list_opts())[conf.GROUP]}
         self.assertEqual(set(), set(options) - known)
+
+    def test_the_ipam_driver_is_set_only_on_request(self):
+        setting = ('iniset', 'neutron.conf', 'DEFAULT', 'ipam_driver')
+        for value, expected in ('True', [('consistency',)]), ('False', []):
+            made = calls(
+                'stack post-config', NEUTRON_CONSISTENCY_IPAM_DRIVER=value
+            )
+            self.assertEqual(
+                expected, [call[4:] for call in made if call[:4] == setting]
+            )
 
     def test_either_name_of_the_api_service_counts(self):
         self.assertEqual(
