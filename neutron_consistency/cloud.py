@@ -6,6 +6,7 @@ from typing import Literal, overload
 
 from oslo_config import cfg
 
+from neutron_consistency.clients import keystone
 from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
@@ -13,6 +14,7 @@ from neutron_consistency.clients import rest
 from neutron_consistency.db import engine
 
 AUTHORITIES: dict[str, type[rest.Authority]] = {
+    'keystone': keystone.Keystone,
     'neutron': neutron.Neutron,
     'nova': nova.Nova,
 }
@@ -27,6 +29,8 @@ class Cloud:
         self.notifier = notifier.Notifier(conf)
         self._authorities: dict[str, rest.Authority] = {}
 
+    @overload
+    def authority(self, name: Literal['keystone']) -> keystone.Keystone: ...
     @overload
     def authority(self, name: Literal['neutron']) -> neutron.Neutron: ...
     @overload

@@ -1,0 +1,133 @@
+"""Keystone's REST API, with the credentials of [consistency_neutron]."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any, Iterable, Mapping, NamedTuple
+import uuid
+
+from neutron_consistency import conf
+from neutron_consistency import exceptions
+from neutron_consistency import text
+from neutron_consistency.clients import rest
+
+# Keystone's rule for an id. Nothing else goes into a URL's path.
+_ID = re.compile(r'[A-Za-z0-9-]{1,64}')
+# For so few projects, one request each costs less than the list of all.
+_FEW = 5
+# Releases that have pages prefer this to their list_limit; others ignore it.
+_PAGE = 1000
+
+
+class Listing(NamedTuple):
+    names: dict[str, str]  # by id, as Keystone spells it
+    is_cut: bool
+
+
+class Keystone(rest.Authority):
+    """Whatever is not a positive answer raises Unknown.
+
+    Ids are compared in every spelling that text.parse_project() accepts.
+    """
+
+    service = 'Keystone'
+    service_type = 'identity'
+    group = conf.NEUTRON_GROUP
+
+    @property
+    def is_configured(self) -> bool:
+        """With auth_type none or http_basic, the cloud has no Keystone."""
+        from keystoneauth1 import identity
+
+        if not super().is_configured:
+            return False
+        with contextlib.suppress(exceptions.Unknown):
+            auth = self._connected().session.auth
+            return isinstance(auth, identity.BaseIdentityPlugin)
+        return True  # the first request names what is wrong with the options
+
+    def prove_privilege(self) -> None:
+        """Prove that we see the projects of every domain."""
+        # No project has this id, so no rule about one project or domain can
+        # allow the request. Only who may see all gets 404 instead of 403.
+        self._name(uuid.uuid4().hex)
+        session: Any = self._connected().session
+        with self._explained():
+            access = session.auth.get_access(session)
+        if access.domain_scoped:  # its lists are filtered in silence
+            raise exceptions.Unknown(
+                f'The token of [{self.group}] is scoped to one domain, so '
+                'Keystone hides the others. Scope it to a project.'
+            )
+
+    def project_names(self, ids: Iterable[str]) -> dict[str, str]:
+        """The names that we can find, by the ids as they were given."""
+        wanted = set(filter(None, ids))
+        if len(wanted) <= _FEW:
+            found = {id: self.project_name(id) for id in wanted}
+        else:
+            names = self.projects().names.items()
+            listed = {text.parse_project(id): name for id, name in names}
+            found = {id: listed.get(text.parse_project(id)) for id in wanted}
+        return {id: name for id, name in found.items() if name is not None}
+
+    def project_name(self, id: str) -> str | None:
+        """None is a 404, which proves nothing before prove_privilege()."""
+        spellings = [text.parse_project(id), id.strip()]
+        with contextlib.suppress(exceptions.UsageError):
+            spellings.append(text.parse_uuid(id, 'project'))
+        for spelling in filter(can_be_id, dict.fromkeys(spellings)):
+            if (name := self._name(spelling)) is not None:
+                return name
+        return None
+
+    def projects(self, name: str | None = None) -> Listing:
+        """Of every domain, disabled ones too. Absence here proves nothing."""
+        names: dict[str, str] = {}
+        query = {'limit': _PAGE, 'name': name}
+        response = self._get('/projects', query)
+        while True:
+            page = self._body(response, 'projects')
+            known = len(names)
+            names.update((each['id'], each['name']) for each in page)
+            body = response.json()
+            # Older releases cut at list_limit and offer no next page.
+            if not (body.get('links') or {}).get('next'):
+                return Listing(names, bool(body.get('truncated')))
+            if len(names) == known:
+                return Listing(names, True)
+            query['marker'] = page[-1]['id']
+            response = self._get('/projects', query, also=404)
+            if response.status_code == 404:  # the marker was just deleted
+                return Listing(names, True)
+
+    def _name(self, id: str) -> str | None:
+        response = self._get(f'/projects/{id}', {}, also=404)
+        if response.status_code == 200:
+            return self._body(response, 'project')['name']
+        # A proxy's 404, or one for a wrong path, does not name the project.
+        if id not in str(self._body(response, 'error')):
+            raise self._not_the_service('404 without naming the project')
+        return None
+
+    def _get(
+        self, path: str, query: Mapping[str, object], also: int = 200
+    ) -> rest.Response:
+        """:param also: a status that is an answer too."""
+        response = self._request('GET', path, params=query)
+        if response.status_code in (200, also):
+            return response
+        if response.status_code in (401, 403):
+            raise self._too_weak(self._complaint(response))
+        raise exceptions.Unknown(self._complaint(response))
+
+    def _endpoint_options(self) -> dict[str, Any]:
+        """The Keystone at auth_url. The section's endpoint is Neutron's."""
+        from keystoneauth1 import plugin
+
+        return {'interface': plugin.AUTH_INTERFACE, 'version': '3'}
+
+
+def can_be_id(word: str) -> bool:
+    return bool(_ID.fullmatch(word))
