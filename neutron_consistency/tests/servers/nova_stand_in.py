@@ -23,6 +23,8 @@ class Nova(fixtures.Fixture):
         super().__init__()
         self.page_size = page_size
         self.running, self.deleted, self.requests = [], set(), []
+        # Of every running server.
+        self.project_id, self.build_hosts, self.macs = 'project', [], []
 
     def _setUp(self):
         listener = ThreadingHTTPServer(('127.0.0.1', 0), _Handler)
@@ -42,6 +44,14 @@ class Nova(fixtures.Fixture):
             return self.page(query.get('marker'), limit)
         if path == '/servers/detail':
             return self.deleted_list(query['uuid'])
+        if path == '/os-migrations':
+            return 200, {'migrations': []}
+        if path.endswith('/os-instance-actions'):
+            actions = [{'action': 'create', 'request_id': 'req-boot'}]
+            return 200, {'instanceActions': actions}
+        if path.endswith('/req-boot'):
+            events = [{'host': host} for host in self.build_hosts]
+            return 200, {'instanceAction': {'events': events}}
         return self.show(path.rpartition('/')[2])
 
     def services(self):
@@ -55,7 +65,9 @@ class Nova(fixtures.Fixture):
         return 200, {'servers': servers, 'servers_links': links}
 
     def deleted_list(self, id):
-        found = [{'id': id, 'OS-EXT-STS:vm_state': 'deleted'}]
+        found = [
+            {'id': id, 'status': 'DELETED', 'OS-EXT-STS:vm_state': 'deleted'}
+        ]
         return 200, {'servers': found if id in self.deleted else []}
 
     def show(self, id):
@@ -64,9 +76,11 @@ class Nova(fixtures.Fixture):
         return 200, {
             'server': {
                 'id': id,
-                'tenant_id': 'project',
+                'tenant_id': self.project_id,
                 'status': 'ACTIVE',
-                'addresses': {},
+                'addresses': {
+                    'net': [{'OS-EXT-IPS-MAC:mac_addr': m} for m in self.macs]
+                },
                 'OS-EXT-SRV-ATTR:host': 'node',
                 'OS-EXT-STS:task_state': None,
             }
