@@ -2,6 +2,7 @@
 
 from concurrent import futures
 
+from oslo_utils import importutils
 import testtools
 
 from neutron_consistency.tests.servers import cli
@@ -50,6 +51,8 @@ class TestCase(testtools.TestCase):
         return self.useFixture(neutron.Neutron(database, **kwargs))
 
     def in_background(self, function, *args, **kwargs):
+        # If another thread is the first to import it, Python hangs at exit.
+        importutils.try_import('eventlet')
         pool = futures.ThreadPoolExecutor(1)
         self.addCleanup(pool.shutdown, wait=False)
         return pool.submit(function, *args, **kwargs)
