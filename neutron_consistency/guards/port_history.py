@@ -1,14 +1,13 @@
-"""Records how servers' ports are born and claimed: one statement an event.
+"""Records how servers' ports are born and claimed.
 
-The statement runs in the request's own transaction, so the record is exactly
+The statements run in the request's own transaction, so the record is exactly
 as true as the port, and costs no commit.
 """
 
 from __future__ import annotations
 
-import contextlib
 import time
-from typing import Any
+from typing import Any, Callable
 
 from neutron_lib.api.definitions import portbindings
 from neutron_lib.callbacks import events
@@ -19,6 +18,7 @@ from oslo_utils import uuidutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
+from neutron_consistency.db import conflicts
 from neutron_consistency.db.own import port_history
 
 LOG = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ class Recorder:
     def __init__(self, nova_users: list[str]) -> None:
         self._nova_users = {user.strip().lower() for user in nova_users}
         self._quiet_until = 0.0
+        self._has_table = False
 
     def install(self) -> None:
         for handler, event in (
@@ -57,14 +58,16 @@ class Recorder:
                 self._add(event.context, new, port_history.CLAIMED)
             elif _host(new) and not _host(old):
                 self._add(event.context, new, port_history.BOUND)
-        elif _is_tracked(old) and not (
+        elif (_is_tracked(old) or _is_tracked(new)) and not (
             same_device and old['device_owner'] == new['device_owner']
         ):
-            self._run(event.context, port_history.forget(old['id']))
+            # Also as a use begins: the last may have ended on a host without
+            # the plugin, and its events must not count for this one.
+            self._run(event.context, port_history.erase, old['id'])
 
     def _on_delete(self, event: callbacks.Event) -> None:
         if _is_tracked(event.state):
-            self._run(event.context, port_history.forget(event.state['id']))
+            self._run(event.context, port_history.erase, event.state['id'])
 
     def _add(self, context: Any, port: dict[str, Any], kind: str) -> None:
         statement = port_history.add(
@@ -75,7 +78,7 @@ class Recorder:
             request_id=context.global_request_id,
             by_nova=self.is_nova(context),
         )
-        self._run(context, statement)
+        self._run(context, lambda db: db.execute(statement))
 
     def is_nova(self, context: Any) -> bool:
         """A name is not enough: any domain may have a user called nova."""
@@ -94,29 +97,36 @@ class Recorder:
             for name, id, roles in callers
         )
 
-    def _run(self, context: Any, statement: Any) -> None:
-        session = context.session
-        # Only PostgreSQL aborts the transaction along with the statement.
-        fragile = session.get_bind().dialect.name == 'postgresql'
-        savepoint = (
-            session.begin_nested() if fragile else contextlib.nullcontext()
-        )
+    def _run(
+        self, context: Any, work: Callable[..., object], *args: str
+    ) -> None:
+        # Not the session, which might flush, and raise Neutron's own errors.
+        db = context.session.connection()
         try:
-            with savepoint:
-                # session.execute() might flush, and raise Neutron's errors.
-                session.connection().execute(statement)
+            if db.dialect.name != 'postgresql':
+                work(db, *args)
+            elif self._has_table or port_history.has_table(db):
+                self._has_table = True
+                # PostgreSQL aborts the transaction along with a statement.
+                with db.begin_nested():
+                    work(db, *args)
+            else:  # oslo.db would log a traceback for each try
+                self._warn('There is no table consistency_port_events.')
         except (db_exc.DBDeadlock, db_exc.DBConnectionError):
             raise  # the transaction is lost, and Neutron starts it again
         except Exception as error:
-            if time.monotonic() >= self._quiet_until:
-                self._quiet_until = (
-                    time.monotonic() + _SECONDS_BETWEEN_WARNINGS
-                )
-                LOG.warning(
-                    'Port history is not being recorded. Has '
-                    '"neutron-db-manage upgrade heads" been run? %s',
-                    getattr(error, 'orig', error),
-                )
+            if conflicts.ends_transaction(error):
+                raise db_exc.DBDeadlock(error) from error
+            self._warn(conflicts.cause(error))
+
+    def _warn(self, cause: object) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            LOG.warning(
+                'Port history is not being recorded. Has '
+                '"neutron-db-manage upgrade heads" been run? %s',
+                cause,
+            )
 
 
 def _is_tracked(port: dict[str, Any]) -> bool:

@@ -32,8 +32,23 @@ def add(port_id: str, **event: Any) -> Any:
 
 
 def forget(*port_ids: str) -> Any:
-    """The statement that removes ports' events."""
+    """The statement that removes ports' events; erase() narrows it."""
     return _t.delete().where(_t.c.port_id.in_(port_ids))
+
+
+def erase(db: sql.Connection, *port_ids: str) -> None:
+    """Remove ports' events, each by its whole key.
+
+    A DELETE by port alone would also lock the gaps beside its rows, where the
+    events of other ports go, until the transaction ends.
+    """
+    keys = sql.select(_t.c.port_id, _t.c.id).where(_t.c.port_id.in_(port_ids))
+    for port_id, event_id in db.execute(keys).fetchall():
+        db.execute(forget(port_id).where(_t.c.id == event_id))
+
+
+def has_table(db: sql.Connection) -> bool:
+    return db.dialect.has_table(db, _t.name)
 
 
 def events(db: sql.Connection, port_id: str) -> list[sql.Row]:
@@ -56,4 +71,4 @@ def purge(database: engine.Database) -> None:
             )
             gone = recorded - {row[0] for row in db.execute(query)}
         if gone:
-            database.write(lambda db, ids: db.execute(forget(*ids)), gone)
+            database.write(erase, *gone)

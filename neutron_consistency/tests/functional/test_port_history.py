@@ -32,19 +32,12 @@ class RecordTest(base.ReconcilerTestCase):
     @contextlib.contextmanager
     def assert_statements(self, expected):
         """Count, in the database's own log, those that name our tables."""
-        self.db.sql(
-            "SET GLOBAL log_output = 'TABLE'; TRUNCATE mysql.general_log; "
-            'SET GLOBAL general_log = 1'
-        )
-        try:
+        with self.db.logged_statements() as logged:
             yield
-        finally:
-            self.db.sql('SET GLOBAL general_log = 0')
-        logged = self.db.column('SELECT argument FROM mysql.general_log')
         ours = [line for line in logged if 'consistency_port' in line]
         self.assertEqual(expected, len(ours), ours)
 
-    def test_birth_claim_and_delete_cost_one_statement_each(self):
+    def test_an_event_costs_one_statement_to_write_and_one_to_erase(self):
         with self.assert_statements(1):
             port_id = create_port(self.cloud, device_id=SERVER)
         with self.assert_statements(1):
@@ -56,7 +49,7 @@ class RecordTest(base.ReconcilerTestCase):
             events(self.cloud),
         )
 
-        with self.assert_statements(1):
+        with self.assert_statements(1 + 2):  # the first finds the events
             self.cloud.delete('port', port_id)
         self.assertEqual([], events(self.cloud))
 
@@ -75,6 +68,15 @@ class RecordTest(base.ReconcilerTestCase):
         self.assertEqual([('supplied', SERVER, HOST)], events(self.cloud))
 
         self.cloud.update('port', port_id, **RELEASE)
+        self.assertEqual([], events(self.cloud))
+
+    def test_record_of_an_earlier_use_does_not_count_for_the_next(self):
+        port_id = create_port(self.cloud, device_id=SERVER)
+        self.cloud.update('port', port_id, device_owner='compute:nova')
+        # Released on a host without the plugin.
+        self.db.sql("UPDATE ports SET device_id = '', device_owner = ''")
+
+        self.cloud.update('port', port_id, device_id=SERVER)
         self.assertEqual([], events(self.cloud))
 
     def test_other_ports_cost_nothing(self):
@@ -107,46 +109,33 @@ class RecordTest(base.ReconcilerTestCase):
         self.assertEqual([('born', SERVER, '')], events(self.cloud))
 
 
-class NeverInTheWayTest(base.TestCase):
-    def assert_requests_are_served(self, cloud):
-        port_id = create_port(cloud, device_id=SERVER)
-        cloud.update('port', port_id, **CLAIM)
-        self.assertEqual(HOST, cloud.show('port', port_id)['binding:host_id'])
-        self.assertEqual(204, cloud.delete('port', port_id))
+def assert_requests_are_served(test, cloud):
+    port_id = create_port(cloud, device_id=SERVER)
+    cloud.update('port', port_id, **CLAIM)
+    test.assertEqual(HOST, cloud.show('port', port_id)['binding:host_id'])
+    test.assertEqual(204, cloud.delete('port', port_id))
 
+
+class FailingRecordTest(base.ReconcilerTestCase):
+    def test_failing_insert(self):
+        with self.db.refusing_inserts('consistency_port_events'):
+            assert_requests_are_served(self, self.cloud)
+
+    def test_deadlock_is_left_for_neutron_to_retry(self):
+        """A real one rolls back the port too, so it must not be swallowed."""
+        with self.db.deadlocking_once('consistency_port_events'):
+            create_port(self.cloud, device_id=SERVER)
+        self.assertEqual([('born', SERVER, '')], events(self.cloud))
+
+
+class NoRecordTest(base.TestCase):
     def test_missing_table(self):
-        self.assert_requests_are_served(base.guarded())
+        assert_requests_are_served(self, base.guarded())
         # One warning for each worker, not a traceback for each request.
         lines = base.guarded().log.splitlines()
         complaints = [line for line in lines if 'consistency_port' in line]
         self.assertIn(len(complaints), (1, 2), complaints)
         self.assertIn('history is not being recorded', complaints[0])
-
-    def test_failing_insert(self):
-        cloud = base.migrated()
-        cloud.db.sql(
-            'CREATE TRIGGER refuse BEFORE INSERT ON consistency_port_events '
-            "FOR EACH ROW SIGNAL SQLSTATE '45000'"
-        )
-        self.addCleanup(cloud.db.sql, 'DROP TRIGGER refuse')
-        self.assert_requests_are_served(cloud)
-
-    def test_deadlock_is_left_for_neutron_to_retry(self):
-        """A real one rolls back the port too, so it must not be swallowed."""
-        cloud = base.migrated()
-        base.empty(cloud.db)
-        # A sequence is not rolled back, so only the first try fails.
-        cloud.db.sql(
-            'CREATE SEQUENCE tries;'
-            'CREATE TRIGGER deadlock BEFORE INSERT ON consistency_port_events '
-            "FOR EACH ROW IF NEXTVAL(tries) = 1 THEN SIGNAL SQLSTATE '40001' "
-            "SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'Deadlock found'; END IF"
-        )
-        self.addCleanup(
-            cloud.db.sql, 'DROP TRIGGER deadlock; DROP SEQUENCE tries'
-        )
-        create_port(cloud, device_id=SERVER)
-        self.assertEqual([('born', SERVER, '')], events(cloud))
 
     def test_switched_off(self):
         config = {'consistency': {'record_port_history': False}}
