@@ -5,6 +5,7 @@ import contextlib
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
 
@@ -77,14 +78,16 @@ class NeighbourTest(base.ReconcilerTestCase):
             self.promptly(self.failed_and_healthy_bulk, other)
         self.assertEqual([], self.cloud.leaked() + self.cloud.unreserved())
 
-    def test_fence_and_rollback_beside_a_slow_create_in_their_subnet(self):
-        network_id, _ = self.cloud.network()
-        port = {**ip('10.0.0.7'), 'name': self.slow('precommit')}
-        with self.held(
-            self.cloud.create, 'port', network_id=network_id, **port
-        ):
-            self.promptly(self.failed_and_healthy_bulk, network_id)
-        self.assertEqual([], self.cloud.leaked() + self.cloud.unreserved())
+    if schema.RELEASE >= (29,):  # Neutron 18, for one, locks the subnet
+
+        def test_fence_and_rollback_beside_a_create_in_the_subnet(self):
+            network_id, _ = self.cloud.network()
+            port = {**ip('10.0.0.7'), 'name': self.slow('precommit')}
+            with self.held(
+                self.cloud.create, 'port', network_id=network_id, **port
+            ):
+                self.promptly(self.failed_and_healthy_bulk, network_id)
+            self.assertEqual([], self.cloud.leaked() + self.cloud.unreserved())
 
     def failed_and_healthy_bulk(self, network_id):
         for status, *ports in (
