@@ -23,7 +23,7 @@ def _program(name):
 class Database(database.Database):
     def url_for(self, user):
         place = f'127.0.0.1:{self.server.port}/{self.name}'
-        return f'postgresql://{user}@{place}'
+        return f'postgresql+psycopg2://{user}@{place}'
 
     def tables(self):
         return self.column(
@@ -43,7 +43,9 @@ class Database(database.Database):
         self.sql(';'.join([no_triggers, *statements]))
 
     def dump(self):
-        script = process.run(_program('pg_dump'), '--inserts', self.url)
+        script = process.run(
+            _program('pg_dump'), '--inserts', self.server.dsn(self.name)
+        )
         return re.sub(r'(?m)^\\.*', '', script)  # commands for psql
 
     def lock_waits(self):
@@ -122,8 +124,11 @@ class PostgreSQL(process.Server):
         except psycopg2.OperationalError:
             return False
 
+    def dsn(self, name):
+        return f'host=127.0.0.1 port={self.port} user=root dbname={name}'
+
     def connect(self, name):
-        connection = psycopg2.connect(Database(self, name).url)
+        connection = psycopg2.connect(self.dsn(name))
         connection.autocommit = True
         return connection
 
