@@ -3,6 +3,7 @@
 import configparser
 import functools
 from importlib import metadata
+import sys
 
 import testscenarios
 import testtools
@@ -75,6 +76,9 @@ class InstallTest(testtools.TestCase):
     def assert_has_every_file(self, installed):
         files = product_files(installed.files)
         self.assertEqual(product_files(built().files), files)
+        self.assertEqual(
+            [], [f for f in installed.files if 'tests' in f.parts]
+        )
         # setuptools does not find these itself: they are in no package.
         migrations = f'{PACKAGE}/db/migration/alembic_migrations'
         self.assertIn(f'{migrations}/script.py.mako', files)
@@ -89,3 +93,29 @@ class InstallTest(testtools.TestCase):
             module = value.split(':')[0].replace('.', '/')
             candidates = {f'{module}.py', f'{module}/__init__.py'}
             self.assertTrue(candidates & files, f'{name} = {value}')
+
+
+class InPlaceTest(testtools.TestCase):
+    def test_an_editable_install_finds_the_tests(self):
+        """As tox and tools/demo make it."""
+        venv, tree = built().dir / 'editable', built().dir / 'tree'
+        uv('venv', '--python', sys.executable, venv)
+        uv('pip', 'install', '--python', venv, '--no-deps', '-e', tree)
+        found = where(f'{PACKAGE}.tests.servers', venv / 'bin/python', '')
+        self.assertIn(str(tree), found)
+
+    def test_the_command_runs_straight_from_the_wheel(self):
+        wheel = str(built().wheel)
+        self.assertIn(wheel, where(PACKAGE, sys.executable, wheel))
+        usage = python(sys.executable, wheel, '-m', PACKAGE, '--help')
+        self.assertIn('repair', usage)
+
+
+def python(program, path, *arguments):
+    env = process.environment(PYTHONPATH=path)
+    return process.run(program, *arguments, env=env, cwd=built().dir)
+
+
+def where(module, program, path):
+    code = f'import {module}; print({module}.__file__)'
+    return python(program, path, '-c', code)
