@@ -1,4 +1,4 @@
-"""The command that explains an address."""
+"""The command that explains an address, or what blocks a delete."""
 
 from __future__ import annotations
 
@@ -6,45 +6,117 @@ import argparse
 from typing import Any
 
 from neutron_consistency import constants
+from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.cmd import base
+from neutron_consistency.cmd import explain_text
 from neutron_consistency.cmd import filters
-from neutron_consistency.explanations import address as address_module
+from neutron_consistency.db.own import schema
+from neutron_consistency.explanations import address
+from neutron_consistency.explanations import answer
+from neutron_consistency.explanations import findings
+from neutron_consistency.explanations import kinds
+from neutron_consistency.explanations import plan
+from neutron_consistency.explanations import usage
+
+_ADDRESS_COLUMNS = (
+    'holder',
+    *constants.PLACE,
+    'detail',
+    'finding_id',
+    'advice',
+    'other_leaks',
+    'advice_for_all',
+)
 
 
-class Explain(base.Lister):
-    """Say who holds an address in each subnet: a port, a leak or nobody."""
-
-    columns = ('holder', *constants.PLACE, 'detail', 'finding_id', 'advice')
+class Explain(base.Lister[Any]):
+    """Say who holds an address, or what blocks a delete. It writes nothing."""
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
-        parser.add_argument('address', help='An IPv4 or IPv6 address.')
+        parser.add_argument(
+            'what',
+            metavar='ADDRESS|KIND',
+            help=f'An IPv4 or IPv6 address, or: {", ".join(kinds.KINDS)}.',
+        )
+        parser.add_argument(
+            'resource',
+            nargs='?',
+            metavar='NAME_OR_ID',
+            help='After a kind: the resource.',
+        )
         filters.add(parser, checks=False)
         return parser
 
-    def items(self, parsed_args: argparse.Namespace) -> list[Any]:
-        address = text.parse_address(parsed_args.address)
-        scope = filters.scope(self.cloud, parsed_args, self.tell)
-        holdings = list(address_module.explain(self.cloud, address, scope))
-        if not holdings:
-            self.tell(f'No subnet contains {address}.')
-        if any(holding.finding for holding in holdings):
-            self.exit_code = base.FINDINGS_REMAIN
-        # What matters comes last, where a long list leaves it on the screen.
-        return sorted(
-            holdings, key=lambda h: (bool(h.finding), bool(h.port_id))
-        )
+    def execute(self, parsed_args: argparse.Namespace) -> None:
+        is_address = parsed_args.resource is None
+        self.columns = _ADDRESS_COLUMNS if is_address else answer.Item._fields
+        if parsed_args.formatter or parsed_args.columns:
+            super().execute(parsed_args)
+            return
+        if is_address:
+            holdings = self._holdings(parsed_args)
+            lines = explain_text.of_address(holdings, self.command_line)
+        else:
+            lines = explain_text.of_answer(self._answer(parsed_args))
+        for line in lines:
+            self.print(line)
 
-    def row(self, item: Any) -> dict[str, Any]:
+    def items(self, parsed_args: argparse.Namespace) -> list[dict[str, Any]]:
+        if parsed_args.resource is not None:
+            return [item.public() for item in self._answer(parsed_args).items]
+        return list(map(self._row_of, self._holdings(parsed_args)))
+
+    def row(self, item: dict[str, Any]) -> dict[str, Any]:
+        return item
+
+    def _holdings(self, args: argparse.Namespace) -> list[address.Holding]:
+        if args.what.strip().lower() in kinds.KINDS:
+            raise exceptions.UsageError(
+                f'Give the name or id of the {args.what} too.'
+            )
+        ip_address = text.parse_address(args.what)
+        scope = filters.scope(self.cloud, args, self.tell)
+        scanner = findings.Scanner(self.cloud)
+        holdings = address.explain(self.cloud.db, scanner, ip_address, scope)
+        self.report_troubles({r.check: r for r in scanner.results}.values())
+        if not holdings:
+            within = '' if scope.is_everything else ' within these filters'
+            self.tell(f'No subnet{within} contains {ip_address}.')
+        if any(h.finding and not h.finding.is_dismissed for h in holdings):
+            self.exit_code = base.FINDINGS_REMAIN
+        return holdings
+
+    def _row_of(self, holding: address.Holding) -> dict[str, Any]:
+        found = holding.finding
         return {
-            **item._asdict(),
-            'finding_id': item.finding and item.finding.id,
-            'advice': item.finding and self.advice(item.finding)[0],
+            **holding._asdict(),
+            'finding_id': found and found.id,
+            'advice': found and found.advice(self.command_line),
+            'advice_for_all': explain_text.advice_for_all(
+                holding, self.command_line
+            ),
         }
 
-    def paragraph(self, item: Any) -> list[str]:
-        return [
-            item.detail,
-            *(self.advice(item.finding) if item.finding else []),
-        ]
+    def _answer(self, args: argparse.Namespace) -> answer.Answer:
+        kind, name_or_id = kinds.parse(args.what), args.resource
+        if (args.project, args.network, args.subnet) != (None, None, None):
+            raise exceptions.UsageError(
+                'Only an address takes --project, --network or --subnet.'
+            )
+        if kind == 'project' and name_or_id.strip():
+            name_or_id = filters.project(self.cloud, name_or_id, self.tell)
+            usage.register_outside_server(self.cloud.conf)
+        with self.cloud.db.read() as db:
+            has_tables = schema.is_present(db)
+        context = plan.Context(self.cloud.conf, self.command_line, has_tables)
+        scanner = findings.Scanner(self.cloud)
+        found = kinds.explain(
+            self.cloud.db.read, context, kind, name_or_id, scanner
+        )
+        if self.report_troubles(scanner.results):
+            self.exit_code = base.FAILED
+        elif found.has_open_findings:
+            self.exit_code = base.FINDINGS_REMAIN
+        return found

@@ -110,7 +110,9 @@ port_forwardings = _table(
     'portforwardings',
     'id floatingip_id internal_neutron_port_id standard_attr_id',
 )
-trunks = _table('trunks', 'id name project_id port_id standard_attr_id')
+trunks = _table(
+    'trunks', 'id name project_id port_id admin_state_up standard_attr_id'
+)
 subports = _table('subports', 'port_id trunk_id')
 
 security_groups = _table(

@@ -1,0 +1,39 @@
+"""Tables of Neutron's extensions, whose rows can block a delete.
+
+Those in NEWER are missing from old releases.
+"""
+
+from __future__ import annotations
+
+from neutron_consistency.db.neutron.tables import _table
+
+subnet_pools = _table(
+    'subnetpools', 'id name project_id address_scope_id standard_attr_id'
+)
+address_scopes = _table('address_scopes', 'id name project_id')
+meters = _table('meteringlabels', 'id name project_id')
+
+network_shares = _table('networkrbacs', 'id project_id object_id action')
+group_shares = _table('securitygrouprbacs', 'id project_id object_id action')
+
+qos_policies = _table('qos_policies', 'id name project_id standard_attr_id')
+network_qos = _table('qos_network_policy_bindings', 'policy_id network_id')
+port_qos = _table('qos_port_policy_bindings', 'policy_id port_id')
+floating_ip_qos = _table('qos_fip_policy_bindings', 'policy_id fip_id')
+gateway_qos = _table('qos_router_gw_policy_bindings', 'policy_id router_id')
+
+tunnel_endpoints = {
+    kind: _table(f'ml2_{kind}_endpoints', 'host ip_address')
+    for kind in ('geneve', 'gre', 'vxlan')
+}
+
+address_groups = _table('address_groups', 'id name project_id')
+local_ips = _table(
+    'local_ips', 'id name project_id local_port_id standard_attr_id'
+)
+local_ip_users = _table('local_ip_associations', 'local_ip_id fixed_port_id')
+ndp_proxies = _table(
+    'ndp_proxies',
+    'id name project_id router_id port_id ip_address standard_attr_id',
+)
+NEWER = (address_groups, local_ips, local_ip_users, ndp_proxies)

@@ -1,0 +1,211 @@
+"""The findings that concern an explanation: scanned now, or stored."""
+
+from __future__ import annotations
+
+from typing import Callable, ContextManager, Iterable, Iterator
+
+from neutron_consistency import cloud as cloud_module
+from neutron_consistency import constants
+from neutron_consistency import exceptions
+from neutron_consistency import finding
+from neutron_consistency import record as record_module
+from neutron_consistency import text
+from neutron_consistency.checks import base
+from neutron_consistency.checks import examining
+from neutron_consistency.checks import registry
+from neutron_consistency.compat import sql
+from neutron_consistency.db import clock
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import schema
+from neutron_consistency.db.own import tables as own
+from neutron_consistency.explanations import answer
+from neutron_consistency.explanations import plan as plan_module
+from neutron_consistency.reconciler import scanning
+
+Read = Callable[[], ContextManager['sql.Connection']]
+
+
+class _NarrowScan(base.Scan):
+    """Its pages have only a plan's ports, subnets and networks."""
+
+    def __init__(
+        self,
+        cloud: cloud_module.Cloud,
+        scope: finding.Scope,
+        ids: dict[str, set[str]],
+    ) -> None:
+        super().__init__(cloud, scope)
+        self._ids = ids
+
+    def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
+        if key is t.ipam_subnets.c.id:
+            key = t.ipam_subnets.c.neutron_subnet_id
+        name = key.table.name.rstrip('s') if key.name == 'id' else key.name
+        kind = name.replace('neutron_', '').replace('_id', '')
+        if kind not in self._ids:
+            return super().pages(key, size)
+        return map(key.in_, paging.batches(sorted(self._ids[kind])))
+
+
+class Scanner:
+    """Runs the checks of the resources in question, on those alone."""
+
+    def __init__(self, cloud: cloud_module.Cloud) -> None:
+        self._cloud = cloud
+        # Without their findings: which checks did not run, and why.
+        self.results: list[scanning.Result] = []
+
+    def __call__(
+        self, subject: answer.Item, plan: plan_module.Plan
+    ) -> list[answer.Known]:
+        kind, id = subject.resource_type, subject.resource_id
+        ids = {
+            'port': set(plan.ports),
+            'subnet': {*plan.subnets, *self._subnets_of(plan.ports)},
+            'network': {*plan.ports.values(), *plan.subnets.values()},
+        }
+        if kind in ids:
+            ids[kind].add(id)
+        scopes = {kind: finding.Scope(resource_id=id)}
+        if kind == 'project':
+            scopes[kind] = scopes[kind]._replace(
+                project_id=text.parse_project(id)
+            )
+        if plan.ports:
+            scopes['port'] = finding.Scope(port_id=_only(plan.ports))
+        if plan.subnets:
+            scopes['subnet'] = finding.Scope(
+                network_id=_only(set(plan.subnets.values())),
+                subnet_id=_only(plan.subnets),
+            )
+        found = [
+            each
+            for resource_type, scope in scopes.items()
+            for each in self._scan(
+                resource_type, _NarrowScan(self._cloud, scope, ids)
+            )
+            if _concerns(each.subject, subject, plan)
+        ]
+        return self._with_records(found)
+
+    def of_addresses(self, subnet_id: str) -> list[answer.Known]:
+        """The leaked and the unreserved addresses of one subnet."""
+        checks = (answer.LEAKED, answer.UNRESERVED)
+        scope = finding.Scope(subnet_id=subnet_id)
+        found = []
+        for result in scanning.scan(self._cloud, checks, scope):
+            if result.outcome == constants.FAILED:
+                raise exceptions.Unknown(result.note)
+            self.results.append(result._replace(findings=[]))
+            found.extend(result.findings)
+        return self._with_records(found)
+
+    def _subnets_of(self, port_ids: Iterable[str]) -> Iterator[str]:
+        query = sql.select(t.addresses.c.subnet_id).distinct()
+        for batch in paging.batches(port_ids):
+            wanted = t.addresses.c.port_id.in_(batch)
+            yield from (
+                r[0] for r in self._cloud.db.fetch(query.where(wanted))
+            )
+
+    def _scan(
+        self, resource_type: str, scan: base.Scan
+    ) -> list[finding.Finding]:
+        disabled, _ = registry.parse(scan.conf.consistency.disabled_checks)
+        found: list[finding.Finding] = []
+        now = scan.db.now()
+        for name, check in registry.all_checks().items():
+            if check.resource_type != resource_type or name in disabled:
+                continue
+            try:
+                examining.examine(check, scan, found)
+            except exceptions.ConsistencyError as error:
+                skipped = isinstance(error, exceptions.NotApplicable)
+                outcome = constants.SKIPPED if skipped else constants.FAILED
+                note = text.printable(error)
+                self.results.append(
+                    scanning.Result(name, outcome, note, now, [])
+                )
+        return found
+
+    def _with_records(
+        self, found: list[finding.Finding]
+    ) -> list[answer.Known]:
+        return [
+            _known(each.subject, each.repair_class, each.verbs, record)
+            for each, record in scanning.with_records(self._cloud, found)
+        ]
+
+
+def stored(
+    read: Read, subject: answer.Item, plan: plan_module.Plan
+) -> list[answer.Known]:
+    """What the last scan saw. This calls no other service."""
+    if not plan.context.has_tables:
+        return []
+    columns = own.findings.c
+    conditions: list[sql.Condition] = [
+        column.in_(batch)
+        for column, ids in (
+            (columns.port_id, plan.ports),
+            (columns.subnet_id, plan.subnets),
+        )
+        for batch in paging.batches(ids)
+    ]
+    with read() as db:
+        resource_id = schema.columns(db, own.findings)['resource_id']
+        conditions.append(resource_id == subject.resource_id)
+        now = clock.now(db)
+        found = {
+            each.subject.finding_id: each
+            for condition in conditions
+            for each in store.find(db, condition)
+        }
+    return [
+        _known(
+            f.subject,
+            f.repair_class,
+            f.verbs,
+            f.record.as_of(f.record.version, now),
+        )
+        for f in found.values()
+        if _concerns(f.subject, subject, plan)
+    ]
+
+
+def _only(ids: Iterable[str]) -> str | None:
+    first, *others = ids
+    return None if others else first
+
+
+def _concerns(
+    found: record_module.Subject, subject: answer.Item, plan: plan_module.Plan
+) -> bool:
+    resource = (found.resource_type, (found.resource_id or '').lower())
+    return (
+        resource == (subject.resource_type, subject.resource_id.lower())
+        or found.port_id in plan.ports
+        or (found.resource_type == 'subnet' and resource[1] in plan.subnets)
+    )
+
+
+def _known(
+    found: record_module.Subject,
+    repair_class: str,
+    verbs: tuple[str, ...],
+    record: record_module.Record,
+) -> answer.Known:
+    return answer.Known(
+        found.finding_id,
+        found.check,
+        found.resource_type,
+        found.resource_id,
+        found.detail,
+        repair_class,
+        verbs,
+        record.state,
+        record.reason,
+        **found.place,
+    )

@@ -1,0 +1,275 @@
+"""Routers, their interfaces and their gateways."""
+
+from __future__ import annotations
+
+import ipaddress
+from typing import Iterable
+
+from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.explanations import attachments
+from neutron_consistency.explanations import floating_ips
+from neutron_consistency.explanations import plan as plan_module
+from neutron_consistency.explanations import records
+from neutron_consistency.explanations.plan import openstack
+
+GATEWAY = 'network:router_gateway'
+HA_PORT = 'network:router_ha_interface'
+SNAT = 'network:router_centralized_snat'
+_PLAIN = 'network:router_interface'
+_DISTRIBUTED = 'network:router_interface_distributed'
+_REPLICATED = 'network:ha_router_replicated_interface'
+INTERFACES = (_PLAIN, _DISTRIBUTED, _REPLICATED)
+
+
+def is_ovn(plan: plan_module.Plan) -> bool:
+    return plan.has_plugin('ovn-router', 'OVNL3RouterPlugin')
+
+
+def interface_type(plan: plan_module.Plan, router: records.Record) -> str:
+    """The only ports that Neutron takes for this router's interfaces."""
+    mode = router.one(t.router_modes.c.router_id)
+    if not mode or is_ovn(plan):
+        return _PLAIN
+    if mode.distributed:
+        return _DISTRIBUTED
+    return _REPLICATED if mode.ha else _PLAIN
+
+
+def ports_of(router: records.Record, *types: str) -> list[records.Record]:
+    """By the router's own record, which `port list --router` does not read."""
+    return [
+        link.parent(t.ports, 'port_id')
+        for link in router.all(t.router_ports.c.router_id)
+        if not types or link.port_type in types
+    ]
+
+
+def subnets_of(port: records.Record) -> list[records.Record]:
+    addresses = port.all(t.addresses.c.port_id)
+    return [address.parent(t.subnets, 'subnet_id') for address in addresses]
+
+
+def clear(plan: plan_module.Plan, router: records.Record) -> None:
+    """Add what blocks a router's delete."""
+    _clear_gateway_users(plan, router)
+    for port in ports_of(router, interface_type(plan, router)):
+        remove_interface(plan, router, port)
+    for port in ports_of(router):
+        if not plan.is_done('gone', port.id):
+            attachments.clear(plan, port)
+            what = f'Neutron deletes it with router {router.id}.'
+            plan.automatic('port', port, what)
+            attachments.forget(plan, port)
+    _forget_ha_network(plan, router)
+
+
+def delete(
+    plan: plan_module.Plan,
+    router: records.Record,
+    why: str,
+    in_use: bool = False,
+) -> None:
+    if plan.first('gone', router.id):
+        clear(plan, router)
+        command = openstack('router delete', router.id)
+        plan.block('router', router, why, command, in_use)
+
+
+def remove_interface(
+    plan: plan_module.Plan,
+    router: records.Record,
+    port: records.Record,
+    only: records.Record | None = None,
+) -> None:
+    """:param only: the one subnet to remove from a port that has several."""
+    if plan.is_done('gone', port.id):
+        return
+    subnets = [only] if only else subnets_of(port)
+    detail = f'It is an interface of router {router.id}.'
+    if port.device_id != router.id:
+        detail += ' It no longer names the router, so port lists hide that.'
+    if not subnets:
+        # `router remove port` fails on it, with HTTP 500.
+        delete_relabelled(plan, port, f'{detail} It has no address.')
+        return
+    clear_subnet_users(plan, router, subnets)
+    if only:
+        command = openstack('router remove subnet', router.id, only.id)
+        plan.block('port', port, detail, command)
+    else:
+        attachments.clear(plan, port)
+        command = openstack('router remove port', router.id, port.id)
+        plan.block('port', port, detail, command)
+        attachments.forget(plan, port)
+    removed = {subnet.id for subnet in subnets}
+    for snat in ports_of(router, SNAT):
+        shared = removed.intersection(s.id for s in subnets_of(snat))
+        if shared and plan.first('gone', snat.id):
+            what = f'Neutron deletes it with interface {port.id}.'
+            plan.automatic('port', snat, what)
+
+
+def remove_gateway(
+    plan: plan_module.Plan, router: records.Record, port: records.Record
+) -> None:
+    others = [
+        other
+        for other in ports_of(router, GATEWAY)
+        if other.id != port.id and not plan.is_done('gone', other.id)
+    ]
+    command = openstack('router unset --external-gateway', router.id)
+    if others and is_ovn(plan) and plan.rules.has_extra_gateways:
+        choice = [
+            f'--fixed-ip=subnet={a.subnet_id},ip-address={a.ip_address}'
+            for a in port.all(t.addresses.c.port_id)
+        ]
+        command = openstack(
+            'router remove gateway', *choice[:1], router.id, port.network_id
+        )
+    elif port.id != router.gw_port_id and not is_ovn(plan):
+        why = f'Router {router.id} has it, but not as its gateway.'
+        delete_relabelled(plan, port, why)
+        return
+    if port.id == router.gw_port_id or not others:
+        _clear_gateway_users(plan, router)
+    else:
+        _clear_gateway_users(plan, router, port.network_id)
+    remove_routes(plan, router, subnets_of(port))
+    attachments.clear(plan, port)
+    plan.block(
+        'port',
+        port,
+        f'It is in use as the gateway of router {router.id} of project '
+        f'{router.project_id}.',
+        command,
+        in_use=True,
+    )
+    attachments.forget(plan, port)
+    what = f'Neutron deletes it with gateway {port.id}.'
+    plan.automatic_all('port', ports_of(router, SNAT), what)
+
+
+def delete_relabelled(
+    plan: plan_module.Plan, port: records.Record, why: str
+) -> None:
+    """Delete a port that only its device_owner protects."""
+    attachments.clear(plan, port)
+    clear_owner(plan, port, why)
+    plan.block('port', port, why, openstack('port delete', port.id))
+    attachments.forget(plan, port)
+
+
+def clear_owner(
+    plan: plan_module.Plan, port: records.Record, why: str
+) -> None:
+    plan.block(
+        'port',
+        port,
+        f'{why} Neutron deletes it only without its owner.',
+        openstack('port set --device-owner=', port.id),
+        in_use=port.status == 'ACTIVE',
+    )
+
+
+def clear_subnet_users(
+    plan: plan_module.Plan,
+    router: records.Record,
+    subnets: list[records.Record],
+) -> None:
+    """Add what keeps a router on these subnets."""
+    for floating_ip in router.all(t.floating_ips.c.router_id):
+        if _is_in(floating_ip.fixed_ip_address, subnets):
+            floating_ips.disassociate(plan, floating_ip)
+        for forwarding in floating_ip.all(t.port_forwardings.c.floatingip_id):
+            if _is_in(floating_ips.target(forwarding), subnets):
+                floating_ips.delete_forwarding(plan, forwarding)
+    for proxy in router.all(x.ndp_proxies.c.router_id):
+        if _is_in(proxy.ip_address, subnets):
+            _delete_proxy(plan, proxy)
+    remove_routes(plan, router, subnets)
+
+
+def remove_routes(
+    plan: plan_module.Plan,
+    router: records.Record,
+    subnets: list[records.Record],
+) -> None:
+    routes = [
+        route
+        for route in router.all(t.routes.c.router_id)
+        if not plan.is_done(
+            'route', router.id, route.destination, route.nexthop
+        )
+    ]
+    if not any(_is_in(route.nexthop, subnets) for route in routes):
+        return
+    # Neutron refuses every change that leaves a route without a next hop.
+    reachable = [s for port in ports_of(router) for s in subnets_of(port)]
+    doomed = [
+        route
+        for route in routes
+        if _is_in(route.nexthop, subnets)
+        or not _is_in(route.nexthop, reachable)
+    ]
+    for route in doomed:
+        plan.first('route', router.id, route.destination, route.nexthop)
+    listed = ', '.join(f'{r.destination} via {r.nexthop}' for r in doomed)
+    options = (
+        f'--route=destination={r.destination},gateway={r.nexthop}'
+        for r in doomed
+    )
+    plan.block(
+        'router',
+        router,
+        f'Its static routes need the subnet: {listed}.',
+        openstack('router remove route', *options, router.id),
+    )
+
+
+def _forget_ha_network(plan: plan_module.Plan, router: records.Record) -> None:
+    mode = router.one(t.router_modes.c.router_id)
+    link = router.one(t.ha_networks.c.project_id, 'project_id')
+    if not (link and mode and mode.ha):
+        return
+    network = link.parent(t.networks, 'network_id')
+    its_ports = network.all(t.ports.c.network_id)
+    if all(plan.is_done('gone', port.id) for port in its_ports):
+        what = "Neutron deletes it with the project's last HA router."
+        plan.automatic_all('network', [network], what)
+        plan.automatic_all('subnet', network.all(t.subnets.c.network_id), what)
+        plan.automatic_all(
+            'segment', network.all(t.segments.c.network_id), what
+        )
+
+
+def _clear_gateway_users(
+    plan: plan_module.Plan,
+    router: records.Record,
+    network_id: str | None = None,
+) -> None:
+    for floating_ip in router.all(t.floating_ips.c.router_id):
+        if network_id in (None, floating_ip.floating_network_id):
+            floating_ips.free(plan, floating_ip)
+    if not network_id:
+        for proxy in router.all(x.ndp_proxies.c.router_id):
+            _delete_proxy(plan, proxy)
+
+
+def _delete_proxy(plan: plan_module.Plan, proxy: records.Record) -> None:
+    if plan.first('gone', proxy.id):
+        plan.block(
+            'ndp-proxy',
+            proxy,
+            f'It is in use: router {proxy.router_id} announces '
+            f'{proxy.ip_address} of port {proxy.port_id}.',
+            openstack('router ndp proxy delete', proxy.id),
+            in_use=True,
+        )
+
+
+def _is_in(address: str | None, subnets: Iterable[records.Record]) -> bool:
+    return address is not None and any(
+        ipaddress.ip_address(address) in ipaddress.ip_network(s.cidr, False)
+        for s in subnets
+    )
