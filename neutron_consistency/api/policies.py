@@ -7,6 +7,7 @@ from oslo_policy import policy
 GET_FINDING = 'get_consistency_finding'
 UPDATE_FINDING = 'update_consistency_finding'
 GET_STATUS = 'get_consistency_status'
+GET_BLOCKERS = 'get_consistency_blockers'
 
 _RULES = (
     (
@@ -26,6 +27,11 @@ _RULES = (
         GET_STATUS,
         'Show the consistency status',
         [('GET', '/consistency-status')],
+    ),
+    (
+        GET_BLOCKERS,
+        'List what blocks the delete of a resource, in every project',
+        [('GET', '/consistency-blockers')],
     ),
 )
 

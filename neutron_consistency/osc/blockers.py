@@ -1,0 +1,65 @@
+"""openstack network consistency blocker list"""
+
+from __future__ import annotations
+
+import argparse
+import re
+from typing import Any
+
+from osc_lib.command import command
+
+from neutron_consistency import text
+
+_COLUMNS = {
+    'Role': 'role',
+    'Resource Type': 'resource_type',
+    'Resource ID': 'resource_id',
+    'Name': 'name',
+    'Project': 'project_id',
+    'In Use': 'in_use',
+    'Finding ID': 'finding_id',
+    'Detail': 'detail',
+    'Command': 'command',
+}
+_LONG_COLUMNS = {'Owner': 'owner', 'Created At': 'created_at'}
+
+
+class ListBlocker(command.Lister):
+    """List what blocks a delete, and the commands that clear the way"""
+
+    app: Any
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            'kind',
+            metavar='<kind>',
+            help='network, subnet, segment, router, security-group, port, '
+            'project or host',
+        )
+        parser.add_argument(
+            'resource', metavar='<resource>', help='Its name or ID'
+        )
+        parser.add_argument(
+            '--long', action='store_true', help='List additional fields'
+        )
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+        resource = parsed_args.resource
+        if parsed_args.kind.lower() == 'project':
+            resource = self._project_id(resource)
+        items = self.app.client_manager.consistency.blockers(
+            resource_type=parsed_args.kind, resource_id=resource
+        )
+        columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
+        rows = [[item[key] for key in columns.values()] for item in items]
+        return list(columns), rows
+
+    def _project_id(self, word: str) -> str:
+        """Neutron does not ask Keystone, which may not have the id anyway."""
+        if re.fullmatch('[0-9a-f]{32,}', text.parse_project(word)):
+            return word
+        identity = self.app.client_manager.sdk_connection.identity
+        project = identity.find_project(word, ignore_missing=True)
+        return project.id if project else word
