@@ -18,6 +18,7 @@ import neutron_consistency
 from neutron_consistency import conf
 from neutron_consistency import exceptions
 from neutron_consistency import worker
+from neutron_consistency.api import blockers_definition
 from neutron_consistency.api import definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
@@ -32,7 +33,7 @@ LOG = logging.getLogger(__name__)
 
 
 class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
-    supported_extension_aliases = [definition.ALIAS]
+    supported_extension_aliases = [definition.ALIAS, blockers_definition.ALIAS]
 
     __native_pagination_support = True
     __native_sorting_support = True

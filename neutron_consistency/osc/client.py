@@ -11,6 +11,7 @@ from neutron_consistency import text
 
 _FINDINGS = '/consistency-findings'
 _PAGE_SIZE = 1000
+_NOT_FOUND = ('FindingNotFound', 'ResourceNotFound')
 
 
 class Client:
@@ -37,6 +38,10 @@ class Client:
     def status(self) -> dict[str, Any]:
         return self._call('GET', '/consistency-status')['consistency_status']
 
+    def blockers(self, **resource: str) -> list[dict[str, Any]]:
+        body = self._call('GET', '/consistency-blockers', params=resource)
+        return body['consistency_blockers']
+
     def _call(self, method: str, path: str, **kwargs: Any) -> Any:
         response = self._network.request(
             path, method, raise_exc=False, **kwargs
@@ -48,7 +53,7 @@ class Client:
             message, kind = error['message'], error['type']
         except (ValueError, KeyError, TypeError):
             message, kind = response.reason, None
-        if response.status_code == 404 and kind != 'FindingNotFound':
+        if response.status_code == 404 and kind not in _NOT_FOUND:
             message = 'This Neutron does not run the consistency plugin.'
         raise exceptions.CommandError(
             text.printable(f'{message} (HTTP {response.status_code})')
