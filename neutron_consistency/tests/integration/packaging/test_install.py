@@ -63,7 +63,15 @@ class InstallTest(testtools.TestCase):
         venv = environment(self.python)
         self.addCleanup(uv, 'pip', 'uninstall', '--python', venv, PACKAGE)
         source = getattr(built(), self.source)
-        process.run(venv / 'bin/pip', 'install', '--no-deps', source)
+        python(
+            venv / 'bin/python',
+            '',
+            '-m',
+            'pip',
+            'install',
+            '--no-deps',
+            source,
+        )
 
         site = venv / f'lib/python{self.python}/site-packages'
         process.run(venv / 'bin/python', '-m', 'compileall', site / PACKAGE)
