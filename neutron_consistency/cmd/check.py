@@ -1,24 +1,27 @@
-"""The commands that only look."""
+"""The check command: each finding, or their counts."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any, Iterator, Tuple
+import collections
+from typing import Any, Counter, Iterator
 
 from neutron_consistency import constants
-from neutron_consistency import finding as finding_module
 from neutron_consistency.cmd import base
+from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import filters
+from neutron_consistency.overview import census
+from neutron_consistency.overview import summary
 from neutron_consistency.reconciler import scanning
 
-# A finding and its state.
-_Item = Tuple[finding_module.Finding, str]
+# More findings than this do not fit on a screen.
+_LONG_LISTING = 10
 
 
-class Check(base.Lister[_Item]):
+class Check(base.Lister[census.Sighting], columns_module.Sorting):
     """List what is inconsistent. It writes nothing."""
 
-    columns = (*base.FINDING_COLUMNS, *constants.RESOURCE)
+    columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
@@ -28,39 +31,98 @@ class Check(base.Lister[_Item]):
             action='store_true',
             help='Also list dismissed findings.',
         )
+        parser.add_argument(
+            '--summary',
+            action='store_true',
+            help='Count the findings instead of listing them.',
+        )
+        parser.add_argument(
+            '--group-by',
+            type=lambda word: word.strip().lower(),
+            choices=summary.KEYS,
+            help='What --summary counts by; by default, the check.',
+        )
         return parser
 
-    def items(self, parsed_args: argparse.Namespace) -> Iterator[_Item]:
+    def execute(self, parsed_args: argparse.Namespace) -> None:
+        self._results: list[scanning.Result] = []
+        self._open: Counter[str] = collections.Counter()
+        is_summary = parsed_args.summary or parsed_args.group_by
+        if is_summary:
+            _Summary(self).execute(parsed_args)
+        else:
+            super().execute(parsed_args)
+        self.app.stdout.flush()  # so that the notes come last in a pipe too
+
+        total = sum(self._open.values())
+        if self.report_troubles(self._results):
+            self.exit_code = base.FAILED
+        elif total:
+            self.exit_code = base.FINDINGS_REMAIN
+        if total > _LONG_LISTING and not (is_summary or parsed_args.formatter):
+            rows = self._open.most_common()
+            self.tell('')
+            for line in columns_module.aligned(('check', 'findings'), rows):
+                self.tell(line)
+        if not parsed_args.formatter and self.exit_code != base.FAILED:
+            self.tell(f'{total} finding(s).' if total else 'Nothing found.')
+
+    def items(
+        self, parsed_args: argparse.Namespace
+    ) -> Iterator[census.Sighting]:
         checks = filters.checks(parsed_args)
         scope = filters.scope(self.cloud, parsed_args, self.tell)
         self.report_misspelt_checks()
-        results, count = [], 0
-        for result in scanning.scan(self.cloud, checks, scope, self.progress):
-            results.append(result._replace(findings=[]))
-            for finding, record in scanning.with_records(
-                self.cloud, result.findings
-            ):
-                dismissed = record.is_dismissed
-                count += not dismissed
-                if parsed_args.dismissed or not dismissed:
-                    yield finding, record.state
+        for seen in census.take(
+            self.cloud, checks, scope, self._results, self.progress
+        ):
+            if not seen.record.is_dismissed:
+                self._open[seen.finding.check] += 1
+            if parsed_args.dismissed or not seen.record.is_dismissed:
+                yield seen
 
-        if self.report_troubles(results):
-            self.exit_code = base.FAILED
-        elif count:
-            self.exit_code = base.FINDINGS_REMAIN
-        if not parsed_args.formatter and self.exit_code != base.FAILED:
-            self.tell(f'{count} finding(s).' if count else 'Nothing found.')
+    def row(self, item: census.Sighting) -> dict[str, Any]:
+        return item.finding.public(item.record.state)
 
-    def row(self, item: _Item) -> dict[str, Any]:
-        finding, state = item
-        return finding.public(state)
-
-    def paragraph(self, item: _Item) -> list[str]:
-        finding, state = item
+    def paragraph(self, item: census.Sighting) -> list[str]:
+        finding, record = item
         return [
-            f'{finding.id}  {finding.check}  {state}  '
+            f'{finding.id}  {finding.check}  {record.state}  '
             f'repair: {finding.repair_class}',
             finding.detail,
-            *([] if state == constants.DISMISSED else self.advice(finding)),
+            *([] if record.is_dismissed else self.advice(finding)),
         ]
+
+
+class _Summary(base.Lister[summary.Group], columns_module.Sorting):
+    """Prints the counts of what a Check finds."""
+
+    def __init__(self, check: Check) -> None:
+        super().__init__(check.app, check.app_args)
+        self._check = check
+
+    def execute(self, parsed_args: argparse.Namespace) -> None:
+        self._kind = parsed_args.group_by or 'check'
+        self.columns = (summary.KEYS[self._kind], *summary.Group._fields[1:])
+        if parsed_args.formatter or parsed_args.columns:
+            super().execute(parsed_args)
+            return
+        base.require_columns(parsed_args, self.columns)
+        groups = self.items(parsed_args)
+        # Names go last: they are the only cells that can be long.
+        heading = [*self.columns[:1], *self.columns[2:]]
+        heading += ['name'] * any(group.name for group in groups)
+        rows = [
+            (g.key or f'(no {self._kind})', *g[2:], g.name or '')
+            for g in groups
+        ]
+        for line in columns_module.aligned(heading, rows):
+            self.print(line)
+
+    def items(self, parsed_args: argparse.Namespace) -> list[summary.Group]:
+        findings = (seen.finding for seen in self._check.items(parsed_args))
+        groups = summary.count(self.cloud, findings, self._kind)
+        return summary.named(self.cloud, groups, self._kind, self.tell)
+
+    def row(self, item: summary.Group) -> dict[str, Any]:
+        return dict(zip(self.columns, item))

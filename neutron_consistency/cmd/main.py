@@ -23,6 +23,7 @@ from neutron_consistency.cmd import explain
 from neutron_consistency.cmd import history
 from neutron_consistency.cmd import metrics
 from neutron_consistency.cmd import repair
+from neutron_consistency.cmd import scan
 from neutron_consistency.cmd import status
 from neutron_consistency.cmd import undo
 
@@ -30,7 +31,7 @@ _COMMANDS: dict[str, type[base.Command]] = {
     'check': check.Check,
     'explain': explain.Explain,
     'repair': repair.Repair,
-    'scan': repair.Scan,
+    'scan': scan.Scan,
     'dismiss': dismiss.Dismiss,
     'history': history.History,
     'undo': undo.Undo,

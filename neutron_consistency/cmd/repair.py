@@ -23,7 +23,7 @@ from neutron_consistency.reconciler import surveying
 _SETTLED = (constants.REPAIRED, constants.GONE, constants.DISMISSED)
 
 
-class _StepLister(base.Lister[planning.Step]):
+class StepLister(base.Lister[planning.Step]):
     columns = (
         *base.FINDING_COLUMNS,
         'outcome',
@@ -89,7 +89,7 @@ class _StepLister(base.Lister[planning.Step]):
         return lines
 
 
-class Repair(_StepLister):
+class Repair(StepLister):
     """Repair findings. This is a dry run unless --apply is given."""
 
     def get_parser(self, prog_name: str) -> Any:
@@ -167,21 +167,3 @@ class Repair(_StepLister):
                     f'Finding {id} was dismissed. To repair it, first run: '
                     f'{self.command_line("dismiss", "--lift", id)}'
                 )
-
-
-class Scan(_StepLister):
-    """Do what the periodic worker does, once: for cron or a timer."""
-
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
-        repair_arguments.add_reason(parser)
-        return parser
-
-    def items(
-        self, parsed_args: argparse.Namespace
-    ) -> Iterator[planning.Step]:
-        self.report_misspelt_checks()
-        order = passes.periodic(self.cloud.conf)
-        run = runs.start(reason=parsed_args.reason)
-        this = passes.Pass(self.cloud, order, run, self.progress)
-        return self.conclude(this, this.steps())

@@ -1,0 +1,88 @@
+"""The scan command. Its text is short enough for a mail from cron."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import heapq
+from typing import Any, Counter, Iterable, Iterator
+
+from neutron_consistency import constants
+from neutron_consistency.cmd import columns
+from neutron_consistency.cmd import repair
+from neutron_consistency.cmd import repair_arguments
+from neutron_consistency.overview import ordering
+from neutron_consistency.reconciler import passes
+from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import runs
+
+# Of failed repairs, of repairs made, and of all other findings.
+_MOST_SHOWN = 10
+_TRIED = (constants.FAILED, constants.REPAIRED)
+
+
+class Scan(repair.StepLister, columns.Sorting):
+    """Do what the periodic worker does, once: for cron or a timer."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        repair_arguments.add_reason(parser)
+        return parser
+
+    def items(
+        self, parsed_args: argparse.Namespace
+    ) -> Iterable[planning.Step]:
+        self.report_misspelt_checks()
+        order = passes.periodic(self.cloud.conf)
+        run = runs.start(reason=parsed_args.reason)
+        this = passes.Pass(self.cloud, order, run, self.progress)
+        if parsed_args.formatter:
+            return self.conclude(this, this.steps())
+        for _ in self.conclude(this, self._print_some(this.steps())):
+            pass
+        return ()
+
+    def _print_some(
+        self, steps: Iterable[planning.Step]
+    ) -> Iterator[planning.Step]:
+        """Pass every step on. A repair is printed as soon as it is tried."""
+        counts: Counter[tuple[str, str]] = collections.Counter()
+        tried: Counter[str] = collections.Counter()
+        others = []
+        for step in steps:
+            if step.outcome != constants.DISMISSED:
+                counts[step.finding.check, step.outcome] += 1
+                if step.outcome in _TRIED:
+                    tried[step.outcome] += 1
+                    if tried[step.outcome] <= _MOST_SHOWN:
+                        self._print_step(step)
+                else:
+                    others.append(step)
+            yield step
+
+        def rarest_first(step: planning.Step) -> tuple[object, ...]:
+            kind = step.finding.check, step.outcome
+            return counts[kind], kind, ordering.key(step.finding)
+
+        for step in heapq.nsmallest(_MOST_SHOWN, others, rarest_first):
+            self._print_step(step)
+        sizes = (len(others), *tried.values())
+        if left_out := sum(max(n - _MOST_SHOWN, 0) for n in sizes):
+            self._print_counts(counts, left_out, bool(tried))
+        self.app.stdout.flush()  # so that the totals come last in a mail
+
+    def _print_step(self, step: planning.Step) -> None:
+        self.print('\n    '.join(self.paragraph(step)))
+
+    def _print_counts(
+        self, counts: Counter[tuple[str, str]], left_out: int, has_tried: bool
+    ) -> None:
+        self.print(f'\n{left_out} more are not listed. In all:')
+        rows = [(*kind, number) for kind, number in counts.most_common()]
+        for line in columns.aligned(('check', 'outcome', 'findings'), rows):
+            self.print(line)
+        self.print(f'List the findings with: {self.command_line("check")}')
+        if has_tried:
+            self.print(
+                f'List the repairs with: {self.command_line("history")}'
+            )
