@@ -23,6 +23,7 @@ from neutron_consistency.cmd import explain
 from neutron_consistency.cmd import history
 from neutron_consistency.cmd import metrics
 from neutron_consistency.cmd import repair
+from neutron_consistency.cmd import report
 from neutron_consistency.cmd import scan
 from neutron_consistency.cmd import status
 from neutron_consistency.cmd import undo
@@ -36,6 +37,7 @@ _COMMANDS: dict[str, type[base.Command]] = {
     'history': history.History,
     'undo': undo.Undo,
     'status': status.Status,
+    'report': report.Report,
     'metrics': metrics.Metrics,
 }
 _PROGRAM = 'neutron-consistency'

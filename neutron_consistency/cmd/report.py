@@ -1,0 +1,80 @@
+"""The report command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import Any
+
+from neutron_consistency import exceptions
+from neutron_consistency.cmd import base
+from neutron_consistency.cmd import files
+from neutron_consistency.cmd import filters
+
+_MOST_SHOWN = 200
+
+
+class Report(base.Command):
+    """Write one HTML page about the whole cloud. It changes nothing."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            '--output',
+            required=True,
+            metavar='FILE',
+            help='The page to write or replace.',
+        )
+        parser.add_argument(
+            '--max-findings',
+            type=int,
+            default=_MOST_SHOWN,
+            metavar='N',
+            help='List at most this many findings of each check; by default '
+            f'{_MOST_SHOWN}. All are counted.',
+        )
+        filters.add(parser)
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        # No other command should pay for these imports.
+        from neutron_consistency.overview.report import content as content_
+        from neutron_consistency.overview.report import page
+
+        args, cloud = parsed_args, self.cloud
+        if args.max_findings < 0:
+            raise exceptions.UsageError('--max-findings must be 0 or more.')
+        _require_place(args.output)
+        checks = filters.checks(args)
+        scope = filters.scope(cloud, args, self.tell)
+        self.report_misspelt_checks()
+        content = content_.Content(
+            cloud, checks, scope, args.max_findings, self.progress
+        )
+        document = page.render(
+            content,
+            cloud.conf.consistency.repair_limit,
+            self.command_line,
+            self.advice,
+        )
+        files.replace(args.output, document)
+
+        failed = self.report_troubles(content.results)
+        for part, why in content.failures:
+            self.tell(f'Left out: {part}. {why}')
+        if failed or content.failures:
+            self.exit_code = base.FAILED
+        elif content.total:
+            self.exit_code = base.FINDINGS_REMAIN
+        self.tell(f'Wrote {args.output}: {content.total} finding(s).')
+
+
+def _require_place(path: str) -> None:
+    """Say so now, not after minutes of checking."""
+    target = os.path.realpath(path)
+    if os.path.isdir(target):
+        raise exceptions.UsageError(f'--output {path!r} is a directory.')
+    if not os.access(os.path.dirname(target), os.W_OK):
+        raise exceptions.UsageError(
+            f'Cannot write {path}: its directory is missing or read-only.'
+        )

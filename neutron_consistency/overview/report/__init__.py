@@ -1,0 +1,1 @@
+"""The HTML report. `content` gathers it, and `page` renders it."""
