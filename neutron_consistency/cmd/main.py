@@ -19,6 +19,7 @@ from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config
 from neutron_consistency.cmd import dismiss
+from neutron_consistency.cmd import doctor
 from neutron_consistency.cmd import explain
 from neutron_consistency.cmd import history
 from neutron_consistency.cmd import metrics
@@ -38,6 +39,7 @@ _COMMANDS: dict[str, type[base.Command]] = {
     'undo': undo.Undo,
     'status': status.Status,
     'report': report.Report,
+    'doctor': doctor.Doctor,
     'metrics': metrics.Metrics,
 }
 _PROGRAM = 'neutron-consistency'

@@ -1,0 +1,69 @@
+"""The doctor command."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import textwrap
+from typing import Any
+
+from neutron_consistency import exceptions
+from neutron_consistency.cmd import base
+from neutron_consistency.overview.doctor import answers
+from neutron_consistency.overview.doctor import examination
+from neutron_consistency.overview.doctor import settings
+
+# Longer than the database's own limit on connecting, which names the cause.
+_SECONDS = 8
+_INDENT = ' ' * 30
+
+
+class Doctor(base.Lister[examination.Line]):
+    """Test the installation, and say how to correct it. It writes nothing."""
+
+    columns = examination.Line._fields
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            '--timeout',
+            type=int,
+            default=_SECONDS,
+            metavar='SECONDS',
+            help='How long to wait for the database and the services '
+            f'together; by default {_SECONDS}.',
+        )
+        return parser
+
+    def items(self, parsed_args: argparse.Namespace) -> list[examination.Line]:
+        if not 0 < parsed_args.timeout <= 3600:
+            raise exceptions.UsageError('--timeout must be 1 to 3600.')
+        try:
+            patient = answers.Patient(self.cloud, self.command_line)
+        except exceptions.UsageError as error:
+            remedy = f'Correct that. {settings.GIVE_FILES}'
+            answer = answers.Answer(answers.NO, str(error), remedy)
+            lines = [examination.line('config', answer)]
+        else:
+            lines = examination.examine(patient, parsed_args.timeout)
+        if any(line.answer == answers.NO for line in lines):
+            self.exit_code = base.FAILED
+        return lines
+
+    def row(self, item: examination.Line) -> dict[str, Any]:
+        return item._asdict()
+
+    def paragraph(self, item: examination.Line) -> list[str]:
+        word = (
+            item.answer.upper() if item.answer == answers.NO else item.answer
+        )
+        detail = textwrap.fill(
+            item.detail,
+            max(shutil.get_terminal_size((100, 24)).columns, 60),
+            initial_indent=f'{item.topic:21} {word}'.ljust(len(_INDENT)),
+            subsequent_indent=_INDENT,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        # A remedy is not wrapped: it may end with a command to paste.
+        return [detail, *([f'-> {item.remedy}'] if item.remedy else [])]

@@ -1,0 +1,29 @@
+"""What the doctor says about one topic."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple, Sequence
+
+from neutron_consistency import cloud as cloud_module
+
+YES = 'yes'
+NO = 'no'
+NOTE = 'note'  # nothing is broken, but there is something to know
+UNKNOWN = 'unknown'  # it could not be asked
+
+
+class Answer(NamedTuple):
+    word: str
+    detail: str
+    remedy: str | None = None
+
+
+class Patient(NamedTuple):
+    cloud: cloud_module.Cloud
+    # Makes one of our commands, with this run's configuration.
+    command_line: Callable[..., str]
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    rest = f' and {len(names) - most} more' if len(names) > most else ''
+    return ', '.join(names[:most]) + rest
