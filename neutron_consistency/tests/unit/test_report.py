@@ -9,7 +9,6 @@ import zipfile
 
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
-from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import troubled_cloud
 from neutron_consistency.tests.unit.troubled_cloud import days_ago
 from neutron_consistency.tests.unit.troubled_cloud import subnet
@@ -39,7 +38,7 @@ class Page:
         return [shlex.split(html.unescape(each))[1:] for each in found]
 
 
-class TestCase(small_cloud.TestCase):
+class TestCase(troubled_cloud.TestCase):
     def report(self, *arguments, code=3, cli=None):
         path = self.cloud.dir / 'report.html'
         result = (cli or self.cli).run('report', '--output', path, *arguments)
@@ -126,7 +125,7 @@ class ReportTest(TestCase):
     def test_a_failed_check_is_never_a_clean_verdict(self):
         self.db.sql('DROP TABLE ml2_gre_allocations')
         page = self.report(code=1)
-        self.assertRegex(page.text('verdict'), r'^Incomplete: \d+ checks fail')
+        self.assertRegex(page.text('verdict'), r'^Incomplete: 1 check failed')
         self.assertRegex(page.text('skipped'), 'Failed segment-leaked-id')
         self.assertIn('VNI pools The database failed', page.text('skipped'))
 
@@ -136,7 +135,7 @@ class ReportTest(TestCase):
             outside = troubled_cloud.addresses('10.9.9', 1, 3)
             self.cloud.port(f'p{n}', network, [(id, a) for a in outside])
         subnet(self.cloud, 'fullest', '10.0.0', used=2)
-        page = self.report('--check=ipam-leaked-address', code=0)
+        page = self.report(code=0)
         self.assertRegex(page.rows('subnets')[0], '^fullest.* 2 0 251$')
         self.assertIn('the 10 fullest of 111', page.text('pools'))
 
@@ -171,7 +170,7 @@ class ReportTest(TestCase):
             "(SELECT standard_attr_id FROM ports WHERE name = 'recent')",
             days_ago(29),
         )
-        page = self.report('--check=binding-missing', code=0)
+        page = self.report(code=0)
         self.assertEqual(
             ['compute:a 1 1', 'no owner 0 1'],
             [row.rsplit(' ', 2)[0] for row in page.rows('idle')],
@@ -210,6 +209,7 @@ class WithoutTablesTest(TestCase):
         process.run(
             *(sys.executable, '-c', script),
             *self.cli.argv('report', '--output', path)[1:],
+            '--check=ipam-leaked-address',
             cwd=self.cloud.dir,
             env=process.environment(PYTHONPATH=str(wheel)),
         )

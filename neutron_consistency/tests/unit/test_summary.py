@@ -5,7 +5,6 @@ from unittest import mock
 
 from neutron_consistency import exceptions
 from neutron_consistency.clients import keystone
-from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import troubled_cloud
 from neutron_consistency.tests.unit.small_cloud import PROJECT
 from neutron_consistency.tests.unit.troubled_cloud import OTHER_PROJECT
@@ -13,7 +12,7 @@ from neutron_consistency.tests.unit.troubled_cloud import OTHER_PROJECT
 LEAKED = 'ipam-leaked-address'
 
 
-class OrderTest(small_cloud.TestCase):
+class OrderTest(troubled_cloud.TestCase):
     def test_addresses_sort_as_numbers(self):
         _, subnet = troubled_cloud.subnet(self.cloud, 'a', '10.0.0')
         ordered = ['10.0.0.9', '10.0.0.10', '10.0.0.100', 'fd::a', 'fd::10']
@@ -49,7 +48,7 @@ class OrderTest(small_cloud.TestCase):
         self.assertNotIn(LEAKED, self.cli.run('check', '-f', 'json').err)
 
 
-class SummaryTest(small_cloud.TestCase):
+class SummaryTest(troubled_cloud.TestCase):
     def setUp(self):
         super().setUp()
         cloud, make = self.cloud, troubled_cloud.subnet
@@ -126,7 +125,7 @@ class SummaryTest(small_cloud.TestCase):
         self.assertIn(PROJECT, result.out)
 
 
-class ScanTest(small_cloud.TestCase):
+class ScanTest(troubled_cloud.TestCase):
     def test_many_findings_make_a_short_text_and_a_whole_document(self):
         network, _ = troubled_cloud.subnet(self.cloud, 'a', '10.0.0', 0, 200)
         troubled_cloud.vlans(self.cloud, network, 'physnet0', [200], 0, 1)

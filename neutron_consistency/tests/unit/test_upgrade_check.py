@@ -8,11 +8,10 @@ from oslo_upgradecheck.upgradecheck import Code
 
 from neutron_consistency import upgrade_check
 from neutron_consistency.overview import census
-from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import troubled_cloud
 
 
-class UpgradeCheckTest(small_cloud.TestCase):
+class UpgradeCheckTest(troubled_cloud.TestCase):
     def expect(self, code, words):
         conf = cfg.ConfigOpts()
         conf([f'--config-file={self.cloud.config_file}'])
@@ -30,7 +29,7 @@ class UpgradeCheckTest(small_cloud.TestCase):
         self.expect(Code.SUCCESS, 'Nothing found.')
 
     def test_stored_findings_count_only_where_a_service_would_be_asked(self):
-        for id, name in enumerate(('port-rescheduled', 'binding-missing')):
+        for id, name in enumerate(('port-rescheduled', 'segment-leaked-id')):
             self.db.add(
                 'consistency_findings', id=id, check_name=name, state='new'
             )

@@ -2,9 +2,27 @@
 
 import datetime
 
+from neutron_consistency.checks import registry
 from neutron_consistency.tests.unit import small_cloud
 
 OTHER_PROJECT = 'b' * 32
+_CHECKS = (
+    'ipam-leaked-address',
+    'ipam-unreserved-address',
+    'ipam-missing-subnet',
+    'segment-leaked-id',
+    'binding-stale-inactive',
+    'port-rescheduled',
+)
+
+
+class TestCase(small_cloud.TestCase):
+    """Has only the checks that these tests need: each one costs time."""
+
+    def setUp(self):
+        super().setUp()
+        few = {name: registry.all_checks()[name] for name in _CHECKS}
+        self.patch(registry, 'all_checks', lambda: few)
 
 
 def addresses(prefix, first, last):
