@@ -74,6 +74,11 @@ def parse_project(text: str) -> str:
         return text.strip().lower()
 
 
+def is_project_id(text: str) -> bool:
+    """Like Keystone's own ids, or those that it derives for LDAP."""
+    return bool(re.fullmatch(r'([0-9a-f]{32}){1,2}', parse_project(text)))
+
+
 def parse_finding_id(text: str) -> str:
     id = text.strip().lower()
     if not re.fullmatch(f'[0-9a-f]{{{FINDING_ID_LENGTH}}}', id):

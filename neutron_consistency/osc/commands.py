@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from osc_lib import exceptions as osc_exceptions
 from osc_lib.command import command
 
 from neutron_consistency import constants
+from neutron_consistency import exceptions
 from neutron_consistency import status_view
 from neutron_consistency import text
+from neutron_consistency.osc import names
 
 _COLUMNS = {
     'ID': 'id',
@@ -26,6 +29,9 @@ _LONG_COLUMNS = {
     'IP Address': 'ip_address',
     'First Seen At': 'first_seen_at',
     'Reason': 'reason',
+    'Resource Type': 'resource_type',
+    'Resource ID': 'resource_id',
+    'Braked': 'braked',
 }
 _PLACES = ('project', 'network', 'subnet', 'port')
 
@@ -53,25 +59,70 @@ class ListFinding(command.Lister):
         for kind in _PLACES:
             parser.add_argument(
                 f'--{kind}',
-                metavar=f'<{kind}-id>',
-                type=str.strip,
-                help=f'Only findings of this {kind} (ID only)',
+                metavar=f'<{kind}>',
+                help=f'Only findings of this {kind} (name or ID)',
             )
+        parser.add_argument(
+            '--resource-type',
+            metavar='<type>',
+            help='Only findings of this type of resource, such as router',
+        )
+        parser.add_argument(
+            '--resource-id',
+            metavar='<id>',
+            help='Only findings of this resource',
+        )
         parser.add_argument(
             '--long', action='store_true', help='List additional fields'
         )
         return parser
 
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        try:
+            return super().run(parsed_args)
+        except exceptions.UsageError as error:
+            self._tell(str(error))
+            return 2
+
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
-        audible = [s for s in constants.STATES if s != constants.DISMISSED]
-        findings = self.app.client_manager.consistency.findings(
-            check=parsed_args.check,
-            state=parsed_args.state or audible,
-            **{f'{kind}_id': getattr(parsed_args, kind) for kind in _PLACES},
+        args, clients = parsed_args, self.app.client_manager
+        places = {
+            f'{kind}_id': names.resolve(
+                clients.sdk_connection, kind, vars(args)[kind], self._tell
+            )
+            for kind in _PLACES
+            if vars(args)[kind] is not None
+        }
+        if args.check:
+            self._require_checks(args.check)
+        listed = [s for s in constants.STATES if s != constants.DISMISSED]
+        findings = clients.consistency.findings(
+            check=args.check,
+            state=args.state or listed,
+            resource_type=args.resource_type,
+            resource_id=args.resource_id,
+            **places,
         )
-        columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
-        rows = [[each[key] for key in columns.values()] for each in findings]
+        columns = {**_COLUMNS, **(_LONG_COLUMNS if args.long else {})}
+        cell = text.inert if args.formatter == 'csv' else lambda value: value
+        # An older server lacks the newer fields.
+        rows = [[cell(f.get(k)) for k in columns.values()] for f in findings]
         return list(columns), rows
+
+    def _require_checks(self, wanted: list[str]) -> None:
+        try:
+            status = self.app.client_manager.consistency.status()
+        except osc_exceptions.CommandError:
+            return  # its policy rule is another than the list's
+        known = [each['check'] for each in status['checks']]
+        for name in set(wanted) - set(known):
+            raise exceptions.UsageError(
+                f'No check is called {name}. The checks are: '
+                f'{", ".join(known)}.'
+            )
+
+    def _tell(self, note: str) -> None:
+        print(text.printable(note), file=self.app.stderr)
 
 
 class ShowFinding(command.ShowOne):
@@ -105,7 +156,7 @@ class SetFinding(command.Command):
             (
                 '--dismiss',
                 constants.DISMISSED,
-                'Keep it quiet, never repair it',
+                'Stop listing it, and do not repair it',
             ),
         ):
             decision.add_argument(
@@ -123,8 +174,9 @@ class SetFinding(command.Command):
         )
         parser.add_argument(
             '--action',
-            choices=('unbind', 'delete'),
-            help='What to do with an approved port that offers a choice',
+            metavar='<action>',
+            help='What to do with an approved finding that offers a choice, '
+            'such as unbind or delete',
         )
         return parser
 

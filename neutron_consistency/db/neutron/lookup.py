@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 
 from neutron_consistency import exceptions
 from neutron_consistency import text
@@ -66,9 +65,7 @@ def exists(db: sql.Connection, kind: str, id: str) -> bool:
     return _has(db, TABLES[kind].c.id, [id])
 
 
-def is_project_id(word: str) -> bool:
-    """Keystone's own ids, and those that it derives for LDAP."""
-    return bool(re.fullmatch(r'([0-9a-f]{32}){1,2}', text.parse_project(word)))
+is_project_id = text.is_project_id
 
 
 def project_owns_anything(db: sql.Connection, project_id: str) -> bool:

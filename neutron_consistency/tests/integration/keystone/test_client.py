@@ -72,6 +72,20 @@ class ClientTest(base.TestCase):
         stored.pop('tenant_id', None)
         self.assertEqual(stored, shown)
 
+    def test_a_name_is_resolved_or_refused(self):
+        [finding] = base.plant(1)
+        self.cloud.update('network', finding['network_id'], name='named')
+        [row] = self.openstack(
+            'finding list --network=named --project=demo --long -f json'
+        ).json
+        self.assertEqual(finding['port_id'], row['Resource ID'])
+        for option in ('--network=nope', '--check=nope'):
+            self.assertIn(
+                'nope', self.openstack(f'finding list {option}', 2).err
+            )
+        result = self.openstack(f'finding list --subnet={finding["port_id"]}')
+        self.assertIn('there is no subnet', result.err)
+
     def test_status(self):
         self.assertIn('guards bulk-ports', self.openstack('status show').out)
 
