@@ -14,6 +14,7 @@ from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import port_origins
 from neutron_consistency.db.own import schema
 
 NO_RECORD = 'There is no record that Nova created or claimed the port.'
@@ -42,16 +43,27 @@ class History(NamedTuple):
     born_at: datetime.datetime | None = None
     first_host: str | None = None
     bound_at: datetime.datetime | None = None
+    claimed_at_birth: bool = False  # by Nova, in the request that made it
+
+
+def has_tables(scan: base.Scan) -> bool:
+    def look() -> bool:
+        with scan.db.read() as db:
+            return schema.is_present(db)
+
+    return scan.once('schema', look)
+
+
+def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
+    if has_tables(scan) and not scan.scope.port_id:
+        with scan.db.read() as db:
+            if port_origins.recognises_nova(db) is False:
+                scan.warning = port_origins.NOT_RECOGNISED
 
 
 def history(scan: base.Scan, port: ports.Port) -> History:
     """Empty for a port from before the plugin."""
-
-    def has_tables() -> bool:
-        with scan.db.read() as db:
-            return schema.is_present(db)
-
-    if not scan.once('schema', has_tables):
+    if not has_tables(scan):
         return History()
     with scan.db.read() as db:
         events = port_history.events(db, port.id)
@@ -86,4 +98,5 @@ def interpret(events: list[sql.Row], device_id: str) -> History:
         born_at=first.created_at if born else None,
         first_host=binding.host if binding else None,
         bound_at=binding.created_at if binding else None,
+        claimed_at_birth=claimed_by_its_maker,
     )

@@ -74,6 +74,7 @@ class DeletedServer(evidence.ServerPortCheck):
     name = 'port-deleted-server'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        evidence.warn_if_nova_is_unrecognised(scan)
         for port in _orphans(scan, deleted=True):
             history = evidence.history(scan, port)
             delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)

@@ -8,7 +8,7 @@ evacuation.
 from __future__ import annotations
 
 import datetime
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import finding
@@ -86,6 +86,39 @@ def _replaces(
     )
 
 
+def _adopted(
+    check: base.PortCheck,
+    scan: base.Scan,
+    why: Callable[[_Nic, _Nic], str | None],
+) -> Iterator[finding.Finding]:
+    """Leftovers that Nova has since bound to their server's host.
+
+    Its heal task does that to any port that names the server, and so does a
+    migration. Then only our record tells such a port from a NIC.
+
+    :param why: from a port and its sibling, what shows that it is left over.
+    """
+    if not evidence.has_tables(scan):
+        return
+    for port in scan.ports(server_ports.MAY_BE_CLAIMED, _has_sibling()):
+        nic = _nic(scan, port)
+        if not nic.history.nova_born:
+            continue
+        reasons = (why(nic, sibling) for sibling in _siblings(scan, port))
+        reason = next(filter(None, reasons), None)
+        server = _settled_server(scan, port) if reason else None
+        if server and nic.host == server.host:
+            yield check.port_finding(
+                scan,
+                port,
+                f'Port {port.id} of server {server.id} {reason} Nova has '
+                "since bound it to the server's host. Warning: the server may "
+                'have it as a NIC by now, and the repair would unplug that.',
+                actions.DeletePort(port),
+                repair_class=constants.APPROVAL,
+            )
+
+
 def _order(nic: _Nic, proven: bool) -> str:
     if proven:
         return 'Nova created both for the same request, this one first.'
@@ -125,6 +158,19 @@ class AbandonedCreate(evidence.ServerPortCheck):
             server = _settled_server(scan, port)
             if server and port.mac_address.lower() not in server.macs:
                 yield self._report(scan, nic, siblings, server)
+        yield from _adopted(self, scan, self._was_abandoned)
+
+    def _was_abandoned(self, nic: _Nic, sibling: _Nic) -> str | None:
+        if (
+            _replaces(sibling, nic, nic.history.born_at)
+            and sibling.history.claimed_at_birth
+            and not nic.history.claimed_at_birth
+        ):
+            return (
+                'was not claimed by the request that created it, which went '
+                f'on to create and claim port {sibling.port.id}.'
+            )
+        return None
 
     def _report(
         self,
@@ -180,6 +226,21 @@ class Rescheduled(evidence.ServerPortCheck):
         )
         for port in scan.ports(server_ports.MAY_BE_CLAIMED, bound_apart):
             yield from self._judge(scan, _nic(scan, port))
+        yield from _adopted(self, scan, self._was_left)
+
+    def _was_left(self, nic: _Nic, sibling: _Nic) -> str | None:
+        first, second = nic.history.first_host, sibling.history.first_host
+        # Nova creates all the NICs of one build before it binds any.
+        if (
+            _replaces(sibling, nic, nic.history.bound_at)
+            and second not in (None, first)
+            and nic.host == sibling.host
+        ):
+            return (
+                f'was first bound to {first}. Then the same request created '
+                f'port {sibling.port.id}, and bound that to {second}.'
+            )
+        return None
 
     def _judge(self, scan: base.Scan, nic: _Nic) -> Iterator[finding.Finding]:
         port = nic.port

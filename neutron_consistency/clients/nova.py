@@ -121,7 +121,9 @@ class Nova(rest.Authority):
         )
         return any(
             server['id'] == server_id
-            and server.get('OS-EXT-STS:vm_state') == 'deleted'
+            and server.get('OS-EXT-STS:vm_state') != 'soft-delete'
+            # One that never had a host keeps the vm_state "building".
+            and server.get('status') == 'DELETED'
             for server in self._body(response, 'servers')
         )
 

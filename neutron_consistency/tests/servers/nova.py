@@ -43,6 +43,8 @@ class Nova(service.CatalogService):
                 'max_concurrent_builds': 0,
                 'max_concurrent_live_migrations': 0,
                 'periodic_fuzzy_delay': 0,
+                # On by default up to Nova 30. It sees only Server.heal()'s.
+                'heal_instance_info_cache_interval': 2,
                 'service_down_time': 3600,
                 # DELETE is a soft delete; forceDelete is the real one.
                 'reclaim_instance_interval': 86400,

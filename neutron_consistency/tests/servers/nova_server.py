@@ -71,6 +71,19 @@ class Server:
     def wait_until_it_lacks(self, mac):
         process.wait_until(lambda: mac not in self.macs, f'{mac} to go')
 
+    def heal(self):
+        """Let Nova's periodic task bind every port to this server's host."""
+        host, marker = self.host, self._nova.dir / f'heal-{self.id}'
+        marker.touch()
+        try:
+            process.wait_until(
+                lambda: {p['binding:host_id'] for p in self.ports()} == {host},
+                'the heal task',
+                pause=1,
+            )
+        finally:
+            marker.unlink()
+
     def release(self):
         (self._nova.dir / f'go-{self.id}').touch()
 

@@ -74,6 +74,45 @@ class HealthyServerTest(base.TestCase):
         self.assert_untouched()
 
 
+class RelabelledPortTest(base.TestCase):
+    """A member may call their server's port anything."""
+
+    def relabel(self, port, **labels):
+        member = self.cloud.keystone.headers('member')
+        path, body = f'ports/{port["id"]}', {'port': labels}
+        self.assertEqual(
+            200, self.neutron.api('PUT', path, body, member).status
+        )
+
+    def test_running_and_stopped_servers(self):
+        server = self.boot()
+        [port] = server.ports()
+        self.relabel(port, device_owner='network:floatingip')
+        [finding] = self.assert_untouched('port-missing-floatingip')
+        self.assertIn('Nova knows a server', finding['detail'])
+
+        server.act('os-stop')
+        server.wait('stopped')
+        self.assert_untouched('port-missing-floatingip')
+
+    def test_shelved_server_whose_port_looks_like_an_interface(self):
+        port = self.create_port(
+            fixed_ips=[{'ip_address': '10.0.0.1'}], port_security_enabled=False
+        )
+        server = self.boot(port=port)
+        server.act('shelve')
+        server.wait('shelved_offloaded')
+        self.neutron.db.sql(
+            "UPDATE ports SET device_owner = 'network:router_interface' "
+            'WHERE id = %s',
+            port['id'],
+        )
+        self.forget_history(port)
+
+        [finding] = self.assert_untouched('port-missing-router')
+        self.assertIn('Nova knows a server', finding['detail'])
+
+
 class ForeignPortTest(base.TestCase):
     def create_bound_port(self, owner, device_id, host, vnic_type='normal'):
         binding = {'binding:host_id': host, 'binding:vnic_type': vnic_type}

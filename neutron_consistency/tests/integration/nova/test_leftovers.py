@@ -28,12 +28,22 @@ class AbandonedCreateTest(base.TestCase):
         self.approve(finding)
         self.assert_ports(*nics)
 
-    def test_port_is_left_once_a_migration_has_made_nova_adopt_it(self):
-        server, stale, _ = self.leak()
-        server.live_migrate()
-
+    def assert_adopted(self, server, stale, nics):
         self.assertTrue(self.neutron.show('port', stale['id'])['device_owner'])
-        self.assert_untouched()
+        [finding] = self.assert_untouched('port-abandoned-create')
+        self.assertEqual(stale['id'], finding['port_id'])
+        self.approve(finding)
+        self.assert_ports(*nics)
+
+    def test_port_that_a_migration_made_nova_adopt_needs_approval(self):
+        server, stale, nics = self.leak()
+        server.live_migrate()
+        self.assert_adopted(server, stale, nics)
+
+    def test_port_that_the_heal_task_adopted_needs_approval(self):
+        server, stale, nics = self.leak(nics=2)
+        server.heal()
+        self.assert_adopted(server, stale, nics)
 
 
 class RescheduledTest(base.TestCase):
@@ -51,6 +61,17 @@ class RescheduledTest(base.TestCase):
         self.assertIn(stale['binding:host_id'], finding['detail'])
         self.assert_ports(nic)
         self.assertEqual({nic['mac_address']}, server.macs)
+
+    def test_port_that_the_heal_task_moved_needs_approval(self):
+        server, stale, _ = self.leak('lose-cache deaf')
+        [before] = self.cli.findings(self.scope)
+        server.heal()
+
+        [finding] = self.assert_untouched('port-rescheduled')
+        self.assertEqual(before['id'], finding['id'])
+        self.assertIn(
+            f'bound to {stale["binding:host_id"]}', finding['detail']
+        )
 
     def test_port_that_the_server_has_needs_approval_with_a_warning(self):
         server, stale, nic = self.leak()

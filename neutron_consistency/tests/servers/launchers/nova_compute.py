@@ -21,6 +21,7 @@ import pathlib
 import sys
 import threading
 import time
+import uuid
 
 from nova import config
 from nova import exception
@@ -116,6 +117,12 @@ def set_up_host(real, api, context, instance, host=None, teardown=False):
         real(api, context, instance, host, teardown)
 
 
+def servers_to_heal(manager):
+    """With an empty list, the heal task would take every server."""
+    asked = pathlib.Path().glob('heal-*')
+    return [*(path.name[len('heal-') :] for path in asked), str(uuid.uuid4())]
+
+
 def await_reply(real, waiters, message_id, timeout):
     """No fault: its naps of half a second would be most of a boot."""
     deadline = time.monotonic() + 1
@@ -142,6 +149,7 @@ def main():
     from nova.compute.manager import ComputeManager
     from nova.virt.fake import FakeDriver
 
+    ComputeManager._instance_uuids_to_heal = property(servers_to_heal)
     wrap(FakeDriver, 'spawn', in_driver)
     wrap(FakeDriver, 'live_migration', in_driver)
     wrap(ComputeManager, '_cleanup_allocated_networks', clean_up_networks)
