@@ -27,6 +27,7 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt('connection', secret=True),
         cfg.StrOpt('connection_parameters', default=''),
     ],
+    'ml2': [cfg.ListOpt('mechanism_drivers', default=[])],
     'ml2_type_vlan': [cfg.ListOpt('network_vlan_ranges', default=[])],
     'ml2_type_vxlan': [cfg.ListOpt('vni_ranges', default=[])],
     'ml2_type_geneve': [cfg.ListOpt('vni_ranges', default=[])],
@@ -92,6 +93,28 @@ def require_l3_tables(conf: cfg.ConfigOpts) -> None:
 
 def has_ranges_in_database(conf: cfg.ConfigOpts) -> bool:
     return bool(_RANGE_PLUGINS.intersection(conf.service_plugins))
+
+
+def driver_of_dynamic_segments(conf: cfg.ConfigOpts) -> str | None:
+    """A driver that must hear of it when a dynamic segment goes."""
+    return next((d for d in conf.ml2.mechanism_drivers if 'l2vni' in d), None)
+
+
+def says_no_ranges(
+    conf: cfg.ConfigOpts, network_type: str, physnet: str | None
+) -> bool:
+    """Whether the files say so, and are not just silent about the pool."""
+    group = f'ml2_type_{network_type}'
+    if group not in conf:
+        return True  # the server has not loaded this type driver
+    option = _NEUTRON_OPTS[group][0].dest
+    if physnet:
+        return physnet in conf[group][option] and not configured_ranges(
+            conf, network_type, physnet
+        )
+    where = conf.get_location(option, group)
+    is_set = where and where.location is not cfg.Locations.opt_default
+    return bool(is_set and not conf[group][option])
 
 
 def configured_ranges(

@@ -18,6 +18,11 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
 
+_ADD_FILES = (
+    'Add its ml2_conf.ini, and every other file that it is started with, '
+    'with --config-file or --config-dir.'
+)
+
 
 def _release(
     db: sql.Connection, conf: cfg.ConfigOpts, id: segment_ids.SegmentId
@@ -25,18 +30,29 @@ def _release(
     """As the type driver would: into the pool only from inside a range."""
     if id.segmentation_id is None:
         return segment_ids.release(db, id, to_pool=False)
-    if deployment.has_ranges_in_database(conf):
+    pool = (id.network_type, id.physical_network)
+    in_database = deployment.has_ranges_in_database(conf)
+    if in_database:
         ranges = segment_ids.stored_ranges(db, id)
     else:
-        ranges = deployment.configured_ranges(
-            conf, id.network_type, id.physical_network
-        )
+        ranges = deployment.configured_ranges(conf, *pool)
     inside = any(low <= id.segmentation_id <= high for low, high in ranges)
-    if not inside and segment_ids.has_free_outside(db, id, ranges):
-        raise exceptions.Refused(
-            f'The server has other {id.network_type} ranges than these '
-            'configuration files. Add its ml2_conf.ini with --config-file.'
-        )
+    if not inside:
+        # Its row would go, and with it the id, until Neutron restarts.
+        agrees = segment_ids.pool_agrees(db, id, ranges)
+        if agrees is False:
+            raise exceptions.Refused(
+                f'The server has other {id.network_type} ranges than these '
+                f'configuration files. {_ADD_FILES}'
+            )
+        if not (
+            agrees or in_database or deployment.says_no_ranges(conf, *pool)
+        ):
+            raise exceptions.Refused(
+                f'{id} is outside the ranges of these configuration files, '
+                'and no free id shows that the server has the same ranges. '
+                f'{_ADD_FILES} If it has no range, set the option empty.'
+            )
     return segment_ids.release(db, id, to_pool=inside)
 
 
@@ -108,6 +124,11 @@ class DeleteDynamicSegment(base.SqlAction):
         self.segment_id, self.id = segment_id, id
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
+        if not conf.ml2.mechanism_drivers:
+            raise exceptions.Refused(
+                'These configuration files do not say which mechanism drivers '
+                f'the server has. {_ADD_FILES}'
+            )
         this = rows.matching(t.segments, id=self.segment_id, is_dynamic=True)
         found = rows.take(db, t.segments, this)
         mapped = t.segment_hosts.c.segment_id == self.segment_id

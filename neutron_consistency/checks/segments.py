@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency import text
 from neutron_consistency.actions import segments as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
@@ -97,21 +98,30 @@ class UnusedDynamic(base.Check):
                 t.segments.c.is_dynamic == sa.true(),
                 actions.is_unused(t.segments.c.id),
             )
+        driver = deployment.driver_of_dynamic_segments(scan.conf)
+        advice = driver and (
+            f'It has no repair: the driver {driver} may keep an OVN localnet '
+            "port for it. If that port stayed, the VLAN's next network would "
+            'be bridged to this one.'
+        )
         for segment in unused:
             # Only its own type driver can release an id of another type.
             id = segment_ids.of_segment(segment)
             yield self.finding(
                 (segment.id,),
-                f'No port is bound to dynamic segment {segment.id} '
-                f'({id or segment.network_type}) of network '
-                f'{segment.network_id}.',
+                text.sentences(
+                    f'No port is bound to dynamic segment {segment.id} '
+                    f'({id or segment.network_type}) of network '
+                    f'{segment.network_id}.',
+                    advice,
+                ),
                 *(
                     [actions.DeleteDynamicSegment(segment.id, id)]
-                    if id
+                    if id and not driver
                     else []
                 ),
-                repair_class=constants.APPROVAL,
                 resource_id=segment.id,
+                repair_class=constants.APPROVAL,
                 project_id=segment.project_id,
                 network_id=segment.network_id,
             )

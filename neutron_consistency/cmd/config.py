@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import glob
 import os
 import re
 
@@ -13,7 +14,13 @@ from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency import substitution
 
-_ML2_FILE = os.path.join('plugins', 'ml2', 'ml2_conf.ini')
+# Where distributions keep the rest of the server's options.
+_BESIDE = (
+    'plugins/ml2/ml2_conf.ini',
+    'plugin.ini',
+    'conf.d/common/*.conf',
+    'conf.d/neutron-server/*.conf',
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (
             'file',
             'A configuration file of Neutron; may be repeated. By default: '
-            'neutron.conf, ml2_conf.ini and neutron.conf.d in /etc/neutron.',
+            "the server's usual files in /etc/neutron.",
         ),
         ('dir', 'A directory of *.conf files; may be repeated.'),
     ):
@@ -76,5 +83,9 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
 
 def _default_files() -> list[str]:
     files = cfg.find_config_files(project='neutron')
-    beside = (os.path.join(os.path.dirname(f), _ML2_FILE) for f in files)
-    return [*files, *filter(os.path.exists, beside)]
+    beside = (
+        sorted(glob.glob(os.path.join(glob.escape(directory), pattern)))
+        for directory in map(os.path.dirname, files)
+        for pattern in _BESIDE
+    )
+    return [*files, *(path for paths in beside for path in paths)]

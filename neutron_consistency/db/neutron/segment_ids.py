@@ -43,7 +43,7 @@ class SegmentId(NamedTuple):
         return self._replace(physical_network=physnet and physnet.lower())
 
 
-def of_segment(segment: Any) -> SegmentId | None:
+def of_segment(segment: sql.Row) -> SegmentId | None:
     """None for a type whose allocations we do not know."""
     kind = _KINDS.get(segment.network_type)
     if not kind or (kind.number and segment.segmentation_id is None):
@@ -79,21 +79,21 @@ def stored_ranges(db: sql.Connection, id: SegmentId) -> list[tuple[int, int]]:
     return [(low, high) for low, high in db.execute(query)]
 
 
-def has_free_outside(
+def pool_agrees(
     db: sql.Connection, id: SegmentId, ranges: list[tuple[int, int]]
-) -> bool:
-    """Whether the server evidently works from other ranges than these."""
+) -> bool | None:
+    """Whether the pool's free ids lie in these ranges; None if it has none."""
     table, number, _ = _KINDS[id.network_type]
-    if not number:
-        return False
+    assert number
     pool = {k: v for k, v in _key(id).items() if k != number}
-    query = sql.select(table.c[number]).where(
-        sa.and_(
-            rows.matching(table, allocated=False, **pool),
-            *(~table.c[number].between(*pair) for pair in ranges),
-        )
+    free = sql.select(table.c[number]).where(
+        rows.matching(table, allocated=False, **pool)
     )
-    return db.execute(query.limit(1)).first() is not None
+    if not db.execute(free.limit(1)).first():
+        return None
+    outside = (~table.c[number].between(*pair) for pair in ranges)
+    strays = free.where(sa.and_(sa.true(), *outside))
+    return not db.execute(strays.limit(1)).first()
 
 
 def release(db: sql.Connection, id: SegmentId, *, to_pool: bool) -> bool:
@@ -132,6 +132,6 @@ def _key(id: SegmentId) -> dict[str, Any]:
     return key
 
 
-def _in_use(id: SegmentId) -> Any:
+def _in_use(id: SegmentId) -> sql.Condition:
     known = {k: v for k, v in id._asdict().items() if v is not None}
     return sql.exists(t.segments, rows.matching(t.segments, **known))

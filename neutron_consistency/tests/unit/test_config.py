@@ -68,11 +68,16 @@ class ConfigTest(base.BaseTestCase):
             '.neutron/neutron.conf.d/a.conf',
             b'[consistency]\nrepair_limit = 7',
         )
+        self.write(
+            '.neutron/conf.d/neutron-server/b.conf',
+            b'[ml2_type_geneve]\nvni_ranges = 1:5',
+        )
         conf = config.load([])
         self.assertEqual(
-            ('ml2', ['1:9'], 7),
+            ('ml2', ['1:5'], ['1:9'], 7),
             (
                 conf.core_plugin,
+                conf.ml2_type_geneve.vni_ranges,
                 conf.ml2_type_vxlan.vni_ranges,
                 conf.consistency.repair_limit,
             ),
