@@ -124,7 +124,7 @@ _SIGNS = {
         ),
     ),
     Sign.BARE_METAL: ports.has(
-        _binding.port_id, _binding.vnic_type.in_(['baremetal', 'smart-nic'])
+        _binding.port_id, _binding.vnic_type.in_(ports.BARE_METAL)
     ),
     Sign.TRUNK: sa.or_(
         ports.has(t.trunks.c.port_id), ports.has(t.subports.c.port_id)

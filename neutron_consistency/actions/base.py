@@ -162,8 +162,11 @@ class RestAction(Action):
         """Return what is about to change."""
 
     @abc.abstractmethod
-    def send(self, api: neutron.Neutron, changes: Changes) -> None:
-        """Make the change. Sending it twice must do no more."""
+    def send(self, api: neutron.Neutron, changes: Changes) -> str | None:
+        """Make the change, and return a note if part of it failed.
+
+        Sending it twice must do no more.
+        """
 
     @classmethod
     @abc.abstractmethod
@@ -192,7 +195,7 @@ class RestAction(Action):
             raise
         sent_before = repair.write_ahead(changes)
         try:
-            self.send(api, changes)
+            note = self.send(api, changes)
         except exceptions.ConsistencyError as error:
             may_be_ours = isinstance(error, exceptions.Unknown)
             if not self._shows(cloud, changes, patiently=may_be_ours):
@@ -207,7 +210,7 @@ class RestAction(Action):
                 'The request was accepted, but the database does not show '
                 f'its effect: is the endpoint of [{api.group}] right?'
             )
-        repair.finish(None)
+        repair.finish(note)
 
     def _shows(
         self, cloud: cloud_module.Cloud, changes: Changes, patiently: bool

@@ -117,7 +117,7 @@ class DeletePort(PortAction):
 
 
 class UnbindPort(PortAction):
-    """As Nova leaves a port that its user supplied."""
+    """As Nova, or Ironic, leaves a port that its user supplied."""
 
     name = 'unbind-port'
     verb = 'unbind'
@@ -135,14 +135,27 @@ class UnbindPort(PortAction):
             'device_owner': '',
             _HOST: None,
         }
+        if _is_bare_metal(port):
+            profile = {}  # all of it describes the node
         if profile != (port[_PROFILE] or {}):
             update[_PROFILE] = profile
         if port.get('dns_name'):
             update['dns_name'] = ''
         return {'port': port, 'update': update}
 
-    def send(self, api: neutron.Neutron, changes: base.Changes) -> None:
+    def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
         api.update('port', self.port_id, self.revision, changes['update'])
+        if not _is_bare_metal(changes['port']):
+            return None
+        # The MAC is the node's. Neutron changes it only on an unbound port.
+        try:
+            port = api.show('port', self.port_id)
+            _require_unused(port)
+            revision = port['revision_number']
+            api.update('port', self.port_id, revision, {'mac_address': None})
+        except exceptions.ConsistencyError as error:
+            return f"The port still has its node's MAC: {error}"
+        return None
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
@@ -153,11 +166,21 @@ class UnbindPort(PortAction):
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:
         old = changes['port']
         now = api.show('port', old['id'])
-        if now['device_id'] or now['device_owner'] or now.get(_HOST):
-            raise exceptions.Refused(f'Port {old["id"]} is in use again.')
+        _require_unused(now)
         values = {key: old[key] for key in changes['update']}
+        if _is_bare_metal(old):
+            values['mac_address'] = old['mac_address']
         new = api.update('port', old['id'], now['revision_number'], values)
         return text.sentences(
             f'Port {old["id"]} belongs to {old["device_id"]} again.',
             restoring.differences(old, new),
         )
+
+
+def _is_bare_metal(port: neutron.Resource) -> bool:
+    return port.get('binding:vnic_type') in ports.BARE_METAL
+
+
+def _require_unused(port: neutron.Resource) -> None:
+    if port['device_id'] or port['device_owner'] or port.get(_HOST):
+        raise exceptions.Refused(f'Port {port["id"]} is in use again.')

@@ -52,7 +52,7 @@ def carry_out(
         note = describe_failure(error)
         repair.note_failure(error, note)
         return step._replace(outcome=constants.FAILED, note=note)
-    return step._replace(outcome=constants.REPAIRED)
+    return step._replace(outcome=constants.REPAIRED, note=repair.note)
 
 
 def describe_failure(error: Exception) -> str:
@@ -100,6 +100,7 @@ class _Repair:
         sighting = f'{step.finding.id} {step.record.first_seen_at}'
         self._entry_id = hashlib.sha256(sighting.encode()).hexdigest()[:32]
         self._is_written_ahead = self._was_unanswered = False
+        self.note: str | None = None
 
     def recheck(self) -> None:
         check = registry.all_checks()[self._finding.check]
@@ -130,6 +131,7 @@ class _Repair:
         return self._was_unanswered
 
     def finish(self, note: str | None) -> None:
+        self.note = note
         if not _finish(self._cloud, self._entry_id, note):
             raise exceptions.Gone(_TAKEN)
 

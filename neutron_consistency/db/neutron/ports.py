@@ -15,6 +15,7 @@ from neutron_consistency.db.neutron import tables as t
 
 ACTIVE = 'ACTIVE'
 INACTIVE = 'INACTIVE'
+BARE_METAL = ('baremetal', 'smart-nic')
 
 NAMES_A_UUID = t.ports.c.device_id.like('________-____-____-____-' + '_' * 12)
 
