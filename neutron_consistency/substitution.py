@@ -17,7 +17,7 @@ ERRORS = (
     cfg.TemplateSubstitutionError,
 )
 
-_REFERENCE = re.compile(rb'\$\{?(?:(\w+)\.(?=\w+\}))?(\w+)')
+_REFERENCE = re.compile(r'\$\{?(?:(\w+)\.(?=\w+\}))?(\w+)')
 # Libraries register these later, and would then clash with a twin.
 _LATER_OPTIONS = ('transport_url', 'control_exchange')
 _LATER_GROUPS = ('nova', 'consistency_neutron')
@@ -54,19 +54,18 @@ def register_referenced(conf: cfg.ConfigOpts) -> None:
     paths = [pathlib.Path(path).expanduser() for path in conf.config_file]
     for directory in conf.config_dirs:
         paths += pathlib.Path(directory).expanduser().glob('*.conf')
-    references = {
-        (group.decode() or None, name.decode())
-        for path in paths
-        for group, name in _REFERENCE.findall(path.read_bytes())
+    sections: dict[str, dict[str, list[str]]] = {}
+    for path in paths:
+        cfg.ConfigParser(str(path), sections).parse()
+    are_set = {
+        (group.lower(), name): values
+        for group, options in sections.items()
+        for name, values in options.items()
     }
-    for group, name in references:
+    values = '\n'.join(value for each in are_set.values() for value in each)
+    for group, name in set(_REFERENCE.findall(values)):
         if group in _LATER_GROUPS or name in _LATER_OPTIONS:
             continue
-        section = conf[group] if group and group in conf else None
-        if name in (section or () if group else conf):
-            continue
-        twin = cfg.StrOpt(name, secret=True)
-        conf.register_opt(twin, group)
-        where = conf.get_location(name, group)
-        if not where or where.location is cfg.Locations.opt_default:
-            conf.unregister_opt(twin, group)
+        known = (conf[group] if group in conf else ()) if group else conf
+        if (group or 'default', name) in are_set and name not in known:
+            conf.register_opt(cfg.StrOpt(name, secret=True), group or None)

@@ -153,6 +153,7 @@ class Repair(StepLister):
             verb=args.action,
             plan=plan,
             waits=args.wait,
+            is_for_later=args.save_plan is not None,
         )
 
     def _account_for_names(

@@ -16,6 +16,7 @@ from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency import record
 from neutron_consistency import text
+from neutron_consistency.actions import base as actions
 from neutron_consistency.checks import registry
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import housekeeping
@@ -39,6 +40,8 @@ class Order(NamedTuple):
     verb: str | None = None
     plan: saved_plans.Plan | None = None
     waits: bool = False
+    # A dry run for a plan, which other credentials may apply.
+    is_for_later: bool = False
 
 
 def periodic(conf: cfg.ConfigOpts) -> Order:
@@ -97,7 +100,7 @@ class Pass:
         if self.order.waits:
             # What is known to be in the way is said now, not after the wait.
             ahead = planning.brake(steps, self.order.limit, ahead=True)
-            steps = self._hindered(ahead, ask=True)
+            steps = self._hindered(ahead)
             if self._wait(steps):
                 fated = {
                     new.finding.id: new
@@ -109,7 +112,7 @@ class Pass:
 
     def apply(self, steps: list[planning.Step]) -> Iterator[planning.Step]:
         if not self.run:
-            yield from self._hindered(steps, ask=False)
+            yield from self._hindered(steps)
             return
         is_whole = self.order.selection.is_whole_cloud
         if is_whole:
@@ -161,29 +164,32 @@ class Pass:
             return policy._replace(spares=self.survey.regrets.concerning)
         return policy
 
-    def _hindered(
-        self, steps: list[planning.Step], ask: bool
-    ) -> list[planning.Step]:
-        """Fail the repairs whose action lacks its means."""
+    def _hindered(self, steps: list[planning.Step]) -> list[planning.Step]:
+        """Say which repairs lack their means; fail those that are at hand."""
+        order = self.order
         lacks: dict[type, str | None] = {}
         judged = []
         for step in steps:
             if step.action and step.is_ahead:
                 kind = type(step.action)
                 if kind not in lacks:
-                    try:
-                        step.action.require_means(self._cloud, ask)
-                        lacks[kind] = None
-                    except exceptions.ConsistencyError as error:
-                        lacks[kind] = str(error)
-                        if ask:
-                            self._observer.tell(error)
-                if lacks[kind]:
+                    lacks[kind] = self._lack(step.action)
+                is_at_hand = order.waits or step.is_due
+                if lacks[kind] and is_at_hand and not order.is_for_later:
                     step = step._replace(
                         outcome=constants.FAILED, note=lacks[kind], due_at=None
                     )
             judged.append(step)
+        for lack in set(filter(None, lacks.values())):
+            self._observer.tell(lack)
         return judged
+
+    def _lack(self, action: actions.Action) -> str | None:
+        try:
+            action.require_means(self._cloud, ask=self.order.waits)
+        except exceptions.ConsistencyError as error:
+            return str(error)
+        return None
 
     def _wait(self, steps: list[planning.Step]) -> bool:
         moments = [step.due_at for step in steps if step.due_at]
