@@ -71,6 +71,18 @@ class ListTest(ApiTestCase):
             back = f'{query}&limit=2&page_reverse=true&marker={whole[3]["id"]}'
             self.assertEqual(whole[1:3], self.listed(back))
 
+    def test_the_resource_and_the_brake(self):
+        self.cli.repair_now(
+            '--limit=1', '--check=ipam-leaked-address', codes=[4]
+        )
+        self.assertEqual(
+            [{'resource_id': self.subnet, 'braked': True}] * 3,
+            self.listed(
+                'resource_type=subnet&fields=resource_id&fields=braked'
+            ),
+        )
+        self.assertFalse(self.listed('check=segment-leaked-id')[0]['braked'])
+
     def test_a_subnets_delete_closes_its_findings(self):
         self.assertEqual(204, self.cloud.delete('subnet', self.subnet))
         self.assertEqual(
@@ -94,6 +106,8 @@ class ListTest(ApiTestCase):
         id = self.listed()[0]['id']
         self.cloud.expect(405, 'DELETE', f'{PATH}/{id}')
         self.cloud.expect(405, 'PUT', 'consistency-status', {})
+        self.cloud.expect(405, 'PUT', PATH, {'consistency_finding': {}})
+        self.cloud.expect(405, 'DELETE', PATH)
         created = self.cloud.api('POST', PATH, {'consistency_finding': {}})
         self.assertIn(created.status, (400, 405))
 
@@ -128,6 +142,17 @@ class DecisionTest(ApiTestCase):
         self.cloud.update('port', fields['port_id'], name='renamed')
         self.assertEqual([], self.cli.repair_now(codes=[0]))
         self.assertEqual('dismissed', self.listed()[0]['state'])
+
+    def test_an_approval_after_a_dismissal_waits_anew(self):
+        id, fields = self.stored(plants.dhcp_stranded_port)
+        self.put(id, state='dismissed', reason='ours')
+        self.db.sql(
+            "UPDATE consistency_findings SET first_seen_at = '2020-01-01'"
+        )
+        self.cloud.update('port', fields['port_id'], name='renamed')
+        self.cli.json('scan')
+        self.put(id, state='approved', reason='not ours after all')
+        self.assert_outcomes(['waiting'], self.cli.json('scan'))
 
     def test_nothing_else_is_accepted(self):
         id, _ = self.stored(plants.ipam_missing_subnet)

@@ -35,6 +35,9 @@ class FirstReportTest(base.TestCase):
         )
         read_only = {'database': {'connection': database.url_for('reader')}}
         (finding,) = cli.Cli(cloud, read_only).json('check', codes=[3])
+        plan = cloud.dir / 'plan.json'
+        cli.InProcess(cloud, read_only).json('repair', '--save-plan', plan)
+        self.assertIn(finding['id'], plan.read_text())
         command = cli.Cli(cloud, {'consistency': {'grace_period': 1}})
         advice = command.run('explain', '10.0.0.100').out.split('with: ')[1]
         self.assertIn(finding['id'], advice)

@@ -27,8 +27,8 @@ class Result:
 class Cli:
     """:param config: {section: {option: value}}, over the server's own."""
 
-    def __init__(self, cloud, config=None):
-        self.cloud = cloud
+    def __init__(self, cloud, config=None, env=None):
+        self.cloud, self.env = cloud, env
         self.files = [cloud.config_file]
         if config:
             directory = tempfile.mkdtemp(dir=cloud.dir)
@@ -45,7 +45,7 @@ class Cli:
             self.argv(*arguments),
             capture_output=True,
             text=True,
-            env=process.environment(),
+            env=self.env or process.environment(),
             timeout=600,
         )
         result = Result(done)

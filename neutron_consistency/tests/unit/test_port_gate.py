@@ -1,0 +1,179 @@
+"""Which ports may be changed unattended, whatever their label says."""
+
+import testscenarios
+
+from neutron_consistency.tests.servers import nova_stand_in
+from neutron_consistency.tests.unit import small_cloud
+from neutron_consistency.tests.unit.small_cloud import id_of
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+CHECKS = (
+    '--check=port-missing-router,port-missing-floatingip,dhcp-stranded-port'
+)
+PORT, DEVICE = id_of('port'), id_of('device')
+INTERFACE = {
+    'device_owner': 'network:router_interface',
+    'device_id': DEVICE,
+    'address': '10.0.0.1',
+}
+FLOATING = {
+    **INTERFACE,
+    'device_owner': 'network:floatingip',
+    'project_id': '',
+}
+GATEWAY = {**FLOATING, 'device_owner': 'network:router_gateway'}
+DHCP = {'device_owner': 'network:dhcp', 'device_id': 'reserved_dhcp_port'}
+LABEL, HOST = 'a member can write', 'bound to a host'
+L3 = {'id': 'l3', 'host': 'a', 'agent_type': 'L3 agent'}
+
+# The port, other rows, and the words of its finding if it needs approval.
+CASES = {
+    "a router's own interface": (INTERFACE, {}, None),
+    'the same under OVN': ({**INTERFACE, 'status': 'ACTIVE'}, {}, None),
+    "the same on its agent's host": (
+        {**INTERFACE, 'status': 'ACTIVE', 'host': 'a'},
+        {'agents': {**L3, 'configurations': '{"agent_mode": "dvr_snat"}'}},
+        None,
+    ),
+    'a gateway on a chassis': ({**GATEWAY, 'host': 'a'}, {}, None),
+    "a floating IP's own port": (FLOATING, {}, None),
+    "a DHCP agent's own port": (
+        {**DHCP, 'status': 'ACTIVE', 'host': 'a'},
+        {'agents': {**L3, 'agent_type': 'DHCP agent'}},
+        None,
+    ),
+    'bound to a compute host': ({**INTERFACE, 'host': 'a'}, {}, HOST),
+    'bound to a DVR compute host': (
+        {**INTERFACE, 'host': 'a'},
+        {'agents': {**L3, 'configurations': '{"agent_mode": "dvr"}'}},
+        HOST,
+    ),
+    'a bound floating IP': ({**FLOATING, 'host': 'a'}, {'agents': L3}, HOST),
+    'DHCP with no agent there': ({**DHCP, 'host': 'a'}, {'agents': L3}, HOST),
+    'an ACTIVE floating IP': ({**FLOATING, 'status': 'ACTIVE'}, {}, 'ACTIVE'),
+    'not the gateway address': (
+        {**INTERFACE, 'address': '10.0.0.9'},
+        {},
+        LABEL,
+    ),
+    "a project's floating IP": ({**FLOATING, 'project_id': 'p'}, {}, LABEL),
+    "a project's gateway": ({**GATEWAY, 'project_id': 'p'}, {}, LABEL),
+    'a security group': (
+        INTERFACE,
+        {'securitygroupportbindings': {'port_id': PORT}},
+        LABEL,
+    ),
+    'port security': (
+        DHCP,
+        {
+            'portsecuritybindings': {
+                'port_id': PORT,
+                'port_security_enabled': 1,
+            }
+        },
+        LABEL,
+    ),
+    'our record': (
+        INTERFACE,
+        {'consistency_port_events': {'port_id': PORT}},
+        'port record',
+    ),
+    "a trunk's parent": (INTERFACE, {'trunks': {'port_id': PORT}}, 'trunk'),
+    'a subport': (DHCP, {'subports': {'port_id': PORT}}, 'trunk'),
+    'a floating IP': (
+        INTERFACE,
+        {'floatingips': {'fixed_port_id': PORT}},
+        'does not bring back its floating IP',
+    ),
+    'a port forwarding': (
+        INTERFACE,
+        {'portforwardings': {'internal_neutron_port_id': PORT}},
+        'does not bring back its port forwardings',
+    ),
+}
+
+
+class GateTestCase(small_cloud.TestCase):
+    def plant(self, address=None, **port):
+        network = self.cloud.network('network')
+        subnet = self.cloud.subnet('subnet', network)
+        addresses = [(subnet, address)] if address else []
+        self.cloud.port('port', network, addresses, **port)
+
+    def assert_class(self, words, command=None):
+        (finding,) = (command or self.cli).findings(CHECKS)
+        self.assertEqual('approval' if words else 'safe', finding['repair'])
+        self.assertIn(words or 'under a new id', finding['detail'])
+
+
+class StateTest(GateTestCase):
+    scenarios = [(name, {'case': case}) for name, case in CASES.items()]
+
+    def test_its_class_and_the_sign_that_is_named(self):
+        port, rows, words = self.case
+        self.plant(**port)
+        for table, row in rows.items():
+            self.db.add(table, **row)
+        self.assert_class(words)
+
+
+class NovaTest(GateTestCase):
+    def setUp(self):
+        super().setUp()
+        self.nova = self.useFixture(nova_stand_in.Nova())
+        self.cli = self.with_config(nova=self.nova.options)
+
+    def test_a_server_that_nova_knows(self):
+        self.plant(**INTERFACE)
+        self.assert_class(None)
+        self.nova.running = [DEVICE]
+        self.assert_class('Nova knows a server')
+
+    def test_a_nova_that_cannot_answer(self):
+        self.plant(**INTERFACE)
+        self.nova.show = lambda id: (500, {})
+        self.assert_class('Nova could not say')
+
+    def test_a_migrating_port_that_names_another_server(self):
+        self.plant(device_owner='compute:nova', device_id=DEVICE, host='node')
+        self.cloud.bind(PORT, 'target', 'INACTIVE')
+        self.nova.running = [DEVICE]
+        self.assertEqual('approval', self.cli.findings()[0]['repair'])
+        self.nova.macs = [small_cloud.mac_of('port')]
+        self.assertEqual('safe', self.cli.findings()[0]['repair'])
+
+    def test_a_server_that_was_deleted_before_it_had_a_host(self):
+        self.plant(device_owner='compute:nova', device_id=DEVICE)
+        server = {'status': 'DELETED', 'OS-EXT-STS:vm_state': 'building'}
+        self.nova.deleted_list = lambda id: (
+            200,
+            {'servers': [{'id': id, **server}]},
+        )
+        self.assertEqual(
+            'port-deleted-server', self.cli.findings()[0]['check']
+        )
+
+    def test_a_record_with_nothing_of_novas_is_pointed_out(self):
+        self.assertNotIn('nova_users', self.cli.run('check').err)
+        self.db.add('consistency_port_events', id='1', host='node', by_nova=0)
+        self.assert_error(
+            0, 'Set [consistency] nova_users', self.cli.run('check')
+        )
+        self.db.add('consistency_port_events', id='2', by_nova=1)
+        self.assertNotIn('nova_users', self.cli.run('check').err)
+
+
+class ApprovalTest(GateTestCase):
+    def test_a_new_sign_of_life_ends_an_approval(self):
+        self.plant(**{**INTERFACE, 'host': 'a'})
+        self.cli.json('scan')
+        self.db.sql("UPDATE consistency_findings SET state = 'approved'")
+        self.assertEqual('approved', self.cli.findings(CHECKS)[0]['state'])
+        self.db.add('floatingips', fixed_port_id=PORT)
+        self.assertEqual('new', self.cli.findings(CHECKS)[0]['state'])
+
+    def test_an_external_dns_record_is_named_before_the_repair(self):
+        self.plant(**INTERFACE)
+        self.db.add('portdnses', port_id=PORT, current_dns_name='www')
+        self.assertIn('DNS record', self.cli.findings(CHECKS)[0]['detail'])
