@@ -66,6 +66,6 @@ def register_referenced(conf: cfg.ConfigOpts) -> None:
     for group, name in set(_REFERENCE.findall(values)):
         if group in _LATER_GROUPS or name in _LATER_OPTIONS:
             continue
-        known = (conf[group] if group in conf else ()) if group else conf
+        known = (conf[group] if group in set(conf) else ()) if group else conf
         if (group or 'default', name) in are_set and name not in known:
             conf.register_opt(cfg.StrOpt(name, secret=True), group or None)

@@ -42,7 +42,7 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
     missing = {}
     for done, server_id in enumerate(sorted(suspects)):
         scan.on_progress(done, len(suspects))
-        if not text.is_uuid(server_id):
+        if not text.is_uuid(server_id):  # it is about to go into a URL
             continue
         server = nova.server(server_id)
         if not server:

@@ -63,7 +63,7 @@ def _has_sibling(*conditions: sql.Condition) -> sql.Condition:
 
 def _settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
     """None too for a member's port that names someone else's server."""
-    if not text.is_uuid(port.device_id):
+    if not server_ports.names_a_server(port.device_owner, port.device_id):
         return None
     server = scan.authority('nova').server(port.device_id)
     if server and server.is_settled and server.project_id == port.project_id:

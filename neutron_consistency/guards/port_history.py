@@ -14,11 +14,11 @@ from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
 from oslo_db import exception as db_exc
 from oslo_log import log as logging
-from oslo_utils import uuidutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.db import conflicts
+from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.own import port_history
 
 LOG = logging.getLogger(__name__)
@@ -63,7 +63,19 @@ class Recorder:
         ):
             # Also as a use begins: the last may have ended on a host without
             # the plugin, and its events must not count for this one.
-            self._run(event.context, port_history.erase, old['id'])
+            self._end_use(event.context, old, new)
+
+    def _end_use(
+        self, context: Any, old: dict[str, Any], new: dict[str, Any]
+    ) -> None:
+        """A member's new label takes no port away from its server."""
+        is_released = not (new['device_owner'] or _host(new))
+        if self.is_nova(context) or (is_released and context.is_admin):
+            self._run(context, port_history.erase, old['id'])
+            return
+        self._run(context, port_history.erase_origin, old['id'])
+        if _is_tracked(old) and old['device_owner']:
+            self._add(context, old, port_history.RELABELLED)
 
     def _on_delete(self, event: callbacks.Event) -> None:
         if _is_tracked(event.state):
@@ -130,10 +142,7 @@ class Recorder:
 
 
 def _is_tracked(port: dict[str, Any]) -> bool:
-    owner = port['device_owner'] or ''
-    return (
-        not owner or owner.startswith('compute:')
-    ) and uuidutils.is_uuid_like(port['device_id'])
+    return server_ports.names_a_server(port['device_owner'], port['device_id'])
 
 
 def _host(port: dict[str, Any]) -> str:

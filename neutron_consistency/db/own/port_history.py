@@ -20,6 +20,7 @@ BORN = 'born'  # created with a device_id, and neither owner nor host
 CLAIMED = 'claimed'  # given an owner by the device that it already named
 SUPPLIED = 'supplied'  # given an owner and a device that it did not name
 BOUND = 'bound'  # given a host, after its claim
+RELABELLED = 'relabelled'  # lost its server's labels, but not to Nova
 
 _t = tables.port_events
 
@@ -42,7 +43,16 @@ def erase(db: sql.Connection, *port_ids: str) -> None:
     A DELETE by port alone would also lock the gaps beside its rows, where the
     events of other ports go, until the transaction ends.
     """
-    keys = sql.select(_t.c.port_id, _t.c.id).where(_t.c.port_id.in_(port_ids))
+    _erase(db, _t.c.port_id.in_(port_ids))
+
+
+def erase_origin(db: sql.Connection, port_id: str) -> None:
+    """Remove all but the sign that a server may still have the port."""
+    _erase(db, (_t.c.port_id == port_id) & (_t.c.kind != RELABELLED))
+
+
+def _erase(db: sql.Connection, which: sql.Condition) -> None:
+    keys = sql.select(_t.c.port_id, _t.c.id).where(which)
     for port_id, event_id in db.execute(keys).fetchall():
         db.execute(forget(port_id).where(_t.c.id == event_id))
 

@@ -1,5 +1,8 @@
 """Healthy states, those that resemble faults above all, give no finding."""
 
+import re
+
+from neutron_consistency.checks import registry
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
@@ -13,6 +16,12 @@ class HealthyCloudTest(base.ReconcilerTestCase):
     def assert_healthy(self):
         result = self.cli.run('check')
         self.assertEqual((0, ''), (result.code, result.out), result)
+        # A check that did not run has found nothing, too.
+        lines = re.findall(r'^Skipped ([^:]+):', result.err, re.M)
+        self.assertEqual(
+            {name for name, c in registry.all_checks().items() if c.asks},
+            {name for line in lines for name in line.split(', ')},
+        )
 
     def port(self, network_id, **attributes):
         return self.cloud.create('port', network_id=network_id, **attributes)

@@ -16,7 +16,8 @@ class TestCase(small_cloud.TestCase):
         addresses = [f'10.0.0.{host}' for host in hosts]
         self.cloud.reserve(self.subnet, *addresses)
         ids = {
-            f['ip_address']: f['id'] for f in self.cli.findings('--dismissed')
+            f['ip_address']: f['id']
+            for f in self.cli.findings('--dismissed', f'--check={LEAK}')
         }
         return [ids[address] for address in addresses]
 

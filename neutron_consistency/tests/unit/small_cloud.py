@@ -196,12 +196,26 @@ def mac_of(name):
     return f'fa:16:3e:{digits[:2]}:{digits[2:4]}:{digits[4:]}'
 
 
+def _quick_engine(url, create=sa.create_engine, **options):
+    """By default each transaction opens the file, and waits for the disk."""
+    if not str(url).startswith('sqlite'):
+        return create(url, **options)
+    options['poolclass'] = sa.pool.QueuePool
+    options['connect_args'] = {'check_same_thread': False}
+    engine = create(url, **options)
+    sa.event.listen(
+        engine, 'connect', lambda db, _: db.execute('PRAGMA synchronous = OFF')
+    )
+    return engine
+
+
 class TestCase(testtools.TestCase):
     our_tables = True
 
     def setUp(self):
         super().setUp()
         self.useFixture(fixtures.FakeLogger())
+        self.patch(sa, 'create_engine', _quick_engine)
         self.cloud = self.useFixture(SmallCloud(self.our_tables))
         self.db, self.cli = self.cloud.db, cli.InProcess(self.cloud)
 
