@@ -82,7 +82,7 @@ class TroubleTest(leaky.TestCase):
         )
         self.leak(9)
         self.assert_outcomes(['repaired'], self.cli.repair_now())
-        self.assert_outcomes(['pending', 'done'], self.cli.json('history'))
+        self.assert_outcomes(['done', 'pending'], self.cli.json('history'))
 
     def test_an_unexpected_error_is_journalled_and_the_rest_go_on(self):
         self.leak(8, 9)
