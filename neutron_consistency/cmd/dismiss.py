@@ -90,9 +90,13 @@ class Dismiss(base.Command):
         """`check` shows findings without storing them, so this may scan."""
         if selection.ids is None and args.lift:
             with self.cloud.db.read() as db:
-                return list(filter(selection.covers, store.dismissed(db)))
+                return [
+                    s
+                    for s in store.dismissed(db)
+                    if selection.covers(s.subject)
+                ]
         stored = self._read(selection.ids or frozenset())
-        stored = list(filter(selection.covers, stored))
+        stored = [each for each in stored if selection.covers(each.subject)]
         if selection.ids is not None:
             rest = selection.ids - {s.subject.finding_id for s in stored}
             if not rest:

@@ -13,6 +13,7 @@ from neutron_consistency.cmd import filters
 from neutron_consistency.db import clock
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import surveying
 
 
 class History(base.Lister[journal.Entry]):
@@ -61,8 +62,10 @@ class History(base.Lister[journal.Entry]):
             self._id = text.parse_finding_id(args.finding)
         if args.run is not None:
             run_id = text.parse_uuid(args.run, 'run')
-        checks = filters.checks(args)
-        scope = filters.scope(self.cloud, args, self.tell, may_be_gone=True)
+        selection = surveying.Selection(
+            filters.checks(args),
+            filters.scope(self.cloud, args, self.tell, may_be_gone=True),
+        )
         with self.cloud.db.read() as db:
             schema.require(db, run_id and '--run')
             if args.since is not None:
@@ -72,8 +75,7 @@ class History(base.Lister[journal.Entry]):
             entries = [
                 entry
                 for entry in journal.entries(db, self._id, run_id, since)
-                if scope.covers(entry.subject)
-                and (entry.subject.check in checks or not args.check)
+                if selection.covers(entry.subject)
             ]
         named = {'finding': self._id, 'run': run_id}
         for kind, id in named.items():

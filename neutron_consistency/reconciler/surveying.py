@@ -29,10 +29,15 @@ class Selection(NamedTuple):
     def is_whole_cloud(self) -> bool:
         return self.scope.is_everything and self.ids is None
 
-    def covers(self, stored: record.StoredFinding) -> bool:
+    @property
+    def has_every_check(self) -> bool:
+        return len(self.checks) == len(registry.all_checks())
+
+    def covers(self, subject: record.Subject) -> bool:
         """Whether the filters do."""
-        subject = stored.subject
-        return subject.check in self.checks and self.scope.covers(subject)
+        return self.scope.covers(subject) and (
+            self.has_every_check or subject.check in self.checks
+        )
 
 
 class Absence(NamedTuple):
@@ -134,16 +139,12 @@ class Survey:
             if any(r.outcome == constants.FAILED for r in self.results):
                 note = f'Finding {id} was not seen, but a check has failed.'
                 return Absence(id, False, note)
-            is_filtered = not selection.scope.is_everything or (
-                len(selection.checks) < len(registry.all_checks())
+            is_all = (
+                selection.scope.is_everything and selection.has_every_check
             )
-            where = ' within these filters' if is_filtered else ''
+            where = '' if is_all else ' within these filters'
             raise exceptions.NoSuchFinding(id, where)
-        is_left_out = subject.check in registry.all_checks() and not (
-            subject.check in selection.checks
-            and selection.scope.covers(subject)
-        )
-        if is_left_out:
+        if not selection.covers(subject):
             raise exceptions.UsageError(
                 f'The filters leave out finding {id}, of {subject.check}.'
             )
