@@ -7,6 +7,8 @@ from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.servers import proxy
+from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
 from neutron_consistency.tests.servers.neutron import PROJECT
 from neutron_consistency.tests.servers.neutron import ip
 
@@ -197,3 +199,38 @@ class AnswerTest(base.ReconcilerTestCase):
         self.assert_error(1, '504', self.cli.run('undo', row['id']))
         worker = self.with_options(auto_repair=row['check'], grace_period=0)
         self.assert_outcomes(['needs-approval'], worker.json('scan'))
+
+
+if schema.RELEASE >= (29,):
+
+    class NewerAttributesTest(base.TestCase):
+        def test_an_isolated_offloaded_port_returns_as_it_was(self):
+            drivers = 'port_security,port_hardware_offload_type'
+            cloud = self.start(
+                shared.neutron_database(),
+                plugins='router,pvlan',
+                config={'ml2': {'extension_drivers': drivers}},
+            )
+            kept = {
+                'pvlan_type': 'community',
+                'pvlan_community': 'blue',
+                'hardware_offload_type': 'switchdev',
+            }
+            network_id = cloud.create('network', pvlan=True)['id']
+            cloud.subnet(network_id, '10.0.0.0/24')
+            cloud.create(
+                'port',
+                network_id=network_id,
+                device_owner='compute:nova',
+                device_id=plants.new_id(),
+                **kept,
+            )
+            nova = self.useFixture(nova_stand_in.Nova())
+            command = cli.InProcess(cloud, {'nova': nova.options})
+            (finding,) = command.findings()
+            command.repair_now(finding['id'], '--action=delete', codes=[0])
+
+            self.assertNotIn('differs', command.run('undo', finding['id']).out)
+
+            (port,) = cloud.ports(network_id)
+            self.assertEqual(kept, {key: port[key] for key in kept})
