@@ -139,13 +139,8 @@ class RivalTest(base.ReconcilerTestCase):
     def test_a_repair_that_cannot_be_journalled_is_not_made(self):
         plants.ipam_leaked_address(self.cloud)
         port = self.stranded_port()
-        self.db.sql(
-            'CREATE TRIGGER broken BEFORE INSERT ON consistency_journal '
-            "FOR EACH ROW SIGNAL SQLSTATE '45000' "
-            "SET MESSAGE_TEXT = 'disk full'"
-        )
-        self.addCleanup(self.db.sql, 'DROP TRIGGER broken')
-        rows = self.cli.repair_now(codes=[1])
+        with self.db.refusing_inserts('consistency_journal', 'disk full'):
+            rows = self.cli.repair_now(codes=[1])
         self.assert_outcomes(['failed'] * 2, rows)
         self.assertIn('disk full', rows[0]['note'])
         self.assertEqual(['10.0.0.100'], self.cloud.leaked())

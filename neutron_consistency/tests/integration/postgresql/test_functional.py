@@ -6,6 +6,5 @@ def load_tests(loader, tests, pattern):
     return portable.load(
         loader,
         postgresql.PostgreSQL,
-        'test_a_repair_that_cannot_be_journalled',  # has a MySQL trigger
         'NeighbourTest',  # about gap locks, which PostgreSQL does not take
     )
