@@ -24,3 +24,8 @@ def with_plugin():
     return neutron.Neutron(
         shared.neutron_database(), config=config(), workers=2
     )
+
+
+def counts(statements):
+    """Those with which our driver counts a subnet's reservations."""
+    return [each for each in statements if 'min(ipamallocations.' in each]

@@ -41,8 +41,7 @@ class ChoiceTest(ServerTestCase):
         with self.db.logged_statements() as statements:
             bulk = self.cloud.bulk(self.network, {}, {}, {})
         self.assertEqual(POOL, addresses(*bulk.body['ports']))
-        counts = [s for s in statements if 'min(ipamallocations.' in s]
-        self.assertEqual(1, len(counts))
+        self.assertEqual(1, len(clouds.counts(statements)))
 
     def test_a_bulk_fills_one_subnet_and_goes_on_in_the_next(self):
         self.cloud.subnet(self.network, '10.0.1.0/30')
