@@ -1,7 +1,7 @@
 """The cost of a port create with each IPAM driver, as a subnet fills.
 
 Two servers share a database and its subnets, and take turns. All of it takes
-about ten minutes, most of them in the internal driver's bulks.
+a quarter of an hour, mostly in the internal driver's bulks.
 """
 
 import argparse
@@ -22,8 +22,6 @@ from neutron_consistency.tests.servers import shared
 
 STOCK, OURS = DRIVERS = ('internal', 'consistency')
 FULL = 40000
-# A case is repeated until it has used this much CPU.
-SECONDS_PER_CASE = 10
 
 
 class Case(NamedTuple):
@@ -92,7 +90,7 @@ def measure(options):
         database.sql('ANALYZE TABLE ports, ipallocations, ipamallocations')
         cases = itertools.product(options.ports, options.held, clouds)
         for case in [Case(*case) for case in cases] * options.repeats:
-            if sum(cost.cpu for cost in costs[case]) < SECONDS_PER_CASE:
+            if sum(cost.cpu for cost in costs[case]) < options.seconds:
                 cloud, subnet = clouds[case.driver], subnets[case.held]
                 costs[case].append(create(cloud, subnet, case.ports))
     return costs
@@ -121,6 +119,7 @@ def main():
     add('--ports', type=int, nargs='+', default=[1, 100], help='per request')
     add('--drivers', nargs='+', choices=DRIVERS, default=DRIVERS)
     add('--repeats', type=int, default=25, help='of a case, at most')
+    add('--seconds', type=int, default=20, help='of CPU that end the repeats')
     add('--ipv6', action='store_true', help='in a /64, not a /16')
 
     means = {}
