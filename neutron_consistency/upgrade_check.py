@@ -14,8 +14,8 @@ from oslo_upgradecheck import upgradecheck
 
 from neutron_consistency import constants
 from neutron_consistency import exceptions
-from neutron_consistency import text
 from neutron_consistency.overview import deadline
+from neutron_consistency.overview import masking
 
 _SECONDS = 120
 _SEE = 'See them with: neutron-consistency check'
@@ -34,13 +34,14 @@ def _check(checker: object) -> upgradecheck.Result:
     except futures.TimeoutError:
         warning = f'The checks did not end within {_SECONDS} s. {_SEE}'
     except exceptions.ConsistencyError as error:
-        warning = f'Could not look for findings. {text.printable(error)}'
+        warning = f'Could not look for findings. {error}'
     except (Exception, SystemExit) as error:  # its text could hold a secret
         warning = (
             f'Could not look for findings: {type(error).__name__}. Run: '
             'neutron-consistency doctor'
         )
     if warning:
+        warning = masking.shareable(warning)
         return upgradecheck.Result(upgradecheck.Code.WARNING, warning)
     return upgradecheck.Result(upgradecheck.Code.SUCCESS, 'Nothing found.')
 

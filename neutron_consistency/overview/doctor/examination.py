@@ -5,20 +5,18 @@ from __future__ import annotations
 from concurrent import futures
 import contextlib
 import functools
-import re
 from typing import Callable, NamedTuple
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import exceptions
-from neutron_consistency import text
 from neutron_consistency.overview import deadline
+from neutron_consistency.overview import masking
 from neutron_consistency.overview.doctor import answers
 from neutron_consistency.overview.doctor import records
 from neutron_consistency.overview.doctor import settings
 from neutron_consistency.overview.doctor.answers import Answer
 
 _DATABASE = 'database'
-_USER_IN_URL = re.compile(r'(?<=://)[^/\s]*@')
 
 
 class Line(NamedTuple):
@@ -75,8 +73,7 @@ def examine(patient: answers.Patient, seconds: float) -> list[Line]:
 
 
 def line(topic: str, answer: Answer) -> Line:
-    """A library's error may quote a URL, and a URL may hold a password."""
-    detail = text.printable(_USER_IN_URL.sub('***@', answer.detail))
+    detail = masking.shareable(answer.detail)
     return Line(topic, answer.word, detail, answer.remedy)
 
 

@@ -18,6 +18,7 @@ LEAKED_ADDRESS = 'ipam-leaked-address'
 LEAKED_ID = 'segment-leaked-id'
 MOST_SHOWN = 10
 _NEARLY_FULL = 0.9
+_SUBNETS_PER_QUERY = 20
 
 
 class Pool(NamedTuple):
@@ -64,7 +65,7 @@ def of_subnets(
     ]
     candidates.sort(key=lambda pair: (-pair[0], pair[1].id))
     fullest: list[Pool] = []
-    for batch in paging.batches(candidates, 100):
+    for batch in paging.batches(candidates, _SUBNETS_PER_QUERY):
         if len(fullest) == MOST_SHOWN and batch[0][0] <= fullest[-1].share:
             break
         held = collections.defaultdict(list)

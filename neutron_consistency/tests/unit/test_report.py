@@ -7,6 +7,7 @@ import shlex
 import sys
 import zipfile
 
+from neutron_consistency.checks import registry
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 from neutron_consistency.tests.unit import troubled_cloud
@@ -130,14 +131,14 @@ class ReportTest(TestCase):
         self.assertIn('VNI pools The database failed', page.text('skipped'))
 
     def test_the_fullest_subnet_is_not_the_one_with_most_addresses(self):
-        for n in range(110):  # their addresses are outside their pools
+        for n in range(22):  # their addresses are outside their pools
             network, id = subnet(self.cloud, f'n{n}', '10.0.0')
             outside = troubled_cloud.addresses('10.9.9', 1, 3)
             self.cloud.port(f'p{n}', network, [(id, a) for a in outside])
         subnet(self.cloud, 'fullest', '10.0.0', used=2)
         page = self.report(code=0)
         self.assertRegex(page.rows('subnets')[0], '^fullest.* 2 0 251$')
-        self.assertIn('the 10 fullest of 111', page.text('pools'))
+        self.assertIn('the 10 fullest of 23', page.text('pools'))
 
     def test_an_ipv6_pool(self):
         _, id = subnet(self.cloud, 'a', '10.0.0')
@@ -182,6 +183,15 @@ class ReportTest(TestCase):
         self.assertNotIn('<b>', page.source)
         self.assertNotIn('\u202e', page.source)
         self.assertIn(r'<b>"&\u202e{{7*7}}', page.text('subnets'))
+
+    def test_a_password_in_a_url_is_not_shown(self):
+        url = f'http://me:s3cret@127.0.0.1:{process.free_port()}'
+        check = registry.all_checks()['port-rescheduled']
+        self.patch(check, 'find', lambda scan: scan.prove('nova'))
+        cli = self.with_config(nova={'auth_type': 'none', 'endpoint': url})
+        page = self.report(code=1, cli=cli)
+        self.assertIn('Cannot reach Nova', page.text('skipped'))
+        self.assertNotIn('s3cret', page.source)
 
     def test_a_wrong_output_is_refused(self):
         for path in (self.cloud.dir, self.cloud.dir / 'missing/report.html'):

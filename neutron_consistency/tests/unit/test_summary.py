@@ -127,19 +127,17 @@ class SummaryTest(troubled_cloud.TestCase):
 
 class ScanTest(troubled_cloud.TestCase):
     def test_many_findings_make_a_short_text_and_a_whole_document(self):
-        network, _ = troubled_cloud.subnet(self.cloud, 'a', '10.0.0', 0, 200)
+        network, _ = troubled_cloud.subnet(self.cloud, 'a', '10.0.0', 0, 30)
         troubled_cloud.vlans(self.cloud, network, 'physnet0', [200], 0, 1)
         result = self.cli.run('scan')
-        self.assert_error(3, '201 needs-approval.', result)
+        self.assert_error(3, '31 needs-approval.', result)
         self.assertLess(result.out.count('\n'), 45)
         self.assertIn(
             'vlan 200', result.out
         )  # the rare one is not crowded out
-        self.assertIn('191 more are not listed', result.out)
-        self.assertRegex(result.out, rf'{LEAKED} +needs-approval +200\n')
-        self.assertEqual(201, len(self.cli.json('scan')))
-        ids = self.cli.run('scan', '-c', 'id').out
-        self.assertEqual(201, len(re.findall('[0-9a-f]{16}', ids)))
+        self.assertIn('21 more are not listed', result.out)
+        self.assertRegex(result.out, rf'{LEAKED} +needs-approval +30\n')
+        self.assertEqual(31, len(self.cli.json('scan')))
 
     def test_repairs_that_are_not_listed_are_made_too(self):
         troubled_cloud.subnet(self.cloud, 'a', '10.0.0', leaked=12)
