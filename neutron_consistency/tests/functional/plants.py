@@ -13,23 +13,32 @@ import datetime
 import uuid
 
 from neutron_consistency.tests.functional import faults
+from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers.neutron import PROJECT
 from neutron_consistency.tests.servers.neutron import ip
 
-Plant = collections.namedtuple('Plant', 'check repair run')
+Plant = collections.namedtuple('Plant', 'check repair run config')
 Planted = collections.namedtuple('Planted', 'fields revive', defaults=[None])
 
 PLANTS = {}
 HOST, OTHER_HOST = 'node-any-a', 'node-any-b'
 
 
-def plant(repair, check=None):
+def plant(repair, check=None, config=None):
+    """:param config: options without which the command skips the check."""
+
     def register(run):
         name = check or run.__name__.replace('_', '-')
-        PLANTS[run.__name__] = Plant(name, repair, run)
+        PLANTS[run.__name__] = Plant(name, repair, run, config)
         return run
 
     return register
+
+
+def configure(command, plant):
+    if plant.config:
+        path = command.cloud.dir / f'{plant.check}.conf'
+        command.files.append(process.write_ini(path, plant.config))
 
 
 def new_id():
@@ -210,12 +219,13 @@ def ipam_orphan_subnet(cloud):
     return Planted({'subnet_id': subnet_id, 'network_id': None}, put_back)
 
 
-@plant('none')
+@plant('approval')
 def ipam_missing_subnet(cloud):
     network_id, subnet_id = cloud.network()
     cloud.create('port', network_id=network_id)
-    cloud.db.sql('DELETE FROM ipamsubnets')
-    return Planted({'network_id': network_id, 'subnet_id': subnet_id})
+    put_back = remove_rows(cloud, 'ipamsubnets')
+    fields = {'network_id': network_id, 'subnet_id': subnet_id}
+    return Planted(fields, put_back)
 
 
 @plant('safe')

@@ -9,6 +9,7 @@ from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import surveying
 from neutron_consistency.tests.functional import every_plant
+from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import snapshot
 
 
@@ -37,6 +38,7 @@ class OvertakenRepair:
     ]
 
     def test_it_leaves_alone_what_came_alive(self):
+        plants.configure(self.cli, self.plant)
         planted = self.plant.run(self.cloud)
         planned = Planned(self.cli)
         (step,) = planned.steps

@@ -5,6 +5,7 @@ import testscenarios
 from neutron_consistency.checks import registry
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import every_plant
+from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import snapshot
 
 load_tests = testscenarios.load_tests_apply_scenarios
@@ -19,6 +20,7 @@ class PlantedStateTest(base.ReconcilerTestCase):
     ]
 
     def test_find_repair_and_undo(self):
+        plants.configure(self.cli, self.plant)
         finding = self.find()
         broken = snapshot.of_neutron(self.db, snapshot.VOLATILE)
         if self.plant.repair != 'safe':
