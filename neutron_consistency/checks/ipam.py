@@ -13,13 +13,16 @@ from typing import Iterable, Iterator, TypedDict
 
 import sqlalchemy as sa
 
+from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.actions import ipam as actions
+from neutron_consistency.actions import ipam_rebuilding
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
 
@@ -31,7 +34,9 @@ _ADDRESS_IN_SUBNET = t.addresses.c.subnet_id == _SUBNET_ID
 _SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
 
 
-def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
+def subnets_by_id(
+    db: sql.Connection, ids: Iterable[str]
+) -> dict[str, sql.Row]:
     query = sql.select(*t.subnets.c)
     return {
         row.id: row
@@ -40,18 +45,42 @@ def _subnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
     }
 
 
-class _Place(TypedDict):
+class Place(TypedDict):
     project_id: str
     network_id: str
     subnet_id: str
 
 
-def _place(subnet: sql.Row) -> _Place:
+def place(subnet: sql.Row) -> Place:
     return {
         'project_id': subnet.project_id,
         'network_id': subnet.network_id,
         'subnet_id': subnet.id,
     }
+
+
+def record_pages(scan: base.Scan) -> Iterator[sql.Condition]:
+    if scan.scope.subnet_id:
+        yield _SUBNET_ID.in_([scan.scope.subnet_id])
+    elif scan.scope.network_id:
+        its_subnets = sql.select(t.subnets.c.id).where(
+            t.subnets.c.network_id == scan.scope.network_id
+        )
+        yield _SUBNET_ID.in_([r.id for r in scan.db.fetch(its_subnets)])
+    else:
+        yield from scan.pages(t.ipam_subnets.c.id, _SUBNETS_PER_PAGE)
+
+
+def warning_about(own: list[allocation_pools.Pool]) -> str | None:
+    """Of what would follow if IPAM were rebuilt from the subnet's pools."""
+    if allocation_pools.spans(own) is None:
+        return (
+            "The subnet's own pools are not ranges of addresses. Correct its "
+            'rows in ipallocationpools first.'
+        )
+    if not own:
+        return 'The subnet has no pool, so IPAM would choose no address.'
+    return None
 
 
 def _canonical(address: str) -> str:
@@ -82,26 +111,15 @@ class _AddressCheck(base.Check):
             query = query.with_hint(
                 t.addresses, 'IGNORE INDEX (PRIMARY)', dialect
             )
-        for page in self._pages(scan):
+        for page in record_pages(scan):
             with scan.db.read() as db:
                 rows = list(db.execute(query.where(page)))
                 rows = list(self._in_every_spelling(db, rows))
-                subnets = _subnets(db, {row.subnet_id for row in rows})
+                subnets = subnets_by_id(db, {row.subnet_id for row in rows})
             for row in rows:
                 # The record of a deleted subnet is one finding of its own.
                 if row.subnet_id in subnets:
                     yield self._report(row, subnets[row.subnet_id])
-
-    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
-        if scan.scope.subnet_id:
-            yield _SUBNET_ID.in_([scan.scope.subnet_id])
-        elif scan.scope.network_id:
-            its_subnets = sql.select(t.subnets.c.id).where(
-                t.subnets.c.network_id == scan.scope.network_id
-            )
-            yield _SUBNET_ID.in_([r.id for r in scan.db.fetch(its_subnets)])
-        else:
-            yield from scan.pages(t.ipam_subnets.c.id, _SUBNETS_PER_PAGE)
 
     def _in_every_spelling(
         self, db: sql.Connection, rows: list[sql.Row]
@@ -160,7 +178,7 @@ class LeakedAddress(_AddressCheck):
             ),
             resource_id=subnet.id,
             ip_address=row.ip_address,
-            **_place(subnet),
+            **place(subnet),
         )
 
 
@@ -209,7 +227,7 @@ class UnreservedAddress(_AddressCheck):
             resource_id=row.port_id,
             port_id=row.port_id,
             ip_address=row.ip_address,
-            **_place(subnet),
+            **place(subnet),
         )
 
 
@@ -252,15 +270,27 @@ class MissingSubnet(base.Check):
         deployment.require_internal_ipam(scan.conf)
         with scan.db.read() as db:
             records, subnet_ids = _both_sides(db)
-            missing = _subnets(db, sorted(subnet_ids - set(records.values())))
+            missing = subnets_by_id(
+                db, sorted(subnet_ids - set(records.values()))
+            )
+            pools = allocation_pools.of_subnets(db, missing)
         for subnet in missing.values():
+            own = pools[subnet.id]
+            can_rebuild = allocation_pools.spans(own) is not None
+            rebuild = ipam_rebuilding.RebuildIpamSubnet(subnet.id, own)
             yield self.finding(
                 (subnet.id,),
-                'IPAM has no record of '
-                f'{text.named("subnet", subnet.id, subnet.name)}, so no port '
-                'can get an address there. If ipam_driver was changed, '
-                'change it back; else restore its ipamsubnets and '
-                'ipamallocationpools rows from a backup.',
+                text.sentences(
+                    'IPAM has no record of '
+                    f'{text.named("subnet", subnet.id, subnet.name)}, so no '
+                    'port can get an address there. If ipam_driver was '
+                    'changed by mistake, change it back. Otherwise the '
+                    "record can be rebuilt from the subnet's pools and ports.",
+                    warning_about(own),
+                ),
+                *([rebuild] if can_rebuild else []),
                 resource_id=subnet.id,
-                **_place(subnet),
+                repair_class=constants.APPROVAL,
+                revision=finding.derive_id(own),
+                **place(subnet),
             )

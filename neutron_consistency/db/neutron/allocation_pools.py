@@ -1,0 +1,76 @@
+"""A subnet's allocation pools, which Neutron stores twice.
+
+The API shows the subnet's own. Addresses are drawn from IPAM's copy.
+"""
+
+from __future__ import annotations
+
+import collections
+import ipaddress
+from typing import Iterable, NamedTuple
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import tables as t
+
+_MOST_SHOWN = 4
+
+
+class Pool(NamedTuple):
+    first_ip: str
+    last_ip: str
+
+
+def of_subnets(
+    db: sql.Connection, ids: Iterable[str]
+) -> dict[str, list[Pool]]:
+    return _read(db, t.pools, 'subnet_id', ids)
+
+
+def of_records(
+    db: sql.Connection, ids: Iterable[str]
+) -> dict[str, list[Pool]]:
+    return _read(db, t.ipam_pools, 'ipam_subnet_id', ids)
+
+
+def _read(
+    db: sql.Connection, table: sql.Table, owner: str, ids: Iterable[str]
+) -> dict[str, list[Pool]]:
+    """Sorted. An id that has no pool gives an empty list."""
+    found = collections.defaultdict(list)
+    query = sql.select(table.c[owner], table.c.first_ip, table.c.last_ip)
+    for batch in paging.batches(ids):
+        for id, *ends in db.execute(query.where(table.c[owner].in_(batch))):
+            found[id].append(Pool(*ends))
+    for pools in found.values():
+        pools.sort()
+    return found
+
+
+def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
+    """The same for the same addresses, however they are spelt or split.
+
+    None if a pool is not a range of addresses.
+    """
+    try:
+        ranges = sorted(
+            [int(ipaddress.ip_address(e)) for e in p] for p in pools
+        )
+    except ValueError:
+        return None
+    merged: list[tuple[int, int]] = []
+    for first, last in ranges:
+        if first > last:
+            return None
+        if merged and first <= merged[-1][1] + 1:
+            first, earlier_last = merged.pop()
+            last = max(last, earlier_last)
+        merged.append((first, last))
+    return merged
+
+
+def describe(pools: list[Pool]) -> str:
+    shown = [f'{first} to {last}' for first, last in pools[:_MOST_SHOWN]]
+    if len(pools) > _MOST_SHOWN:
+        shown.append(f'and {len(pools) - _MOST_SHOWN} more')
+    return ', '.join(shown) or 'none'
