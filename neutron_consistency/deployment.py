@@ -36,6 +36,18 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt('region_name'),
         cfg.StrOpt('endpoint_type', default='public'),
     ],
+    'QUOTAS': [
+        cfg.StrOpt('quota_driver'),  # its default differs between releases
+        cfg.BoolOpt('track_quota_usage', default=True),
+        cfg.IntOpt('default_quota', default=-1),
+        cfg.IntOpt('quota_floatingip', default=50),
+        cfg.IntOpt('quota_network', default=100),
+        cfg.IntOpt('quota_port', default=500),
+        cfg.IntOpt('quota_router', default=10),
+        cfg.IntOpt('quota_security_group', default=10),
+        cfg.IntOpt('quota_security_group_rule', default=100),
+        cfg.IntOpt('quota_subnet', default=100),
+    ],
 }
 
 _ML2 = {'ml2', 'neutron.plugins.ml2.plugin.Ml2Plugin'}
@@ -50,6 +62,17 @@ _L3_PLUGINS = {
     'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
     'ovn-router',
     'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+}
+_TRUNK_PLUGINS = {'trunk', 'neutron.services.trunk.plugin.TrunkPlugin'}
+# These map no host to a segment, unless it has a row in Neutron's agents.
+_DRIVERS_WITH_AGENTS = {
+    'baremetal',
+    'genericswitch',
+    'l2population',
+    'linuxbridge',
+    'macvtap',
+    'openvswitch',
+    'sriovnicswitch',
 }
 _RANGE_PLUGINS = {
     'network_segment_range',
@@ -80,6 +103,36 @@ def require_ml2(conf: cfg.ConfigOpts) -> None:
         raise exceptions.NotApplicable(
             f'core_plugin is {text.printable(conf.core_plugin)}, not ml2'
         )
+
+
+def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
+    """OVN's chassis, for one, are not in Neutron's table of agents."""
+    require_ml2(conf)
+    drivers = conf.ml2.mechanism_drivers
+    others = [name for name in drivers if name not in _DRIVERS_WITH_AGENTS]
+    if others:
+        raise exceptions.NotApplicable(
+            f'with the mechanism driver {text.printable(others[0])}, a host '
+            'may have no agent row, so a removed host cannot be told'
+        )
+    if not drivers:
+        raise exceptions.NotApplicable(
+            '[ml2] mechanism_drivers is not set: add ml2_conf.ini with '
+            '--config-file'
+        )
+
+
+def require_trunk_tables(conf: cfg.ConfigOpts) -> None:
+    if not _TRUNK_PLUGINS.intersection(conf.service_plugins):
+        raise exceptions.NotApplicable(
+            'service_plugins has no trunk, so trunks may live outside '
+            "Neutron's database"
+        )
+
+
+def default_quota(conf: cfg.ConfigOpts, resource: str) -> int:
+    """For a project with no quota of its own. Below 0 there is no limit."""
+    return getattr(conf.QUOTAS, f'quota_{resource}', conf.QUOTAS.default_quota)
 
 
 def require_l3_tables(conf: cfg.ConfigOpts) -> None:

@@ -20,15 +20,21 @@ from neutron_consistency.db.neutron import tables as t
 
 _NETWORKS_PER_PAGE = 500
 _SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
+IS_STRANDED = sa.and_(
+    ~ports.has(t.addresses.c.port_id),
+    ~sql.exists(
+        t.subnets, t.subnets.c.network_id == t.ports.c.network_id, _SERVES_DHCP
+    ),
+)
 
 
-def _is_port_of(host: str, network_id: str, device_id: str) -> bool:
+def is_port_of(host: str, network_id: str, device_id: str) -> bool:
     """By the agent's own rule; new releases append the segmentation id."""
     host_id = uuid.uuid5(uuid.NAMESPACE_DNS, host.split('.')[0])
     return device_id.startswith(f'dhcp{host_id}-{network_id}')
 
 
-def _schedule(*columns: sql.Column) -> sql.Query:
+def schedule(*columns: sql.Column) -> sql.Query:
     return sql.select(t.dhcp_schedule.c.network_id, *columns).where(
         t.agents.c.id == t.dhcp_schedule.c.dhcp_agent_id
     )
@@ -40,15 +46,7 @@ class StrandedPort(base.PortCheck):
     name = 'dhcp-stranded-port'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for port in scan.ports(
-            ports.IS_DHCP_AGENTS,
-            ~ports.has(t.addresses.c.port_id),
-            ~sql.exists(
-                t.subnets,
-                t.subnets.c.network_id == t.ports.c.network_id,
-                _SERVES_DHCP,
-            ),
-        ):
+        for port in scan.ports(ports.IS_DHCP_AGENTS, IS_STRANDED):
             yield self.port_finding(
                 scan,
                 port,
@@ -81,7 +79,7 @@ class SurplusPort(base.PortCheck):
 
     def _is_surplus(self, db: sql.Connection, port: ports.Port) -> bool:
         network_id = port.network_id
-        query = _schedule(t.agents.c.host).where(
+        query = schedule(t.agents.c.host).where(
             t.dhcp_schedule.c.network_id == network_id
         )
         hosts = [row.host for row in db.execute(query)]
@@ -89,7 +87,7 @@ class SurplusPort(base.PortCheck):
             db, ports.IS_DHCP, t.ports.c.network_id == network_id
         )
         owned = [
-            [p for p in siblings if _is_port_of(host, network_id, p.device_id)]
+            [p for p in siblings if is_port_of(host, network_id, p.device_id)]
             for host in hosts
         ]
         if not owned or not all(owned):
@@ -123,7 +121,7 @@ class MissingPort(base.Check):
                 devices = self._devices(db, {a.network_id for a in agents})
             for agent in agents:
                 if not any(
-                    _is_port_of(agent.host, agent.network_id, device_id)
+                    is_port_of(agent.host, agent.network_id, device_id)
                     for device_id in devices[agent.network_id]
                 ):
                     yield self._report(agent)
@@ -138,7 +136,7 @@ class MissingPort(base.Check):
                 t.segment_hosts.c.host == t.agents.c.host,
             ),
         )
-        return _schedule(
+        return schedule(
             t.agents.c.id,
             t.agents.c.host,
             t.networks.c.name,
