@@ -1,0 +1,28 @@
+"""Neutron's stored counts of what each project has."""
+
+from __future__ import annotations
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import extension_tables
+from neutron_consistency.db.neutron import tables as t
+
+# The resources whose usage Neutron itself tracks.
+TRACKED = {
+    'floatingip': t.floating_ips,
+    'network': t.networks,
+    'port': t.ports,
+    'router': t.routers,
+    'security_group': t.security_groups,
+    'security_group_rule': t.group_rules,
+    'subnet': t.subnets,
+    'subnetpool': extension_tables.subnet_pools,
+}
+
+
+def count(resource: str, project_id: str | sql.Column) -> sql.Query:
+    """As Neutron counts when the stored count is dirty."""
+    table = TRACKED[resource]
+    query = sql.select(sa.func.count()).select_from(table)
+    return query.where(table.c.project_id == project_id)
