@@ -12,11 +12,12 @@ from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.clients import rest
 
-# Keystone's rule for an id. Nothing else goes into a URL's path.
-_ID = re.compile(r'[A-Za-z0-9-]{1,64}')
+# Nothing else goes into a URL's path.
+_ID = re.compile(r'[A-Za-z0-9_-]{1,64}')
 # For so few projects, one request each costs less than the list of all.
 _FEW = 5
-# Releases that have pages prefer this to their list_limit; others ignore it.
+# Releases that have pages prefer this to their list_limit, and without it cut
+# the list in silence. Older ones ignore it.
 _PAGE = 1000
 
 
@@ -51,7 +52,7 @@ class Keystone(rest.Authority):
         """Prove that we see the projects of every domain."""
         # No project has this id, so no rule about one project or domain can
         # allow the request. Only who may see all gets 404 instead of 403.
-        self._name(uuid.uuid4().hex)
+        self.exact_name(uuid.uuid4().hex)
         session: Any = self._connected().session
         with self._explained():
             access = session.auth.get_access(session)
@@ -78,7 +79,7 @@ class Keystone(rest.Authority):
         with contextlib.suppress(exceptions.UsageError):
             spellings.append(text.parse_uuid(id, 'project'))
         for spelling in filter(can_be_id, dict.fromkeys(spellings)):
-            if (name := self._name(spelling)) is not None:
+            if (name := self.exact_name(spelling)) is not None:
                 return name
         return None
 
@@ -102,7 +103,8 @@ class Keystone(rest.Authority):
             if response.status_code == 404:  # the marker was just deleted
                 return Listing(names, True)
 
-    def _name(self, id: str) -> str | None:
+    def exact_name(self, id: str) -> str | None:
+        """As project_name(), for one spelling that can_be_id()."""
         response = self._get(f'/projects/{id}', {}, also=404)
         if response.status_code == 200:
             return self._body(response, 'project')['name']
@@ -115,6 +117,8 @@ class Keystone(rest.Authority):
         self, path: str, query: Mapping[str, object], also: int = 200
     ) -> rest.Response:
         """:param also: a status that is an answer too."""
+        if not self.is_configured:
+            raise exceptions.Unknown(f'[{self.group}] has no credentials.')
         response = self._request('GET', path, params=query)
         if response.status_code in (200, also):
             return response

@@ -15,6 +15,8 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import tables as t
 
 _KINDS = ('project', 'network', 'subnet')
+_LONGEST_NAME = 64  # of a project, in Keystone
+_MOST_SHOWN = 20
 
 
 def add(parser: argparse.ArgumentParser, checks: bool = True) -> None:
@@ -77,12 +79,44 @@ def project(
         if lookup.project_owns_anything(db, word):
             return id
     if not lookup.is_project_id(word):
+        spelling = _ask_keystone(cloud, word)
+        id = text.parse_project(spelling)
+        with cloud.db.read() as db:
+            if lookup.project_owns_anything(db, spelling):
+                return id
+    tell(f'Note: Neutron has nothing of project {text.printable(id)}.')
+    return id
+
+
+def _ask_keystone(cloud: cloud_module.Cloud, word: str) -> str:
+    """The id of the one project that has this name, or this unusual id."""
+    keystone, name = cloud.authority('keystone'), word.strip()
+    if not keystone.is_configured:
         raise exceptions.UsageError(
             f'{word!r} is not a project id. Find the id with: openstack '
             'project show NAME'
         )
-    tell(f'Note: Neutron has nothing of project {id}.')
-    return id
+    ids, is_cut = [], False
+    if len(name) <= _LONGEST_NAME and name == text.printable(name):
+        keystone.prove_privilege()  # another domain may have the name too
+        if keystone.project_name(name) is not None:
+            return name
+        names, is_cut = keystone.projects(name)
+        # MySQL ignores case. An exact name wins over its look-alikes.
+        ids = sorted([id for id in names if names[id] == name] or names)
+    if not ids:
+        raise exceptions.UsageError(
+            f'{word!r} is not a project id, and no project has that name.'
+        )
+    if len(ids) > 1 or is_cut:
+        shown = ids[:_MOST_SHOWN] + ['...'] * (
+            is_cut or len(ids) > _MOST_SHOWN
+        )
+        raise exceptions.UsageError(
+            f'Several projects are called {name!r}. Give one of their ids: '
+            f'{text.printable(", ".join(shown))}'
+        )
+    return ids[0]
 
 
 def _is_in_ipam(db: sql.Connection, kind: str, id: str) -> bool:

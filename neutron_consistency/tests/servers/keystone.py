@@ -32,17 +32,7 @@ class Keystone(service.Service):
 
     def start(self):
         self._tokens = {}
-        keys = {'key_repository': self.dir / 'keys'}
-        self.configure(
-            {
-                'identity': {'password_hash_rounds': 4},
-                'token': {'expiration': 86400},
-                'cache': {'enabled': True, 'backend': 'oslo_cache.dict'},
-                'credential': keys,
-                'fernet_receipts': keys,
-                'fernet_tokens': keys,
-            }
-        )
+        self.configure()
         self.manage(
             'db_sync',
             f'fernet_setup --keystone-user={os.getuid()} '
@@ -55,38 +45,56 @@ class Keystone(service.Service):
         self.launch()
         self._create_users()
 
+    def configure(self, *configs):
+        keys = {'key_repository': self.dir / 'keys'}
+        ours = {
+            'identity': {'password_hash_rounds': 4},
+            'token': {'expiration': 86400},
+            'cache': {'enabled': True, 'backend': 'oslo_cache.dict'},
+            'credential': keys,
+            'fernet_receipts': keys,
+            'fernet_tokens': keys,
+        }
+        super().configure(ours, *configs)
+
+    def restart(self, *configs):
+        self.process.stop()
+        process.wait_until(lambda: process.is_free(self.port), 'the port')
+        self.configure(*configs)
+        self.launch()
+
     def _create_users(self):
-        roles = self._ids('roles')
-        self.projects, self.users = self._ids('projects'), self._ids('users')
+        roles = self.ids('roles')
+        self.projects, self.users = self.ids('projects'), self.ids('users')
         for name, (project, granted) in USERS.items():
             if project not in self.projects:
-                self.projects[project] = self._create('project', name=project)
+                self.projects[project] = self.create('project', name=project)
             if name in self.users:
                 continue
-            self.users[name] = self._create(
+            self.users[name] = self.create(
                 'user', name=name, password=PASSWORD
             )
             grant = f'projects/{self.projects[project]}/users/'
             for role in granted:
                 path = f'{grant}{self.users[name]}/roles/{roles[role]}'
-                self._admin('PUT', path)
+                self.admin('PUT', path)
 
-    def _admin(self, method, path, body=None):
+    def admin(self, method, path, body=None):
         url = f'{self.endpoint}/{path}'
         return http.request(method, url, body, self.headers('admin')).body
 
-    def _ids(self, kinds):
-        items = self._admin('GET', kinds)[kinds]
+    def ids(self, kinds):
+        items = self.admin('GET', kinds)[kinds]
         return {item['name']: item['id'] for item in items}
 
-    def _create(self, kind, **attributes):
-        return self._admin('POST', f'{kind}s', {kind: attributes})[kind]['id']
+    def create(self, kind, **attributes):
+        return self.admin('POST', f'{kind}s', {kind: attributes})[kind]['id']
 
     def register(self, service_type, url):
         """Add to the catalog. Tokens issued earlier will not show it."""
-        service_id = self._create('service', type=service_type)
+        service_id = self.create('service', type=service_type)
         for interface in ('public', 'internal'):
-            self._create(
+            self.create(
                 'endpoint',
                 service_id=service_id,
                 interface=interface,
