@@ -155,7 +155,7 @@ class DecisionTest(ApiTestCase):
         self.assert_outcomes(['waiting'], self.cli.json('scan'))
 
     def test_nothing_else_is_accepted(self):
-        id, _ = self.stored(plants.ipam_missing_subnet)
+        id, _ = self.stored(plants.dhcp_missing_port)
         for body in (
             {'state': 'dismissed'},
             {'state': 'dismissed', 'reason': ' '},

@@ -3,6 +3,7 @@
 import re
 
 from neutron_consistency.checks import registry
+from neutron_consistency.compat import quotas
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
@@ -10,6 +11,10 @@ from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers.neutron import ip
 
 SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
+# The fault driver is not known to have agents.
+RIGHTLY_SKIPPED = {'host-stale-segment-mapping', 'host-stale-tunnel-endpoint'}
+if quotas.default_driver() != quotas.TRACKING_DRIVER:
+    RIGHTLY_SKIPPED.add('quota-usage-drift')
 
 
 class HealthyCloudTest(base.ReconcilerTestCase):
@@ -19,7 +24,8 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         # A check that did not run has found nothing, too.
         lines = re.findall(r'^Skipped ([^:]+):', result.err, re.M)
         self.assertEqual(
-            {name for name, c in registry.all_checks().items() if c.asks},
+            {name for name, c in registry.all_checks().items() if c.asks}
+            | RIGHTLY_SKIPPED,
             {name for line in lines for name in line.split(', ')},
         )
 

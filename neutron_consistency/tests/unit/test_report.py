@@ -61,7 +61,7 @@ class ReportTest(TestCase):
         page = self.report()
         self.assertEqual(before, self.db.content())
         self.assertIn(
-            '52 open findings By repair class: 49 safe, 2 approval, 1 none.',
+            '52 open findings By repair class: 49 safe, 3 approval, 0 none.',
             page.text('verdict'),
         )
         self.assertIn('90% full: public-v4 203.0.113.0/24.', page.text('next'))

@@ -31,5 +31,7 @@ class TempestTest(testtools.TestCase):
                 self.addDetail(f'{record["id"]} {name}', content)
         self.assertEqual([], [(each['id'], each['status']) for each in others])
         self.assertEqual(TESTS, len(records))
-        self.assertEqual([], cli.Cli(cloud).findings())
+        # Tempest deletes its projects, but not always their default groups.
+        config = {'consistency': {'disabled_checks': 'project-deleted'}}
+        self.assertEqual([], cli.Cli(cloud, config).findings())
         self.assertEqual(([], []), (cloud.leaked(), cloud.unreserved()))
