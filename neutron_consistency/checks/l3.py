@@ -13,6 +13,7 @@ from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
 
@@ -47,7 +48,7 @@ class _MissingDevice(base.PortCheck):
 
 class MissingRouter(_MissingDevice):
     name = 'port-missing-router'
-    owners = ports.ROUTER_OWNERS
+    owners = (*ports.ROUTER_OWNERS, routers.DELETING)
     device = 'router'
     devices = t.routers
     references = (

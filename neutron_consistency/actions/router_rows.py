@@ -1,0 +1,140 @@
+"""Actions on a router's rows that no REST call reaches.
+
+No agent or driver hears of them. Each change of routerports bumps the port's
+revision, so that it conflicts with a rival request on any database node.
+"""
+
+from __future__ import annotations
+
+from oslo_config import cfg
+import sqlalchemy as sa
+
+from neutron_consistency import exceptions
+from neutron_consistency.actions import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import router_attributes
+from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.neutron import tables as t
+
+
+def _router_exists(row: base.Changes) -> sql.Condition:
+    return sql.exists(t.routers, t.routers.c.id == row['router_id'])
+
+
+def insert_row(db: sql.Connection, row: base.Changes) -> bool:
+    its_row = t.router_ports.c.port_id == row['port_id']
+    return rows.insert_if(
+        db,
+        t.router_ports,
+        row,
+        _router_exists(row),
+        ~sql.exists(t.router_ports, its_row),
+    )
+
+
+def _delete_row(
+    db: sql.Connection, row: base.Changes, *conditions: sql.Condition
+) -> bool:
+    this = sa.and_(rows.matching(t.router_ports, **row), *conditions)
+    return bool(db.execute(t.router_ports.delete().where(this)).rowcount)
+
+
+class _RowAction(base.SqlAction):
+    def __init__(self, port: ports.Port, router_id: str, role: str) -> None:
+        self.port_id, self.revision = port.id, port.revision
+        self.row = {
+            'router_id': router_id,
+            'port_id': port.id,
+            'port_type': role,
+        }
+
+    @property
+    def changed_port(self) -> str:
+        return self.port_id
+
+    def change(self, db: sql.Connection) -> bool:
+        raise NotImplementedError
+
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
+        if not (
+            ports.bump_revision(db, self.port_id, self.revision)
+            and self.change(db)
+        ):
+            raise exceptions.Changed('The port or its router has changed.')
+        return {'row': self.row, 'revision': self.revision + 1}
+
+
+class RestoreRow(_RowAction):
+    name = 'restore-router-port-row'
+    verb = 'restore'
+
+    def change(self, db: sql.Connection) -> bool:
+        return insert_row(db, self.row)
+
+    @classmethod
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
+    ) -> str:
+        row = changes['row']
+        if not (
+            ports.bump_revision(db, row['port_id'], changes['revision'])
+            and _delete_row(db, row)
+        ):
+            raise exceptions.Refused(
+                f'Port {row["port_id"]} has changed since, and its router '
+                'may be using it.'
+            )
+        return f'Port {row["port_id"]} has no row in routerports again.'
+
+
+class RemoveRow(_RowAction):
+    name = 'remove-router-port-row'
+    verb = 'remove'
+
+    def change(self, db: sql.Connection) -> bool:
+        return _delete_row(db, self.row, ~routers.is_referred_to(self.port_id))
+
+    @classmethod
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
+    ) -> str:
+        row = changes['row']
+        if not (
+            ports.bump_revision(db, row['port_id'], changes['revision'])
+            and insert_row(db, row)
+        ):
+            raise exceptions.Refused(
+                f'Port {row["port_id"]} has changed since, and may have a new '
+                'user, or its router is gone.'
+            )
+        return f'Router {row["router_id"]} has port {row["port_id"]} again.'
+
+
+class RestoreAttributes(base.SqlAction):
+    name = 'restore-router-attributes'
+    verb = 'restore'
+
+    def __init__(self, attributes: router_attributes.Attributes) -> None:
+        self.row = attributes._asdict()
+
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
+        table, row = router_attributes.table, self.row
+        none = ~sql.exists(table, table.c.router_id == row['router_id'])
+        if not rows.insert_if(db, table, row, _router_exists(row), none):
+            raise exceptions.Gone('The router has its row, or is gone.')
+        return {'row': row}
+
+    @classmethod
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
+    ) -> str:
+        table, row = router_attributes.table, changes['row']
+        untouched = table.delete().where(rows.matching(table, **row))
+        if not db.execute(untouched).rowcount:
+            raise exceptions.Refused(
+                f'Router {row["router_id"]} is gone, or its attributes have '
+                'changed since.'
+            )
+        return f'Router {row["router_id"]} has no extra attributes again.'

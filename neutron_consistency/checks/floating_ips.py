@@ -1,0 +1,92 @@
+"""A floating IP leads, through its router, to an address of its port."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency import deployment
+from neutron_consistency import finding
+from neutron_consistency.checks import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.neutron import tables as t
+
+_FLOATING_IPS_PER_PAGE = 1000
+_floating = t.floating_ips.c
+_ASSOCIATED = sql.select(
+    *_floating, t.ports.c.network_id, t.addresses.c.subnet_id
+).select_from(
+    t.floating_ips.join(
+        t.ports, t.ports.c.id == _floating.fixed_port_id
+    ).outerjoin(
+        t.addresses,
+        sa.and_(
+            t.addresses.c.port_id == _floating.fixed_port_id,
+            t.addresses.c.ip_address == _floating.fixed_ip_address,
+        ),
+    )
+)
+
+
+def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
+    """Each router with its interfaces' subnets and its gateways' networks."""
+    found: set[tuple[str, str]] = set()
+    for ids in paging.batches(router_ids):
+        for router in routers.find(db, t.routers.c.id.in_(ids)):
+            for link in router.links:
+                if link.role == routers.GATEWAY:
+                    found.add((router.id, link.network_id))
+                elif link.is_interface and link.row:
+                    found.update((router.id, id) for id in link.cidrs)
+    return found
+
+
+def _obstacle(row: sql.Row, reach: set[tuple[str, str]]) -> str | None:
+    router = f'its router {row.router_id}'
+    if not row.subnet_id:
+        return 'the port no longer has that address'
+    if not row.router_id:
+        return 'it has no router'
+    if (row.router_id, row.subnet_id) not in reach:
+        return f'{router} has no interface on subnet {row.subnet_id}'
+    if (row.router_id, row.floating_network_id) not in reach:
+        return f'{router} has no gateway on network {row.floating_network_id}'
+    return None
+
+
+class Unreachable(base.Check):
+    name = 'floatingip-unreachable'
+    resource_type = 'floatingip'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_l3_tables(scan.conf)
+        if scan.scope.port_id or scan.scope.network_id:
+            pages = scan.port_pages()
+        else:
+            pages = scan.pages(_floating.id, _FLOATING_IPS_PER_PAGE)
+        for page in pages:
+            with scan.db.read() as db:
+                rows = db.execute(_ASSOCIATED.where(page)).fetchall()
+                reach = _reach(db, {r.router_id for r in rows if r.router_id})
+            for row in rows:
+                if obstacle := _obstacle(row, reach):
+                    yield self._report(row, obstacle)
+
+    def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:
+        return self.finding(
+            (row.id, row.fixed_port_id, row.fixed_ip_address),
+            f'Floating IP {row.floating_ip_address} points at '
+            f'{row.fixed_ip_address} of port {row.fixed_port_id}, but '
+            f'{obstacle}. Once a router joins both networks, associate it '
+            'again with: openstack floating ip set --port '
+            f'{row.fixed_port_id} {row.id}',
+            resource_id=row.id,
+            project_id=row.project_id,
+            network_id=row.network_id,
+            subnet_id=row.subnet_id,
+            port_id=row.fixed_port_id,
+            ip_address=row.fixed_ip_address,
+        )
