@@ -122,7 +122,9 @@ class HealthyCloudTest(base.ReconcilerTestCase):
     def test_a_router_port_whose_device_id_is_wrong(self):
         self.router(self.cloud.network()[1])
         self.db.sql('UPDATE ports SET device_id = %s', plants.new_id())
-        self.assert_healthy()
+        # Its router still has it, so it is not port-missing-router's.
+        checks = [finding['check'] for finding in self.cli.findings()]
+        self.assertEqual(['router-port-mismatch'], checks)
 
     def test_an_l3_plugin_that_keeps_no_rows(self):
         plants.port_missing_router(self.cloud)
