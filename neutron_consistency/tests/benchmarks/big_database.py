@@ -3,10 +3,12 @@
 Each network has a segment and a subnet of 20 ports: one for DHCP, one of a
 router, and 18 of servers, all bound. Half of the subnets share one CIDR, as
 projects' subnets do. Ids are random, so no two tables are in the same order.
+big_routers.py adds the routers' other rows and ports.
 """
 
 import uuid
 
+from neutron_consistency.tests.benchmarks import big_routers
 from neutron_consistency.tests.servers import mariadb
 from neutron_consistency.tests.servers.neutron import PROJECT
 
@@ -60,9 +62,9 @@ def fill(database, addresses):
             f"{_id('segment', 'seq')}, {network}, 'vxlan', seq, "
             f'1000 + 2 * {subnets} + seq FROM {each_subnet}'
         ),
-        'routers (id, standard_attr_id)': (
-            f'{_id("router", "seq")}, 1000 + 3 * {subnets} + seq '
-            f'FROM {each_subnet}'
+        'routers (id, project_id, gw_port_id, standard_attr_id)': (
+            f"{_id('router', 'seq')}, '{PROJECT}', {_id('gateway', 'seq')}, "
+            f'1000 + 3 * {subnets} + seq FROM {each_subnet}'
         ),
         'ml2_vxlan_allocations (vxlan_vni, allocated)': (
             f'seq, 1 FROM {each_subnet}'
@@ -103,7 +105,8 @@ def fill(database, addresses):
             f"{address}, {_id('ipam', home)}, 'ALLOCATED' FROM {each_port}"
         ),
     }
-    for table, rows in tables.items():
+    more = big_routers.rows(subnets, PORTS_PER_SUBNET, _id, first_address)
+    for table, rows in [*tables.items(), *more]:
         database.sql(
             'SET foreign_key_checks = 0;'
             f'INSERT INTO {table} SELECT {rows} ORDER BY 1, 2;'
