@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency.checks import base
@@ -16,19 +14,24 @@ from neutron_consistency.db.neutron import tables as t
 
 _FLOATING_IPS_PER_PAGE = 1000
 _floating = t.floating_ips.c
-_ASSOCIATED = sql.select(
-    *_floating, t.ports.c.network_id, t.addresses.c.subnet_id
-).select_from(
-    t.floating_ips.join(
-        t.ports, t.ports.c.id == _floating.fixed_port_id
-    ).outerjoin(
-        t.addresses,
-        sa.and_(
-            t.addresses.c.port_id == _floating.fixed_port_id,
-            t.addresses.c.ip_address == _floating.fixed_ip_address,
-        ),
-    )
+_ASSOCIATED = sql.select(*_floating, t.ports.c.network_id).where(
+    t.ports.c.id == _floating.fixed_port_id
 )
+
+
+def _subnets(
+    db: sql.Connection, port_ids: set[str]
+) -> dict[tuple[str, str], str]:
+    """By port and address.
+
+    A join would look up the address, which many projects' subnets share.
+    """
+    query = sql.select(*t.addresses.c)
+    return {
+        (row.port_id, row.ip_address): row.subnet_id
+        for ids in paging.batches(port_ids)
+        for row in db.execute(query.where(t.addresses.c.port_id.in_(ids)))
+    }
 
 
 def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
@@ -44,14 +47,16 @@ def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
     return found
 
 
-def _obstacle(row: sql.Row, reach: set[tuple[str, str]]) -> str | None:
+def _obstacle(
+    row: sql.Row, subnet_id: str | None, reach: set[tuple[str, str]]
+) -> str | None:
     router = f'its router {row.router_id}'
-    if not row.subnet_id:
+    if not subnet_id:
         return 'the port no longer has that address'
     if not row.router_id:
         return 'it has no router'
-    if (row.router_id, row.subnet_id) not in reach:
-        return f'{router} has no interface on subnet {row.subnet_id}'
+    if (row.router_id, subnet_id) not in reach:
+        return f'{router} has no interface on subnet {subnet_id}'
     if (row.router_id, row.floating_network_id) not in reach:
         return f'{router} has no gateway on network {row.floating_network_id}'
     return None
@@ -71,11 +76,17 @@ class Unreachable(base.Check):
             with scan.db.read() as db:
                 rows = db.execute(_ASSOCIATED.where(page)).fetchall()
                 reach = _reach(db, {r.router_id for r in rows if r.router_id})
+                subnets = _subnets(db, {r.fixed_port_id for r in rows})
             for row in rows:
-                if obstacle := _obstacle(row, reach):
-                    yield self._report(row, obstacle)
+                subnet_id = subnets.get(
+                    (row.fixed_port_id, row.fixed_ip_address)
+                )
+                if obstacle := _obstacle(row, subnet_id, reach):
+                    yield self._report(row, subnet_id, obstacle)
 
-    def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:
+    def _report(
+        self, row: sql.Row, subnet_id: str | None, obstacle: str
+    ) -> finding.Finding:
         return self.finding(
             (row.id, row.fixed_port_id, row.fixed_ip_address),
             f'Floating IP {row.floating_ip_address} points at '
@@ -86,7 +97,7 @@ class Unreachable(base.Check):
             resource_id=row.id,
             project_id=row.project_id,
             network_id=row.network_id,
-            subnet_id=row.subnet_id,
+            subnet_id=subnet_id,
             port_id=row.fixed_port_id,
             ip_address=row.fixed_ip_address,
         )
