@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import contextlib
+from typing import Any, Callable, Iterator
 
+from neutron_lib.callbacks import exceptions
 from neutron_lib.callbacks import priority_group
 from neutron_lib.callbacks import registry
 
-# After Neutron's own subscribers.
+# Before and after Neutron's own subscribers, of which ML2's have priority 0.
+EARLY = -10000
 LATE = priority_group.PRIORITY_DEFAULT + 10000
 
 
@@ -33,6 +36,13 @@ class Event:
         return self._keywords[self._resource]
 
     @property
+    def previous(self) -> Any:
+        """The resource as an update found it."""
+        if self.payload:
+            return self.payload.states[0]
+        return self._keywords[f'original_{self._resource}']
+
+    @property
     def resource_id(self) -> str:
         if self.payload:
             return self.payload.resource_id or self.state['id']
@@ -52,3 +62,15 @@ def subscribe(
     receive.__qualname__ = handler.__qualname__
     receive.__module__ = handler.__module__
     registry.subscribe(receive, resource, event, priority)
+
+
+@contextlib.contextmanager
+def unwrapped(kind: type[Exception]) -> Iterator[None]:
+    """Raise a subscriber's error of this kind itself, as callers expect it."""
+    try:
+        yield
+    except exceptions.CallbackFailure as failure:
+        for error in failure.inner_exceptions:
+            if isinstance(error, kind):
+                raise error from None
+        raise

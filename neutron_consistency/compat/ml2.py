@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
+import re
 from typing import Any, Callable
 
 from neutron.common import _constants
 from neutron.db import db_base_plugin_v2
+from neutron.db import models_v2
 from neutron.plugins.ml2 import db as ml2_db
 from neutron.plugins.ml2 import plugin as ml2_plugin
+from neutron_lib import exceptions as n_exc
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import registry
 from neutron_lib.callbacks import resources
+from neutron_lib.db import api as db_api
+from sqlalchemy import orm
 
 from neutron_consistency import exceptions
+from neutron_consistency.compat import seams
+from neutron_consistency.compat import sql
 
 _GUARDED = '_neutron_consistency_guarded'
+_ID_LIST = re.compile(r'[-0-9a-f]{36}(,[-0-9a-f]{36})+')
 _RESERVATIONS = 'ipams'
 _SEGMENT_CHECK = '_prevent_segment_delete_with_port_bound'
 
@@ -29,16 +35,16 @@ def require_ml2(core: Any) -> None:
         )
 
 
-def claim(core: Any) -> bool:
-    """Return True the first time only, so that nothing is wrapped twice."""
-    first = not getattr(core, _GUARDED, False)
-    setattr(core, _GUARDED, True)
-    return first
+def attempted_guards(core: Any) -> dict[str, str | None]:
+    """Each guard's error, or None; kept so that nothing is wrapped twice."""
+    if not hasattr(core, _GUARDED):
+        setattr(core, _GUARDED, {})
+    return getattr(core, _GUARDED)
 
 
 def wrap_bulk_create(core: Any, wrapper: Callable[..., Any]) -> None:
     """Route the bulk through wrapper(original, context, ports)."""
-    _wrap(core, 'create_port_bulk', ('context', 'ports'), wrapper)
+    seams.wrap(core, 'create_port_bulk', ('context', 'ports'), wrapper)
 
 
 def wrap_bulk_clean_up(core: Any, wrapper: Callable[..., Any]) -> None:
@@ -50,31 +56,7 @@ def wrap_bulk_clean_up(core: Any, wrapper: Callable[..., Any]) -> None:
     if not hasattr(core, 'ipam'):
         raise exceptions.CannotGuard('the core plugin has no IPAM backend')
     if hasattr(core.ipam, name):
-        _wrap(core.ipam, name, ('context', 'port', 'ips'), wrapper)
-
-
-def _wrap(
-    owner: Any,
-    name: str,
-    parameters: tuple[str, ...],
-    wrapper: Callable[..., Any],
-) -> None:
-    label = f'{owner.__class__.__name__}.{name}'
-    original = getattr(owner, name, None)
-    if not callable(original):
-        raise exceptions.CannotGuard(f'this Neutron has no {label}')
-    found = tuple(inspect.signature(original).parameters)
-    if found != parameters:
-        raise exceptions.CannotGuard(
-            f'{label} takes ({", ".join(found)}), '
-            f'not ({", ".join(parameters)})'
-        )
-
-    @functools.wraps(original)
-    def wrapped(*args: Any, **kwargs: Any) -> Any:
-        return wrapper(original, *args, **kwargs)
-
-    setattr(owner, name, wrapped)
+        seams.wrap(core.ipam, name, ('context', 'port', 'ips'), wrapper)
 
 
 def reset_reservations(item: dict[str, Any]) -> None:
@@ -90,6 +72,12 @@ def reservations(item: dict[str, Any]) -> list[dict[str, str]]:
 def is_from_bulk(port: Any) -> bool:
     """In PRECOMMIT_CREATE a bulk passes an object, a single create a dict."""
     return not isinstance(port, dict)
+
+
+def reserves_first(core: Any) -> bool:
+    """Whether a bulk reserves addresses before its ports' transaction."""
+    names = ('deallocate_ips_from_port', 'store_ip_allocation_for_port')
+    return any(hasattr(core.ipam, name) for name in names)
 
 
 def auto_deleted_owners() -> list[str]:
@@ -119,3 +107,65 @@ def take_over_segment_check() -> Callable[[Any], None]:
             f"ML2's {_SEGMENT_CHECK} could not be unsubscribed"
         )
     return lambda payload: check(*event, None, payload=payload)
+
+
+def in_transaction(context: Any) -> bool:
+    if hasattr(db_api, 'is_session_active'):
+        return db_api.is_session_active(context.session)
+    return context.session.is_active
+
+
+def in_use_test(core: Any) -> Callable[[Any, str, set[str]], None]:
+    """Return Neutron's test for ports on a network, which may name them.
+
+    It takes (context, network id, ids of the ports not to name).
+    """
+    name = '_ensure_network_not_in_use'
+    if len(seams.parameters(core, name)) != 2:
+        raise exceptions.CannotGuard(f'{name} has changed')
+
+    def test(context: Any, network_id: str, unnamed: set[str]) -> None:
+        try:
+            getattr(core, name)(context, network_id)
+        except n_exc.NetworkInUse as error:
+            error.msg = _ID_LIST.sub(
+                lambda ids: ','.join(
+                    id for id in ids[0].split(',') if id not in unnamed
+                ),
+                error.msg,
+            )
+            raise
+
+    return test
+
+
+def before_subnet_insert(
+    handler: Callable[[sql.Connection, Any, Any], None],
+) -> None:
+    """Call handler(db, subnet, its network as the request has read it).
+
+    Neutron's first event for a new subnet comes late, or never.
+    """
+
+    def listen(mapper: Any, db: sql.Connection, subnet: Any) -> None:
+        key = orm.util.identity_key(models_v2.Network, subnet.network_id)
+        session: Any = orm.object_session(subnet)
+        handler(db, subnet, session.identity_map.get(key))
+
+    db_api.sqla_listen(models_v2.Subnet, 'before_insert', listen)
+
+
+def after_address_insert(handler: Callable[[str, str], None]) -> None:
+    """Call handler(subnet id, port id) when a port gets an address."""
+    db_api.sqla_listen(
+        models_v2.IPAllocation,
+        'after_insert',
+        lambda mapper, db, row: handler(row.subnet_id, row.port_id),
+    )
+
+
+def claim(core: Any) -> bool:
+    """Return True the first time only, so that nothing is wrapped twice."""
+    first = not getattr(core, _GUARDED, False)
+    setattr(core, _GUARDED, True)
+    return first
