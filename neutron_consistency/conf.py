@@ -47,6 +47,37 @@ GUARD_OPTS = [
         'while its network is being deleted.',
     ),
     cfg.BoolOpt(
+        'guard_network_in_use',
+        default=True,
+        help="Keep a network's floating IPs, DHCP ports and subnets when "
+        'its delete is refused because a port uses it.',
+    ),
+    cfg.BoolOpt(
+        'guard_subnet_create',
+        default=True,
+        help='Delete a subnet whose create fails after its commit, and '
+        'refuse the second of two overlapping subnets that a network gets '
+        'at once.',
+    ),
+    cfg.BoolOpt(
+        'guard_router_update',
+        default=True,
+        help="Keep a router's gateway, enable_snat and routes when its "
+        'update is refused, and leave no spare gateway port when two '
+        'updates run at once.',
+    ),
+    cfg.BoolOpt(
+        'guard_router_interface',
+        default=True,
+        help='Give a port to only one of two routers that attach it at '
+        'once, and leave no part of an interface whose attach fails.',
+    ),
+    cfg.BoolOpt(
+        'guard_floatingip_create',
+        default=True,
+        help='Delete a floating IP whose create fails after its commit.',
+    ),
+    cfg.BoolOpt(
         'record_port_history',
         default=True,
         help="Record how servers' ports are born and claimed. A port with "

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+from neutron import manager
 from neutron.api import extensions as neutron_extensions
 from neutron_lib import context as n_context
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
+from neutron_lib.plugins import constants as plugins
 from neutron_lib.plugins import directory
 from neutron_lib.services import base
 from oslo_config import cfg
@@ -33,30 +35,23 @@ LOG = logging.getLogger(__name__)
 
 
 class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
-    supported_extension_aliases = [definition.ALIAS, blockers_definition.ALIAS]
-
     __native_pagination_support = True
     __native_sorting_support = True
     __filter_validation_support = True
 
     def __init__(self) -> None:
         super().__init__()
+        self._host: hosts.Host | None = None
         conf.register(cfg.CONF)
         try:
             conf.validate(cfg.CONF)
-            guards = setup.install(cfg.CONF, directory.get_plugin())
+            self._guards = setup.install(
+                cfg.CONF, directory.get_plugin(), self._announce
+            )
         except exceptions.ConsistencyError as error:
             # Neutron would bury any other exception in a traceback.
             LOG.critical('neutron-consistency: %s', error)
             raise SystemExit(f'neutron-consistency: {error}') from None
-        host = hosts.Host(
-            cfg.CONF.host, neutron_consistency.__version__, guards
-        )
-        LOG.info(
-            'neutron-consistency %s guards: %s',
-            host.version,
-            ', '.join(guards) or 'nothing',
-        )
         for complaint in registry.misspelt(cfg.CONF.consistency):
             LOG.error('%s', complaint)
 
@@ -64,9 +59,40 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
         callbacks.subscribe(
             _close_findings, resources.SUBNET, events.AFTER_DELETE
         )
-        _if_migrated(hosts.announce, host)
+
+    # Neutron has no event for "all plugins are loaded", and the L3 plugin may
+    # come after us. Each process then asks for our aliases or our workers.
+
+    @property
+    def supported_extension_aliases(self) -> list[str]:  # type: ignore[override]
+        self._finish_start_up()
+        return [definition.ALIAS, blockers_definition.ALIAS]
+
+    def get_workers(self) -> list[Any]:
+        self._finish_start_up()
+        return super().get_workers()
+
+    def _finish_start_up(self) -> None:
+        if self._host or not manager.NeutronManager.has_instance():
+            return
+        guards = self._guards + setup.install_optional(
+            cfg.CONF, directory.get_plugin(), directory.get_plugin(plugins.L3)
+        )
+        self._host = hosts.Host(
+            cfg.CONF.host, neutron_consistency.__version__, guards
+        )
+        LOG.info(
+            'neutron-consistency %s guards: %s',
+            self._host.version,
+            ', '.join(guards) or 'nothing',
+        )
+        self._announce()
         if cfg.CONF.consistency.scan_interval:
-            self.add_worker(worker.build(cfg.CONF, host))
+            self.add_worker(worker.build(cfg.CONF, self._host))
+
+    def _announce(self, bulk_guard_works: bool | None = None) -> None:
+        if self._host:
+            _if_migrated(hosts.announce, self._host, bulk_guard_works)
 
     @classmethod
     def get_plugin_type(cls) -> str:
@@ -80,14 +106,14 @@ def _close_findings(event: callbacks.Event) -> None:
     _if_migrated(findings.close_for_subnet, event.resource_id)
 
 
-def _if_migrated(write: Callable[[Any, Any], None], argument: Any) -> None:
+def _if_migrated(write: Callable[..., None], *arguments: Any) -> None:
     """Book-keeping that the worker makes up for, so it never fails Neutron."""
     context = n_context.get_admin_context()
     try:
         with db_api.CONTEXT_WRITER.using(context):
             db = context.session.connection()
             if schema.is_present(db):
-                write(db, argument)
+                write(db, *arguments)
     except Exception as error:
         LOG.warning(
             'neutron-consistency could not update its tables: %s', error

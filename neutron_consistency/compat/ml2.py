@@ -162,10 +162,3 @@ def after_address_insert(handler: Callable[[str, str], None]) -> None:
         'after_insert',
         lambda mapper, db, row: handler(row.subnet_id, row.port_id),
     )
-
-
-def claim(core: Any) -> bool:
-    """Return True the first time only, so that nothing is wrapped twice."""
-    first = not getattr(core, _GUARDED, False)
-    setattr(core, _GUARDED, True)
-    return first

@@ -52,8 +52,19 @@ class _Running(threading.local):
 
 
 class BulkGuard:
-    def __init__(self, core: Any, *, internal_ipam: bool, fence: bool) -> None:
+    """:param on_verdict: is told whether the guard can follow ML2's bulk."""
+
+    def __init__(
+        self,
+        core: Any,
+        *,
+        internal_ipam: bool,
+        fence: bool,
+        on_verdict: Callable[[bool], None],
+    ) -> None:
         self._core = core
+        self._on_verdict = on_verdict
+        self._is_verified = False
         self._fence = fence
         self._rollback = bulk_rollback.Rollback(core, internal_ipam)
         self._running = _Running()
@@ -85,7 +96,33 @@ class BulkGuard:
         # Where a retry draws new ids, an earlier attempt may have committed.
         returned = {port['id'] for port in created}
         self._rollback.delete_ports(context, set(bulk.port_ids) - returned)
+        self._verify(context, bulk, created)
         return created
+
+    def _verify(
+        self, context: Any, bulk: _Bulk, created: list[dict[str, Any]]
+    ) -> None:
+        """No signature shows what ML2 passes around; a served bulk does."""
+        has_addresses = any(port['fixed_ips'] for port in created)
+        if not {port['id'] for port in created} <= set(bulk.port_ids):
+            unseen = 'ports'
+        elif not has_addresses:
+            return
+        elif ml2.reserves_first(self._core) and not bulk.addresses:
+            unseen = 'reservations'
+        else:
+            if not self._is_verified:
+                self._on_verdict(True)
+            self._is_verified = True
+            return
+        LOG.error(
+            'Bulk %s: the bulk guard and its fence have stopped: this Neutron '
+            "does not show them a bulk's %s. Upgrade neutron-consistency.",
+            context.request_id,
+            unseen,
+        )
+        self._is_verified = False
+        self._on_verdict(False)
 
     def _undo(self, context: Any, bulk: _Bulk) -> None:
         # Look for ports even with no word of a commit: its answer may be lost.

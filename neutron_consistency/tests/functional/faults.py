@@ -52,6 +52,48 @@ def _failing_bulk(cloud, status, *ports, cidr='10.0.0.0/24', **subnet):
     )
 
 
+def _external(cloud, cidr):
+    network_id = cloud.create('network', **{'router:external': True})['id']
+    cloud.subnet(network_id, cidr, enable_dhcp=False)
+    gateway = {'network_id': network_id}
+    return gateway, cloud.create('router', external_gateway_info=gateway)
+
+
+@fault('Refused external network delete', *EVERY)
+def refused_external_network_delete(cloud):
+    network_id = _external(cloud, '198.51.100.0/24')[0]['network_id']
+    floating_ips = [
+        cloud.create(
+            'floatingip',
+            floating_network_id=network_id,
+            project_id=uuid.uuid4().hex,
+        )
+        for _ in range(3)
+    ]
+    status = cloud.delete('network', network_id)
+    lost = sum(not cloud.show('floatingip', ip['id']) for ip in floating_ips)
+    return Outcome(
+        status == 409 and not lost,
+        f'{status}, 3 floating IPs kept'
+        if not lost
+        else f'{status}, {lost} floating IPs deleted',
+    )
+
+
+@fault('Gateway move to a full network', *EVERY)
+def refused_gateway_move(cloud):
+    _, router = _external(cloud, '198.51.100.0/24')
+    full, _ = _external(cloud, '203.0.113.0/30')
+    body = {'router': {'external_gateway_info': full}}
+    status = cloud.api('PUT', f'routers/{router["id"]}', body).status
+    now = cloud.show('router', router['id'])
+    kept = now['external_gateway_info'] == router['external_gateway_info']
+    return Outcome(
+        status == 409 and kept,
+        f'{status}, old gateway {"kept" if kept else "lost"}',
+    )
+
+
 @fault('Bulk with one bad address', 18, 23)
 def bad_address(cloud):
     return _failing_bulk(cloud, 400, ip('10.0.0.100'), ip('10.0.1.100'))

@@ -30,7 +30,8 @@ class BulkGuardTest(base.TestCase):
     def test_start_up_says_what_is_guarded(self):
         self.assertIn(
             'guards: bulk-ports, fence, segment-delete, network-delete, '
-            'port-history\n',
+            'port-history, network-in-use, subnet-create, router-update, '
+            'router-interface, floatingip-create\n',
             self.cloud.log,
         )
 

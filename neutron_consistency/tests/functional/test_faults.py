@@ -17,6 +17,11 @@ def switched_off():
         'guard_segment_delete',
         'guard_network_delete',
         'record_port_history',
+        'guard_network_in_use',
+        'guard_subnet_create',
+        'guard_router_update',
+        'guard_router_interface',
+        'guard_floatingip_create',
     )
     return neutron.Neutron(
         shared.neutron_database(migrate=False),
@@ -45,6 +50,8 @@ class SwitchTest(base.TestCase):
             'postcommit_failure',
             'unbound_dhcp_port',
             'segment_during_network_delete',
+            'refused_external_network_delete',
+            'refused_gateway_move',
         )
         if faults.PINNED in faults.FAULTS[name].releases
     ]

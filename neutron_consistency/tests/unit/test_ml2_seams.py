@@ -6,13 +6,17 @@ from unittest import mock
 import fixtures
 from neutron.plugins.ml2 import db as ml2_db
 from neutron.plugins.ml2 import plugin as ml2_plugin
+from neutron.services.l3_router import l3_router_plugin
 from neutron_lib import fixture
+from neutron_lib.db import api as db_api
 from oslo_config import cfg
 from oslotest import base
 
 from neutron_consistency import conf
 from neutron_consistency import deployment
 from neutron_consistency import exceptions
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import tables
 from neutron_consistency.guards import bulk_rollback
 from neutron_consistency.guards import setup
 
@@ -25,7 +29,7 @@ class Core(ml2_plugin.Ml2Plugin):
         self.ipam = types.SimpleNamespace()
 
 
-class InstallTest(base.BaseTestCase):
+class InstallBase(base.BaseTestCase):
     def setUp(self):
         super().setUp()
         self.useFixture(fixture.CallbackRegistryFixture())
@@ -34,6 +38,8 @@ class InstallTest(base.BaseTestCase):
         conf.register(self.conf)
         deployment.register_outside_server(self.conf)
 
+
+class InstallTest(InstallBase):
     def refusal(self):
         return str(
             self.assertRaises(
@@ -60,6 +66,47 @@ class InstallTest(base.BaseTestCase):
         self.assertIn(
             'ML2 has not subscribed _prevent_segment', self.refusal()
         )
+
+
+class OtherL3:
+    def update_router(self, context, id, router):
+        pass
+
+
+class OptionalGuardTest(InstallBase):
+    def install(self, l3):
+        self.addCleanup(db_api.sqla_remove_all)
+        return setup.install_optional(self.conf, self.core, l3)
+
+    def test_another_l3_plugin_is_left_as_it_is(self):
+        l3 = OtherL3()
+        self.assertEqual(
+            [
+                'subnet-create',
+                'skipped (another L3 plugin): network-in-use router-update '
+                'router-interface floatingip-create',
+            ],
+            self.install(l3),
+        )
+        self.assertEqual({}, vars(l3))
+
+    def test_another_signature_skips_that_guard_alone(self):
+        log = self.useFixture(fixtures.FakeLogger())
+        l3 = object.__new__(l3_router_plugin.L3RouterPlugin)
+        l3._delete_current_gw_port = lambda context, router: None
+        *installed, note = self.install(l3)
+        self.assertEqual('skipped (see the log): router-update', note)
+        self.assertEqual(4, len(installed))
+        self.assertIn('gw_port takes (context, router), not', log.output)
+        self.assertNotIn('update_router', vars(l3))
+
+    def test_the_longest_status_fits_its_column(self):
+        guards = setup.install(self.conf, self.core)
+        self.core.create_subnet = lambda context: None
+        guards += self.install(OtherL3())
+        stored = ','.join(hosts._without_bulk(guards))
+        self.assertIn('skipped (see the log): subnet-create', stored)
+        self.assertLessEqual(len(stored), tables.hosts.c.guards.type.length)
 
 
 class RollbackTest(base.BaseTestCase):

@@ -9,7 +9,12 @@ from neutron_lib.plugins import directory
 
 from neutron_consistency.db.own import tables
 
-_SUBSCRIBERS = ('guards.bulk', 'guards.segment', 'guards.network')
+_SUBSCRIBERS = (
+    'guards.bulk',
+    'guards.segment',
+    'guards.network',
+    'guards.network_in_use',
+)
 
 
 class Guarded:
@@ -21,6 +26,8 @@ class Guarded:
     def setUp(self):
         self.useFixture(fixtures.FakeLogger())
         super().setUp()
+        # As a server does, once it has loaded all plugins.
+        directory.get_plugin('consistency').get_workers()
         self._assert_guarded()
 
     def setup_coreplugin(self, *args, **kwargs):
