@@ -17,6 +17,8 @@ from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import sqlite
 
 SHOWN = (
+    'refused_external_network_delete',
+    'refused_gateway_move',
     'bad_address',
     'postcommit_failure',
     'deferred_addresses',
@@ -38,6 +40,11 @@ def compare(stock, guarded):
         print(row(fault.title, *cells), flush=True)
         clean &= outcomes[1].clean
     print('\nEach cell has the HTTP status and what is left; ! marks a fault.')
+    if faults.PINNED not in faults.FAULTS['bad_address'].releases:
+        print(
+            'A bulk with one bad address leaks the others on older releases: '
+            'see it with --release 18.'
+        )
     return clean
 
 
