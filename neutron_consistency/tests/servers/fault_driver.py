@@ -9,6 +9,11 @@ kill      SIGKILL this worker
 deadlock  raise a database deadlock, the first time only
 hold      create the file held-TAG in the server's directory, and wait for
           the file go-TAG
+doom      hold, and then fail
+
+A request that names no such resource is reached by the file "watch", which
+holds HOOK NUMBER ACTION TAG. While it exists, each call of a hook is noted in
+the file "calls", and the action is taken at that call of that hook.
 
 It binds a port whose host is node-PHYSNET-ANYTHING; PHYSNET may be "any".
 """
@@ -22,27 +27,55 @@ from neutron_lib.plugins.ml2 import api
 from oslo_config import cfg
 from oslo_db import exception as db_exc
 
+HOOKS = [
+    f'{verb}_{resource}_{moment}commit'
+    for resource in ('network', 'subnet', 'port')
+    for verb in ('create', 'update', 'delete')
+    for moment in ('pre', 'post')
+]
+_STAGES = {
+    'create_port_precommit': 'precommit',
+    'create_port_postcommit': 'postcommit',
+    'delete_port_precommit': 'delete',
+    'delete_network_precommit': 'drop',
+}
+
 
 def act(stage, resource):
     action, _, rest = (resource.get('name') or '').partition('-')
     wanted, _, tag = rest.partition('-')
-    if wanted != stage:
-        return
+    if wanted == stage:
+        _take(action, stage, tag)
+
+
+def _note(hook):
     directory = pathlib.Path(cfg.CONF.state_path)
-    if action == 'fail':
-        raise RuntimeError(f'injected failure in {stage}')
+    try:
+        wanted, number, action, tag = (directory / 'watch').read_text().split()
+    except FileNotFoundError:
+        return
+    with (directory / 'calls').open('a+') as calls:
+        print(hook, file=calls)
+        calls.seek(0)
+        count = calls.read().split().count(hook)
+    if (hook, count) == (wanted, int(number)):
+        _take(action, hook, tag)
+
+
+def _take(action, stage, tag):
+    directory = pathlib.Path(cfg.CONF.state_path)
     if action == 'kill':
         os.kill(os.getpid(), signal.SIGKILL)
     if action == 'deadlock' and not (directory / f'once-{tag}').exists():
         (directory / f'once-{tag}').touch()
         raise db_exc.DBDeadlock()
-    if action == 'hold':
+    if action in ('hold', 'doom'):
         (directory / f'held-{tag}').touch()
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
-            if (directory / f'go-{tag}').exists():
-                return
+        deadline, go = time.monotonic() + 120, directory / f'go-{tag}'
+        while time.monotonic() < deadline and not go.exists():
             time.sleep(0.05)
+    if action in ('fail', 'doom'):
+        raise RuntimeError(f'injected failure in {stage}')
 
 
 class FaultDriver(api.MechanismDriver):
@@ -55,18 +88,6 @@ class FaultDriver(api.MechanismDriver):
     def connectivity(self):
         return 'l2'
 
-    def create_port_precommit(self, context):
-        act('precommit', context.current)
-
-    def create_port_postcommit(self, context):
-        act('postcommit', context.current)
-
-    def delete_port_precommit(self, context):
-        act('delete', context.current)
-
-    def delete_network_precommit(self, context):
-        act('drop', context.current)
-
     def bind_port(self, context):
         if not context.host.startswith('node-'):
             return
@@ -75,3 +96,16 @@ class FaultDriver(api.MechanismDriver):
             if physnet in ('any', segment['physical_network']):
                 context.set_binding(segment['id'], 'ovs', {}, status='ACTIVE')
                 return
+
+
+def _hook(name):
+    def hook(self, context):
+        _note(name)
+        if name in _STAGES:
+            act(_STAGES[name], context.current)
+
+    return hook
+
+
+for _name in HOOKS:
+    setattr(FaultDriver, _name, _hook(_name))

@@ -1,5 +1,6 @@
 """A real Neutron API server, of the release that is installed."""
 
+import contextlib
 import os
 import pathlib
 import sys
@@ -246,6 +247,16 @@ class Neutron(process.Server):
     def hold(self, stage):
         return Hold(self.dir, stage)
 
+    @contextlib.contextmanager
+    def watch(self, hook='none', number=1, action='fail'):
+        """The fault driver acts at that call of the hook. Yields a Watch."""
+        watch = Watch(self.dir)
+        try:
+            watch.begin(hook, number, action)
+            yield watch
+        finally:
+            watch.end()
+
     # The database, read without any code of the product
 
     def leaked(self, subnet_id=None):
@@ -280,9 +291,32 @@ class Hold:
         self._directory, self._tag = directory, uuid.uuid4().hex
         self.name = f'hold-{stage}-{self._tag}'
 
+    def is_holding(self):
+        return (self._directory / f'held-{self._tag}').exists()
+
     def wait(self):
-        held = self._directory / f'held-{self._tag}'
-        process.wait_until(held.exists, 'the request to reach the driver')
+        process.wait_until(self.is_holding, 'the request to reach the driver')
 
     def release(self):
         (self._directory / f'go-{self._tag}').touch()
+
+
+class Watch(Hold):
+    """The fault driver's calls, whatever the names of their resources."""
+
+    def __init__(self, directory):
+        super().__init__(directory, 'any')
+
+    def begin(self, hook, number, action):
+        (self._directory / 'calls').write_text('')
+        draft = self._directory / 'watch.draft'
+        draft.write_text(f'{hook} {number} {action} {self._tag}')
+        draft.replace(self._directory / 'watch')
+
+    def end(self):
+        (self._directory / 'watch').unlink()
+        self.release()
+
+    @property
+    def calls(self):
+        return (self._directory / 'calls').read_text().split()

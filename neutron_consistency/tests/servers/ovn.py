@@ -1,5 +1,7 @@
 """ML2/OVN with real databases and northd, but no chassis."""
 
+import subprocess
+
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import process
 
@@ -55,6 +57,21 @@ class OvnCentral(process.Server):
             '--timeout=60',
             *arguments,
         )
+
+    def save_northbound(self):
+        """Return a function that brings the present content back."""
+        client = [process.program('ovsdb-client')]
+        backup = subprocess.check_output(
+            [*client, 'backup', self.remote('nb')]
+        )
+        return lambda: subprocess.run(
+            [*client, 'restore', self.remote('nb')], input=backup, check=True
+        )
+
+    def router_ports(self, router_id):
+        """The ids of the router's ports in the northbound database."""
+        lines = self._control('nb', 'lrp-list', f'neutron-{router_id}')
+        return {line.split('(lrp-')[1][:-1] for line in lines.splitlines()}
 
     def switch_ports(self, network_id):
         """The ids of the network's ports in the northbound database."""

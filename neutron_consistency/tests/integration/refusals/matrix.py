@@ -1,0 +1,420 @@
+"""Each write request, with its natural refusals and its obvious rivals.
+
+The $names are those of world.py. The driver hooks are not listed: they are
+the ones that the healthy request calls.
+"""
+
+import collections
+
+Call = collections.namedtuple('Call', 'method path body')
+Request = collections.namedtuple(
+    'Request', 'title call refusals rivals modes extension'
+)
+
+FAILS = 'the driver fails'
+REQUESTS = []
+CORE = ('legacy', 'ovn')
+ROUTED = ('legacy', 'ha', 'dvr', 'ovn')
+
+
+def request(title, call, refusals, rivals, modes=CORE, extension='router'):
+    REQUESTS.append(Request(title, call, refusals, rivals, modes, extension))
+
+
+def post(kind, **attributes):
+    return Call('POST', f'{kind}s', {kind: attributes})
+
+
+def bulk(*calls):
+    path = calls[0].path
+    return Call('POST', path, {path: [c.body[path[:-1]] for c in calls]})
+
+
+def put(kind, name, /, **attributes):
+    return Call('PUT', f'{kind}s/${name}', {kind: attributes})
+
+
+def delete(kind, name):
+    return Call('DELETE', f'{kind}s/${name}', None)
+
+
+def action(router, name, /, **body):
+    return Call('PUT', f'routers/${router}/{name}', body)
+
+
+def attach(router, **what):
+    return action(router, 'add_router_interface', **what)
+
+
+def detach(router, **what):
+    return action(router, 'remove_router_interface', **what)
+
+
+def via(network, address=None, **more):
+    if address:
+        more['external_fixed_ips'] = [{'ip_address': address}]
+    return {'network_id': f'${network}', **more}
+
+
+def gateway(router, info, **more):
+    return put('router', router, external_gateway_info=info, **more)
+
+
+def subnet(network, cidr, **more):
+    version = 6 if ':' in cidr else 4
+    more.update(network_id=f'${network}', cidr=cidr, ip_version=version)
+    return post('subnet', **more)
+
+
+def port(network):
+    return post('port', network_id=f'${network}')
+
+
+def floating_ip(network, **more):
+    return post('floatingip', floating_network_id=f'${network}', **more)
+
+
+def routes(next_hop):
+    return [{'destination': '172.16.0.0/24', 'nexthop': next_hop}]
+
+
+def vlan(number):
+    provider = {
+        'provider:network_type': 'vlan',
+        'provider:physical_network': 'physnet0',
+        'provider:segmentation_id': number,
+    }
+    return post('network', **provider)
+
+
+# Networks
+
+request(
+    'Create a network',
+    vlan(300),
+    {'bad VLAN': vlan(5000), 'MTU too large': post('network', mtu=99999)},
+    {'the same VLAN': vlan(300)},
+)
+request(
+    'Create networks in bulk',
+    bulk(vlan(300), vlan(301)),
+    {'one VLAN twice': bulk(vlan(300), vlan(300))},
+    {'the same VLAN': vlan(301)},
+)
+request(
+    'Update a network',
+    put('network', 'loose', name='new'),
+    {
+        'not external, with gateways': put(
+            'network', 'public', name='new', **{'router:external': False}
+        ),
+        'MTU too large': put('network', 'loose', name='new', mtu=99999),
+    },
+    {'its delete': delete('network', 'loose')},
+)
+request(
+    'Delete a network',
+    delete('network', 'loose'),
+    {'in use': delete('network', 'side')},
+    {
+        'a port create': port('loose'),
+        'a subnet create': subnet('loose', '10.0.9.0/24'),
+    },
+)
+request(
+    'Delete an external network',
+    delete('network', 'other'),
+    {'in use': delete('network', 'public')},
+    {'a gateway set': gateway('bare', via('other'))},
+)
+
+# Subnets
+
+SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
+ONE_ADDRESS = [{'start': '2001:db8::10', 'end': '2001:db8::10'}]
+EXTERNAL_V6 = subnet('clash', '2001:db8::/64', enable_dhcp=False)
+TOO_SMALL = subnet(
+    'public', '2001:db8::/64', enable_dhcp=False, allocation_pools=ONE_ADDRESS
+)
+
+request(
+    'Create a subnet',
+    subnet('loose', '10.0.9.0/24'),
+    {'overlap': subnet('loose', '10.0.0.0/16')},
+    {'the same addresses': subnet('loose', '10.0.9.0/24')},
+)
+request(
+    'Create a SLAAC subnet',
+    subnet('side', '2001:db8::/64', **SLAAC),
+    {'not a /64': subnet('side', '2001:db8::/80', **SLAAC)},
+    {'a port delete': delete('port', 'free')},
+)
+request(
+    'Create an external subnet',
+    EXTERNAL_V6,
+    {'too small for the gateways': TOO_SMALL},
+    {'a gateway clear': gateway('edge', {})},
+)
+request(
+    'Create subnets in bulk',
+    bulk(subnet('loose', '10.0.8.0/24'), subnet('loose', '10.0.9.0/24')),
+    {
+        'overlap': bulk(
+            subnet('loose', '10.0.8.0/24'), subnet('loose', '10.0.0.0/16')
+        ),
+        'too small for the gateways': bulk(
+            subnet('loose', '10.0.8.0/24'), TOO_SMALL
+        ),
+    },
+    {'the same addresses': subnet('loose', '10.0.9.0/24')},
+)
+request(
+    'Update a subnet',
+    put('subnet', 'loose_subnet', name='new', dns_nameservers=['10.9.9.9']),
+    {
+        'gateway address in use': put(
+            'subnet', 'inner_subnet', name='new', gateway_ip='10.0.1.9'
+        ),
+        'gateway address in the pool': put(
+            'subnet', 'loose_subnet', name='new', gateway_ip='10.0.3.150'
+        ),
+    },
+    {'its delete': delete('subnet', 'loose_subnet')},
+)
+request(
+    'Delete a subnet',
+    delete('subnet', 'loose_subnet'),
+    {
+        'in use by a port': delete('subnet', 'side_subnet'),
+        'in use by a router': delete('subnet', 'inner_subnet'),
+    },
+    {'a port create': port('loose')},
+)
+
+# Routers and their gateways
+
+
+def router(info):
+    return post('router', external_gateway_info=info)
+
+
+request(
+    'Create a router',
+    router(via('other', '203.0.113.9')),
+    {'not external': router(via('side')), 'network full': router(via('full'))},
+    {'the same address': router(via('other', '203.0.113.9'))},
+    ROUTED,
+)
+request(
+    'Set routes',
+    put('router', 'plain', routes=routes('10.0.1.9')),
+    {
+        'next hop not connected': put(
+            'router', 'plain', name='new', routes=routes('10.9.9.9')
+        ),
+        'with a refused gateway': gateway(
+            'plain', via('full'), routes=routes('10.0.1.9')
+        ),
+    },
+    {"the next hop's detach": detach('plain', subnet_id='$inner_subnet')},
+    ROUTED,
+)
+request(
+    'Add and remove routes',
+    action('plain', 'add_extraroutes', router={'routes': routes('10.0.1.9')}),
+    {
+        'one next hop not connected': action(
+            'plain',
+            'add_extraroutes',
+            router={'routes': routes('10.0.1.9') + routes('10.9.9.9')},
+        )
+    },
+    {
+        'another route': action(
+            'plain', 'add_extraroutes', router={'routes': routes('10.0.1.8')}
+        )
+    },
+    ('legacy',),
+)
+request(
+    'Delete a router',
+    delete('router', 'edge'),
+    {'has an interface': delete('router', 'plain')},
+    {'an attach': attach('edge', subnet_id='$side_subnet')},
+    ROUTED,
+)
+request(
+    'Set a gateway',
+    gateway('bare', via('other')),
+    {
+        'not external': gateway('bare', via('side')),
+        'network full': gateway('bare', via('full')),
+    },
+    {
+        'the same request': gateway('bare', via('other')),
+        "the router's delete": delete('router', 'bare'),
+    },
+    ROUTED,
+)
+request(
+    'Move a gateway',
+    gateway('plain', via('other')),
+    {
+        'not external': gateway('plain', via('side')),
+        'network full': gateway('plain', via('full')),
+        'address taken': gateway('plain', via('other', '203.0.113.20')),
+        'address of no subnet': gateway('plain', via('other', '10.9.9.9')),
+        'overlaps an interface': gateway('plain', via('clash')),
+        'a floating IP uses it': gateway('busy', via('other')),
+    },
+    {
+        'the same request': gateway('plain', via('other')),
+        'a floating IP association': put(
+            'floatingip', 'spare', port_id='$client'
+        ),
+    },
+    ROUTED,
+)
+request(
+    'Make a router distributed',
+    put('router', 'edge', distributed=True),
+    {
+        'it is up': put('router', 'plain', name='new', distributed=True),
+        'it is up, and its gateway moves': gateway(
+            'plain', via('other'), distributed=True
+        ),
+    },
+    {},
+    ('legacy',),
+)
+request(
+    "Change a gateway's address",
+    gateway('plain', via('public', '198.51.100.12')),
+    {'address taken': gateway('plain', via('public', '198.51.100.10'))},
+    {'the same address': gateway('busy', via('public', '198.51.100.12'))},
+    ROUTED,
+)
+request(
+    'Clear a gateway',
+    gateway('plain', {}),
+    {'a floating IP uses it': gateway('busy', {})},
+    {
+        'a floating IP association': put(
+            'floatingip', 'spare', port_id='$client'
+        )
+    },
+    ROUTED,
+)
+
+
+def gateways(verb, *infos):
+    body = {'external_gateways': list(infos)}
+    return action('edge', f'{verb}_external_gateways', router=body)
+
+
+request(
+    'Add several gateways',
+    gateways('add', via('other'), via('public')),
+    {'the second network is full': gateways('add', via('other'), via('full'))},
+    {},
+    ('ovn',),
+    'external-gateway-multihoming',
+)
+request(
+    'Replace several gateways',
+    gateways('update', via('other'), via('public')),
+    {'network full': gateways('update', via('full'))},
+    {},
+    ('ovn',),
+    'external-gateway-multihoming',
+)
+request(
+    'Remove one of several gateways',
+    gateways('remove', via('clash', '10.0.1.13')),
+    {'no such gateway': gateways('remove', via('other'))},
+    {},
+    ('ovn',),
+    'external-gateway-multihoming',
+)
+
+# Interfaces
+
+request(
+    'Attach a subnet',
+    attach('plain', subnet_id='$side_subnet'),
+    {
+        'attached already': attach('plain', subnet_id='$inner_subnet'),
+        'on another router': attach('plain', subnet_id='$private_subnet'),
+        'overlap': attach('plain', subnet_id='$clash_subnet'),
+    },
+    {
+        'another router': attach('bare', subnet_id='$side_subnet'),
+        'an overlapping subnet': attach('plain', subnet_id='$twin_subnet'),
+    },
+    ROUTED,
+)
+request(
+    'Attach a port',
+    attach('plain', port_id='$free'),
+    {
+        'on another router': attach('busy', port_id='$interface'),
+        'its subnet is attached': attach('plain', port_id='$client'),
+    },
+    {
+        'another router': attach('bare', port_id='$free'),
+        "the port's delete": delete('port', 'free'),
+    },
+    ROUTED,
+)
+request(
+    'Detach a subnet',
+    detach('plain', subnet_id='$inner_subnet'),
+    {
+        'not attached': detach('plain', subnet_id='$side_subnet'),
+        'a floating IP uses it': detach('busy', subnet_id='$private_subnet'),
+    },
+    {
+        'a floating IP association': put(
+            'floatingip', 'spare', port_id='$client'
+        )
+    },
+    ROUTED,
+)
+request(
+    'Detach a port',
+    detach('plain', port_id='$interface'),
+    {'not attached': detach('busy', port_id='$interface')},
+    {'the same request': detach('plain', port_id='$interface')},
+    ROUTED,
+)
+
+# Floating IPs
+
+request(
+    'Create a floating IP',
+    floating_ip('public', port_id='$client'),
+    {
+        'network full': floating_ip('full'),
+        'port not reachable': floating_ip('public', port_id='$free'),
+        'port has one': floating_ip('public', port_id='$server'),
+    },
+    {'the same port': floating_ip('public', port_id='$client')},
+    ('legacy', 'dvr', 'ovn'),
+)
+request(
+    'Associate a floating IP',
+    put('floatingip', 'spare', port_id='$client'),
+    {
+        'port not reachable': put('floatingip', 'used', port_id='$free'),
+        'port has one': put('floatingip', 'spare', port_id='$server'),
+    },
+    {"the port's delete": delete('port', 'client')},
+    ('legacy', 'dvr', 'ovn'),
+)
+request(
+    'Delete a floating IP',
+    delete('floatingip', 'used'),
+    {},
+    {'its move': put('floatingip', 'used', port_id='$client')},
+    ('legacy', 'dvr', 'ovn'),
+)

@@ -1,0 +1,116 @@
+"""The matrix, on the server with the plugin and on stock Neutron.
+
+By default only the cases of SAMPLES run, and on stock only where Neutron has
+no neutron-server, which is one release of CI. With ALL_CASES=1, all do.
+"""
+
+import functools
+import os
+
+import testscenarios
+import testtools
+
+from neutron_consistency.tests.integration.refusals import cases
+from neutron_consistency.tests.integration.refusals import clouds
+from neutron_consistency.tests.integration.refusals import matrix
+from neutron_consistency.tests.integration.refusals import verdicts
+from neutron_consistency.tests.integration.refusals import world
+from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import neutron
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+ALL_CASES = bool(os.getenv('ALL_CASES'))
+FAILS = matrix.FAILS
+# Faults of every release: (request, cause, hook, which call of that hook).
+SAMPLES = (
+    ('Delete an external network', 'in use', None, 0),
+    ('Delete a network', 'a port create', 'delete_subnet_precommit', 1),
+    ('Create a subnet', 'the same addresses', 'create_subnet_precommit', 1),
+    ('Create a SLAAC subnet', FAILS, 'update_port_precommit', 1),
+    ('Create an external subnet', 'too small for the gateways', None, 0),
+    ('Set routes', 'with a refused gateway', None, 0),
+    ('Set a gateway', 'the same request', 'create_port_postcommit', 1),
+    ('Move a gateway', 'network full', None, 0),
+    ('Move a gateway', FAILS, 'delete_port_precommit', 1),
+    ('Clear a gateway', 'a floating IP uses it', None, 0),
+    ('Attach a port', FAILS, 'update_port_precommit', 2),
+    ('Attach a port', 'another router', 'update_port_precommit', 1),
+    ('Create a floating IP', FAILS, 'update_port_precommit', 1),
+)
+SIDES = {True: 'guarded', False: 'stock'}
+_BY_TITLE = {request.title: request for request in matrix.REQUESTS}
+
+
+@functools.lru_cache(maxsize=None)
+def runner(mode, guarded):
+    cloud = clouds.of(mode, guarded=guarded)
+    # On stock, a request that is stuck and one that is slow are both faults.
+    return cases.Runner(world.fresh(cloud, mode), 300 if guarded else 20)
+
+
+def unexpected(run, request, case, guarded):
+    """What contradicts the case's verdict, if anything does."""
+    outcome = run.run(request, case)
+    verdict = verdicts.of(request.title, case.cause, case.hook)
+    damage = outcome.damage
+    if not damage or (verdict and not guarded):
+        return []
+    if isinstance(verdict, verdicts.Limit):
+        allowed = verdict.touches.split()
+        damage = [line for line in damage if line.split()[0] not in allowed]
+    if isinstance(verdict, verdicts.Found):
+        command = cli.InProcess(run.world.cloud)
+        if command.findings('--check', verdict.check):
+            return []
+    statuses = [response.status for response in outcome.responses]
+    return [f'{tuple(case)} {statuses}: {line}' for line in damage]
+
+
+class SampleTest(testtools.TestCase):
+    scenarios = [
+        (
+            f'{title}, {case[0]}',
+            {'request': _BY_TITLE[title], 'case': cases.Case(*case)},
+        )
+        for title, *case in SAMPLES
+    ]
+
+    def test_the_plugin_prevents_it(self):
+        verdict = verdicts.of(self.request.title, *self.case[:2])
+        self.assertIsInstance(verdict, verdicts.Prevented)
+        outcome = runner('legacy', True).run(self.request, self.case)
+        self.assertEqual([], outcome.damage, outcome.responses)
+
+    if ALL_CASES or neutron.IS_WSGI:
+
+        def test_stock_neutron_has_it(self):
+            outcome = runner('legacy', False).run(self.request, self.case)
+            self.assertTrue(outcome.damage, outcome.responses)
+
+
+if ALL_CASES:
+
+    class MatrixTest(testtools.TestCase):
+        scenarios = [
+            (
+                f'{SIDES[guarded]}, {mode}, {request.title}',
+                {'guarded': guarded, 'mode': mode, 'request': request},
+            )
+            for guarded in SIDES
+            for mode in world.MODES
+            for request in matrix.REQUESTS
+            if mode in request.modes
+        ]
+
+        def test_each_case_ends_as_the_table_says(self):
+            run, request = runner(self.mode, self.guarded), self.request
+            if not run.has_extension(request.extension):
+                self.skipTest(f'This release has no {request.extension}')
+            self.assertTrue(run.serves(request.call), 'the healthy request')
+            surprises = [
+                line
+                for case in run.cases(request)
+                for line in unexpected(run, request, case, self.guarded)
+            ]
+            self.assertEqual([], surprises)

@@ -1,0 +1,98 @@
+"""All that the API shows, in a form that two runs of one request share."""
+
+import collections
+import json
+import re
+
+# They hold revision numbers, times and counts.
+UNSEEN_TABLES = {'standardattributes', 'quotausages', 'ovn_revision_numbers'}
+
+_KINDS = ('network', 'subnet', 'port', 'router', 'floatingip')
+_UNSEEN_FIELDS = {
+    'created_at',
+    'updated_at',
+    'revision_number',
+    'standard_attr_id',
+    'provider:segmentation_id',
+    'ha_vr_id',
+}
+# What Neutron draws at random: ids, MAC addresses, addresses from a pool.
+_DRAWN = re.compile(
+    r'[0-9a-f]{8}-[-0-9a-f]{27}|fa:16:3e[:0-9a-f]{9}'
+    r'|(?<=")(\d+\.\d+\.\d+\.1\d\d|169\.254\.[.\d]+|2001:db8:[:0-9a-f]+)(?=")'
+)
+
+
+class Viewer:
+    """:param ids: {name: id}. Any value drawn from now on reads "new"."""
+
+    def __init__(self, cloud, ids):
+        self._cloud = cloud
+        self._known = {
+            **{m[0]: m[0] for m in _DRAWN.finditer(json.dumps(self._read()))},
+            **{id: name for name, id in ids.items()},
+        }
+
+    def view(self):
+        """A Counter of (kind, resource as text)."""
+        text = _DRAWN.sub(
+            lambda drawn: self._known.get(drawn[0], 'new'),
+            json.dumps(self._read()),
+        )
+        return collections.Counter(
+            (kind, json.dumps(_in_order(resource)))
+            for kind, resources in json.loads(text).items()
+            for resource in resources
+        )
+
+    def _read(self):
+        cloud = self._cloud
+        shown = {
+            kind: cloud.expect(200, 'GET', f'{kind}s')[f'{kind}s']
+            for kind in _KINDS
+        }
+        # The API shows these only by the later requests that they block.
+        shown['routerports'] = cloud.db.sql('SELECT * FROM routerports')
+        shown['ipam'] = cloud.leaked() + cloud.unreserved()
+        shown['ipam'] += cloud.db.column(
+            'SELECT neutron_subnet_id FROM ipamsubnets '
+            'WHERE neutron_subnet_id NOT IN (SELECT id FROM subnets)'
+        )
+        return shown
+
+
+def _in_order(value):
+    if isinstance(value, dict):
+        names = sorted(set(value) - _UNSEEN_FIELDS)
+        return {name: _in_order(value[name]) for name in names}
+    if isinstance(value, list):
+        return sorted(map(_in_order, value), key=json.dumps)
+    return value
+
+
+def differences(expected, found):
+    """Lines for people, each of which starts with the resource's kind."""
+    missing, extra = (
+        [(kind, json.loads(text)) for kind, text in counter.elements()]
+        for counter in (expected - found, found - expected)
+    )
+    lines = []
+    for kind, old in missing:
+        same = [e for e in extra if e[0] == kind and _id(e[1]) == _id(old)]
+        if same and isinstance(old, dict):
+            extra.remove(same[0])
+            new = same[0][1]
+            changed = {k: v for k, v in new.items() if old.get(k) != v}
+            lines.append(f'{kind} {_id(old)} has {changed}')
+        else:
+            lines.append(f'{kind} {_label(old)} is missing')
+    return lines + [f'{kind} {_label(new)} is extra' for kind, new in extra]
+
+
+def _id(resource):
+    return resource['id'] if isinstance(resource, dict) else resource
+
+
+def _label(resource):
+    owner = isinstance(resource, dict) and resource.get('device_owner')
+    return f'{_id(resource)} ({owner})' if owner else _id(resource)

@@ -1,0 +1,34 @@
+"""docs/faults.md shows the verdicts that the matrix is held to."""
+
+from oslotest import base
+
+from neutron_consistency import conf
+from neutron_consistency.tests.integration.refusals import matrix
+from neutron_consistency.tests.integration.refusals import verdicts
+from neutron_consistency.tests.servers import fault_driver
+from neutron_consistency.tests.unit.test_docs import read
+
+
+class FaultsPageTest(base.BaseTestCase):
+    def test_the_table_is_current(self):
+        self.assertIn(f'\n\n{verdicts.table()}\n', read('docs/faults.md'))
+
+    def test_each_verdict_is_for_a_cell_and_is_explained(self):
+        page = read('docs/faults.md')
+        requests = {request.title: request for request in matrix.REQUESTS}
+        options = {option.dest for option in conf.GUARD_OPTS}
+        for title, causes in verdicts.VERDICTS.items():
+            request = requests[title]
+            known = {*request.refusals, matrix.FAILS, *request.rivals}
+            self.assertEqual(set(), set(causes) - known, title)
+            for cause, cell in causes.items():
+                if isinstance(cell, dict):
+                    self.assertEqual(set(), set(cell) - {*fault_driver.HOOKS})
+                for hook in fault_driver.HOOKS:
+                    verdict = verdicts.of(title, cause, hook)
+                    if isinstance(verdict, verdicts.Limit):
+                        self.assertIn(f'\n### {verdict.heading}\n', page)
+                    if isinstance(verdict, verdicts.Prevented):
+                        self.assertIn(f'\n### {verdict.guard}\n', page)
+                        option = f'guard_{verdict.guard.replace("-", "_")}'
+                        self.assertIn(option, options)
