@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import re
 from typing import Any
 
 from osc_lib.command import command
 
-from neutron_consistency import text
+from neutron_consistency.osc import names
 
 _COLUMNS = {
     'Role': 'role',
@@ -48,18 +47,14 @@ class ListBlocker(command.Lister):
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         resource = parsed_args.resource
         if parsed_args.kind.lower() == 'project':
-            resource = self._project_id(resource)
+            # Neutron does not ask Keystone.
+            connection = self.app.client_manager.sdk_connection
+            resource = names.resolve(
+                connection, 'project', resource, self.log.warning
+            )
         items = self.app.client_manager.consistency.blockers(
             resource_type=parsed_args.kind, resource_id=resource
         )
         columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
         rows = [[item[key] for key in columns.values()] for item in items]
         return list(columns), rows
-
-    def _project_id(self, word: str) -> str:
-        """Neutron does not ask Keystone, which may not have the id anyway."""
-        if re.fullmatch('[0-9a-f]{32,}', text.parse_project(word)):
-            return word
-        identity = self.app.client_manager.sdk_connection.identity
-        project = identity.find_project(word, ignore_missing=True)
-        return project.id if project else word
