@@ -24,11 +24,20 @@ from neutron_consistency.explanations import answer
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.reconciler import scanning
 
+# These read the whole cloud, and what they find blocks no delete.
+_LEFT_OUT = {'ipam-orphan-subnet', 'segment-unreserved-id'}
+# Columns with a port's id, each with one that names its subnet or router.
+_SUBNET_KEYS = [(t.addresses.c.port_id, t.addresses.c.subnet_id)]
+_ROUTER_KEYS = [
+    (t.router_ports.c.port_id, t.router_ports.c.router_id),
+    (t.ports.c.id, t.ports.c.device_id),
+]
+
 Read = Callable[[], ContextManager['sql.Connection']]
 
 
 class _NarrowScan(base.Scan):
-    """Its pages have only a plan's ports, subnets and networks."""
+    """Its pages have only a plan's ports, and what those are in."""
 
     def __init__(
         self,
@@ -60,32 +69,11 @@ class Scanner:
     def __call__(
         self, subject: answer.Item, plan: plan_module.Plan
     ) -> list[answer.Known]:
-        kind, id = subject.resource_type, subject.resource_id
-        ids = {
-            'port': set(plan.ports),
-            'subnet': {*plan.subnets, *self._subnets_of(plan.ports)},
-            'network': {*plan.ports.values(), *plan.subnets.values()},
-        }
-        if kind in ids:
-            ids[kind].add(id)
-        scopes = {kind: finding.Scope(resource_id=id)}
-        if kind == 'project':
-            scopes[kind] = scopes[kind]._replace(
-                project_id=text.parse_project(id)
-            )
-        if plan.ports:
-            scopes['port'] = finding.Scope(port_id=_only(plan.ports))
-        if plan.subnets:
-            scopes['subnet'] = finding.Scope(
-                network_id=_only(set(plan.subnets.values())),
-                subnet_id=_only(plan.subnets),
-            )
+        needless = _needless(plan)
         found = [
             each
-            for resource_type, scope in scopes.items()
-            for each in self._scan(
-                resource_type, _NarrowScan(self._cloud, scope, ids)
-            )
+            for resource_type, scan in self._scans(subject, plan).items()
+            for each in self._scan(resource_type, scan, needless)
             if _concerns(each.subject, subject, plan)
         ]
         return self._with_records(found)
@@ -102,22 +90,56 @@ class Scanner:
             found.extend(result.findings)
         return self._with_records(found)
 
-    def _subnets_of(self, port_ids: Iterable[str]) -> Iterator[str]:
-        query = sql.select(t.addresses.c.subnet_id).distinct()
-        for batch in paging.batches(port_ids):
-            wanted = t.addresses.c.port_id.in_(batch)
-            yield from (
-                r[0] for r in self._cloud.db.fetch(query.where(wanted))
+    def _scans(
+        self, subject: answer.Item, plan: plan_module.Plan
+    ) -> dict[str, base.Scan]:
+        """By the type of resource that their checks report."""
+        kind, id = subject.resource_type, subject.resource_id
+        project_id = text.parse_project(id) if kind == 'project' else None
+        # Not narrow: the evidence about a host or a project can be anywhere.
+        whole = finding.Scope(project_id, resource_id=id)
+        scans = {kind: base.Scan(self._cloud, whole)}
+
+        ids = {
+            'port': set(plan.ports),
+            'subnet': {*plan.subnets, *self._of(plan.ports, _SUBNET_KEYS)},
+            'router': set(self._of(plan.ports, _ROUTER_KEYS)),
+            'network': {*plan.ports.values(), *plan.subnets.values()},
+        }
+        scopes = {}
+        if kind == 'network':
+            ids[kind].add(id)
+            scopes[kind] = finding.Scope(network_id=id)
+        if plan.ports:
+            scopes['port'] = finding.Scope(port_id=_only(plan.ports))
+        if plan.subnets:
+            scopes['subnet'] = finding.Scope(
+                network_id=_only(set(plan.subnets.values())),
+                subnet_id=_only(plan.subnets),
             )
+        for resource_type, scope in scopes.items():
+            scans[resource_type] = _NarrowScan(self._cloud, scope, ids)
+        return scans
+
+    def _of(
+        self,
+        port_ids: Iterable[str],
+        keys: Iterable[tuple[sql.Column, sql.Column]],
+    ) -> Iterator[str]:
+        for batch in paging.batches(port_ids):
+            for port_id, wanted in keys:
+                query = sql.select(wanted).where(port_id.in_(batch)).distinct()
+                yield from (row[0] for row in self._cloud.db.fetch(query))
 
     def _scan(
-        self, resource_type: str, scan: base.Scan
+        self, resource_type: str, scan: base.Scan, needless: set[str]
     ) -> list[finding.Finding]:
         disabled, _ = registry.parse(scan.conf.consistency.disabled_checks)
+        left_out = needless.union(disabled)
         found: list[finding.Finding] = []
         now = scan.db.now()
         for name, check in registry.all_checks().items():
-            if check.resource_type != resource_type or name in disabled:
+            if check.resource_type != resource_type or name in left_out:
                 continue
             try:
                 examining.examine(check, scan, found)
@@ -175,6 +197,13 @@ def stored(
     ]
 
 
+def _needless(plan: plan_module.Plan) -> set[str]:
+    """The plan has already seen whether IPAM has a record of each subnet."""
+    if any(plan.is_done('recorded', id) for id in plan.subnets):
+        return _LEFT_OUT
+    return {*_LEFT_OUT, answer.MISSING_SUBNET}
+
+
 def _only(ids: Iterable[str]) -> str | None:
     first, *others = ids
     return None if others else first
@@ -186,7 +215,7 @@ def _concerns(
     resource = (found.resource_type, (found.resource_id or '').lower())
     return (
         resource == (subject.resource_type, subject.resource_id.lower())
-        or found.port_id in plan.ports
+        or (found.resource_type == 'port' and resource[1] in plan.ports)
         or (found.resource_type == 'subnet' and resource[1] in plan.subnets)
     )
 

@@ -64,8 +64,7 @@ class Plan:
         )
         for found in sorted(findings, key=lambda f: (f.is_dismissed, f.id)):
             resource = (found.resource_type, found.resource_id)
-            port = ('port', found.port_id)
-            self._findings[port if found.port_id else resource].append(found)
+            self._findings[resource].append(found)
 
     def first(self, *step: str) -> bool:
         """Note a step as done; return whether it is new."""

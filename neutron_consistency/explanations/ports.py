@@ -51,9 +51,10 @@ def explain(plan: plan_module.Plan, port: records.Record) -> str | None:
         what = 'Neutron deletes it with its port.'
         plan.automatic('floating-ip', floating_ip, what)
     user = users.of(plan, port)
-    if user and not plan.is_done('detached', port.id):
-        return user.command
-    return _delete_command(plan, port)
+    delete = _delete_command(plan, port)
+    if not user or plan.is_done('detached', port.id):
+        return delete
+    return f'{user.command}; {delete}' if user.leaves_port else user.command
 
 
 def remove(plan: plan_module.Plan, port: records.Record) -> None:

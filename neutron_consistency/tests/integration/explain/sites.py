@@ -8,7 +8,7 @@ from neutron_consistency.tests.servers import shared
 
 PLUGINS = f'{neutron.STOCK},port_forwarding,qos'
 if schema.RELEASE >= (20,):
-    PLUGINS += ',local_ip,ndp_proxy'
+    PLUGINS += ',local_ip'
 CONFIG = {
     'ml2': {'extension_drivers': 'port_security,qos'},
     'consistency': {'grace_period': 0},
