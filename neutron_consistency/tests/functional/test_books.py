@@ -200,7 +200,8 @@ class TrunkTest(TestCase):
             ('', '', kept),
             (port['device_owner'], port[HOST], port[PROFILE]),
         )
-        self.assertEqual(0, self.cli.run('undo', finding_id).code)
+        result = self.cli.run('undo', finding_id)
+        self.assertEqual(0, result.code, result)
         port = self.cloud.show('port', id)
         self.assertEqual(bound, {key: port[key] for key in bound})
 
