@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from neutron_consistency.explanations import records
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.functional import plants_books
 from neutron_consistency.tests.functional import test_explain
 from neutron_consistency.tests.integration.explain import sites
+from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers.neutron import PROJECT
 from neutron_consistency.tests.servers.neutron import ip
 
@@ -223,3 +225,15 @@ class WholeTest(TestCase):
         )
         self.assertIn('repair', items[stale['port_id']]['command'])
         self.assertLess(list(items).index(router_id), list(items).index(l3))
+
+    def test_a_hosts_findings_have_their_repairs(self):
+        plants_books.host_stale_tunnel_endpoint(self.cloud)
+        self.cli = cli.InProcess(self.cloud, plants_books.AGENTS_ONLY)
+        (finding,) = self.cli.findings()
+        (blocker,) = self.items('host', 'gone')
+        self.assertEqual(finding['id'], blocker['finding_id'])
+        self.assertIn(f'--wait {finding["id"]}', blocker['command'])
+        self.assertEqual(
+            ['agent'],
+            [item['resource_type'] for item in self.items('host', 'alive')],
+        )
