@@ -8,20 +8,57 @@ from oslotest import base
 from neutron_consistency import conf
 from neutron_consistency.api import policies
 from neutron_consistency.checks import registry
+from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.servers.venvs import ROOT
+
+LABELS = ['Symptom', 'Cause', 'Repair', 'Undo']
 
 
 def read(*paths):
-    return ''.join((ROOT / path).read_text() for path in paths)
+    return ''.join((ROOT / path).read_text('utf-8') for path in paths)
+
+
+def anchors(page):
+    headings = re.findall(r'^#+ (.*)', read(page).lower(), re.M)
+    return [re.sub(r'[^\w -]', '', each).replace(' ', '-') for each in headings]
 
 
 class DocsTest(base.BaseTestCase):
-    def test_every_check_has_its_section(self):
-        text = read(
-            'docs/checks.md', 'docs/nova.md', *ROOT.glob('docs/checks/*.md')
+    def test_every_check_has_its_section_with_the_four_labels(self):
+        text = read(*ROOT.glob('docs/checks/*.md'))
+        sections = re.findall(r'^### ([a-z-]+)\n(.*?)(?=^#|\Z)', text, re.M | re.S)
+        self.assertEqual(
+            dict.fromkeys(registry.all_checks(), LABELS),
+            {
+                name: re.findall(r'^\*\*(\w+):?\*\*', section, re.M)
+                for name, section in sections
+            },
         )
-        headings = re.findall(r'^#+ `?([a-z-]+)`?$', text, re.M)
-        self.assertEqual(set(registry.all_checks()), set(headings))
+
+    def test_the_index_and_the_readme_know_every_check(self):
+        checks = registry.all_checks()
+        listed = re.findall(r'`([a-z]+(?:-[a-z]+)+)`[, ]', read('docs/checks.md'))
+        self.assertEqual(set(checks), set(listed))
+        self.assertIn(f'all {len(checks)} checks', read('README.md'))
+
+    def test_the_readmes_table_of_faults_is_what_the_tests_assert(self):
+        lines = [line.split('|')[1:-1] for line in read('README.md').split('\n')]
+        heading, _, *rows = (c for c in lines if len(c) == 2 + len(faults.EVERY))
+        self.assertEqual(
+            [int(release) for release in faults.EVERY],
+            [int(float(cell)) for cell in heading[2:]],
+        )
+        self.assertEqual(
+            {f.title: f.releases for f in faults.FAULTS.values() if f.releases},
+            {
+                title.strip(): tuple(
+                    release
+                    for release, mark in zip(faults.EVERY, marks)
+                    if mark.strip()
+                )
+                for title, _, *marks in rows
+            },
+        )
 
     def test_the_option_reference_is_current(self):
         generator = runpy.run_path(str(ROOT / 'tools/options_reference.py'))
@@ -36,9 +73,9 @@ class DocsTest(base.BaseTestCase):
 
     def test_every_link_leads_somewhere(self):
         for page in [ROOT / 'README.md', *ROOT.glob('docs/**/*.md')]:
-            for target in re.findall(
-                r'\]\((?!http)([^)#]+)', page.read_text()
-            ):
-                self.assertTrue(
-                    (page.parent / target).exists(), (page, target)
-                )
+            links = re.findall(r'\]\((?!http)([^)#]*)#?([^)]*)', read(page))
+            for path, anchor in links:
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), (page, path))
+                if anchor:
+                    self.assertIn(anchor, anchors(target), (page, path))
