@@ -32,6 +32,11 @@ def printable(text: object) -> str:
     )
 
 
+def shareable(text: object) -> str:
+    """Printable, and without the password of any URL that it quotes."""
+    return printable(re.sub(r'(?<=://)[^/\s]*@', '***@', str(text)))
+
+
 def inert(cell: object) -> object:
     """Keep a spreadsheet from running a CSV cell as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(

@@ -14,8 +14,8 @@ from oslo_upgradecheck import upgradecheck
 
 from neutron_consistency import constants
 from neutron_consistency import exceptions
+from neutron_consistency import text
 from neutron_consistency.overview import deadline
-from neutron_consistency.overview import masking
 
 _SECONDS = 120
 _SEE = 'See them with: neutron-consistency check'
@@ -41,7 +41,7 @@ def _check(checker: object) -> upgradecheck.Result:
             'neutron-consistency doctor'
         )
     if warning:
-        warning = masking.shareable(warning)
+        warning = text.shareable(warning)
         return upgradecheck.Result(upgradecheck.Code.WARNING, warning)
     return upgradecheck.Result(upgradecheck.Code.SUCCESS, 'Nothing found.')
 

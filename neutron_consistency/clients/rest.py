@@ -118,7 +118,7 @@ class Authority(abc.ABC):
         except (ks_exc.ClientException, cfg.Error, OSError, ValueError) as e:
             raise kind(
                 f'Cannot reach {self.service} with [{self.group}]: '
-                f'{text.printable(e)}'
+                f'{text.shareable(e)}'
             ) from e
 
     def _body(self, response: Response, key: str) -> Any:

@@ -9,7 +9,6 @@ import shlex
 from typing import Any, Generic, Iterable, Iterator, TypeVar
 
 from cliff import command
-from cliff import lister
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
@@ -17,6 +16,7 @@ from neutron_consistency import exceptions
 from neutron_consistency import finding as finding_module
 from neutron_consistency import text
 from neutron_consistency.checks import registry
+from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import progress as progress_module
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
@@ -125,7 +125,7 @@ def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
         )
 
 
-class Lister(Command, lister.Lister, Generic[T]):
+class Lister(Command, columns_module.Sorting, Generic[T]):
     """Prints sentences by default, and cliff's formats on request."""
 
     columns: tuple[str, ...]

@@ -18,7 +18,7 @@ from neutron_consistency.reconciler import scanning
 _LONG_LISTING = 10
 
 
-class Check(base.Lister[census.Sighting], columns_module.Sorting):
+class Check(base.Lister[census.Sighting]):
     """List what is inconsistent. It writes nothing."""
 
     columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
@@ -94,7 +94,7 @@ class Check(base.Lister[census.Sighting], columns_module.Sorting):
         ]
 
 
-class _Summary(base.Lister[summary.Group], columns_module.Sorting):
+class _Summary(base.Lister[summary.Group]):
     """Prints the counts of what a Check finds."""
 
     def __init__(self, check: Check) -> None:

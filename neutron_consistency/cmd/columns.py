@@ -45,6 +45,5 @@ class Sorting(lister.Lister):
 
 def _key(name: str, index: int, row: Sequence[Any]) -> tuple[bool, Any]:
     cell = row[index]
-    return cell is None, ordering.packed(
-        cell
-    ) if name == 'ip_address' else cell
+    is_address = name == 'ip_address'
+    return cell is None, ordering.packed(cell) if is_address else cell

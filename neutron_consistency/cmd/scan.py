@@ -21,7 +21,7 @@ _MOST_SHOWN = 10
 _TRIED = (constants.FAILED, constants.REPAIRED)
 
 
-class Scan(repair.StepLister, columns.Sorting):
+class Scan(repair.StepLister):
     """Do what the periodic worker does, once: for cron or a timer."""
 
     def get_parser(self, prog_name: str) -> Any:

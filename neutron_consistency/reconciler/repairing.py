@@ -59,7 +59,7 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, exceptions.ConsistencyError):
         return text.printable(error)
     LOG.debug('Unexpected error', exc_info=error)
-    return text.printable(f'Unexpected error: {error!r}')
+    return text.shareable(f'Unexpected error: {error!r}')
 
 
 def settle_pending(cloud: cloud_module.Cloud) -> None:

@@ -70,7 +70,7 @@ def _run(
         return constants.FAILED, text.printable(error)
     except Exception as error:
         LOG.debug('Check %s failed', name, exc_info=True)
-        return constants.FAILED, text.printable(repr(error))
+        return constants.FAILED, text.shareable(repr(error))
     return constants.OK, shared.warning
 
 

@@ -9,8 +9,8 @@ from typing import Callable, NamedTuple
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import exceptions
+from neutron_consistency import text
 from neutron_consistency.overview import deadline
-from neutron_consistency.overview import masking
 from neutron_consistency.overview.doctor import answers
 from neutron_consistency.overview.doctor import records
 from neutron_consistency.overview.doctor import settings
@@ -73,7 +73,7 @@ def examine(patient: answers.Patient, seconds: float) -> list[Line]:
 
 
 def line(topic: str, answer: Answer) -> Line:
-    detail = masking.shareable(answer.detail)
+    detail = text.shareable(answer.detail)
     return Line(topic, answer.word, detail, answer.remedy)
 
 

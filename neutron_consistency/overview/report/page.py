@@ -10,7 +10,7 @@ import jinja2
 
 import neutron_consistency
 from neutron_consistency import finding
-from neutron_consistency.overview import masking
+from neutron_consistency import text
 from neutron_consistency.overview.report import activity
 from neutron_consistency.overview.report import content as content_module
 from neutron_consistency.overview.report import verdict
@@ -58,7 +58,7 @@ def _template(name: str) -> str:
 
 def _visible(value: object) -> object:
     """A name must not reverse or hide the text around it. Markup is ours."""
-    return masking.shareable(value) if type(value) is str else value
+    return text.shareable(value) if type(value) is str else value
 
 
 def _number(value: int) -> str:

@@ -184,6 +184,12 @@ class TroubleTest(leaky.TestCase):
             self.assertIn('"$$"', said)
             self.assertNotIn('retXYZ', said + str(self.db.content()))
 
+    def test_a_password_in_a_url_is_not_quoted(self):
+        self.stranded_port()
+        result = self.api_at('http://me:s3cret@127.0.0.1:1').run(*NOW)
+        self.assertIn('Cannot reach Neutron', result.out)
+        self.assertNotIn('s3cret', f'{result} {self.db.content()}')
+
     def test_an_option_may_refer_to_any_of_neutrons(self):
         self.stranded_port()
         command = self.with_config(

@@ -20,13 +20,17 @@ def read(*paths):
 
 def anchors(page):
     headings = re.findall(r'^#+ (.*)', read(page).lower(), re.M)
-    return [re.sub(r'[^\w -]', '', each).replace(' ', '-') for each in headings]
+    return [
+        re.sub(r'[^\w -]', '', each).replace(' ', '-') for each in headings
+    ]
 
 
 class DocsTest(base.BaseTestCase):
     def test_every_check_has_its_section_with_the_four_labels(self):
         text = read(*ROOT.glob('docs/checks/*.md'))
-        sections = re.findall(r'^### ([a-z-]+)\n(.*?)(?=^#|\Z)', text, re.M | re.S)
+        sections = re.findall(
+            r'^### ([a-z-]+)\n(.*?)(?=^#|\Z)', text, re.M | re.S
+        )
         self.assertEqual(
             dict.fromkeys(registry.all_checks(), LABELS),
             {
@@ -37,19 +41,29 @@ class DocsTest(base.BaseTestCase):
 
     def test_the_index_and_the_readme_know_every_check(self):
         checks = registry.all_checks()
-        listed = re.findall(r'`([a-z]+(?:-[a-z]+)+)`[, ]', read('docs/checks.md'))
+        listed = re.findall(
+            r'`([a-z]+(?:-[a-z]+)+)`[, ]', read('docs/checks.md')
+        )
         self.assertEqual(set(checks), set(listed))
         self.assertIn(f'all {len(checks)} checks', read('README.md'))
 
     def test_the_readmes_table_of_faults_is_what_the_tests_assert(self):
-        lines = [line.split('|')[1:-1] for line in read('README.md').split('\n')]
-        heading, _, *rows = (c for c in lines if len(c) == 2 + len(faults.EVERY))
+        lines = [
+            line.split('|')[1:-1] for line in read('README.md').split('\n')
+        ]
+        heading, _, *rows = (
+            c for c in lines if len(c) == 2 + len(faults.EVERY)
+        )
         self.assertEqual(
             [int(release) for release in faults.EVERY],
             [int(float(cell)) for cell in heading[2:]],
         )
         self.assertEqual(
-            {f.title: f.releases for f in faults.FAULTS.values() if f.releases},
+            {
+                f.title: f.releases
+                for f in faults.FAULTS.values()
+                if f.releases
+            },
             {
                 title.strip(): tuple(
                     release
