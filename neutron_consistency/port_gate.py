@@ -19,6 +19,9 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 
+# In a finding's detail, before its signs of life.
+MAY_BE_IN_USE = 'It may be in use'
+
 
 class Sign(enum.Enum):
     """A sign of life, and how a finding names it."""

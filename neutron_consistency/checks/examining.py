@@ -101,7 +101,7 @@ def _gated(
     signs_text = '; '.join(sign.value for sign in alive)
     detail = text.sentences(
         finding.detail,
-        signs_text and f'It may be in use: {signs_text}.',
+        signs_text and f'{port_gate.MAY_BE_IN_USE}: {signs_text}.',
         doubt,
         *(action.caveat(facts) for action in finding.actions),
     )

@@ -6,6 +6,7 @@ import datetime
 from typing import Any, Callable, NamedTuple
 
 from neutron_consistency import constants
+from neutron_consistency import port_gate
 from neutron_consistency import text
 
 # An item's role.
@@ -76,6 +77,15 @@ class Known(NamedTuple):
     @property
     def is_dismissed(self) -> bool:
         return self.state == constants.DISMISSED
+
+    @property
+    def may_be_alive(self) -> bool:
+        """Whether the check leaves that open. Our command would approve it."""
+        return self.repair_class != constants.SAFE and (
+            port_gate.MAY_BE_IN_USE in self.detail
+            or 'Warning:' in self.detail
+            or len(self.verbs) > 1
+        )
 
     @property
     def description(self) -> str:

@@ -8,6 +8,7 @@ from typing import Iterable, NamedTuple
 
 from oslo_config import cfg
 
+from neutron_consistency import constants
 from neutron_consistency import text
 from neutron_consistency.compat import delete_rules
 from neutron_consistency.explanations import answer
@@ -115,7 +116,10 @@ class Plan:
             command = self.context.command_line(*finding.repair())
         elif not finding:
             detail += ' A scan reports this as a finding, with its repair.'
-        self.block(kind, record, detail, command, finding=finding)
+        # Our command approves the repair, whatever doubt the check has.
+        in_doubt = bool(finding and finding.repair_class == constants.APPROVAL)
+        in_use = in_doubt and kind == 'port'
+        self.block(kind, record, detail, command, in_use, finding)
 
     def automatic(self, kind: str, record: records.Record, what: str) -> None:
         step = item(kind, record, what)._replace(role=answer.AUTOMATIC)

@@ -156,7 +156,8 @@ def delete_relabelled(
     """Delete a port that only its device_owner protects."""
     attachments.clear(plan, port)
     clear_owner(plan, port, why)
-    plan.block('port', port, why, openstack('port delete', port.id))
+    delete = openstack('port delete', port.id)
+    plan.block('port', port, why, delete, _may_be_a_servers(port))
     attachments.forget(plan, port)
 
 
@@ -168,8 +169,14 @@ def clear_owner(
         port,
         f'{why} Neutron deletes it only without its owner.',
         openstack('port set --device-owner=', port.id),
-        in_use=port.status == 'ACTIVE',
+        in_use=_may_be_a_servers(port),
     )
+
+
+def _may_be_a_servers(port: records.Record) -> bool:
+    """A stopped server's port is DOWN, but still bound."""
+    bindings = port.all(t.bindings.c.port_id)
+    return port.status == 'ACTIVE' or any(each.host for each in bindings)
 
 
 def clear_subnet_users(

@@ -78,7 +78,9 @@ def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
     """By a service other than Neutron, known to us or not."""
     if found := leftover(plan, port):
         # Only a safe finding has ruled out every sign of life.
-        return found.repair_class != constants.SAFE and port.status == 'ACTIVE'
+        return found.may_be_alive or (
+            found.repair_class != constants.SAFE and port.status == 'ACTIVE'
+        )
     if port.device_owner.startswith('network:'):
         return False
     return bool(of(plan, port) or port.status == 'ACTIVE')

@@ -164,6 +164,15 @@ class NovaTest(GateTestCase):
         self.assertNotIn('nova_users', self.cli.run('check').err)
 
 
+class ExplainTest(GateTestCase):
+    def test_the_delete_of_a_stopped_servers_port_is_marked(self):
+        self.plant(**{**FLOATING, 'host': 'a'})
+        for kind, name in (('network', 'network'), ('host', 'a')):
+            rows = self.cli.json('explain', kind, name)
+            (row,) = (row for row in rows if row['role'] == 'blocker')
+            self.assertTrue(row['in_use'], row)
+
+
 class ApprovalTest(GateTestCase):
     def test_a_new_sign_of_life_ends_an_approval(self):
         self.plant(**{**INTERFACE, 'host': 'a'})
