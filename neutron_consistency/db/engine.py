@@ -6,7 +6,7 @@ import contextlib
 import datetime
 import random
 import time
-from typing import Any, Callable, Iterator, TypeVar
+from typing import TYPE_CHECKING, Callable, Iterator, TypeVar
 
 from oslo_config import cfg
 from oslo_db import exception as db_exc
@@ -16,6 +16,12 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import conflicts
 from neutron_consistency.db import connecting
+
+if TYPE_CHECKING:
+    from typing_extensions import Concatenate
+    from typing_extensions import ParamSpec
+
+    P = ParamSpec('P')
 
 T = TypeVar('T')
 
@@ -27,25 +33,31 @@ class Database:
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
-        self._engine: Any = None
+        self._engine: sa.Engine | None = None
 
     @contextlib.contextmanager
-    def read(self) -> Iterator[Any]:
+    def read(self) -> Iterator[sql.Connection]:
         """One transaction, and so one snapshot. Keep it short."""
         with connecting.explained(
             'The database failed'
         ), self.connect().begin() as db:
             yield db
 
-    def fetch(self, query: Any) -> list[Any]:
+    def fetch(self, query: sql.Query) -> list[sql.Row]:
         with self.read() as db:
-            return db.execute(query).fetchall()
+            return list(db.execute(query))
 
     def now(self) -> datetime.datetime:
         """UTC by the database's clock, which every node shares."""
-        return self.fetch(sql.select(clock.Now()))[0][0]
+        with self.read() as db:
+            return clock.now(db)
 
-    def write(self, work: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    def write(
+        self,
+        work: Callable[Concatenate[sql.Connection, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
         """Run work(connection, ...) in a transaction; again after a race."""
         attempt = 1
         with connecting.explained('The database refused the change'):
@@ -61,7 +73,7 @@ class Database:
                 time.sleep(random.uniform(0, 0.1 * attempt))
                 attempt += 1
 
-    def connect(self) -> Any:
+    def connect(self) -> sa.Engine:
         if self._engine is None:
             self._engine = connecting.open_engine(self._conf)
         return self._engine

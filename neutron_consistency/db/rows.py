@@ -9,16 +9,16 @@ import sqlalchemy as sa
 from neutron_consistency.compat import sql
 
 
-def matching(table: sql.Table, **values: Any) -> Any:
+def matching(table: sql.Table, **values: object) -> sql.Condition:
     return sa.and_(*(table.c[name] == value for name, value in values.items()))
 
 
-def get(db: sql.Connection, table: sql.Table, **key: Any) -> Any:
+def get(db: sql.Connection, table: sql.Table, **key: object) -> sql.Row | None:
     return db.execute(sql.select(table).where(matching(table, **key))).first()
 
 
 def put(
-    db: sql.Connection, table: sql.Table, key: dict[str, Any], **values: Any
+    db: sql.Connection, table: sql.Table, key: dict[str, Any], **values: object
 ) -> None:
     """Update or insert. A lost race is a duplicate, which callers retry."""
     update = table.update().where(matching(table, **key)).values(**values)
@@ -27,7 +27,7 @@ def put(
 
 
 def take(
-    db: sql.Connection, table: sql.Table, condition: Any
+    db: sql.Connection, table: sql.Table, condition: sql.Condition
 ) -> list[dict[str, Any]]:
     """Lock and return rows, for the journal, before a change removes them."""
     query = sql.select(*table.c).where(condition).with_for_update()

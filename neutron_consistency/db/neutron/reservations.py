@@ -8,7 +8,7 @@ commits without its reservation, and no release takes one that a port holds.
 from __future__ import annotations
 
 import collections
-from typing import Any, Iterable, NamedTuple
+from typing import Iterable, NamedTuple
 
 import sqlalchemy as sa
 
@@ -130,18 +130,18 @@ def _insert(db: sql.Connection, row: Reservation) -> None:
     )
 
 
-def _is(address: Address | Reservation) -> Any:
+def _is(address: Address | Reservation) -> sql.Condition:
     return sa.and_(
         t.addresses.c.subnet_id == address.subnet_id,
         t.addresses.c.ip_address == address.ip_address,
     )
 
 
-def _held(row: Reservation) -> Any:
+def _held(row: Reservation) -> sql.Condition:
     return sql.exists(t.addresses, _is(row))
 
 
-def _any_of(rows: list[Reservation]) -> Any:
+def _any_of(rows: list[Reservation]) -> sql.Condition:
     by_subnet = collections.defaultdict(list)
     for row in rows:
         by_subnet[row.ipam_subnet_id].append(row.ip_address)

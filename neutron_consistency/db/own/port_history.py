@@ -6,8 +6,9 @@ made it or a user supplied it. These rows do.
 
 from __future__ import annotations
 
-from typing import Any
 import uuid
+
+import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
@@ -25,14 +26,14 @@ RELABELLED = 'relabelled'  # lost its server's labels, but not to Nova
 _t = tables.port_events
 
 
-def add(port_id: str, **event: Any) -> Any:
+def add(port_id: str, **event: object) -> sa.Insert:
     """The statement that records one event."""
     return _t.insert().values(
         port_id=port_id, id=uuid.uuid4().hex, created_at=clock.Now(), **event
     )
 
 
-def forget(*port_ids: str) -> Any:
+def forget(*port_ids: str) -> sa.Delete:
     """The statement that removes ports' events; erase() narrows it."""
     return _t.delete().where(_t.c.port_id.in_(port_ids))
 
