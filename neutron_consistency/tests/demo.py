@@ -9,6 +9,7 @@ import sys
 import tempfile
 import textwrap
 
+from neutron_consistency.tests import demo_report
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
@@ -48,7 +49,7 @@ def compare(stock, guarded):
     return clean
 
 
-def mend(cloud):
+def repair_a_leak(cloud):
     """Return whether each command did what it should."""
     print('\nNo guard can help a worker that is killed in mid-bulk:')
     network, subnet = cloud.network(name='demo')
@@ -88,7 +89,7 @@ def explain_kept(cloud, directory):
     )
 
 
-def main(keep):
+def main(keep, report):
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     print(
         f'Starting Neutron {schema.VERSION} twice, on SQLite ...', flush=True
@@ -104,7 +105,10 @@ def main(keep):
                 rest.enter_context, neutron.Neutron(first, neutron.STOCK)
             )
             guarded = keepable.enter_context(neutron.Neutron(second))
-        clean = compare(starting.result(), guarded) and mend(guarded)
+        clean = compare(starting.result(), guarded) and repair_a_leak(guarded)
+        if report:
+            demo_report.write(guarded, report)
+            print(f'\nThe report is in {report}.')
         if keep:
             keepable.pop_all()
             explain_kept(guarded, directory)
@@ -113,6 +117,6 @@ def main(keep):
 
 if __name__ == '__main__':
     try:
-        sys.exit(main('--keep' in sys.argv))
+        sys.exit(main(keep=bool(sys.argv[1]), report=sys.argv[2]))
     except KeyboardInterrupt:
         sys.exit(130)
