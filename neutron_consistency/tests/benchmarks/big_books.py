@@ -1,22 +1,9 @@
 """Adds pools, hosts, trunks and quotas to big_database's healthy cloud.
 
-python -m neutron_consistency.tests.benchmarks.big_books
-
 There is a host for each 200 addresses, and a project for each 100.
 """
 
-import functools
-import pathlib
-import tempfile
-import timeit
-
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency.cmd import config
 from neutron_consistency.compat import quotas
-from neutron_consistency.reconciler import scanning
-from neutron_consistency.tests.benchmarks import big_database
-from neutron_consistency.tests.servers import process
-from neutron_consistency.tests.servers import schema
 
 # Without these options, some of the checks are skipped.
 CONFIG = {
@@ -24,17 +11,6 @@ CONFIG = {
     'ml2': {'mechanism_drivers': 'openvswitch'},
     'quotas': {'quota_driver': quotas.TRACKING_DRIVER},
 }
-CHECKS = (
-    'ipam-pool-mismatch',
-    'ipam-missing-subnet',
-    'ipam-duplicate-address',
-    'dhcp-orphan-port',
-    'port-missing-trunk',
-    'host-stale-segment-mapping',
-    'host-stale-tunnel-endpoint',
-    'quota-usage-drift',
-)
-SIZES = (10_000, 100_000)
 _HOSTS_PER_SEGMENT = 10
 # Clear of the attributes that other fills use.
 _FIRST_ATTRIBUTE = 900_000_000
@@ -107,36 +83,3 @@ def fill(database, addresses):
         'UPDATE ports JOIN subports ON port_id = id '
         "SET device_owner = 'trunk:subport', device_id = ''"
     )
-
-
-def _scan(cloud, check):
-    (result,) = scanning.scan(cloud, [check])
-    if (result.outcome, result.findings) != ('ok', []):
-        raise SystemExit(f'{check}: {result.note} {result.findings[:1]}')
-
-
-def _seconds(server, directory, addresses):
-    database = schema.neutron_database(server)
-    big_database.fill(database, addresses)
-    fill(database, addresses)
-    path = process.write_ini(
-        pathlib.Path(directory, 'neutron.conf'),
-        CONFIG,
-        {'database': {'connection': database.url}},
-    )
-    cloud = cloud_module.Cloud(config.load([f'--config-file={path}']))
-    scans = (functools.partial(_scan, cloud, check) for check in CHECKS)
-    return [min(timeit.repeat(scan, number=1, repeat=5)) for scan in scans]
-
-
-def main():
-    with big_database.server() as server, tempfile.TemporaryDirectory() as tmp:
-        small, large = (_seconds(server, tmp, size) for size in SIZES)
-    print(f'| Check | {SIZES[0]:,} | {SIZES[1]:,} | Growth |')
-    print('|---|---|---|---|')
-    for check, few, many in zip(CHECKS, small, large):
-        print(f'| `{check}` | {few:.3f} | {many:.3f} | {many / few:.1f} |')
-
-
-if __name__ == '__main__':
-    main()

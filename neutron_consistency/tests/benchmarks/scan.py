@@ -15,6 +15,7 @@ from neutron_consistency import cloud as cloud_module
 from neutron_consistency.checks import registry
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.tests.benchmarks import big_books
 from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
@@ -61,13 +62,12 @@ class Site:
     def __init__(self, server, directory, addresses):
         self.db = schema.neutron_database(server)
         big_database.fill(self.db, addresses)
+        big_books.fill(self.db, addresses)
         big_database.leak(self.db, LEAKS)
         path = process.write_ini(
             directory / f'{addresses}.conf',
-            {
-                'DEFAULT': {'core_plugin': 'ml2', 'service_plugins': 'router'},
-                'database': {'connection': self.db.url},
-            },
+            big_books.CONFIG,
+            {'database': {'connection': self.db.url}},
         )
         self.option = f'--config-file={path}'
         self.cloud = cloud_module.Cloud(config.load([self.option]))
