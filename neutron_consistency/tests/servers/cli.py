@@ -75,12 +75,16 @@ class InProcess(Cli):
         out, err = io.StringIO(), io.StringIO()
         root = logging.getLogger()
         handlers, level = list(root.handlers), root.level
+        ours = logging.getLogger('neutron_consistency')
+        our_level = ours.level
         app = main.App(stdout=out, stderr=err)
         try:
             with warnings.catch_warnings():
                 code = app.run(self.argv(*arguments)[1:])
         finally:
-            root.handlers, root.level = handlers, level
+            root.handlers = handlers
+            root.setLevel(level)
+            ours.setLevel(our_level)
         return Result(
             subprocess.CompletedProcess(
                 [], code, out.getvalue(), err.getvalue()

@@ -1,6 +1,5 @@
 """Neutron's tables in an SQLite file, filled row by row. No server runs."""
 
-import contextlib
 import datetime
 import functools
 import hashlib
@@ -14,6 +13,7 @@ import fixtures
 import sqlalchemy as sa
 import testtools
 
+from neutron_consistency.db import connecting
 from neutron_consistency.db.own import tables
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
@@ -22,6 +22,7 @@ from neutron_consistency.tests.servers import sqlite
 
 PROJECT = 'a' * 32
 LONG_AGO = '2020-01-01 00:00:00.000000'
+_FILE = 'neutron.sqlite'
 
 _CREATE = """\
 import sys, sqlalchemy
@@ -44,6 +45,14 @@ def _empty_file():
         process.run(sys.executable, '-c', _CREATE, f'sqlite:///{partial}')
         partial.replace(path)
     return path
+
+
+@functools.lru_cache(maxsize=None)
+def _our_tables():
+    connection = sqlite3.connect(':memory:')
+    engine = sa.create_engine('sqlite://', creator=lambda: connection)
+    tables.METADATA.create_all(engine)
+    return '\n'.join(connection.iterdump())
 
 
 class Database(sqlite.Database):
@@ -89,8 +98,8 @@ class SmallCloud(process.Server):
         self._our_tables = our_tables
 
     def start(self):
-        shutil.copy(_empty_file(), self.dir / 'neutron.sqlite')
-        self.db = Database(self.dir / 'neutron.sqlite')
+        shutil.copy(_empty_file(), self.dir / _FILE)
+        self.db = Database(self.dir / _FILE)
         self.addCleanup(self.db.connection.close)
         if self._our_tables:
             self.create_our_tables()
@@ -107,10 +116,7 @@ class SmallCloud(process.Server):
         self.config_file = process.write_ini(self.dir / 'neutron.conf', config)
 
     def create_our_tables(self):
-        engine = sa.create_engine(self.db.url)
-        with contextlib.closing(engine.connect()) as db, db.begin():
-            tables.METADATA.create_all(db)
-        engine.dispose()
+        self.db.connection.executescript(_our_tables())
 
     def network(self, name, **row):
         row = {'project_id': PROJECT, 'admin_state_up': 1, **row}
@@ -196,17 +202,40 @@ def mac_of(name):
     return f'fa:16:3e:{digits[:2]}:{digits[2:4]}:{digits[4:]}'
 
 
-def _quick_engine(url, create=sa.create_engine, **options):
-    """By default each transaction opens the file, and waits for the disk."""
-    if not str(url).startswith('sqlite'):
-        return create(url, **options)
-    options['poolclass'] = sa.pool.QueuePool
-    options['connect_args'] = {'check_same_thread': False}
-    engine = create(url, **options)
-    sa.event.listen(
-        engine, 'connect', lambda db, _: db.execute('PRAGMA synchronous = OFF')
-    )
-    return engine
+class _SharedEngine:
+    """One engine for all the files, so each statement is compiled once."""
+
+    def __init__(self):
+        self._open, self._engine, self._path = (
+            connecting.open_engine,
+            None,
+            None,
+        )
+
+    def open(self, conf):
+        path = (conf.database.connection or '').partition('sqlite:///')[2]
+        if not (path.endswith(_FILE) and pathlib.Path(path).exists()):
+            return self._open(conf)
+        self._path = path
+        if not self._engine:
+            create = functools.partial(self._create, sa.create_engine)
+            with fixtures.MockPatchObject(sa, 'create_engine', create):
+                self._engine = self._open(conf)
+        self._engine.dispose()
+        return self._engine
+
+    def _create(self, create_engine, url, **options):
+        """By default each transaction opens the file anew."""
+        options.update(poolclass=sa.pool.QueuePool, creator=self._connect)
+        return create_engine(url, **options)
+
+    def _connect(self):
+        connection = sqlite3.connect(self._path, check_same_thread=False)
+        connection.execute('PRAGMA synchronous = OFF')
+        return connection
+
+
+_ENGINE = _SharedEngine()
 
 
 class TestCase(testtools.TestCase):
@@ -215,7 +244,7 @@ class TestCase(testtools.TestCase):
     def setUp(self):
         super().setUp()
         self.useFixture(fixtures.FakeLogger())
-        self.patch(sa, 'create_engine', _quick_engine)
+        self.patch(connecting, 'open_engine', _ENGINE.open)
         self.cloud = self.useFixture(SmallCloud(self.our_tables))
         self.db, self.cli = self.cloud.db, cli.InProcess(self.cloud)
 
