@@ -99,7 +99,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
         return definition.ALIAS
 
     def get_plugin_description(self) -> str:
-        return 'Prevents, finds and mends leaked state'
+        return 'Prevents, finds and repairs leaked state'
 
 
 def _close_findings(event: callbacks.Event) -> None:
