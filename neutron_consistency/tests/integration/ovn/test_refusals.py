@@ -1,0 +1,50 @@
+"""The northbound database after a refused request of a network or a router."""
+
+from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.integration.refusals import clouds
+
+
+class RefusalTest(base.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.cloud = clouds.guarded_ovn()
+
+    def external(self, cidr):
+        network = self.cloud.create('network', **{'router:external': True})
+        self.cloud.subnet(network['id'], cidr, enable_dhcp=False)
+        return {'external_gateway_info': {'network_id': network['id']}}
+
+    def gateway_ports(self, router):
+        path = f'ports?device_id={router}'
+        ports = {p['id'] for p in self.cloud.expect(200, 'GET', path)['ports']}
+        self.assertEqual(ports, self.cloud.ovn.router_ports(router))
+        return ports
+
+    def test_the_router_port_follows_a_served_move_only(self):
+        cloud, full = self.cloud, self.external('192.0.2.0/30')
+        cloud.create('router', **full)
+        router = cloud.create('router', **self.external('198.51.100.0/24'))
+        before = self.gateway_ports(router['id'])
+
+        cloud.expect(409, 'PUT', f'routers/{router["id"]}', {'router': full})
+        self.assertEqual(before, self.gateway_ports(router['id']))
+
+        cloud.update('router', router['id'], **self.external('203.0.113.0/24'))
+        (after,) = self.gateway_ports(router['id'])
+        self.assertNotIn(after, before)
+
+    def test_a_late_port_brings_the_metadata_port_back(self):
+        cloud = self.cloud
+        network, _ = cloud.network()
+        before = cloud.metadata_port(network)
+        with cloud.watch('delete_port_postcommit', 1, 'hold') as watch:
+            delete = self.in_background(cloud.delete, 'network', network)
+            watch.wait()
+            port = cloud.create('port', network_id=network)
+        self.assertEqual(409, delete.result())
+        after = cloud.metadata_port(network)
+        for name in ('id', 'mac_address', 'fixed_ips', 'device_owner'):
+            self.assertEqual(before[name], after[name])
+        self.assertEqual(
+            {after['id'], port['id']}, cloud.ovn.switch_ports(network)
+        )
