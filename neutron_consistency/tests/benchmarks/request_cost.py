@@ -1,0 +1,95 @@
+"""SQL statements of the guarded requests, with and without the plugin.
+
+request_cost [ROUNDS]
+"""
+
+import collections
+import statistics
+import sys
+
+from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import schema
+
+LIMIT = 1.05
+
+
+class Counter:
+    def __init__(self, cloud):
+        self.cloud, self.counts = cloud, collections.defaultdict(list)
+        self._observer = cloud.db.connect().cursor()
+
+    def _questions(self):
+        self._observer.execute("SHOW GLOBAL STATUS LIKE 'Questions'")
+        return int(self._observer.fetchone()[1])
+
+    def count(self, title, status, method, path, body=None):
+        before = self._questions()
+        answer = self.cloud.expect(status, method, path, body)
+        self.counts[title].append(self._questions() - before - 1)
+        return answer
+
+    def create(self, title, kind, **attributes):
+        body = {kind: {'project_id': neutron.PROJECT, **attributes}}
+        return self.count(title, 201, 'POST', f'{kind}s', body)[kind]['id']
+
+    def delete_network(self, title, id):
+        self.count(title, 204, 'DELETE', f'networks/{id}')
+
+
+def one_round(counter):
+    cloud, networks = counter.cloud, []
+    for number, external in enumerate((True, True, False, False)):
+        network = cloud.create('network', **{'router:external': external})
+        networks.append(network['id'])
+        counter.create(
+            'Create an external subnet' if external else 'Create a subnet',
+            'subnet',
+            network_id=network['id'],
+            cidr=f'10.0.{number}.0/24',
+            ip_version=4,
+        )
+    first, second, inner, served = networks
+    port = {'port_id': cloud.create('port', network_id=inner)['id']}
+    router = f'routers/{cloud.create("router")["id"]}'
+
+    def gateway(title, **info):
+        body = {'router': {'external_gateway_info': info}}
+        counter.count(title, 200, 'PUT', router, body)
+
+    counter.count(
+        'Attach a port', 200, 'PUT', f'{router}/add_router_interface', port
+    )
+    gateway('Set a gateway', network_id=first, enable_snat=False)
+    gateway('Change enable_snat', network_id=first, enable_snat=True)
+    gateway('Move a gateway', network_id=second)
+    gateway('Clear a gateway')
+    counter.create(
+        'Create a floating IP', 'floatingip', floating_network_id=first
+    )
+    cloud.create('port', network_id=served, device_owner='network:dhcp')
+    counter.delete_network('Delete a network with a floating IP', first)
+    counter.delete_network('Delete a network with a DHCP port', served)
+    counter.delete_network('Delete a network with a subnet', second)
+
+
+def statements(cloud, rounds):
+    counter = Counter(cloud)
+    for _ in range(rounds):
+        one_round(counter)
+    # Caches and periodic tasks make single counts stray.
+    return {k: statistics.median_low(v) for k, v in counter.counts.items()}
+
+
+def main(rounds=5):
+    stock = statements(base.stock(), int(rounds))
+    guarded = statements(base.migrated(), int(rounds))
+    print(f'Neutron {schema.VERSION}: stock, plugin, ratio (limit {LIMIT})')
+    ratios = {title: guarded[title] / stock[title] for title in stock}
+    for title, ratio in ratios.items():
+        print(f'{title:36} {stock[title]:5} {guarded[title]:5} {ratio:.3f}')
+    return max(ratios.values()) > LIMIT
+
+
+if __name__ == '__main__':
+    sys.exit(main(*sys.argv[1:]))
