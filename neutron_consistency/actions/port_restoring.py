@@ -1,9 +1,10 @@
-"""Makes a deleted port again, and says how it differs from the old one."""
+"""Gives a port back what it had, and says how it differs from the old one."""
 
 from __future__ import annotations
 
 import ipaddress
 import json
+from typing import Iterable
 
 from neutron_consistency import exceptions
 from neutron_consistency.clients import neutron
@@ -99,6 +100,21 @@ def _request(api: neutron.Neutron, fixed_ip: dict[str, str]) -> dict[str, str]:
         if {subnet['ipv6_address_mode'], subnet['ipv6_ra_mode']} & _FROM_MAC:
             return {'subnet_id': fixed_ip['subnet_id']}
     return {key: fixed_ip[key] for key in ('subnet_id', 'ip_address')}
+
+
+def set_again(
+    api: neutron.Neutron,
+    old: neutron.Resource,
+    now: neutron.Resource,
+    keys: Iterable[str],
+) -> neutron.Resource:
+    """Give a port that is still as `now` its old values; return it."""
+    values = {key: old[key] for key in keys}
+    # Binding takes a second transaction, in which Neutron 16 tests If-Match
+    # again, against the revision that its first one raised.
+    host = values.pop(HOST, None)
+    new = api.update('port', old['id'], now['revision_number'], values)
+    return api.update('port', old['id'], None, {HOST: host}) if host else new
 
 
 def differences(old: neutron.Resource, new: neutron.Resource) -> str | None:

@@ -167,10 +167,8 @@ class UnbindPort(PortAction):
         old = changes['port']
         now = api.show('port', old['id'])
         _require_unused(now)
-        values = {key: old[key] for key in changes['update']}
-        if _is_bare_metal(old):
-            values['mac_address'] = old['mac_address']
-        new = api.update('port', old['id'], now['revision_number'], values)
+        mac = ['mac_address'] if _is_bare_metal(old) else []
+        new = restoring.set_again(api, old, now, [*changes['update'], *mac])
         return text.sentences(
             f'Port {old["id"]} belongs to {old["device_id"]} again.',
             restoring.differences(old, new),

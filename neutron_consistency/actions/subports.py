@@ -46,13 +46,7 @@ class ClearOwner(port_actions.PortAction):
             for key in ('device_id', 'device_owner', restoring.HOST)
         ):
             raise exceptions.Refused(f'Port {old["id"]} is in use again.')
-        values = {key: old[key] for key in changes['update']}
-        # Binding takes a second transaction, in which Neutron 16 tests
-        # If-Match again, against the revision that its first one raised.
-        host = values.pop(restoring.HOST, None)
-        new = api.update('port', old['id'], now['revision_number'], values)
-        if host:
-            new = api.update('port', old['id'], None, {restoring.HOST: host})
+        new = restoring.set_again(api, old, now, changes['update'])
         return text.sentences(
             f'Port {old["id"]} has the owner {OWNER} again.',
             restoring.differences(old, new),
