@@ -11,7 +11,6 @@ from neutron_consistency import finding
 from neutron_consistency import record as record_module
 from neutron_consistency import text
 from neutron_consistency.checks import base
-from neutron_consistency.checks import examining
 from neutron_consistency.checks import registry
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
@@ -134,22 +133,12 @@ class Scanner:
     def _scan(
         self, resource_type: str, scan: base.Scan, needless: set[str]
     ) -> list[finding.Finding]:
-        disabled, _ = registry.parse(scan.conf.consistency.disabled_checks)
-        left_out = needless.union(disabled)
         found: list[finding.Finding] = []
-        now = scan.db.now()
         for name, check in registry.all_checks().items():
-            if check.resource_type != resource_type or name in left_out:
-                continue
-            try:
-                examining.examine(check, scan, found)
-            except exceptions.ConsistencyError as error:
-                skipped = isinstance(error, exceptions.NotApplicable)
-                outcome = constants.SKIPPED if skipped else constants.FAILED
-                note = text.printable(error)
-                self.results.append(
-                    scanning.Result(name, outcome, note, now, [])
-                )
+            if check.resource_type == resource_type and name not in needless:
+                result = scanning.run(name, scan)
+                found += result.findings
+                self.results.append(result._replace(findings=[]))
         return found
 
     def _with_records(

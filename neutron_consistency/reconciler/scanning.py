@@ -44,21 +44,23 @@ def scan(
     progress: Progress = lambda check, done, total: None,
 ) -> Iterator[Result]:
     """Reads only. One check's failure does not stop the others."""
-    disabled, _ = registry.parse(cloud.conf.consistency.disabled_checks)
     shared = base.Scan(cloud, scope)
     for name in registry.all_checks() if checks is None else checks:
         shared.on_progress = functools.partial(progress, name)
-        shared.on_progress(0, 1)
-        started_at = cloud.db.now()
-        found: list[finding.Finding] = []
-        if name in disabled:
-            why = 'it is in [consistency] disabled_checks'
-            yield Result(name, constants.DISABLED, why, started_at, found)
-        else:
-            yield Result(name, *_run(name, shared, found), started_at, found)
+        yield run(name, shared)
 
 
-def _run(
+def run(name: str, shared: base.Scan) -> Result:
+    shared.on_progress(0, 1)
+    started_at = shared.db.now()
+    found: list[finding.Finding] = []
+    if name in registry.parse(shared.conf.consistency.disabled_checks)[0]:
+        why = 'it is in [consistency] disabled_checks'
+        return Result(name, constants.DISABLED, why, started_at, found)
+    return Result(name, *_outcome(name, shared, found), started_at, found)
+
+
+def _outcome(
     name: str, shared: base.Scan, found: list[finding.Finding]
 ) -> tuple[str, str | None]:
     shared.warning = None
