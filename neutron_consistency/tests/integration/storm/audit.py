@@ -1,6 +1,7 @@
 """What a storm left, read without any code of the product."""
 
 import collections
+import itertools
 
 from oslo_utils import timeutils
 
@@ -30,6 +31,7 @@ def dirt(cloud, ledger):
         'leaked segment ids': cloud.db.column(_LEAKED_SEGMENT_IDS),
         'ports of failed bulks': _ports(cloud, ledger.bulk_failed),
         'live ports harmed': _harmed(cloud, ledger),
+        'addresses given twice': _given_twice(ledger),
     }
 
 
@@ -68,6 +70,16 @@ def repairs_of_the_living(journal, ledger):
 def _ports(cloud, is_wanted):
     rows = cloud.db.sql('SELECT id, device_id FROM ports')
     return [port_id for port_id, device_id in rows if is_wanted(device_id)]
+
+
+def _given_twice(ledger):
+    """Addresses that two ports had at one time, as their clients were told."""
+    return [
+        one.addresses & other.addresses
+        for one, other in itertools.combinations(ledger.claims, 2)
+        if one.addresses & other.addresses
+        and max(one.since, other.since) < min(one.until, other.until)
+    ]
 
 
 def _harmed(cloud, ledger):

@@ -2,6 +2,7 @@ import contextlib
 
 import testtools
 
+from neutron_consistency.tests.integration.ipam import clouds
 from neutron_consistency.tests.integration.storm import audit
 from neutron_consistency.tests.integration.storm import storm
 from neutron_consistency.tests.servers import cli
@@ -36,11 +37,16 @@ def report(title, cloud, ledger, **extra):
 
 class StormTest(testtools.TestCase):
     def test_with_the_plugin_nothing_is_left_and_nothing_is_harmed(self):
+        self.assert_clean_after_a_storm('internal')
+
+    def test_nor_with_the_plugin_and_our_ipam_driver(self):
+        self.assert_clean_after_a_storm('consistency')
+
+    def assert_clean_after_a_storm(self, ipam_driver):
+        config = {**clouds.config(ipam_driver), 'consistency': EAGER_WORKER}
         cloud = self.useFixture(
             neutron.Neutron(
-                shared.neutron_database(),
-                config={'consistency': EAGER_WORKER},
-                workers=2,
+                shared.neutron_database(), config=config, workers=2
             )
         )
         cloud.run_periodic_workers()
@@ -51,7 +57,9 @@ class StormTest(testtools.TestCase):
                 lambda: not command.findings(), 'the last repairs', 60, pause=2
             )
         journal = command.json('history')
-        report('plugin', cloud, ledger, repairs=len(journal))
+        title = f'plugin, {ipam_driver} IPAM'
+        lost = sum('IpamAllocation' in why for why in clouds.retries(cloud))
+        report(title, cloud, ledger, repairs=len(journal), collisions=lost)
 
         dirt = audit.dirt(cloud, ledger)
         self.assertEqual({kind: [] for kind in dirt}, dirt)
