@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 from neutron import manager
 from neutron.api import extensions as neutron_extensions
-from neutron_lib import context as n_context
-from neutron_lib.callbacks import events
-from neutron_lib.callbacks import resources
-from neutron_lib.db import api as db_api
 from neutron_lib.plugins import constants as plugins
 from neutron_lib.plugins import directory
 from neutron_lib.services import base
@@ -25,10 +21,8 @@ from neutron_consistency.api import definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
 from neutron_consistency.checks import registry
-from neutron_consistency.compat import callbacks
-from neutron_consistency.db.own import findings
 from neutron_consistency.db.own import hosts
-from neutron_consistency.db.own import schema
+from neutron_consistency.guards import book_keeping
 from neutron_consistency.guards import setup
 
 LOG = logging.getLogger(__name__)
@@ -56,9 +50,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
             LOG.error('%s', complaint)
 
         neutron_extensions.append_api_extensions_path(extensions.__path__)
-        callbacks.subscribe(
-            _close_findings, resources.SUBNET, events.AFTER_DELETE
-        )
+        book_keeping.SubnetFindings().install()
 
     # Neutron has no event for "all plugins are loaded", and the L3 plugin may
     # come after us. Each process then asks for our aliases or our workers.
@@ -92,7 +84,9 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
 
     def _announce(self, bulk_guard_works: bool | None = None) -> None:
         if self._host:
-            _if_migrated(hosts.announce, self._host, bulk_guard_works)
+            book_keeping.if_migrated(
+                hosts.announce, self._host, bulk_guard_works
+            )
 
     @classmethod
     def get_plugin_type(cls) -> str:
@@ -100,21 +94,3 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
 
     def get_plugin_description(self) -> str:
         return 'Prevents, finds and repairs leaked state'
-
-
-def _close_findings(event: callbacks.Event) -> None:
-    _if_migrated(findings.close_for_subnet, event.resource_id)
-
-
-def _if_migrated(write: Callable[..., None], *arguments: Any) -> None:
-    """Book-keeping that the worker makes up for, so it never fails Neutron."""
-    context = n_context.get_admin_context()
-    try:
-        with db_api.CONTEXT_WRITER.using(context):
-            db = context.session.connection()
-            if schema.is_present(db):
-                write(db, *arguments)
-    except Exception as error:
-        LOG.warning(
-            'neutron-consistency could not update its tables: %s', error
-        )

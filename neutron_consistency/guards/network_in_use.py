@@ -15,14 +15,13 @@ from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
 from oslo_log import log as logging
 from oslo_utils import excutils
-import sqlalchemy as sa
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import networks
 from neutron_consistency.guards import metadata_port
 from neutron_consistency.guards import request
 
@@ -98,18 +97,18 @@ class NetworkInUseGuard:
         if not delete.postponed:
             return
         with db_api.CONTEXT_WRITER.using(context) as db:
-            _lock(db, delete.network_id)
-            for row in _floating_ips(db, delete.network_id):
-                if row.id not in delete.postponed:
+            networks.lock(db, delete.network_id)
+            ports = _ports(db, delete.network_id)
+            for port in ports:
+                if port.floating_ip_id not in delete.postponed:
                     continue
-                if (
-                    not context.is_admin
-                    and row.project_id != context.project_id
+                if not (
+                    context.is_admin or port.project_id == context.project_id
                 ):
                     # It raises what the delete would, if the caller may not.
-                    self._l3.get_floatingip(context, row.id)
-                delete.floating_ports.add(row.floating_port_id)
-            self._refuse_if_used(delete, context)
+                    self._l3.get_floatingip(context, port.floating_ip_id)
+                delete.floating_ports.add(port.id)
+            self._refuse_for(ports, delete, context)
         for delete_floating_ip in delete.postponed.values():
             delete_floating_ip()
 
@@ -123,7 +122,7 @@ class NetworkInUseGuard:
         if delete.under_way and not (is_floating or delete.tested_for_dhcp):
             delete.tested_for_dhcp = True
             with db_api.CONTEXT_WRITER.using(event.context) as db:
-                _lock(db, delete.network_id)
+                networks.lock(db, delete.network_id)
                 self._refuse_if_used(delete, event.context)
 
     def _after_port(self, delete: _Delete, event: callbacks.Event) -> None:
@@ -131,18 +130,17 @@ class NetworkInUseGuard:
 
     def _with_subnet(self, delete: _Delete, event: callbacks.Event) -> None:
         if delete.under_way:
-            _lock(event.context.session, delete.network_id)
+            networks.lock(event.context.session, delete.network_id)
             self._refuse_if_used(delete, event.context)
 
     def _refuse_if_used(self, delete: _Delete, context: Any) -> None:
-        query = sql.select(t.ports.c.id).where(
-            sa.and_(
-                t.ports.c.network_id == delete.network_id,
-                ~t.ports.c.device_owner.in_(ml2.auto_deleted_owners()),
-            )
-        )
-        ports = {row.id for row in context.session.execute(query)}
-        if users := ports - delete.floating_ports:
+        ports = _ports(context.session, delete.network_id)
+        self._refuse_for(ports, delete, context)
+
+    def _refuse_for(
+        self, ports: list[sql.Row], delete: _Delete, context: Any
+    ) -> None:
+        if users := {port.id for port in ports} - delete.floating_ports:
             LOG.info(
                 'Network delete %s: refused, port %s uses network %s',
                 context.request_id,
@@ -155,18 +153,6 @@ class NetworkInUseGuard:
             )
 
 
-def _lock(db: sql.Connection, network_id: str) -> None:
-    """A new port's foreign key shares this lock, so its create is awaited."""
-    network = sql.select(t.networks.c.id).where(t.networks.c.id == network_id)
-    db.execute(network.with_for_update()).fetchall()
-
-
-def _floating_ips(db: sql.Connection, network_id: str) -> list[sql.Row]:
-    ips = t.floating_ips.c
-    query = sql.select(ips.id, ips.project_id, ips.floating_port_id).where(
-        sa.and_(
-            ips.floating_port_id == t.ports.c.id,
-            t.ports.c.network_id == network_id,
-        )
-    )
-    return list(db.execute(query))
+def _ports(db: sql.Connection, network_id: str) -> list[sql.Row]:
+    owners = ml2.auto_deleted_owners()
+    return networks.ports_with_floating_ips(db, network_id, owners)

@@ -7,19 +7,19 @@ as true as the port, and costs no commit.
 from __future__ import annotations
 
 import time
-from typing import Any, Callable
+from typing import Any
 
 from neutron_lib.api.definitions import portbindings
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
-from oslo_db import exception as db_exc
 from oslo_log import log as logging
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
-from neutron_consistency.db import conflicts
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import tables
+from neutron_consistency.guards import own_table
 
 LOG = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Recorder:
     def __init__(self, nova_users: list[str]) -> None:
         self._nova_users = {user.strip().lower() for user in nova_users}
         self._quiet_until = 0.0
-        self._has_table = False
+        self._table = own_table.OwnTable(tables.port_events, self._warn)
 
     def install(self) -> None:
         for handler, event in (
@@ -71,15 +71,17 @@ class Recorder:
         """A member's new label takes no port away from its server."""
         is_released = not (new['device_owner'] or _host(new))
         if self.is_nova(context) or (is_released and context.is_admin):
-            self._run(context, port_history.erase, old['id'])
+            self._table.run(context, port_history.erase, old['id'])
             return
-        self._run(context, port_history.erase_origin, old['id'])
+        self._table.run(context, port_history.erase_origin, old['id'])
         if _is_tracked(old) and old['device_owner']:
             self._add(context, old, port_history.RELABELLED)
 
     def _on_delete(self, event: callbacks.Event) -> None:
         if _is_tracked(event.state):
-            self._run(event.context, port_history.erase, event.state['id'])
+            self._table.run(
+                event.context, port_history.erase, event.state['id']
+            )
 
     def _add(self, context: Any, port: dict[str, Any], kind: str) -> None:
         statement = port_history.add(
@@ -90,7 +92,7 @@ class Recorder:
             request_id=context.global_request_id,
             by_nova=self.is_nova(context),
         )
-        self._run(context, lambda db: db.execute(statement))
+        self._table.run(context, lambda db: db.execute(statement))
 
     def is_nova(self, context: Any) -> bool:
         """A name is not enough: any domain may have a user called nova."""
@@ -108,28 +110,6 @@ class Recorder:
             and {'admin', 'service'} & {role.lower() for role in roles}
             for name, id, roles in callers
         )
-
-    def _run(
-        self, context: Any, work: Callable[..., object], *args: str
-    ) -> None:
-        # Not the session, which might flush, and raise Neutron's own errors.
-        db = context.session.connection()
-        try:
-            if db.dialect.name != 'postgresql':
-                work(db, *args)
-            elif self._has_table or port_history.has_table(db):
-                self._has_table = True
-                # PostgreSQL aborts the transaction along with a statement.
-                with db.begin_nested():
-                    work(db, *args)
-            else:  # oslo.db would log a traceback for each try
-                self._warn('There is no table consistency_port_events.')
-        except (db_exc.DBDeadlock, db_exc.DBConnectionError):
-            raise  # the transaction is lost, and Neutron starts it again
-        except Exception as error:
-            if conflicts.ends_transaction(error):
-                raise db_exc.DBDeadlock(error) from error
-            self._warn(conflicts.cause(error))
 
     def _warn(self, cause: object) -> None:
         if time.monotonic() >= self._quiet_until:

@@ -24,6 +24,7 @@ Change = Callable[[str, Optional[Stored], datetime.datetime], Optional[Stored]]
 
 _t = tables.findings
 _IS_DISMISSED = _t.c.state == constants.DISMISSED
+_OUTLIVES_SUBNET = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
 
 
 def of_row(row: sql.Row) -> Stored:
@@ -130,16 +131,19 @@ def _closable(moment: datetime.datetime) -> sql.Condition:
     return sa.and_(_t.c.last_seen_at < moment, ~_IS_DISMISSED)
 
 
-def close_for_subnet(db: sql.Connection, subnet_id: str) -> None:
-    # A dismissed port may outlive its subnet.
-    outlives = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
+def ending_with(db: sql.Connection, subnet_id: str) -> list[str]:
+    """The findings that the subnet's delete makes void."""
     query = sql.select(_t.c.id).where(
-        sa.and_(_t.c.subnet_id == subnet_id, ~outlives)
+        sa.and_(_t.c.subnet_id == subnet_id, ~_OUTLIVES_SUBNET)
     )
+    return [row.id for row in db.execute(query)]
+
+
+def close_for_subnet(db: sql.Connection, subnet_id: str) -> None:
     # This runs in a request. By id, it locks no gap that a scan writes to.
-    ids = [row.id for row in db.execute(query)]
-    if ids:
-        db.execute(_t.delete().where(sa.and_(_t.c.id.in_(ids), ~outlives)))
+    if ids := ending_with(db, subnet_id):
+        these = sa.and_(_t.c.id.in_(ids), ~_OUTLIVES_SUBNET)
+        db.execute(_t.delete().where(these))
 
 
 def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:

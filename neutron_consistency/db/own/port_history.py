@@ -58,10 +58,6 @@ def _erase(db: sql.Connection, which: sql.Condition) -> None:
         db.execute(forget(port_id).where(_t.c.id == event_id))
 
 
-def has_table(db: sql.Connection) -> bool:
-    return db.dialect.has_table(db, _t.name)
-
-
 def events(db: sql.Connection, port_id: str) -> list[sql.Row]:
     """Oldest first."""
     query = sql.select(_t).where(_t.c.port_id == port_id)
