@@ -10,7 +10,7 @@ from neutron_consistency import finding
 from neutron_consistency import text
 from neutron_consistency.actions import ipam_rebuilding as actions
 from neutron_consistency.checks import base
-from neutron_consistency.checks import ipam
+from neutron_consistency.checks import ipam_subnets
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import allocation_pools as pools
 from neutron_consistency.db.neutron import tables as t
@@ -23,7 +23,7 @@ class PoolMismatch(base.Check):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_internal_ipam(scan.conf)
         query = sql.select(*t.ipam_subnets.c)
-        for page in ipam.record_pages(scan):
+        for page in ipam_subnets.record_pages(scan):
             with scan.db.read() as db:
                 found = db.execute(query.where(page))
                 records = {row.id: row.neutron_subnet_id for row in found}
@@ -34,7 +34,7 @@ class PoolMismatch(base.Check):
                     for id, subnet_id in records.items()
                     if _differ(own[subnet_id], copies[id])
                 }
-                subnets = ipam.subnets_by_id(db, differing.values())
+                subnets = ipam_subnets.subnets_by_id(db, differing.values())
             for id, subnet_id in differing.items():
                 # The record of a deleted subnet is one finding of its own.
                 if subnet_id in subnets:
@@ -57,13 +57,13 @@ class PoolMismatch(base.Check):
                 f'The pools of {text.named("subnet", subnet.id, subnet.name)} '
                 f'are: {pools.describe(own)}. IPAM hands out addresses from: '
                 f'{pools.describe(copy)}.',
-                ipam.warning_about(own),
+                ipam_subnets.warning_about(own),
             ),
             *([rebuild] if can_rebuild else []),
             resource_id=subnet.id,
             repair_class=constants.APPROVAL,
             revision=finding.derive_id(own, copy),
-            **ipam.place(subnet),
+            **ipam_subnets.place(subnet),
         )
 
 

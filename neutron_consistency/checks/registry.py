@@ -24,12 +24,14 @@ NAMESPACE = 'neutron_consistency.checks'
 # Neutron 18 deletes no port without one. Other modules follow by name.
 _FIRST = (
     'ipam',
+    'ipam_subnets',
     'segments',
     'bindings',
     'dhcp',
     'l3',
     'nova_gone',
-    'nova_leftovers',
+    'nova_abandoned',
+    'nova_rescheduled',
 )
 _NAME = re.compile(r'[a-z][a-z0-9-]{0,63}')
 
