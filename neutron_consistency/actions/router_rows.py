@@ -41,6 +41,11 @@ def _delete_row(
     return bool(db.execute(t.router_ports.delete().where(this)).rowcount)
 
 
+def _bump_if_untouched(db: sql.Connection, changes: base.Changes) -> bool:
+    port_id = changes['row']['port_id']
+    return ports.bump_revision(db, port_id, changes['revision'])
+
+
 class _RowAction(base.SqlAction):
     def __init__(self, port: ports.Port, router_id: str, role: str) -> None:
         self.port_id, self.revision = port.id, port.revision
@@ -78,10 +83,7 @@ class RestoreRow(_RowAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row = changes['row']
-        if not (
-            ports.bump_revision(db, row['port_id'], changes['revision'])
-            and _delete_row(db, row)
-        ):
+        if not (_bump_if_untouched(db, changes) and _delete_row(db, row)):
             raise exceptions.Refused(
                 f'Port {row["port_id"]} has changed since, and its router '
                 'may be using it.'
@@ -101,10 +103,7 @@ class RemoveRow(_RowAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row = changes['row']
-        if not (
-            ports.bump_revision(db, row['port_id'], changes['revision'])
-            and insert_row(db, row)
-        ):
+        if not (_bump_if_untouched(db, changes) and insert_row(db, row)):
             raise exceptions.Refused(
                 f'Port {row["port_id"]} has changed since, and may have a new '
                 'user, or its router is gone.'
