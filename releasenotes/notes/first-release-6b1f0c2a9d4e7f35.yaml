@@ -1,7 +1,7 @@
 ---
 prelude: >
     neutron-consistency prevents leaked addresses, ports and segment ids in
-    Neutron 16 to 29, and finds and mends those that have already leaked.
+    Neutron 16 to 29, and finds and repairs those that have already leaked.
 features:
   - |
     The ``consistency`` service plugin makes a bulk port create all or nothing,

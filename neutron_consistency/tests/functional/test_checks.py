@@ -1,4 +1,4 @@
-"""Each planted state is found, mended as its class allows, and undone."""
+"""Each planted state is found, repaired as its class allows, and undone."""
 
 import testscenarios
 

@@ -85,7 +85,7 @@ class RaceTest(testtools.TestCase):
 
         before = self.damaged()
         findings = cli.Cli(self.cloud).findings()
-        # The agent may yet have mended some, while the check ran.
+        # The agent may yet have repaired some, while the check ran.
         damaged = raced & before & self.damaged()
         print(
             f'{schema.VERSION}, races: {len(damaged)} of {len(raced)} harmed'

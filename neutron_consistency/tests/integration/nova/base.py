@@ -80,7 +80,7 @@ class TestCase(testtools.TestCase):
         )
 
     def assert_repaired(self, check, port):
-        """An unattended repair mends this and finds nothing else."""
+        """An unattended pass repairs this and finds nothing else."""
         rows = self.cli.repair_now(self.scope, codes=[0])
         self.assertEqual(
             [(check, port['id'], 'safe', 'repaired')],

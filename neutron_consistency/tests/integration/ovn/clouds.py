@@ -11,7 +11,7 @@ def stock():
 
 @shared.once
 def guarded():
-    # The worker mends nothing that the guards' tests look for.
+    # The worker repairs nothing that the guards' tests look for.
     options = {
         'scan_interval': 2,
         'grace_period': 1,

@@ -48,7 +48,7 @@ class Storm:
         self._work(user, until=0.5)
         self._cloud.db.server.halt(signal.SIGKILL)
         self._cloud.db.server.launch()
-        # Only a periodic worker that outlived the crash can mend this leak.
+        # Only a periodic worker that outlived the crash can repair this leak.
         self._kill_workers(user, postcommit=0.65, precommit=0.8)
         self._work(user)
 
