@@ -1,13 +1,25 @@
 """A small cloud with leaked addresses, and a way to make time pass."""
 
+from neutron_consistency.checks import registry
 from neutron_consistency.tests.unit import small_cloud
 
 LEAK = 'ipam-leaked-address'
+# Most of a pass's time goes to checks that these tests plant nothing for.
+_CHECKS = (
+    LEAK,
+    'binding-missing',
+    'dhcp-stranded-port',
+    'segment-leaked-id',
+    'segment-unused-dynamic',
+    'port-unknown-server',
+)
 
 
 class TestCase(small_cloud.TestCase):
     def setUp(self):
         super().setUp()
+        few = {n: c for n, c in registry.all_checks().items() if n in _CHECKS}
+        self.patch(registry, 'all_checks', lambda: few)
         self.network = self.cloud.network('net')
         self.subnet = self.cloud.subnet('sub', self.network)
 
