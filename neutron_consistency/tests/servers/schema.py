@@ -3,11 +3,11 @@
 import hashlib
 from importlib import metadata
 import pathlib
-import sys
 import tempfile
 
 from neutron_consistency.db import migration
 from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import venvs
 
 VERSION = metadata.version('neutron')
 RELEASE = tuple(int(part) for part in VERSION.split('.')[:3])
@@ -39,10 +39,10 @@ def neutron_database(server, *, migrate=True):
 
 
 def _fill(database, migrate):
-    """Migrations take long, so their result is kept in the environment."""
+    """Migrations take long, so their result is kept."""
     kind = database.server.KIND
     ours = _digest_of_our_migrations() if migrate else 'stock'
-    dump = pathlib.Path(sys.prefix, f'neutron-{VERSION}-{kind}-{ours}.sql')
+    dump = venvs.kept(f'neutron-{VERSION}-{kind}-{ours}.sql')
     if dump.exists():
         database.sql(dump.read_text())
         return

@@ -8,6 +8,13 @@ import shutil
 from neutron_consistency.tests.servers import process
 
 ROOT = pathlib.Path(__file__).resolve().parents[3]
+_WORK = ROOT / '.tox'
+
+
+def kept(name):
+    """The path of something that is slow to make, for every suite to share."""
+    _WORK.resolve().mkdir(exist_ok=True)
+    return _WORK.resolve() / f'.{name}'
 
 
 def pinned(name, python='3.11'):
@@ -43,8 +50,7 @@ def from_conda_forge(name):
 def _built_once(name, build):
     pins = ROOT / 'tools' / 'pins' / f'{name}.txt'
     digest = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
-    path = (ROOT / '.tox').resolve() / f'.{name}-{digest}'
-    path.parent.mkdir(exist_ok=True)
+    path = kept(f'{name}-{digest}')
     with open(f'{path}.lock', 'w') as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (path / 'complete').exists():

@@ -19,6 +19,7 @@ from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import sqlite
+from neutron_consistency.tests.servers import venvs
 
 PROJECT = 'a' * 32
 LONG_AGO = '2020-01-01 00:00:00.000000'
@@ -39,7 +40,7 @@ def id_of(name):
 @functools.lru_cache(maxsize=None)
 def _empty_file():
     """Importing Neutron's models is slow, so the result is kept."""
-    path = pathlib.Path(sys.prefix, f'neutron-{schema.VERSION}-empty.sqlite')
+    path = venvs.kept(f'neutron-{schema.VERSION}-empty.sqlite')
     if not path.exists():
         partial = path.with_suffix(f'.{uuid.uuid4().hex}')
         process.run(sys.executable, '-c', _CREATE, f'sqlite:///{partial}')
