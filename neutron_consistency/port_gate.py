@@ -71,8 +71,18 @@ _IS_FILTERED = sa.or_(
         t.port_security.c.port_security_enabled == sa.true(),
     ),
 )
+# Some releases give a floating IP's port a project. No member sets a status.
+_IS_FLOATING_IPS = sa.and_(
+    _port.device_owner == 'network:floatingip',
+    _port.status == 'N/A',
+    sql.exists(
+        t.external_networks,
+        t.external_networks.c.network_id == _port.network_id,
+    ),
+)
 _FITS_ITS_LABEL = sa.or_(
     _IS_NEUTRONS,
+    _IS_FLOATING_IPS,
     sa.and_(
         ~_IS_FILTERED,
         sa.or_(

@@ -57,6 +57,11 @@ CASES = {
         {},
         LABEL,
     ),
+    'a floating IP of Neutron 16': (
+        {**FLOATING, 'project_id': 'p', 'status': 'N/A'},
+        {'externalnetworks': {'network_id': small_cloud.id_of('network')}},
+        None,
+    ),
     "a project's floating IP": ({**FLOATING, 'project_id': 'p'}, {}, LABEL),
     "a project's gateway": ({**GATEWAY, 'project_id': 'p'}, {}, LABEL),
     'a security group': (
