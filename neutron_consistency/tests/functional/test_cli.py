@@ -87,7 +87,7 @@ class CheckTest(base.ReconcilerTestCase):
         config = {'DEFAULT': {'ipam_driver': 'infoblox'}}
         result = cli.InProcess(self.cloud, config).run('check')
         self.assert_error(
-            0, 'ipam-missing-subnet: ipam_driver is infoblox', result
+            0, 'ipam-pool-mismatch: ipam_driver is infoblox', result
         )
 
     def test_a_check_can_be_disabled(self):
