@@ -6,6 +6,7 @@ import types
 from typing import Any, Callable
 
 from neutron.db.models import l3 as l3_models
+from neutron.objects.qos import policy as qos_policy
 from neutron_lib import constants
 from neutron_lib.db import api as db_api
 import sqlalchemy as sa
@@ -35,6 +36,31 @@ def wrap_gateway_removal(l3: Any, wrapper: Callable[..., Any]) -> None:
     """
     expected = ('context', 'router_id', 'router', 'new_network_id')
     seams.wrap(l3, '_delete_current_gw_port', expected, wrapper, or_more=True)
+
+
+def wrap_gateway_extension(
+    core: Any, l3: Any, wrapper: Callable[..., Any]
+) -> None:
+    """Wrap the step that gives one router an address of a new subnet.
+
+    Old releases have it in the core plugin.
+    """
+    name = '_update_router_gw_port'
+    expected = ('context', 'router_id', 'network', 'subnet')
+    for owner in (core, l3):
+        if hasattr(owner, name):
+            seams.wrap(owner, name, expected, wrapper)
+
+
+def look_up_new_policy(
+    context: Any, router: Any, gateway: dict[str, Any]
+) -> None:
+    """Raise now what Neutron raises for that policy after the move."""
+    wanted = gateway.get('qos_policy_id')
+    if wanted and wanted != getattr(
+        router.qos_policy_binding, 'policy_id', None
+    ):
+        qos_policy.QosPolicy.get_policy_obj(context, wanted)
 
 
 def overlap_test(l3: Any) -> Callable[[Any, list[Any], str, list[Any]], None]:

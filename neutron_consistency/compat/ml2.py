@@ -15,6 +15,7 @@ from neutron_lib.callbacks import events
 from neutron_lib.callbacks import registry
 from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
+from sqlalchemy import event as sa_event
 from sqlalchemy import orm
 
 from neutron_consistency import exceptions
@@ -107,6 +108,20 @@ def take_over_segment_check() -> Callable[[Any], None]:
             f"ML2's {_SEGMENT_CHECK} could not be unsubscribed"
         )
     return lambda payload: check(*event, None, payload=payload)
+
+
+def after_commit(context: Any, work: Callable[[], None]) -> None:
+    """Call work() if the running transaction commits."""
+    pending = [work]
+
+    def run(session: Any) -> None:
+        while pending:
+            pending.pop()()
+
+    sa_event.listen(context.session, 'after_commit', run, once=True)
+    sa_event.listen(
+        context.session, 'after_rollback', lambda _: pending.clear(), once=True
+    )
 
 
 def in_transaction(context: Any) -> bool:

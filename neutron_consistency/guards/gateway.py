@@ -75,6 +75,10 @@ class GatewayPorts:
                         admin, port['id'], l3_port_check=False
                     )
 
+    def end_move(self) -> None:
+        """Whatever else the request does is left to Neutron."""
+        self._move.state = None
+
     def _remove(
         self,
         original: Callable[..., Any],
@@ -128,6 +132,7 @@ class GatewayPorts:
             'name': '',
         }
         try:
+            l3_compat.look_up_new_policy(context, router, move.wanted)
             self._refuse_overlap(context, router, network_id)
             move.prepared_port = plugin_utils.create_port(
                 self._core, admin, {'port': attributes}

@@ -31,6 +31,7 @@ class _Attach:
         self.router_id = router_id
         self.port_id = port_id  # as the caller sent it; None for a subnet
         self.has_claimed = False
+        self.may_have_linked = False
         self.snat_ports: list[dict[str, Any]] = []
 
 
@@ -49,6 +50,7 @@ class InterfaceGuard:
         on(self._with_update, port, events.PRECOMMIT_UPDATE)
         on(self._after_update, port, events.AFTER_UPDATE)
         on(self._after_create, port, events.AFTER_CREATE)
+        on(self._before_link, resources.ROUTER_INTERFACE, events.BEFORE_CREATE)
 
     def _attach(
         self,
@@ -97,8 +99,11 @@ class InterfaceGuard:
                 port_id=port['id'],
                 device_id=port['device_id'],
             )
-        if not asked['device_id']:
+        if attach.may_have_linked and not asked['device_id']:
             _delete_link(event.context, attach.router_id, port['id'])
+
+    def _before_link(self, attach: _Attach, event: callbacks.Event) -> None:
+        attach.may_have_linked = True
 
     def _after_update(self, attach: _Attach, event: callbacks.Event) -> None:
         before, after = event.previous, event.state

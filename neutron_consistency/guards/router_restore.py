@@ -66,6 +66,8 @@ def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
             is_ours = port_id == steps.linked_port_id
         else:
             is_ours = steps.move.has_removed
+        if old and 'qos_policy_id' in steps.move.wanted:
+            old = {'qos_policy_id': None, **old}  # without it, the new stays
         return dict(old or {}) if is_ours else None
     if not port_id:
         return None

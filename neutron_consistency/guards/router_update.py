@@ -20,6 +20,7 @@ from oslo_utils import excutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
+from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
@@ -39,6 +40,8 @@ class _Update:
         # Old releases test If-Match at every write, and so allow only one.
         self.may_postpone = not context.get_transaction_constraint()
         self.postponed_snat: bool | None = None
+        self.created_ports: set[str] = set()
+        self.is_whole = False
 
 
 class RouterUpdateGuard:
@@ -57,6 +60,13 @@ class RouterUpdateGuard:
         # New releases publish the step of enable_snat for the gateway.
         for kind in (resources.ROUTER, resources.ROUTER_GATEWAY):
             on(self._with_step, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
+        on(
+            self._step_aside,
+            resources.ROUTER,
+            events.AFTER_UPDATE,
+            callbacks.EARLY,
+        )
+        on(self._after_port_create, resources.PORT, events.AFTER_CREATE)
         on(self._after_port_update, resources.PORT, events.AFTER_UPDATE)
 
     def _update(
@@ -65,6 +75,8 @@ class RouterUpdateGuard:
         asked = router['router']
         if not {_GATEWAY, 'routes'} & set(asked):
             return original(context, id, router)  # one transaction
+        if 'gw_port_id' in asked:  # no request can: OVN's driver reverts
+            return original(context, id, router)
         update = _Update(context, id, asked)
         moving = self._ports.moving(context, update.steps.move)
         try:
@@ -73,9 +85,10 @@ class RouterUpdateGuard:
         except Exception:
             with excutils.save_and_reraise_exception():
                 set_back = functools.partial(self._set_back, original)
-                router_restore.restore(
-                    self._core, self._l3, set_back, context, update.steps
-                )
+                if not update.is_whole:
+                    router_restore.restore(
+                        self._core, self._l3, set_back, context, update.steps
+                    )
 
     def _set_back(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
@@ -84,6 +97,13 @@ class RouterUpdateGuard:
         move = gateway.Move(router['router'].get(_GATEWAY) or {})
         with self._ports.moving(context, move):
             original(context, id, router)
+
+    def _step_aside(self, update: _Update, event: callbacks.Event) -> None:
+        """If OVN refuses the whole update, its plugin reverts it by itself."""
+        if event.resource_id == update.steps.router_id:
+            update.is_whole = True
+            self._running.state = None
+            self._ports.end_move()
 
     def _with_step(self, update: _Update, event: callbacks.Event) -> None:
         steps, before, router = update.steps, event.previous, event.state
@@ -97,7 +117,10 @@ class RouterUpdateGuard:
             update.postponed_snat = router.enable_snat
             router.enable_snat = snat
         else:
-            steps.written_snat = router.enable_snat
+            note = functools.partial(
+                setattr, steps, 'written_snat', router.enable_snat
+            )
+            ml2.after_commit(event.context, note)
 
     def _before_link(self, db: sql.Connection, router: Any) -> None:
         update = self._running.state
@@ -118,8 +141,14 @@ class RouterUpdateGuard:
             )
             # Neutron deletes this request's port before it tries again.
             raise db_exc.RetryRequest(db_exc.DBDeadlock())
-        update.steps.linked_port_id = router.gw_port_id
+        if router.gw_port_id in update.created_ports:  # not a promoted one
+            update.steps.linked_port_id = router.gw_port_id
         _write_postponed(update, router)
+
+    def _after_port_create(
+        self, update: _Update, event: callbacks.Event
+    ) -> None:
+        update.created_ports.add(event.state['id'])
 
     def _after_port_update(
         self, update: _Update, event: callbacks.Event

@@ -13,8 +13,10 @@ from typing import Any, Callable, Iterator
 
 from neutron_lib import constants
 from neutron_lib.db import api as db_api
+from oslo_utils import excutils
 import sqlalchemy as sa
 
+from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
@@ -48,6 +50,7 @@ class SubnetGuard:
             ('create_subnet', 'subnet', self._create),
         ):
             seams.wrap(self._core, name, ('context', body), wrapper)
+        l3_compat.wrap_gateway_extension(self._core, self._l3, self._extend)
         ml2.before_subnet_insert(self._on_subnet)
         ml2.after_address_insert(self._on_address)
 
@@ -67,6 +70,26 @@ class SubnetGuard:
     def _on_address(self, subnet_id: str, port_id: str) -> None:
         if create := self._running.state:
             create.ports[subnet_id].add(port_id)
+
+    def _extend(
+        self,
+        original: Callable[..., Any],
+        context: Any,
+        router_id: str,
+        network: Any,
+        subnet: Any,
+    ) -> None:
+        """Neutron takes any gateway port for its router's first, and crashes.
+
+        Were the subnet deleted for that, the network could never get one.
+        """
+        try:
+            original(context, router_id, network, subnet)
+        except (KeyError, TypeError):
+            with excutils.save_and_reraise_exception() as saved:
+                router = self._l3.get_router(context.elevated(), router_id)
+                first = (router[_GATEWAY] or {}).get('network_id')
+                saved.reraise = first == network['id']
 
     def _create(
         self, original: Callable[..., Any], context: Any, subnet: Any

@@ -73,6 +73,9 @@ class OvnCentral(process.Server):
         lines = self._control('nb', 'lrp-list', f'neutron-{router_id}')
         return {line.split('(lrp-')[1][:-1] for line in lines.splitlines()}
 
+    def delete_router(self, router_id):
+        self._control('nb', 'lr-del', f'neutron-{router_id}')
+
     def switch_ports(self, network_id):
         """The ids of the network's ports in the northbound database."""
         lines = self._control('nb', 'lsp-list', f'neutron-{network_id}')

@@ -1,6 +1,7 @@
 """The northbound database after a refused request of a network or a router."""
 
 from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.integration.ovn import clouds as ovn_clouds
 from neutron_consistency.tests.integration.refusals import clouds
 
 
@@ -32,6 +33,39 @@ class RefusalTest(base.TestCase):
         cloud.update('router', router['id'], **self.external('203.0.113.0/24'))
         (after,) = self.gateway_ports(router['id'])
         self.assertNotIn(after, before)
+
+    def move_without_the_logical_router(self):
+        """Return the status, and the network that has the gateway now."""
+        cloud = self.cloud
+        router = cloud.create('router', **self.external('10.1.0.0/24'))['id']
+        elsewhere = {'router': self.external('10.2.0.0/24')}
+        cloud.ovn.delete_router(router)
+        log_start = len(cloud.log)
+        status = cloud.api('PUT', f'routers/{router}', elsewhere).status
+        self.assertIn('Unable to update lrouter', cloud.log[log_start:])
+        self.assertNotIn('Router update req-', cloud.log[log_start:])
+        ports = cloud.expect(200, 'GET', f'ports?device_id={router}')['ports']
+        return status, [p['fixed_ips'][0]['ip_address'][:4] for p in ports]
+
+    def test_ovns_own_revert_of_a_move_ends_as_on_stock(self):
+        guarded = self.move_without_the_logical_router()
+        self.cloud = ovn_clouds.stock()
+        self.assertEqual(self.move_without_the_logical_router(), guarded)
+
+    def test_the_network_of_a_second_gateway_can_get_a_subnet(self):
+        cloud, alias = self.cloud, 'external-gateway-multihoming'
+        if cloud.api('GET', f'extensions/{alias}').status != 200:
+            self.skipTest(f'This release has no {alias}')
+        router = cloud.create('router', **self.external('10.3.0.0/24'))
+        second = self.external('10.4.0.0/24')['external_gateway_info']
+        cloud.expect(
+            200,
+            'PUT',
+            f'routers/{router["id"]}/add_external_gateways',
+            {'router': {'external_gateways': [second]}},
+        )
+        subnet = cloud.subnet(second['network_id'], '10.5.0.0/24')
+        self.assertIsNotNone(cloud.show('subnet', subnet))
 
     def test_a_late_port_brings_the_metadata_port_back(self):
         cloud = self.cloud

@@ -176,6 +176,46 @@ class InterfaceTest(GuardTestCase):
         self.assertEqual(self.ids['plain'], port['device_id'])
         self.assert_logged('refused, another request took port')
 
+    def test_a_refused_attach_keeps_a_row_that_was_there_before(self):
+        self.cloud.db.sql(
+            "UPDATE ports SET device_id = '' WHERE id = %s",
+            self.ids['interface'],
+        )
+        rows = self.cloud.db.sql('SELECT * FROM routerports')
+        self.send(400, m.attach('plain', port_id='$interface'))
+        self.assertEqual(rows, self.cloud.db.sql('SELECT * FROM routerports'))
+
+
+class GatewayPolicyTest(base.TestCase):
+    def test_a_refused_move_keeps_the_port_and_the_lack_of_a_policy(self):
+        config = {'ml2': {'extension_drivers': 'port_security,qos'}}
+        cloud = self.start(plugins='router,qos,consistency', config=config)
+        old, new = (
+            cloud.create('network', **{'router:external': True})['id']
+            for _ in range(2)
+        )
+        cloud.subnet(old, '192.0.2.0/24')
+        cloud.subnet(new, '198.51.100.0/24')
+        info = {'external_gateway_info': {'network_id': old}}
+        router = cloud.create('router', **info)
+        body = {'policy': {'name': 'slow', 'project_id': neutron.PROJECT}}
+        policy = cloud.expect(201, 'POST', 'qos/policies', body)['policy']
+
+        def move(status, policy_id, **more):
+            info = {'network_id': new, 'qos_policy_id': policy_id}
+            body = {'router': {'external_gateway_info': info, **more}}
+            cloud.expect(status, 'PUT', f'routers/{router["id"]}', body)
+            return cloud.show('router', router['id'])['external_gateway_info']
+
+        (port,) = cloud.ports(old)
+        move(404, router['id'])  # the id of no policy
+        self.assertEqual([port['id']], [p['id'] for p in cloud.ports(old)])
+        after = move(400, policy['id'], distributed=True)
+        self.assertEqual(router['external_gateway_info'], after)
+        self.assertEqual(
+            policy['id'], move(200, policy['id'])['qos_policy_id']
+        )
+
 
 class CreateTest(GuardTestCase):
     def test_a_subnet_that_another_request_uses_is_kept(self):

@@ -28,8 +28,11 @@ class Viewer:
 
     def __init__(self, cloud, ids):
         self._cloud = cloud
+        shown = self._read()
+        for subnet in shown['subnet']:
+            del subnet['allocation_pools']  # a pool's end can be drawn too
         self._known = {
-            **{m[0]: m[0] for m in _DRAWN.finditer(json.dumps(self._read()))},
+            **{m[0]: m[0] for m in _DRAWN.finditer(json.dumps(shown))},
             **{id: name for name, id in ids.items()},
         }
 
