@@ -112,7 +112,10 @@ class Dismiss(base.Command):
             raise exceptions.Unknown(absence.note)
         for old, new in survey.renamed.items():
             self.tell(f'Since its undo, finding {old} has the id {new}.')
-        return stored + self._read({each.id for each in survey.findings()})
+        found = self._read({each.id for each in survey.findings()})
+        if not args.findings:  # a filter overwrites no earlier dismissal
+            found = [each for each in found if not each.record.is_dismissed]
+        return stored + found
 
     def _read(
         self, ids: frozenset[str] | set[str]

@@ -69,6 +69,14 @@ class DismissalTest(DecisionTestCase):
             2, 'Give a FINDING', self.cli.run('dismiss', '--reason=all')
         )
 
+    def test_a_filter_does_not_shorten_an_earlier_one(self):
+        vip, _ = self.leak(8, 9)
+        self.run_well('dismiss', vip, '--reason=VIP')
+        self.run_well('dismiss', '--subnet=sub', '--reason=x', '--until=1h')
+        self.age('findings', 'dismissed_until', days=1)
+        self.cli.repair_now()
+        self.assertEqual([8], self.leaked())
+
     def test_until_a_time_and_then_with_a_new_grace_period(self):
         (id,) = self.leak(9)
         self.run_well('dismiss', id, '--reason=VIP', '--until=2d')
