@@ -92,6 +92,8 @@ def _item(entry: object) -> saved_plans.Item:
         else text.printable(_get(entry, key, str))
         for key in saved_plans.Item._fields
     )
+    if item.check not in registry.all_checks():
+        raise ValueError(f'there is no check {item.check[:40]!r}')
     if item.action not in registry.verbs():
         raise ValueError(f'there is no action {item.action[:40]!r}')
     return item._replace(id=text.parse_finding_id(item.id))

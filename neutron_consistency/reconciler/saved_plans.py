@@ -13,7 +13,9 @@ from neutron_consistency import record
 from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.db import clock
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import identity
+from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import planning
@@ -82,6 +84,13 @@ def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
                 f"The plan's time, {text.timestamp(plan.created_at)}, is in "
                 "the future by the database's clock."
             )
+        for ids in paging.batches(plan.items if schema.is_present(db) else ()):
+            for id, stored in store.by_id(db, ids).items():
+                if stored.subject.check != plan.items[id].check:
+                    raise exceptions.UsageError(
+                        f'The plan was edited: finding {id} is of '
+                        f'{stored.subject.check}.'
+                    )
 
 
 def held_to(

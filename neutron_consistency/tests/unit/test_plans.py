@@ -175,11 +175,18 @@ class RefusalTest(PlanTestCase):
             ('twice', {'repairs': [item, item]}),
             ('not a finding id', {'repairs': [{**item, 'id': 'x'}]}),
             ('no action', {'repairs': [{**item, 'action': 'DROP'}]}),
+            ('no check', {'repairs': [{**item, 'check': '%% x'}]}),
             ('are not ids', {'cloud': {'database': '', 'landmarks': [{}]}}),
             ('another cloud', {'cloud': {**good['cloud'], 'landmarks': []}}),
         ):
             self.rewrite(**{**good, **change})
             self.assert_refused(words)
+
+    def test_a_stored_finding_under_another_check(self):
+        self.cli.json('scan')
+        (item,) = self.plan['repairs']
+        self.rewrite(repairs=[{**item, 'check': 'binding-missing'}])
+        self.assert_refused('was edited')
 
     def test_arguments_that_do_not_go_with_it(self):
         for arguments in (
