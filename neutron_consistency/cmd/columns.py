@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import json
 from typing import Any, Iterable, Iterator, Sequence
 
 from cliff import lister
@@ -45,5 +46,7 @@ class Sorting(lister.Lister):
 
 def _key(name: str, index: int, row: Sequence[Any]) -> tuple[bool, Any]:
     cell = row[index]
+    if isinstance(cell, dict):
+        return False, json.dumps(cell, sort_keys=True)
     is_address = name == 'ip_address'
     return cell is None, ordering.packed(cell) if is_address else cell

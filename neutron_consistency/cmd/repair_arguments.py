@@ -10,11 +10,9 @@ from neutron_consistency.cmd import filters
 
 
 def _count(value: str) -> int:
-    if not (value.strip().isdecimal() and len(value.strip()) < 10):
-        raise argparse.ArgumentTypeError(
-            f'{value!r} is not a whole number of up to nine digits'
-        )
-    return int(value)
+    if not value.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f'{value!r} is not a whole number')
+    return min(int(value), 10**9)  # more seconds would overflow a date
 
 
 def add_reason(parser: argparse.ArgumentParser) -> None:

@@ -154,6 +154,14 @@ class TroubleTest(leaky.TestCase):
         self.assert_error(2, "no column 'nosuch'", result)
         self.assertEqual([9], self.leaked())
 
+    def test_a_huge_limit_and_sorting_by_changes_work_as_ever(self):
+        self.leak(8, 9)
+        self.cli.json('repair', f'--grace-period={10**20}')
+        self.cli.repair_now(f'--limit={10**20}', codes=[0])
+        self.assertEqual(
+            2, len(self.cli.json('history', '--sort-column=changes'))
+        )
+
     def test_wrong_usage_exits_with_2(self):
         for arguments in (
             ['check', '--nosuch'],
