@@ -41,3 +41,6 @@ PENDING = 'pending'
 RESOURCE = ('resource_type', 'resource_id')
 # Where a finding is. Each is null where it does not apply.
 PLACE = ('project_id', 'network_id', 'subnet_id', 'port_id', 'ip_address')
+
+# How the global ids of our requests to Neutron begin.
+OUR_REQUEST = 'req-c0515ec7'

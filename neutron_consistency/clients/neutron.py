@@ -7,8 +7,10 @@ outside an API worker, under OVN, delete_port leaves the OVN port and hangs.
 from __future__ import annotations
 
 from typing import Any, Dict
+import uuid
 
 from neutron_consistency import conf
+from neutron_consistency import constants
 from neutron_consistency import exceptions
 from neutron_consistency.clients import rest
 
@@ -72,7 +74,8 @@ class Neutron(rest.Authority):
         revision: int | None = None,
     ) -> rest.Response:
         self.require_configuration()
-        headers = {}
+        request_id = constants.OUR_REQUEST + str(uuid.uuid4())[8:]
+        headers = {'X-OpenStack-Request-ID': request_id}
         if revision is not None:
             headers['If-Match'] = f'revision_number={revision}'
         response = self._request(

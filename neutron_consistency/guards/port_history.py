@@ -14,6 +14,7 @@ from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
 from oslo_log import log as logging
 
+from neutron_consistency import constants
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.db.neutron import server_ports
@@ -96,6 +97,9 @@ class Recorder:
 
     def is_nova(self, context: Any) -> bool:
         """A name is not enough: any domain may have a user called nova."""
+        # We may share Nova's user, and an undo must not make evidence.
+        if (context.global_request_id or '').startswith(constants.OUR_REQUEST):
+            return False
         callers = (
             (context.user_name, context.user_id, context.roles),
             (

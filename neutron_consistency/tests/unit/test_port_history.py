@@ -5,6 +5,7 @@ import types
 from oslo_context import context
 import testtools
 
+from neutron_consistency import constants
 from neutron_consistency.checks import nova_evidence
 from neutron_consistency.guards import port_history
 
@@ -92,6 +93,14 @@ class CallerTest(testtools.TestCase):
                 service_roles='service',
             )
         )
+
+    def test_our_own_request_with_novas_user(self):
+        ours = context.RequestContext(
+            user_name='nova',
+            roles=['admin'],
+            global_request_id=f'{constants.OUR_REQUEST}-and-so-on',
+        )
+        self.assertFalse(port_history.Recorder(['nova']).is_nova(ours))
 
     def test_member_who_is_called_nova(self):
         self.assertFalse(self.is_nova(user_name='nova', roles='member'))
