@@ -37,6 +37,8 @@ class Finding(NamedTuple):
     subnet_id: str | None = None
     port_id: str | None = None
     ip_address: str | None = None
+    # The port gate saw a sign of life, or could not rule one out.
+    may_be_in_use: bool = False
 
     @property
     def verbs(self) -> tuple[str, ...]:

@@ -16,8 +16,8 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import schema
-from neutron_consistency.db.own import tables
 
 # In a finding's detail, before its signs of life.
 MAY_BE_IN_USE = 'It may be in use'
@@ -27,6 +27,7 @@ class Sign(enum.Enum):
     """A sign of life, and how a finding names it."""
 
     RECORD = 'our port record shows that a server was given it'
+    OTHER_SERVER = 'our port record shows that another server was given it'
     SERVER = 'Nova knows a server with its device_id'
     BINDING = 'it is bound to a host, which its owner does not explain'
     STATUS = 'it is ACTIVE, which its owner does not explain'
@@ -80,7 +81,7 @@ _IS_FLOATING_IPS = sa.and_(
         t.external_networks.c.network_id == _port.network_id,
     ),
 )
-_FITS_ITS_LABEL = sa.or_(
+FITS_ITS_LABEL = sa.or_(
     _IS_NEUTRONS,
     _IS_FLOATING_IPS,
     sa.and_(
@@ -157,7 +158,7 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
     query = sql.select(
         _port.id,
         _port.device_id,
-        _FITS_ITS_LABEL.label('fits'),
+        FITS_ITS_LABEL.label('fits'),
         _HAS_DNS_RECORD.label('has_dns_record'),
         *(test.label(sign.name) for sign, test in _SIGNS.items()),
     )
@@ -166,8 +167,9 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
         recorded = _recorded(db, ids)
         for row in db.execute(query.where(_port.id.in_(ids))):
             signs = {sign for sign in _SIGNS if getattr(row, sign.name)}
-            if row.id in recorded:
-                signs.add(Sign.RECORD)
+            if servers := recorded.get(row.id):
+                is_same = servers == {row.device_id}
+                signs.add(Sign.RECORD if is_same else Sign.OTHER_SERVER)
             found[row.id] = Facts(
                 row.device_id,
                 bool(row.fits),
@@ -177,9 +179,7 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
     return found
 
 
-def _recorded(db: sql.Connection, port_ids: list[str]) -> set[str]:
+def _recorded(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
     if not schema.is_present(db):
-        return set()
-    column = tables.port_events.c.port_id
-    query = sql.select(column).where(column.in_(port_ids))
-    return {row[0] for row in db.execute(query)}
+        return {}
+    return port_history.servers(db, port_ids)

@@ -87,6 +87,7 @@ def _gated(
                 facts = facts._replace(signs=signs)
         except exceptions.Unknown as error:
             doubt = f'Nova could not say whether a server has it: {error}'
+    unanswered = ['UNANSWERED'] if doubt else []
     is_safe = finding.repair_class == constants.SAFE
     if is_safe and not (facts.fits_its_label or finding.vouched):
         doubt = text.sentences(_ONLY_A_LABEL, doubt)
@@ -94,10 +95,10 @@ def _gated(
         finding = finding._replace(repair_class=constants.APPROVAL)
 
     alive = [s for s in port_gate.Sign if s in facts.signs - check.explains]
-    if alive:
+    if names := [sign.name for sign in alive] + unanswered:
         # A new sign ends an approval, though the port itself is unchanged.
-        digest = finding_module.derive_id(*(sign.name for sign in alive))
-        finding = finding._replace(revision=f'{finding.revision}+{digest}')
+        revision = f'{finding.revision}+{finding_module.derive_id(*names)}'
+        finding = finding._replace(revision=revision, may_be_in_use=True)
     signs_text = '; '.join(sign.value for sign in alive)
     detail = text.sentences(
         finding.detail,

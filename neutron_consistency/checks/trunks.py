@@ -7,11 +7,18 @@ from typing import Iterator
 from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency import port_gate
 from neutron_consistency.actions import subports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+
+_OF_A_SERVERS_PORT = {
+    port_gate.Sign.RECORD,
+    port_gate.Sign.OTHER_SERVER,
+    port_gate.Sign.STATUS,
+}
 
 
 class MissingTrunk(base.PortCheck):
@@ -30,11 +37,13 @@ class MissingTrunk(base.PortCheck):
                 is_free = not port.device_id or bool(
                     rows.get(db, t.trunks, id=port.device_id)
                 )
+                facts = port_gate.facts(db, [port.id]).get(port.id)
+            if facts and facts.signs & _OF_A_SERVERS_PORT:
+                is_free = False
             effect = (
                 'clears its owner and unbinds it'
                 if is_free
-                else 'clears only its owner, since its device_id '
-                f'{port.device_id} may be a server'
+                else "clears only its owner, since it may be a server's port"
             )
             yield self.port_finding(
                 scan,

@@ -14,6 +14,7 @@ from oslo_config import cfg
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import constants
 from neutron_consistency import exceptions
+from neutron_consistency import finding
 from neutron_consistency import record
 from neutron_consistency import text
 from neutron_consistency.actions import base as actions
@@ -155,7 +156,7 @@ class Pass:
         elif self._approvals is None:  # what changes later was not approved
             self._approvals = {
                 each.id: planning.Approval(each.version, order.verb)
-                for each in (self.survey.findings() if order.approves else ())
+                for each in self._approved()
             }
         policy = planning.Policy(
             order.grace_period, order.limit, order.unattended, self._approvals
@@ -163,6 +164,19 @@ class Pass:
         if order.spares_undone:
             return policy._replace(spares=self.survey.regrets.concerning)
         return policy
+
+    def _approved(self) -> list[finding.Finding]:
+        """What may be in use must be named, or be read in a plan."""
+        order = self.order
+        selected = list(self.survey.findings()) if order.approves else []
+        if order.selection.ids is not None or order.is_for_later:
+            return selected
+        if doubtful := sum(each.may_be_in_use for each in selected):
+            self._observer.tell(
+                f'--approve-all leaves out {doubtful} finding(s) whose port '
+                'may be in use. Name them, or review them with --save-plan.'
+            )
+        return [each for each in selected if not each.may_be_in_use]
 
     def _hindered(self, steps: list[planning.Step]) -> list[planning.Step]:
         """Say which repairs lack their means; fail those that are at hand."""

@@ -64,6 +64,17 @@ def events(db: sql.Connection, port_id: str) -> list[sql.Row]:
     return list(db.execute(query.order_by(_t.c.created_at)))
 
 
+def servers(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
+    """The servers that each port has named since Nova last gave it to one."""
+    query = sql.select(_t).where(_t.c.port_id.in_(port_ids))
+    named: dict[str, set[str]] = {}
+    for event in db.execute(query.order_by(_t.c.created_at)):
+        if event.kind == SUPPLIED and event.by_nova:
+            named.pop(event.port_id, None)
+        named.setdefault(event.port_id, set()).add(event.device_id)
+    return named
+
+
 def purge(database: engine.Database) -> None:
     """Forget ports that went without an event, or on an unguarded host."""
     ports = neutron_tables.ports

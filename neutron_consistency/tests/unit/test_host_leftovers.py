@@ -85,6 +85,7 @@ class TrunkTest(books.TestCase):
         self.db.add('trunks', id='trunk', port_id=self.port('parent'))
         self.port('left', device_id='trunk')
         self.port('labelled', device_id=id_of('server'))
+        self.port('blanked', status='ACTIVE', host='node')
         unbound = [f for f in self.found() if 'unbinds it' in f['detail']]
         self.assertEqual([id_of('left')], [f['port_id'] for f in unbound])
 
@@ -111,10 +112,16 @@ class HostTests:
     def test_a_users_port_on_the_host_leaves_only_advice(self):
         self.add('cmp1')
         self.cloud.port(
-            'a', self.network, host='cmp1', device_owner='network:x'
+            'a',
+            self.network,
+            host='cmp1',
+            device_owner='network:x',
+            project_id='',
         )
         self.assertEqual(['approval'], [f['repair'] for f in self.found()])
-        self.cloud.port('b', self.network, host='Cmp1')
+        self.cloud.port(
+            'b', self.network, host='Cmp1', device_owner='network:x'
+        )
         self.assertEqual(['none'], [f['repair'] for f in self.found()])
 
     def test_undo_serves_an_agent_that_came_back_without_its_rows(self):

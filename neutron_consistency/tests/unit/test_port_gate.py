@@ -159,6 +159,40 @@ class NovaTest(GateTestCase):
             'port-deleted-server', self.cli.findings()[0]['check']
         )
 
+    def test_a_live_port_that_a_member_points_at_a_deleted_server(self):
+        self.plant(device_owner='compute:nova', device_id=DEVICE, host='node')
+        self.nova.deleted_list = lambda id: (
+            200,
+            {'servers': [{'id': id, 'status': 'DELETED'}]},
+        )
+        for id, kind, server in (
+            (1, 'born', 'alive'),
+            (2, 'supplied', DEVICE),
+        ):
+            self.db.add(
+                'consistency_port_events',
+                id=id,
+                port_id=PORT,
+                kind=kind,
+                device_id=server,
+                by_nova=kind == 'born',
+                created_at=f'2020-01-0{id} 00:00:00.000000',
+            )
+        (finding,) = self.cli.findings('--check=port-deleted-server')
+        self.assertIn('another server was given it', finding['detail'])
+
+        self.db.sql('UPDATE consistency_port_events SET by_nova = 1')
+        (finding,) = self.cli.findings('--check=port-deleted-server')
+        self.assertEqual('safe', finding['repair'])
+
+    def test_an_approval_does_not_hold_while_nova_cannot_answer(self):
+        self.plant(**{**INTERFACE, 'address': '10.0.0.9'})
+        self.cli.json('repair', '--apply', CHECKS)
+        self.db.sql("UPDATE consistency_findings SET state = 'approved'")
+        self.assertEqual('approved', self.cli.findings(CHECKS)[0]['state'])
+        self.nova.show = lambda id: (500, {})
+        self.assertEqual('new', self.cli.findings(CHECKS)[0]['state'])
+
     def test_a_record_with_nothing_of_novas_is_pointed_out(self):
         self.assertNotIn('nova_users', self.cli.run('check').err)
         self.db.add('consistency_port_events', id='1', host='node', by_nova=0)
@@ -186,6 +220,18 @@ class ApprovalTest(GateTestCase):
         self.assertEqual('approved', self.cli.findings(CHECKS)[0]['state'])
         self.db.add('floatingips', fixed_port_id=PORT)
         self.assertEqual('new', self.cli.findings(CHECKS)[0]['state'])
+
+    def test_approve_all_leaves_out_a_port_that_may_be_in_use(self):
+        self.plant(**{**INTERFACE, 'host': 'a'})
+        everything = ('repair', CHECKS, '--approve-all')
+        result = self.cli.run(*everything, '-f', 'json')
+        self.assert_error(3, 'leaves out 1 finding', result)
+        self.assert_outcomes(['needs-approval'], result.json)
+        named = self.cli.json('repair', result.json[0]['id'])
+        self.assert_outcomes(['waiting'], named)
+        plan = self.cloud.dir / 'plan.json'
+        self.cli.run(*everything, '--save-plan', plan)
+        self.assertIn('may be in use', plan.read_text())
 
     def test_an_external_dns_record_is_named_before_the_repair(self):
         self.plant(**INTERFACE)
