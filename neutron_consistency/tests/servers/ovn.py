@@ -1,6 +1,7 @@
 """ML2/OVN with real databases and northd, but no chassis."""
 
 import subprocess
+import tempfile
 
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import process
@@ -60,13 +61,16 @@ class OvnCentral(process.Server):
 
     def save_northbound(self):
         """Return a function that brings the present content back."""
-        client = [process.program('ovsdb-client')]
-        backup = subprocess.check_output(
-            [*client, 'backup', self.remote('nb')]
-        )
-        return lambda: subprocess.run(
-            [*client, 'restore', self.remote('nb')], input=backup, check=True
-        )
+        client, remote = process.program('ovsdb-client'), self.remote('nb')
+        backup = subprocess.check_output([client, 'backup', remote])
+
+        def restore():
+            with tempfile.TemporaryFile() as file:  # it cannot read a pipe
+                file.write(backup)
+                file.seek(0)
+                process.run(client, 'restore', remote, stdin=file)
+
+        return restore
 
     def router_ports(self, router_id):
         """The ids of the router's ports in the northbound database."""
