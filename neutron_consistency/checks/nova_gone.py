@@ -22,6 +22,8 @@ from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
 
 _NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
+# To ask for each of so many is quicker than to list a large cloud's.
+_FEW_SERVERS = 100
 
 
 def _missing_servers(scan: base.Scan) -> dict[str, bool]:
@@ -35,7 +37,8 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
 
     scan.prove('nova')
     nova = scan.authority('nova')
-    listed = not scan.scope.port_id  # for one port, the list is not worth it
+    are_few = scan.is_narrow and len(suspects) <= _FEW_SERVERS
+    listed = not (scan.scope.port_id or are_few)
     if listed and suspects:
         suspects.difference_update(nova.server_ids())
 

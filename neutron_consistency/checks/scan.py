@@ -18,6 +18,9 @@ _PORTS_PER_PAGE = 10000
 
 
 class Scan:
+    # Whether its pages have only a few resources, whatever its scope.
+    is_narrow = False
+
     def __init__(
         self, cloud: cloud_module.Cloud, scope: finding.Scope
     ) -> None:

@@ -19,6 +19,7 @@ _HEADINGS = {
     answer.FINDING: 'Findings that block nothing:',
 }
 _INFO_HEADINGS = {'subnet': 'Addresses:', 'project': 'Quota usage:'}
+_GOALS = {'project': 'delete all that the project has', 'host': 'retire it'}
 
 
 def of_address(
@@ -64,15 +65,15 @@ def of_answer(found: answer.Answer) -> Iterator[str]:
             yield from ('', heading)
             yield from _entries(by_role[role][:_MOST_SHOWN], found.now)
             yield from _rest(by_role[role])
-    if info := by_role[answer.INFO]:
-        kind = found.subject.resource_type
-        yield from ('', _INFO_HEADINGS.get(kind, 'Also:'))
-        if kind in _INFO_HEADINGS:
-            yield from (f'  {item.detail}' for item in info)
-        else:
-            yield from _entries(info[:_MOST_SHOWN], found.now)
-            yield from _rest(info)
-    yield from _commands(blockers, found.last_command)
+    info, kind = by_role[answer.INFO], found.subject.resource_type
+    if info and kind not in _INFO_HEADINGS:
+        yield from ('', 'Also:', *_entries(info[:_MOST_SHOWN], found.now))
+        yield from _rest(info)
+    yield from _commands(found, blockers)
+    # Last, since most who ask about these want only the counts.
+    if info and kind in _INFO_HEADINGS:
+        yield from ('', _INFO_HEADINGS[kind])
+        yield from (f'  {item.detail}' for item in info)
 
 
 def _verdict(subject: answer.Item, blockers: list[answer.Item]) -> str:
@@ -109,7 +110,7 @@ def _state(item: answer.Item) -> str | None:
         return f'finding {item.finding_id}'
     if item.in_use:
         return 'IN USE'
-    return 'alive' if item.role == answer.BLOCKER else None
+    return 'no use seen' if item.role == answer.BLOCKER else None
 
 
 def _age(age: datetime.timedelta) -> str:
@@ -125,10 +126,13 @@ def _rest(items: list[answer.Item]) -> Iterator[str]:
 
 
 def _commands(
-    blockers: list[answer.Item], last_command: str | None
+    found: answer.Answer, blockers: list[answer.Item]
 ) -> Iterator[str]:
+    kind, last_command = found.subject.resource_type, found.last_command
     if blockers:
-        yield from ('', 'Read these commands, then run them in this order:')
+        goal = _GOALS.get(kind, f'delete the {kind}')
+        yield ''
+        yield f'Only to {goal}, read and run these in this order:'
     for item in blockers:
         if not item.command:
             yield (
@@ -139,4 +143,5 @@ def _commands(
             yield f'  {item.command}{"  # IN USE" * item.in_use}'
     if last_command:
         then = 'Then delete' if blockers else 'Delete'
-        yield from ('', f'{then} it with: {last_command}')
+        mark = '  # IN USE' * found.subject.in_use
+        yield from ('', f'{then} it with: {last_command}{mark}')

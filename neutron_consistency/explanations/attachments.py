@@ -55,12 +55,7 @@ def detach(plan: plan_module.Plan, port: records.Record) -> None:
     """Have the service that uses a port give it up."""
     user = users.of(plan, port)
     if user and plan.first('detached', port.id):
-        how = (
-            'Free it through that service.'
-            if user.command
-            else 'Octavia deletes it with the load balancer or its member.'
-        )
-        detail = f'{users.sentence(plan, port)} {how}'
+        detail = f'{users.sentence(plan, port)} {user.how}'
         plan.block('port', port, detail, user.command, in_use=True)
 
 

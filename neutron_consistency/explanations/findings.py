@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable, ContextManager, Iterable, Iterator
 
 from neutron_consistency import cloud as cloud_module
@@ -15,6 +16,7 @@ from neutron_consistency.checks import registry
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import schema
@@ -37,6 +39,8 @@ Read = Callable[[], ContextManager['sql.Connection']]
 
 class _NarrowScan(base.Scan):
     """Its pages have only a plan's ports, and what those are in."""
+
+    is_narrow = True
 
     def __init__(
         self,
@@ -174,6 +178,12 @@ def stored(
             for condition in conditions
             for each in store.find(db, condition)
         }
+        port_ids = {f.subject.port_id for f in found.values()} - {None}
+        revisions = {
+            port.id: port.revision
+            for batch in paging.batches(port_ids)
+            for port in ports.find(db, t.ports.c.id.in_(batch))
+        }
     return [
         _known(
             f.subject,
@@ -182,8 +192,21 @@ def stored(
             f.record.as_of(f.record.version, now),
         )
         for f in found.values()
-        if _concerns(f.subject, subject, plan)
+        if _concerns(f.subject, subject, plan) and not _is_stale(f, revisions)
     ]
+
+
+def _is_stale(
+    found: record_module.StoredFinding, revisions: dict[str, int]
+) -> bool:
+    """A port that has changed since the scan may have a new user."""
+    seen = re.match(r'\d{1,9}(?=[ +.])', found.record.version)
+    if not seen or found.record.is_dismissed:
+        return False
+    return revisions.get(found.subject.port_id or '') not in (
+        None,
+        int(seen[0]),
+    )
 
 
 def _needless(plan: plan_module.Plan) -> set[str]:

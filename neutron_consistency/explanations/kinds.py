@@ -108,6 +108,7 @@ def _answer(plan: plan_module.Plan, kind: str, id: str) -> answer.Answer:
         elif kind == 'port':
             last_command = ports.explain(plan, record)
             _describe_port(plan, record)
+            subject = subject._replace(in_use=users.is_used(plan, record))
         else:
             clear, noun = _RESOURCES[kind]
             clear(plan, record)
@@ -146,7 +147,9 @@ def _clear_whole(
 
 
 def _describe_port(plan: plan_module.Plan, port: records.Record) -> None:
-    step = plan_module.item('port', port, users.sentence(plan, port))
+    user = users.of(plan, port)
+    detail = text.sentences(users.sentence(plan, port), user and user.how)
+    step = plan_module.item('port', port, detail)
     if not any(item.resource_id == port.id for item in plan.items):
         plan.items.append(step._replace(in_use=users.is_used(plan, port)))
 
@@ -168,7 +171,10 @@ def _add_other_findings(plan: plan_module.Plan, subject: answer.Item) -> None:
         advice = found.advice(plan.context.command_line)
         if advice and found.resource_type == subject.resource_type == 'host':
             command = plan.context.command_line(*found.repair())
-            item = item._replace(role=answer.BLOCKER, command=command)
+            detail = text.sentences(item.detail, plan.migration_note)
+            item = item._replace(
+                role=answer.BLOCKER, command=command, detail=detail
+            )
         else:
             item = item._replace(detail=text.sentences(item.detail, advice))
         plan.items.append(item)

@@ -12,6 +12,7 @@ from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import ports
 from neutron_consistency.explanations import records
 from neutron_consistency.explanations import routers
+from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
 
 _STATELESS = {'slaac', 'dhcpv6-stateless'}
@@ -49,7 +50,7 @@ def clear_subnet(plan: plan_module.Plan, subnet: records.Record) -> None:
     plan.watch('subnet', subnet)
     _restore_ipam_record(plan, subnet)
     kept = []
-    for port in ports.in_order(holders_of(subnet)):
+    for port in ports.in_order(users.holders_of(subnet)):
         if _blocks_subnet(plan, port, subnet):
             ports.remove_addresses(plan, port, subnet)
         else:
@@ -88,7 +89,7 @@ def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
     holders = [
         port
         for subnet in subnets
-        for port in holders_of(subnet)
+        for port in users.holders_of(subnet)
         if port.device_owner not in plan.rules.auto_deleted_owners
     ]
     others = [port for port in bound if not _goes_with_segment(plan, port)]
@@ -100,13 +101,6 @@ def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
     for port in own:
         what = f'Neutron deletes it with segment {segment.id}.'
         _delete_by_itself(plan, port, what)
-
-
-def holders_of(subnet: records.Record) -> list[records.Record]:
-    addresses = subnet.all(t.addresses.c.subnet_id)
-    return _unique(
-        [port for a in addresses for port in a.all(t.ports.c.id, 'port_id')]
-    )
 
 
 def _unique(found: list[records.Record]) -> list[records.Record]:

@@ -9,6 +9,7 @@ from typing import Iterable, NamedTuple
 from oslo_config import cfg
 
 from neutron_consistency import constants
+from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.compat import delete_rules
 from neutron_consistency.explanations import answer
@@ -67,6 +68,12 @@ class Plan:
             resource = (found.resource_type, found.resource_id)
             self._findings[resource].append(found)
 
+    @property
+    def migration_note(self) -> str | None:
+        if self.context.has_tables:
+            return None
+        return f'The repair needs our tables. First run: {exceptions.MIGRATE}.'
+
     def first(self, *step: str) -> bool:
         """Note a step as done; return whether it is new."""
         is_new = step not in self._done
@@ -114,6 +121,7 @@ class Plan:
         command = None
         if finding and finding.verbs and not finding.is_dismissed:
             command = self.context.command_line(*finding.repair())
+            detail = text.sentences(detail, self.migration_note)
         elif not finding:
             detail += ' A scan reports this as a finding, with its repair.'
         # Our command approves the repair, whatever doubt the check has.

@@ -54,7 +54,7 @@ def explain(plan: plan_module.Plan, port: records.Record) -> str | None:
     delete = _delete_command(plan, port)
     if not user or plan.is_done('detached', port.id):
         return delete
-    return f'{user.command}; {delete}' if user.leaves_port else user.command
+    return f'{user.command} && {delete}' if user.leaves_port else user.command
 
 
 def remove(plan: plan_module.Plan, port: records.Record) -> None:

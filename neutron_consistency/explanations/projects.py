@@ -105,7 +105,7 @@ def clear(plan: plan_module.Plan, project_id: str) -> None:
     for port in ports.in_order(its_ports):
         ports.remove(plan, port)
     for subnet in owned(t.subnets):
-        note = others(networks.holders_of(subnet))
+        note = others(users.holders_of(subnet))
         networks.delete_subnet(plan, subnet, _OWNED + note, bool(note))
     for group in owned(t.security_groups):
         note = others(security_groups.members(group))
@@ -119,11 +119,22 @@ def clear(plan: plan_module.Plan, project_id: str) -> None:
         note = _clear_policy(plan, policy)
         _delete(plan, 'qos-policy', policy, note, 'network qos policy')
     for address_group in owned(x.address_groups):
-        _delete(plan, 'address-group', address_group)
+        note = _clear_address_group(plan, address_group)
+        _delete(plan, 'address-group', address_group, note)
     for meter in owned(x.meters):
         _delete(plan, 'meter', meter, noun='network meter')
     if owned(t.quotas):
         _delete_quotas(plan, project_id, owned(t.quotas))
+    _mark_others(plan, project_id)
+
+
+def _mark_others(plan: plan_module.Plan, project_id: str) -> None:
+    """Every step on another project's resource takes something from it."""
+    own = text.parse_project(project_id)
+    for index, step in enumerate(plan.items):
+        owner = text.parse_project(step.project_id or own)
+        if step.role == answer.BLOCKER and owner != own:
+            plan.items[index] = step._replace(in_use=True)
 
 
 def _delete(
@@ -144,7 +155,7 @@ def _behind(router: records.Record) -> list[records.Record]:
         port
         for interface in routers.ports_of(router, *routers.INTERFACES)
         for subnet in routers.subnets_of(interface)
-        for port in networks.holders_of(subnet)
+        for port in users.holders_of(subnet)
     ]
 
 
@@ -186,6 +197,19 @@ def _clear_scope(plan: plan_module.Plan, scope: records.Record) -> str:
         why = f'It is in address scope {scope.id}.'
         plan.block('subnet-pool', pool, why, command)
     return _note(pools)
+
+
+def _clear_address_group(plan: plan_module.Plan, group: records.Record) -> str:
+    rules = [
+        rule
+        for rule in group.all(x.address_group_rules.c.remote_address_group_id)
+        if not plan.is_done('gone', rule.security_group_id)
+    ]
+    for rule in rules:
+        command = openstack('security group rule delete', rule.id)
+        why = f'It names address group {group.id}.'
+        plan.block('security-group-rule', rule, why, command)
+    return _note(rules)
 
 
 def _clear_policy(plan: plan_module.Plan, policy: records.Record) -> str:

@@ -11,6 +11,7 @@ from neutron_consistency.explanations import attachments
 from neutron_consistency.explanations import floating_ips
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
+from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
 
 GATEWAY = 'network:router_gateway'
@@ -94,13 +95,15 @@ def remove_interface(
         delete_relabelled(plan, port, f'{detail} It has no address.')
         return
     clear_subnet_users(plan, router, subnets)
+    if served := _ports_in_use(plan, subnets):
+        detail += f' {served} port(s) that are in use would lose that router.'
     if only:
         command = openstack('router remove subnet', router.id, only.id)
-        plan.block('port', port, detail, command)
+        plan.block('port', port, detail, command, bool(served))
     else:
         attachments.clear(plan, port)
         command = openstack('router remove port', router.id, port.id)
-        plan.block('port', port, detail, command)
+        plan.block('port', port, detail, command, bool(served))
         attachments.forget(plan, port)
     removed = {subnet.id for subnet in subnets}
     for snat in ports_of(router, SNAT):
@@ -108,6 +111,13 @@ def remove_interface(
         if shared and plan.first('gone', snat.id):
             what = f'Neutron deletes it with interface {port.id}.'
             plan.automatic('port', snat, what)
+
+
+def _ports_in_use(
+    plan: plan_module.Plan, subnets: Iterable[records.Record]
+) -> int:
+    holders = {p.id: p for s in subnets for p in users.holders_of(s)}
+    return sum(users.is_used(plan, port) for port in holders.values())
 
 
 def remove_gateway(
@@ -231,6 +241,7 @@ def remove_routes(
         router,
         f'Its static routes need the subnet: {listed}.',
         openstack('router remove route', *options, router.id),
+        bool(_ports_in_use(plan, reachable)),
     )
 
 

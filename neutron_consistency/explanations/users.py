@@ -2,6 +2,7 @@
 
 A member can write a port's name, device_owner and device_id. So a command
 here is one that the service refuses, or that finds nothing, if they are false.
+Manila has no such command.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from typing import Iterable, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import text
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
@@ -27,6 +29,7 @@ class User(NamedTuple):
     command: str | None
     # Whether the port may still exist after the command.
     leaves_port: bool = False
+    how: str = 'Free it through that service.'
 
 
 def leftover(
@@ -48,7 +51,8 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
         return None
     owner, device, name = port.device_owner, port.device_id, port.name or ''
     if name.startswith(_BALANCER_HELPERS) and owner:
-        return User('a load balancer', None)
+        how = 'Octavia deletes it with the load balancer or its member.'
+        return User('a load balancer', None, how=how)
     if owner == 'Octavia' or name.startswith('ovn-lb-vip-'):
         # Octavia names the load balancer: the port's label could name any.
         look_up = openstack('loadbalancer list --vip-port-id', port.id)
@@ -57,6 +61,7 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
             f'{look_up} -f value -c id | '
             'xargs -r openstack loadbalancer delete --cascade --wait',
             leaves_port=True,
+            how='The command deletes the whole load balancer.',
         )
     if not text.is_uuid(device):
         return None
@@ -65,13 +70,38 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
             f'server {device}',
             openstack('server remove port', device, port.id),
             leaves_port=True,
+            how='Nova detaches it in the background: wait until the port has '
+            'no device_id, or is gone.',
         )
     if owner == 'manila:share':
         # Manila refuses this while the share server has shares.
         return User(
-            f'share server {device}', openstack('share server delete', device)
+            f'share server {device}',
+            openstack('share server delete', device),
+            leaves_port=True,
+            how='A member can write that id, so first make sure that the '
+            'share server has this port.',
         )
     return None
+
+
+def holders_of(subnet: records.Record) -> list[records.Record]:
+    addresses = subnet.all(t.addresses.c.subnet_id)
+    found = (p for a in addresses for p in a.all(t.ports.c.id, 'port_id'))
+    return list({port.id: port for port in found}.values())
+
+
+def _is_virtual_ip(port: records.Record) -> bool:
+    """Such a port stays DOWN, while other ports answer for its address."""
+    return bool(
+        port.all(t.floating_ips.c.fixed_port_id)
+        or port.all(t.port_forwardings.c.internal_neutron_port_id)
+        or any(
+            pair.parent(t.ports, 'port_id').network_id == port.network_id
+            for address in port.all(t.addresses.c.port_id)
+            for pair in address.all(t.address_pairs.c.ip_address, 'ip_address')
+        )
+    )
 
 
 def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
@@ -83,7 +113,9 @@ def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
         )
     if port.device_owner.startswith('network:'):
         return False
-    return bool(of(plan, port) or port.status == 'ACTIVE')
+    return bool(
+        of(plan, port) or port.status == 'ACTIVE' or _is_virtual_ip(port)
+    )
 
 
 def sentence(plan: plan_module.Plan, port: records.Record) -> str:
@@ -93,7 +125,12 @@ def sentence(plan: plan_module.Plan, port: records.Record) -> str:
     if leftover(plan, port):
         return f'It is {port.status}.'
     if is_used(plan, port):
-        return 'It is in use: its status is ACTIVE.'
+        if port.status == 'ACTIVE':
+            return 'It is in use: its status is ACTIVE.'
+        return (
+            'It may be in use: a floating IP, a port forwarding or an allowed '
+            'address pair has its address.'
+        )
     if port.device_id:
         return f'It names device {port.device_id}, and is {port.status}.'
     return f'It names no device, and is {port.status}.'

@@ -28,6 +28,11 @@ tunnel_endpoints = {
 }
 
 address_groups = _table('address_groups', 'id name project_id')
+# Only releases that have address groups have this column.
+address_group_rules = _table(
+    'securitygrouprules',
+    'id project_id security_group_id remote_address_group_id',
+)
 local_ips = _table(
     'local_ips', 'id name project_id local_port_id standard_attr_id'
 )
