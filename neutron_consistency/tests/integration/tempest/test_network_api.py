@@ -1,4 +1,4 @@
-"""Tempest's network, subnet and port API tests pass with the plugin loaded."""
+"""Tempest's network API tests pass with the plugin loaded."""
 
 import testtools
 
@@ -11,6 +11,15 @@ MODULES = (
     'tempest.api.network.test_networks',
     'tempest.api.network.test_networks_negative',
     'tempest.api.network.test_ports',
+    'tempest.api.network.test_routers',
+    'tempest.api.network.test_routers_negative',
+    'tempest.api.network.test_floating_ips',
+    'tempest.api.network.test_floating_ips_negative',
+    'tempest.api.network.admin.test_routers',
+    'tempest.api.network.admin.test_routers_negative',
+    'tempest.api.network.admin.test_floating_ips_admin_actions',
+    'tempest.api.network.admin.test_external_network_extension',
+    'tempest.api.network.admin.test_external_networks_negative',
 )
 TESTS = 93  # in those modules, in the pinned Tempest
 
