@@ -49,17 +49,22 @@ class RouterUpdateGuard:
         self._core, self._l3 = core, l3
         self._ports = gateway.GatewayPorts(core, l3)
         self._running: request.Running[_Update] = request.Running()
+        self._deleting: request.Running[str] = request.Running()
 
     def install(self) -> None:
         name, expected = 'update_router', ('context', 'id', 'router')
         l3_compat.require_neutrons(self._l3, name)
         self._ports.install()
         seams.wrap(self._l3, name, expected, self._update)
+        seams.wrap(self._l3, 'delete_router', expected[:2], self._delete)
         l3_compat.before_gateway_link(self._before_link)
         on = self._running.subscribe
         # New releases publish the step of enable_snat for the gateway.
         for kind in (resources.ROUTER, resources.ROUTER_GATEWAY):
             on(self._with_step, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
+            self._deleting.subscribe(
+                _keep_snat, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY
+            )
         on(
             self._step_aside,
             resources.ROUTER,
@@ -89,6 +94,12 @@ class RouterUpdateGuard:
                     router_restore.restore(
                         self._core, self._l3, set_back, context, update.steps
                     )
+
+    def _delete(
+        self, original: Callable[..., Any], context: Any, id: str
+    ) -> Any:
+        with self._deleting.during(id):
+            return original(context, id)
 
     def _set_back(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
@@ -156,6 +167,13 @@ class RouterUpdateGuard:
         steps = update.steps
         if steps.before and event.state['id'] == steps.before['gw_port_id']:
             steps.written_ips = event.state['fixed_ips']
+
+
+def _keep_snat(router_id: str, event: callbacks.Event) -> None:
+    """ovn-router's delete clears the gateway first, which may be refused."""
+    before = event.previous[_GATEWAY]
+    if event.state.id == router_id and before and 'enable_snat' in before:
+        event.state.enable_snat = before['enable_snat']
 
 
 def _write_postponed(update: _Update, router: Any) -> None:

@@ -17,6 +17,8 @@ class FaultsPageTest(base.BaseTestCase):
         page = read('docs/faults.md')
         requests = {request.title: request for request in matrix.REQUESTS}
         options = {option.dest for option in conf.GUARD_OPTS}
+        for limit in verdicts.FOR_ONE_KIND.values():
+            self.assertIn(f'\n### {limit.heading}\n', page)
         for title, causes in verdicts.VERDICTS.items():
             request = requests[title]
             known = {*request.refusals, matrix.FAILS, *request.rivals}

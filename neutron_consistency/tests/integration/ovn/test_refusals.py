@@ -34,6 +34,17 @@ class RefusalTest(base.TestCase):
         (after,) = self.gateway_ports(router['id'])
         self.assertNotIn(after, before)
 
+    def test_a_refused_delete_keeps_enable_snat(self):
+        cloud, info = self.cloud, self.external('10.6.0.0/24')
+        info['external_gateway_info']['enable_snat'] = False
+        router = cloud.create('router', **info)
+        with cloud.watch('delete_port_precommit'):
+            self.assertEqual(500, cloud.delete('router', router['id']))
+        self.assertEqual(
+            router['external_gateway_info'],
+            cloud.show('router', router['id'])['external_gateway_info'],
+        )
+
     def move_without_the_logical_router(self):
         """Return the status, and the network that has the gateway now."""
         cloud = self.cloud

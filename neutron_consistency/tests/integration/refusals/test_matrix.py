@@ -52,7 +52,7 @@ def runner(mode, guarded):
 def unexpected(run, request, case, guarded):
     """What contradicts the case's verdict, if anything does."""
     outcome = run.run(request, case)
-    verdict = verdicts.of(request.title, case.cause, case.hook)
+    verdict = verdicts.of(request.title, *case[:2], run.world.mode)
     damage = outcome.damage
     if not damage or (verdict and not guarded):
         return []

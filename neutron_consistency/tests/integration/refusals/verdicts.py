@@ -28,6 +28,7 @@ SEVERAL = Limit('Several gateways', 'port router routerports')
 COMMITTED = Limit('An update that is committed', 'network subnet')
 PORTS_GONE = Limit('A delete that has begun', 'port floatingip')
 ALL_GONE = Limit(PORTS_GONE.heading, 'port floatingip subnet network router')
+GATEWAY_GONE = Limit(PORTS_GONE.heading, 'port router routerports')
 NEW_PORT = Limit('A gateway that is set again', 'port routerports')
 WITH_ROUTER = Limit('An attach during a router delete', 'requests')
 LATE_PORT = {
@@ -112,10 +113,25 @@ VERDICTS = {
     'Detach a port': {FAILS: {'delete_port_precommit': STALE_SNAT}},
     'Create a floating IP': {FAILS: FLOATING},
 }
+# Where one kind of router ends worse than the others.
+FOR_ONE_KIND = {
+    ('Create a router', FAILS, 'ha'): Limit(
+        'An HA router that is not scheduled', 'port router routerports'
+    ),
+    ('Delete a router', FAILS, 'ha'): GATEWAY_GONE,
+    ('Delete a router', 'an attach', 'ovn'): GATEWAY_GONE._replace(
+        heading=WITH_ROUTER.heading
+    ),
+    ('Clear a gateway', FAILS, 'dvr'): Limit(
+        'A SNAT port that stays', 'port routerports'
+    ),
+}
 
 
-def of(title, cause, hook):
+def of(title, cause, hook, mode='legacy'):
     """The verdict, or None for a case that is sound on stock."""
+    if (title, cause, mode) in FOR_ONE_KIND:
+        return FOR_ONE_KIND[title, cause, mode]
     verdict = VERDICTS.get(title, {}).get(cause)
     return verdict.get(hook) if isinstance(verdict, dict) else verdict
 
@@ -127,6 +143,9 @@ def table():
         for cause in (*request.refusals, FAILS, *request.rivals):
             name = f'rival: {cause}' if cause in request.rivals else cause
             verdict = VERDICTS.get(request.title, {}).get(cause)
+            for mode in request.modes:
+                if worse := FOR_ONE_KIND.get((request.title, cause, mode)):
+                    ends[_end(worse)].append(f'{name}, with {mode.upper()}')
             if not isinstance(verdict, dict):
                 ends[_end(verdict)].append(name)
                 continue
@@ -148,8 +167,9 @@ def _end(verdict):
     if isinstance(verdict, Found):
         return f'Found by `{verdict.check}`'
     if isinstance(verdict, Limit):
+        words = verdict.heading[0].lower() + verdict.heading[1:]
         anchor = verdict.heading.lower().replace(' ', '-')
-        return f'Limit: [{verdict.heading.lower()}](#{anchor})'
+        return f'Limit: [{words}](#{anchor})'
     return 'Sound on stock'
 
 
