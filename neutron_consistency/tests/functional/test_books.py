@@ -185,8 +185,9 @@ class TrunkTest(TestCase):
     def test_a_former_subport_can_be_used_again(self):
         fields = books.port_missing_trunk(self.cloud).fields
         id = fields['port_id']
-        bound = {HOST: plants.HOST, PROFILE: {}}
-        self.cloud.update('port', id, **{HOST: plants.HOST})
+        # On plants.HOST it would be ACTIVE, like a server's port.
+        bound = {HOST: 'idle', PROFILE: {}}
+        self.cloud.update('port', id, **{HOST: 'idle'})
         profile = {'parent_name': plants.new_id(), 'tag': 7, 'mine': 1}
         body, kept = {'port': {PROFILE: profile}}, {}
         # New releases keep the profile for the service role.
