@@ -78,7 +78,9 @@ def _creatable(
     api: neutron.Neutron, old: neutron.Resource
 ) -> neutron.Resource:
     values = {key: old[key] for key in _CREATABLE if old.get(key) is not None}
-    if old.get(PROFILE):
+    # Neutron writes this much of the profile by itself.
+    derived = {'capabilities': [old.get('hardware_offload_type')]}
+    if old.get(PROFILE) and old[PROFILE] != derived:
         values[PROFILE] = old[PROFILE]
     # An empty list would mean "no address, ever".
     if old['fixed_ips'] or old.get('ip_allocation') != 'deferred':

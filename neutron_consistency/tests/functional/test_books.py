@@ -186,19 +186,15 @@ class TrunkTest(TestCase):
         fields = books.port_missing_trunk(self.cloud).fields
         id = fields['port_id']
         # On plants.HOST it would be ACTIVE, like a server's port.
-        bound = {HOST: 'idle', PROFILE: {}}
-        self.cloud.update('port', id, **{HOST: 'idle'})
         profile = {'parent_name': plants.new_id(), 'tag': 7, 'mine': 1}
-        body, kept = {'port': {PROFILE: profile}}, {}
-        # New releases keep the profile for the service role.
-        if self.cloud.api('PUT', f'ports/{id}', body).status != 403:
-            bound[PROFILE], kept = profile, {'mine': 1}
+        bound = {HOST: 'idle', PROFILE: profile}
+        self.cloud.update('port', id, **bound)
         self.assertEqual(409, self.create('trunk', port_id=id))
 
         finding_id = self.repair()
         port = self.cloud.show('port', id)
         self.assertEqual(
-            ('', '', kept),
+            ('', '', {'mine': 1}),
             (port['device_owner'], port[HOST], port[PROFILE]),
         )
         result = self.cli.run('undo', finding_id)

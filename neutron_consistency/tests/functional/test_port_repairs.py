@@ -209,7 +209,11 @@ if schema.RELEASE >= (29,):
             cloud = self.start(
                 shared.neutron_database(),
                 plugins='router,pvlan',
-                config={'ml2': {'extension_drivers': drivers}},
+                config={
+                    'ml2': {'extension_drivers': drivers},
+                    # By default, an admin may not send a binding profile.
+                    'oslo_policy': {'policy_file': 'none.yaml'},
+                },
             )
             kept = {
                 'pvlan_type': 'community',
@@ -230,7 +234,9 @@ if schema.RELEASE >= (29,):
             (finding,) = command.findings()
             command.repair_now(finding['id'], '--action=delete', codes=[0])
 
-            self.assertNotIn('differs', command.run('undo', finding['id']).out)
+            result = command.run('undo', finding['id'])
+            self.assertEqual(0, result.code, result)
+            self.assertNotIn('differs', result.out)
 
             (port,) = cloud.ports(network_id)
             self.assertEqual(kept, {key: port[key] for key in kept})

@@ -30,6 +30,8 @@ _POLICY = """\
 activate: role:admin or role:service
 create_port_binding: role:admin or role:service
 delete_port_binding: role:admin or role:service
+"create_port:binding:profile": role:admin or role:service
+"update_port:binding:profile": role:admin or role:service
 """
 
 
