@@ -21,7 +21,7 @@ MODULES = (
     'tempest.api.network.admin.test_external_network_extension',
     'tempest.api.network.admin.test_external_networks_negative',
 )
-TESTS = 93  # in those modules, in the pinned Tempest
+TESTS = 158  # in those modules, in the pinned Tempest
 
 
 class TempestTest(testtools.TestCase):
