@@ -22,7 +22,8 @@ upgrade:
     Until then, all that version 1.0 offered keeps working.
   - |
     Some findings of ports that were ``safe`` now need approval. An approval
-    from version 1.0 ends if its port shows a sign of life.
+    from version 1.0 ends if its port shows a sign of life. ``--approve-all``
+    leaves out such a port: name its finding, or review it in a plan.
   - |
     Check ``[consistency] nova_users``. Its default does not fit TripleO,
     Kolla-Ansible or OpenStack-Helm.
