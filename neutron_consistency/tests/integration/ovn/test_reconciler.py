@@ -5,6 +5,7 @@ import testtools
 from neutron_consistency.tests.integration.ovn import clouds
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers.neutron import ip
 
 
 class ReconcilerTest(testtools.TestCase):
@@ -33,9 +34,15 @@ class ReconcilerTest(testtools.TestCase):
 
         self.assertEqual([], self.cli.findings())
 
-    def orphan(self, network, device_owner, device_id):
+    def orphan(self, network, device_owner, device_id, **attributes):
         """Return the id of a port that has reached OVN."""
-        port = self.cloud.create('port', network_id=network)
+        # Like Neutron's own ports, or the port gate would stop its repair.
+        port = self.cloud.create(
+            'port',
+            network_id=network,
+            port_security_enabled=False,
+            **attributes,
+        )
         self.cloud.db.sql(
             'UPDATE ports SET device_owner = %s, device_id = %s WHERE id = %s',
             device_owner,
@@ -66,7 +73,10 @@ class ReconcilerTest(testtools.TestCase):
         for _ in range(2):
             router_id = str(uuid.uuid4())
             port_id = self.orphan(
-                network, 'network:router_interface', router_id
+                network,
+                'network:router_interface',
+                router_id,
+                **ip('10.0.0.1'),
             )
             self.wait_for_repair(port_id)
             self.assert_gone(network, port_id)
