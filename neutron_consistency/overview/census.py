@@ -26,6 +26,6 @@ def take(
     """:param results: gets each check's result, without its findings."""
     for result in scanning.scan(cloud, checks, scope, progress):
         results.append(result._replace(findings=[]))
-        result.findings.sort(key=ordering.key)
+        ordering.sort(result.findings)
         for pair in scanning.with_records(cloud, result.findings):
             yield Sighting(*pair)

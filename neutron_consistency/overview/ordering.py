@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import socket
 
@@ -34,3 +35,17 @@ def key(finding: finding_module.Finding) -> tuple[str, str, bytes, str]:
         packed(finding.ip_address),
         resource,
     )
+
+
+def sort(findings: list[finding_module.Finding]) -> None:
+    """By key(), one network at a time: all the keys would take much memory."""
+    findings.sort(key=_network)
+    start = 0
+    for _, group in itertools.groupby(list(findings), _network):
+        ordered = sorted(group, key=key)
+        findings[start : start + len(ordered)] = ordered
+        start += len(ordered)
+
+
+def _network(finding: finding_module.Finding) -> str:
+    return finding.network_id or ''

@@ -47,7 +47,10 @@ VERDICTS = {
             'delete_network_precommit': ALL_GONE,
         },
         'a port create': LATE_PORT,
-        'a subnet create': {'delete_subnet_postcommit': ALL_GONE},
+        'a subnet create': {
+            'delete_subnet_precommit': IN_USE,
+            'delete_subnet_postcommit': ALL_GONE,
+        },
     },
     'Delete an external network': {
         'in use': IN_USE,
