@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import abc
 import ipaddress
+import sys
 from typing import Iterator
 
 import sqlalchemy as sa
@@ -120,8 +121,9 @@ class LeakedAddress(_AddressCheck):
             f'{text.named("subnet", subnet.id, subnet.name)}, but no port '
             'has it.',
             actions.ReleaseAddress(
+                # One copy of the id, for however many leaks a subnet has.
                 reservations.Reservation(
-                    row.ipam_subnet_id, subnet.id, row.ip_address
+                    sys.intern(row.ipam_subnet_id), subnet.id, row.ip_address
                 )
             ),
             resource_id=subnet.id,
