@@ -44,6 +44,7 @@ VERDICTS = {
     'Delete a network': {
         FAILS: {
             'delete_subnet_precommit': PORTS_GONE,
+            'update_network_precommit': ALL_GONE,
             'delete_network_precommit': ALL_GONE,
         },
         'a port create': LATE_PORT,
@@ -57,6 +58,7 @@ VERDICTS = {
         FAILS: {
             'delete_port_precommit': PORTS_GONE,
             'delete_subnet_precommit': PORTS_GONE,
+            'update_network_precommit': ALL_GONE,
             'delete_network_precommit': ALL_GONE,
         },
         'a gateway set': LATE_PORT,
