@@ -4,6 +4,7 @@ import re
 
 import fixtures
 from neutron.plugins.ml2 import db as ml2_db
+from neutron.services.segments import db as segments_db
 from neutron_lib.callbacks import registry
 from neutron_lib.plugins import directory
 
@@ -32,8 +33,9 @@ class Guarded:
 
     def setup_coreplugin(self, *args, **kwargs):
         super().setup_coreplugin(*args, **kwargs)
-        # ML2 subscribes on import, and each test has a new registry.
+        # These subscribe on import, and each test has a new registry.
         ml2_db.subscribe()
+        segments_db.subscribe()
         # Each test case overrides service_plugins in its own way.
         self.patched_default_svc_plugins.return_value = ['consistency']
 
