@@ -65,7 +65,9 @@ class _AddressCheck(base.Check):
                 subnets = ipam_subnets.subnets_by_id(
                     db, {row.subnet_id for row in rows}
                 )
-            for row in rows:
+            rows.reverse()
+            while rows:  # each row makes room for its finding
+                row = rows.pop()
                 # The record of a deleted subnet is one finding of its own.
                 if row.subnet_id in subnets:
                     yield self._report(row, subnets[row.subnet_id])
