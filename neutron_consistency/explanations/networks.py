@@ -80,7 +80,9 @@ def delete_subnet(
 
 def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
     levels = segment.all(t.levels.c.segment_id)
-    bound = _unique([level.parent(t.ports, 'port_id') for level in levels])
+    bound = records.unique(
+        level.parent(t.ports, 'port_id') for level in levels
+    )
     own = [port for port in bound if _goes_with_segment(plan, port)]
     subnets = segment.all(t.subnets.c.segment_id)
     for subnet in subnets:
@@ -101,10 +103,6 @@ def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
     for port in own:
         what = f'Neutron deletes it with segment {segment.id}.'
         _delete_by_itself(plan, port, what)
-
-
-def _unique(found: list[records.Record]) -> list[records.Record]:
-    return list({record.id: record for record in found}.values())
 
 
 def _is_stateless(subnet: records.Record) -> bool:

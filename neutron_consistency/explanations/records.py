@@ -58,6 +58,10 @@ class Record:
         return self.all(table.c.id, by)[0]
 
 
+def unique(found: Iterable[Record]) -> list[Record]:
+    return list({record.id: record for record in found}.values())
+
+
 class Reader:
     """For one transaction: it never reads a row twice."""
 

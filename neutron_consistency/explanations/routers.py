@@ -116,8 +116,8 @@ def remove_interface(
 def _ports_in_use(
     plan: plan_module.Plan, subnets: Iterable[records.Record]
 ) -> int:
-    holders = {p.id: p for s in subnets for p in users.holders_of(s)}
-    return sum(users.is_used(plan, port) for port in holders.values())
+    holders = records.unique(p for s in subnets for p in users.holders_of(s))
+    return sum(users.is_used(plan, port) for port in holders)
 
 
 def remove_gateway(

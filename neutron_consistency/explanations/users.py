@@ -88,7 +88,7 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
 def holders_of(subnet: records.Record) -> list[records.Record]:
     addresses = subnet.all(t.addresses.c.subnet_id)
     found = (p for a in addresses for p in a.all(t.ports.c.id, 'port_id'))
-    return list({port.id: port for port in found}.values())
+    return records.unique(found)
 
 
 def _is_virtual_ip(port: records.Record) -> bool:
