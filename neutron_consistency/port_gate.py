@@ -12,6 +12,7 @@ from typing import AbstractSet, Iterable, NamedTuple
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
@@ -56,7 +57,7 @@ _port, _binding = t.ports.c, t.bindings.c
 # Neutron gives gateway, SNAT, HA and floating IP ports to no project, which a
 # member cannot do.
 _IS_NEUTRONS = sa.func.coalesce(_port.project_id, '') == ''
-_IS_L3 = _port.device_owner.in_([*ports.ROUTER_OWNERS, ports.AGENT_GATEWAY])
+_IS_L3 = _port.device_owner.in_([*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY])
 _HAS_GATEWAY_ADDRESS = ports.has(
     t.addresses.c.port_id,
     sql.exists(
@@ -74,7 +75,7 @@ _IS_FILTERED = sa.or_(
 )
 # Some releases give a floating IP's port a project. No member sets a status.
 _IS_FLOATING_IPS = sa.and_(
-    _port.device_owner == 'network:floatingip',
+    _port.device_owner == terms.FLOATING_IP,
     _port.status == 'N/A',
     sql.exists(
         t.external_networks,
@@ -88,7 +89,7 @@ FITS_ITS_LABEL = sa.or_(
         ~_IS_FILTERED,
         sa.or_(
             sa.and_(
-                _port.device_owner.in_(ports.INTERFACE_OWNERS),
+                _port.device_owner.in_(terms.INTERFACE_OWNERS),
                 _HAS_GATEWAY_ADDRESS,
             ),
             ports.IS_DHCP_AGENTS,
@@ -126,19 +127,19 @@ _SIGNS = {
     ),
     # Under OVN and DVR, a router's ports are ACTIVE without a host.
     Sign.STATUS: sa.and_(
-        _port.status == ports.ACTIVE,
+        _port.status == terms.ACTIVE,
         ~_IS_L3,
         ~ports.has(_binding.port_id, _IS_OWNERS_HOST),
     ),
     Sign.MIGRATING: ports.has(
         _binding.port_id,
         sa.or_(
-            _binding.status == ports.INACTIVE,
+            _binding.status == terms.INACTIVE,
             _binding.profile.like('%migrating_to%'),
         ),
     ),
     Sign.BARE_METAL: ports.has(
-        _binding.port_id, _binding.vnic_type.in_(ports.BARE_METAL)
+        _binding.port_id, _binding.vnic_type.in_(terms.BARE_METAL_VNICS)
     ),
     Sign.TRUNK: sa.or_(
         ports.has(t.trunks.c.port_id), ports.has(t.subports.c.port_id)

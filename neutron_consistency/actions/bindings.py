@@ -11,6 +11,7 @@ from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency import exceptions
+from neutron_consistency import terms
 from neutron_consistency.actions import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
@@ -30,7 +31,7 @@ def is_bound_on(
 
 
 def _has_active_binding(db: sql.Connection, port_id: str) -> bool:
-    active = rows.matching(t.bindings, port_id=port_id, status=ports.ACTIVE)
+    active = rows.matching(t.bindings, port_id=port_id, status=terms.ACTIVE)
     return bool(rows.take(db, t.bindings, active))
 
 
@@ -92,7 +93,7 @@ class DeleteInactiveBinding(base.SqlAction):
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         port_id = self.key['port_id']
-        this = rows.matching(t.bindings, status=ports.INACTIVE, **self.key)
+        this = rows.matching(t.bindings, status=terms.INACTIVE, **self.key)
         binding = rows.take(db, t.bindings, this)
         # An activation bumps the revision before it switches the bindings.
         delete = t.bindings.delete().where(
@@ -136,7 +137,7 @@ class RestoreBinding(base.SqlAction):
         binding = {
             'port_id': self.port_id,
             'host': '',
-            'status': ports.ACTIVE,
+            'status': terms.ACTIVE,
             'vnic_type': 'normal',
             'vif_type': 'unbound',
             'vif_details': '',

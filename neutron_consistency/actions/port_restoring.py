@@ -7,13 +7,13 @@ import json
 from typing import Iterable
 
 from neutron_consistency import exceptions
+from neutron_consistency import terms
 from neutron_consistency.clients import neutron
 
 HOST = 'binding:host_id'
 # Sent only when it must be: new releases keep it for the service role.
 PROFILE = 'binding:profile'
 
-_FROM_MAC = {'slaac', 'dhcpv6-stateless'}
 _LABELS = ('device_id', 'device_owner')
 # What a port's create can set again.
 _CREATABLE = (
@@ -88,7 +88,7 @@ def _creatable(
     is_filtered = old.get('security_groups') or old.get(
         'port_security_enabled'
     )
-    if is_filtered and old['device_owner'].startswith('network:'):
+    if is_filtered and old['device_owner'].startswith(terms.OF_NEUTRON):
         # Neutron creates no such port. It became one by an update.
         values.update(dict.fromkeys(_LABELS, ''))
     return values
@@ -99,7 +99,8 @@ def _request(api: neutron.Neutron, fixed_ip: dict[str, str]) -> dict[str, str]:
     address = ipaddress.ip_address(fixed_ip['ip_address'])
     if address.packed[11:13] == b'\xff\xfe':
         subnet = api.show('subnet', fixed_ip['subnet_id'])
-        if {subnet['ipv6_address_mode'], subnet['ipv6_ra_mode']} & _FROM_MAC:
+        modes = {subnet['ipv6_address_mode'], subnet['ipv6_ra_mode']}
+        if modes & terms.STATELESS_MODES:
             return {'subnet_id': fixed_ip['subnet_id']}
     return {key: fixed_ip[key] for key in ('subnet_id', 'ip_address')}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import exceptions
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import base
 from neutron_consistency.actions import port_restoring as restoring
@@ -176,7 +177,7 @@ class UnbindPort(PortAction):
 
 
 def _is_bare_metal(port: neutron.Resource) -> bool:
-    return port.get('binding:vnic_type') in ports.BARE_METAL
+    return port.get('binding:vnic_type') in terms.BARE_METAL_VNICS
 
 
 def _require_unused(port: neutron.Resource) -> None:

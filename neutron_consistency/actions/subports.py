@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from neutron_consistency import cloud as cloud_module
 from neutron_consistency import exceptions
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import base
 from neutron_consistency.actions import port_restoring as restoring
@@ -12,7 +13,6 @@ from neutron_consistency.clients import neutron
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 
-OWNER = 'trunk:subport'
 # What OVN's trunk driver puts into a subport's binding profile.
 _TRUNK_KEYS = ('parent_name', 'tag')
 
@@ -48,7 +48,7 @@ class ClearOwner(port_actions.PortAction):
             raise exceptions.Refused(f'Port {old["id"]} is in use again.')
         new = restoring.set_again(api, old, now, changes['update'])
         return text.sentences(
-            f'Port {old["id"]} has the owner {OWNER} again.',
+            f'Port {old["id"]} has the owner {terms.SUBPORT} again.',
             restoring.differences(old, new),
         )
 

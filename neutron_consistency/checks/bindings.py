@@ -11,6 +11,7 @@ from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency import finding
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency.actions import bindings as actions
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence
@@ -30,7 +31,7 @@ class StaleInactive(base.PortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
-        inactive = t.bindings.c.status == ports.INACTIVE
+        inactive = t.bindings.c.status == terms.INACTIVE
         failure = None
         for port in scan.ports(ports.has(t.bindings.c.port_id, inactive)):
             with scan.db.read() as db:
@@ -40,9 +41,9 @@ class StaleInactive(base.PortCheck):
                 settled = not failure and self._is_settled(scan, port, active)
             except exceptions.Unknown as error:
                 failure, settled = error, False  # the rows are still a fact
-            has_active = any(b.status == ports.ACTIVE for b in bindings)
+            has_active = any(b.status == terms.ACTIVE for b in bindings)
             for binding in bindings:
-                if binding.status == ports.INACTIVE:
+                if binding.status == terms.INACTIVE:
                     yield self._report(
                         scan, port, binding.host, has_active, settled
                     )

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from neutron_consistency import constants
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
@@ -63,7 +64,7 @@ class SurplusPort(base.PortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in scan.ports(
-            ports.IS_DHCP, t.ports.c.device_id == ports.RESERVED_DHCP
+            ports.IS_DHCP, t.ports.c.device_id == terms.RESERVED_DHCP
         ):
             with scan.db.read() as db:
                 surplus = self._is_surplus(db, port)

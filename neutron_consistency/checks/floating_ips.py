@@ -6,6 +6,7 @@ from typing import Iterator
 
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -40,7 +41,7 @@ def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
     for ids in paging.batches(router_ids):
         for router in routers.find(db, t.routers.c.id.in_(ids)):
             for link in router.links:
-                if link.role == routers.GATEWAY:
+                if link.role == terms.GATEWAY:
                     found.add((router.id, link.network_id))
                 elif link.is_interface and link.row:
                     found.update((router.id, id) for id in link.cidrs)

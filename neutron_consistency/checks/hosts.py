@@ -13,6 +13,7 @@ from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import base as actions_base
 from neutron_consistency.actions import hosts as actions
@@ -43,7 +44,7 @@ def _without_agent(scan: base.Scan, hosts: AbstractSet[str]) -> set[str]:
 
 def _users_ports(scan: base.Scan) -> dict[str, int]:
     """How many ports are bound to each host, apart from Neutron's own."""
-    is_labelled = t.ports.c.device_owner.like('network:%')
+    is_labelled = t.ports.c.device_owner.like(f'{terms.OF_NEUTRON}%')
     query = (
         sql.select(t.bindings.c.host, sa.func.count())
         .where(t.bindings.c.port_id == t.ports.c.id)

@@ -14,6 +14,7 @@ import netaddr
 import sqlalchemy as sa
 
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
@@ -21,9 +22,6 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 
 _ADDRESSES_PER_PAGE = 20000
-# Each subnet that waits for a delegated prefix has this one.
-_PROVISIONAL = '::/64'
-
 _addresses = sa.table(
     t.addresses.name,
     *map(sa.column, ('ip_address', 'subnet_id', 'network_id', 'port_id')),
@@ -43,7 +41,7 @@ class DuplicateAddress(base.Check):
                     _addresses.c.network_id == network_id,
                     _addresses.c.port_id.isnot(None),
                     t.subnets.c.id == _addresses.c.subnet_id,
-                    t.subnets.c.cidr != _PROVISIONAL,
+                    t.subnets.c.cidr != terms.NO_PREFIX_YET,
                 )
             )
             with scan.db.read() as db:

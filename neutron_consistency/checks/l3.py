@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
@@ -48,7 +49,7 @@ class _MissingDevice(base.PortCheck):
 
 class MissingRouter(_MissingDevice):
     name = 'port-missing-router'
-    owners = (*ports.ROUTER_OWNERS, routers.DELETING)
+    owners = (*terms.ROUTER_OWNERS, routers.DELETING)
     device = 'router'
     devices = t.routers
     references = (
@@ -60,7 +61,7 @@ class MissingRouter(_MissingDevice):
 
 class MissingFloatingIp(_MissingDevice):
     name = 'port-missing-floatingip'
-    owners = ('network:floatingip',)
+    owners = (terms.FLOATING_IP,)
     device = 'floating IP'
     devices = t.floating_ips
     references = (t.floating_ips.c.floating_port_id,)
@@ -70,7 +71,7 @@ class MissingAgent(_MissingDevice):
     """The agent's host may still forward traffic with this address."""
 
     name = 'port-missing-agent'
-    owners = (ports.AGENT_GATEWAY,)
+    owners = (terms.AGENT_GATEWAY,)
     device = 'L3 agent'
     devices = t.agents
     repair_class = constants.APPROVAL

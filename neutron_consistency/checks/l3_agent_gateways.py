@@ -11,6 +11,7 @@ from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
@@ -24,7 +25,7 @@ _port = t.ports.c
 
 def _worth(row: sql.Row) -> tuple[bool, bool, int]:
     """Neutron's own port before a member's, the one in use, the oldest."""
-    is_active = row.status == ports.ACTIVE
+    is_active = row.status == terms.ACTIVE
     return not row.project_id, is_active, -row.standard_attr_id
 
 
@@ -35,7 +36,7 @@ class SurplusAgentGateway(base.PortCheck):
         deployment.require_l3_tables(scan.conf)
         query = sql.select(*_port).where(
             sa.and_(
-                _port.device_owner == ports.AGENT_GATEWAY,
+                _port.device_owner == terms.AGENT_GATEWAY,
                 _port.device_id == t.agents.c.id,
             )
         )
@@ -62,7 +63,7 @@ class SurplusAgentGateway(base.PortCheck):
             facts = port_gate.facts(db, [row.id]).get(row.id)
             if not (port and facts):
                 continue  # SQLite keeps no snapshot
-            is_active = row.status == ports.ACTIVE
+            is_active = row.status == terms.ACTIVE
             yield self.port_finding(
                 scan,
                 port,

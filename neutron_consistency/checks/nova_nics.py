@@ -12,6 +12,7 @@ from typing import Callable, Iterator, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
@@ -54,7 +55,7 @@ def has_sibling(*conditions: sql.Condition) -> sql.Condition:
         SIBLING,
         SIBLING.c.device_id == t.ports.c.device_id,
         SIBLING.c.network_id == t.ports.c.network_id,
-        SIBLING.c.device_owner.like('compute:%'),
+        SIBLING.c.device_owner.like(f'{terms.OF_NOVA}%'),
         *conditions,
     )
 

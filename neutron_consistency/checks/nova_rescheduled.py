@@ -6,6 +6,7 @@ from typing import Iterator
 
 from neutron_consistency import constants
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
@@ -29,13 +30,13 @@ class Rescheduled(evidence.ServerPortCheck):
         scan.prove('nova')
         bound_apart = ports.has(
             t.bindings.c.port_id,
-            t.bindings.c.status == ports.ACTIVE,
+            t.bindings.c.status == terms.ACTIVE,
             t.bindings.c.host != '',
             nics.has_sibling(
                 sql.exists(
                     _other_binding,
                     _other_binding.c.port_id == nics.SIBLING.c.id,
-                    _other_binding.c.status == ports.ACTIVE,
+                    _other_binding.c.status == terms.ACTIVE,
                     _other_binding.c.host != '',
                     _other_binding.c.host != t.bindings.c.host,
                 )

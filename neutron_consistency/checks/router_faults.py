@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Iterator
 
-from neutron_consistency.db.neutron import ports
+from neutron_consistency import terms
 from neutron_consistency.db.neutron import routers
 
 
@@ -40,10 +40,10 @@ def faults(
             and not link.reference
             and not router.has_foreign_driver
         ):
-            if link.role == routers.GATEWAY:
+            if link.role == terms.GATEWAY:
                 if not (link.row and several_gateways):
                     fault = Fault.SPARE_GATEWAY
-            elif link.role == routers.SNAT and attached.isdisjoint(
+            elif link.role == terms.SNAT and attached.isdisjoint(
                 link.cidrs or [link.network_id]
             ):
                 fault = Fault.STALE_SNAT
@@ -52,14 +52,14 @@ def faults(
 
 
 def _of_claimed(router: routers.Router, link: routers.Link) -> Fault | None:
-    if link.role not in ports.ROUTER_OWNERS:
+    if link.role not in terms.ROUTER_OWNERS:
         return None  # another service's row
     if link.device_owner == routers.DELETING and not (
         link.reference or link.is_interface
     ):
         return Fault.HALF_DELETED
     # A migration changes one kind of interface into another.
-    owners = ports.INTERFACE_OWNERS if link.is_interface else (link.role,)
+    owners = terms.INTERFACE_OWNERS if link.is_interface else (link.role,)
     if link.device_id != router.id or link.device_owner not in owners:
         return Fault.LOST_LABEL
     return None if link.row else Fault.NO_ROW
@@ -68,6 +68,6 @@ def _of_claimed(router: routers.Router, link: routers.Link) -> Fault | None:
 def _of_named(router: routers.Router, link: routers.Link) -> Fault | None:
     if link.device_owner == routers.DELETING:
         return Fault.HALF_DELETED
-    if link.role in ports.ROUTER_OWNERS and not router.has_foreign_driver:
+    if link.role in terms.ROUTER_OWNERS and not router.has_foreign_driver:
         return Fault.ONLY_LABEL
     return None

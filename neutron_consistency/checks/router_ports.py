@@ -12,6 +12,7 @@ from typing import ClassVar, Iterator, NamedTuple
 from neutron_consistency import constants
 from neutron_consistency import finding
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions import router_labels
@@ -72,12 +73,12 @@ class _Case(NamedTuple):
         snat_subnets = {
             subnet_id
             for other in router.links
-            if other.row == routers.SNAT
+            if other.row == terms.SNAT
             for subnet_id in other.cidrs
         }
         has_snat = not snat_subnets.isdisjoint(link.cidrs)
         needs_snat = bool(router.distributed and router.gw_port_id)
-        if link.role == routers.SNAT:
+        if link.role == terms.SNAT:
             return needs_snat and not has_snat and not self.port.project_id
         return (
             link.role == router.interface_owner
@@ -93,7 +94,7 @@ class _Case(NamedTuple):
             return None
         if self.carries_floating_ips:
             return "The router's floating IPs depend on it."
-        if self.link.status == ports.ACTIVE and self.fault != Fault.STALE_SNAT:
+        if self.link.status == terms.ACTIVE and self.fault != Fault.STALE_SNAT:
             return 'It is ACTIVE, so the router may be using it.'
         return None
 
@@ -191,7 +192,7 @@ def _floating(
 
 
 def _is_only_way(router: routers.Router, link: routers.Link) -> bool:
-    return link.role != routers.SNAT and not any(
+    return link.role != terms.SNAT and not any(
         other is not link
         and (other.reference or (other.row and other.is_interface))
         and other.network_id == link.network_id
@@ -212,6 +213,6 @@ class StaleSnatPort(_RouterPortCheck):
         sql.exists(
             t.ports,
             t.ports.c.device_id == t.routers.c.id,
-            t.ports.c.device_owner == routers.SNAT,
+            t.ports.c.device_owner == terms.SNAT,
         ),
     )

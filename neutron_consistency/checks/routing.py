@@ -12,15 +12,13 @@ from typing import Iterable, Iterator, NamedTuple
 import netaddr
 
 from neutron_consistency import finding
+from neutron_consistency import terms
 from neutron_consistency.checks import base
 from neutron_consistency.checks import router_base
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
-
-# Every subnet that waits for its delegated prefix has this one.
-_NO_PREFIX_YET = '::/64'
 
 
 class Attachment(NamedTuple):
@@ -42,7 +40,7 @@ def overlaps(
         Attachment(netaddr.IPNetwork(cidr), subnet_id, link)
         for link in links
         for subnet_id, cidr in link.cidrs.items()
-        if cidr != _NO_PREFIX_YET
+        if cidr != terms.NO_PREFIX_YET
     ]
     attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port_id))
     widest = None

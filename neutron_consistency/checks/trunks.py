@@ -8,6 +8,7 @@ from neutron_consistency import constants
 from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import port_gate
+from neutron_consistency import terms
 from neutron_consistency.actions import subports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.db import rows
@@ -27,7 +28,7 @@ class MissingTrunk(base.PortCheck):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_trunk_tables(scan.conf)
         for port in scan.ports(
-            t.ports.c.device_owner == actions.OWNER,
+            t.ports.c.device_owner == terms.SUBPORT,
             ~ports.has(t.subports.c.port_id),
             ~ports.has(t.trunks.c.port_id),
         ):
@@ -48,7 +49,7 @@ class MissingTrunk(base.PortCheck):
             yield self.port_finding(
                 scan,
                 port,
-                f'Port {port.id} has the owner {actions.OWNER}, but no trunk '
+                f'Port {port.id} has the owner {terms.SUBPORT}, but no trunk '
                 f'has it. The repair {effect}. The port stays.',
                 (actions.FreeSubport if is_free else actions.ClearOwner)(port),
                 repair_class=constants.APPROVAL,

@@ -12,11 +12,12 @@ import re
 from typing import NamedTuple
 
 from neutron_consistency import exceptions
+from neutron_consistency import terms
 
 _OWNERS = {
-    'DEVICE_OWNER_AGENT_GW': 'network:floatingip_agent_gateway',
-    'DEVICE_OWNER_DHCP': 'network:dhcp',
-    'DEVICE_OWNER_DISTRIBUTED': 'network:distributed',
+    'DEVICE_OWNER_AGENT_GW': terms.AGENT_GATEWAY,
+    'DEVICE_OWNER_DHCP': terms.DHCP,
+    'DEVICE_OWNER_DISTRIBUTED': terms.OVN_METADATA,
 }
 
 

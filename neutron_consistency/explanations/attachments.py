@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from neutron_consistency import deployment
+from neutron_consistency import terms
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
@@ -105,7 +106,7 @@ def delete_local_ip(plan: plan_module.Plan, local_ip: records.Record) -> None:
         f'It has its address from port {port.id}.',
         openstack('local ip delete', local_ip.id),
     )
-    if port.device_owner == 'network:local_ip':
+    if port.device_owner == terms.LOCAL_IP:
         forget(plan, port)
 
 

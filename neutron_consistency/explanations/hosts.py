@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import datetime
 
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.db.neutron import extension_tables as x
-from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
@@ -39,7 +39,7 @@ def clear(plan: plan_module.Plan, host: str, now: datetime.datetime) -> None:
 def _binding(plan: plan_module.Plan, binding: records.Record) -> None:
     port = binding.parent(t.ports, 'port_id')
     found = users.leftover(plan, port)
-    if binding.status != ports.ACTIVE:
+    if binding.status != terms.ACTIVE:
         detail = 'It has an inactive binding here, as during a migration.'
         found = next(iter(plan.findings('port', port.id)), None)
         if found:
@@ -48,7 +48,7 @@ def _binding(plan: plan_module.Plan, binding: records.Record) -> None:
             plan.block('port', port, detail, None, in_use=True)
     elif found:
         plan.block_on('port', port, 'It is bound to the host.', found)
-    elif port.device_owner.startswith('network:'):
+    elif port.device_owner.startswith(terms.OF_NEUTRON):
         plan.automatic(
             'port',
             port,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from neutron_consistency import deployment
+from neutron_consistency import terms
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
@@ -11,11 +12,8 @@ from neutron_consistency.explanations import floating_ips
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import ports
 from neutron_consistency.explanations import records
-from neutron_consistency.explanations import routers
 from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
-
-_STATELESS = {'slaac', 'dhcpv6-stateless'}
 
 
 def clear_network(plan: plan_module.Plan, network: records.Record) -> None:
@@ -106,7 +104,9 @@ def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
 
 
 def _is_stateless(subnet: records.Record) -> bool:
-    return bool(_STATELESS & {subnet.ipv6_ra_mode, subnet.ipv6_address_mode})
+    return bool(
+        terms.STATELESS_MODES & {subnet.ipv6_ra_mode, subnet.ipv6_address_mode}
+    )
 
 
 def _blocks_subnet(
@@ -114,7 +114,7 @@ def _blocks_subnet(
 ) -> bool:
     if not _is_stateless(subnet):
         return port.device_owner not in plan.rules.auto_deleted_owners
-    if port.device_owner in routers.INTERFACES:
+    if port.device_owner in terms.INTERFACE_OWNERS:
         return True
     is_routed = subnet.segment_id and plan.has_plugin('segments', 'Plugin')
     return bool(is_routed) and all(
@@ -133,7 +133,7 @@ def _goes_with_segment(plan: plan_module.Plan, port: records.Record) -> bool:
     return (
         plan.has_plugin('consistency', 'ConsistencyPlugin')
         and plan.conf.consistency.guard_segment_delete
-        and not port.device_id.startswith('ovnmeta')
+        and not port.device_id.startswith(terms.OVN_METADATA_DEVICE)
     )
 
 

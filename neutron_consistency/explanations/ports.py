@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from neutron_consistency import terms
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import attachments
 from neutron_consistency.explanations import floating_ips
@@ -13,18 +14,10 @@ from neutron_consistency.explanations import routers
 from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
 
-_FLOATING_IP = 'network:floatingip'
-_AGENT_GATEWAY = 'network:floatingip_agent_gateway'
-_ROUTER_OWNERS = (
-    *routers.INTERFACES,
-    routers.GATEWAY,
-    routers.SNAT,
-    routers.HA_PORT,
-    _AGENT_GATEWAY,
-)
+_ROUTER_OWNERS = (*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY)
 # Agents' gateway ports go with a network's last router, so they come first.
 # Routers come before the ports whose floating IPs and routes they carry.
-_ORDER = (_AGENT_GATEWAY, _FLOATING_IP, *_ROUTER_OWNERS)
+_ORDER = (terms.AGENT_GATEWAY, terms.FLOATING_IP, *_ROUTER_OWNERS)
 
 
 def in_order(ports: Iterable[records.Record]) -> list[records.Record]:
@@ -161,14 +154,14 @@ def _remove_from_router(
     port_type: str,
 ) -> None:
     interface_type = routers.interface_type(plan, router)
-    if port_type == routers.GATEWAY:
+    if port_type == terms.GATEWAY:
         routers.remove_gateway(plan, router, port)
     elif port_type == interface_type:
         routers.remove_interface(plan, router, port)
-    elif port_type == routers.HA_PORT:
+    elif port_type == terms.HA_PORT:
         why = f'It is in use, and needs port {port.id} to stay available.'
         routers.delete(plan, router, why, in_use=True)
-    elif port_type == routers.SNAT:
+    elif port_type == terms.SNAT:
         its_subnets = {subnet.id for subnet in routers.subnets_of(port)}
         for interface in routers.ports_of(router, interface_type):
             if any(s.id in its_subnets for s in routers.subnets_of(interface)):
@@ -184,7 +177,7 @@ def _is_protected(plan: plan_module.Plan, port: records.Record) -> bool:
         return True  # by a foreign key
     if plan.rules.frees_addressless_ports and not routers.subnets_of(port):
         return False
-    if port.device_owner == _FLOATING_IP:
+    if port.device_owner == terms.FLOATING_IP:
         return bool(port.one(t.floating_ips.c.id, 'device_id'))
     return port.device_owner in _ROUTER_OWNERS and bool(
         port.one(t.routers.c.id, 'device_id')
@@ -192,5 +185,7 @@ def _is_protected(plan: plan_module.Plan, port: records.Record) -> bool:
 
 
 def _false_label(port: records.Record) -> str:
-    device = 'floating IP' if port.device_owner == _FLOATING_IP else 'router'
+    device = (
+        'floating IP' if port.device_owner == terms.FLOATING_IP else 'router'
+    )
     return f'It names {device} {port.device_id}, which has no record of it.'

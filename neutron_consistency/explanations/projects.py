@@ -6,6 +6,7 @@ import contextlib
 import shlex
 
 from neutron_consistency import exceptions
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
@@ -153,7 +154,7 @@ def _behind(router: records.Record) -> list[records.Record]:
     """The ports of the subnets that a router serves."""
     return [
         port
-        for interface in routers.ports_of(router, *routers.INTERFACES)
+        for interface in routers.ports_of(router, *terms.INTERFACE_OWNERS)
         for subnet in routers.subnets_of(interface)
         for port in users.holders_of(subnet)
     ]

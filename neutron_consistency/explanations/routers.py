@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 from typing import Iterable
 
+from neutron_consistency import terms
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import attachments
@@ -13,14 +14,6 @@ from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
 from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
-
-GATEWAY = 'network:router_gateway'
-HA_PORT = 'network:router_ha_interface'
-SNAT = 'network:router_centralized_snat'
-_PLAIN = 'network:router_interface'
-_DISTRIBUTED = 'network:router_interface_distributed'
-_REPLICATED = 'network:ha_router_replicated_interface'
-INTERFACES = (_PLAIN, _DISTRIBUTED, _REPLICATED)
 
 
 def is_ovn(plan: plan_module.Plan) -> bool:
@@ -31,10 +24,10 @@ def interface_type(plan: plan_module.Plan, router: records.Record) -> str:
     """The only ports that Neutron takes for this router's interfaces."""
     mode = router.one(t.router_modes.c.router_id)
     if not mode or is_ovn(plan):
-        return _PLAIN
+        return terms.INTERFACE
     if mode.distributed:
-        return _DISTRIBUTED
-    return _REPLICATED if mode.ha else _PLAIN
+        return terms.DVR_INTERFACE
+    return terms.HA_INTERFACE if mode.ha else terms.INTERFACE
 
 
 def ports_of(router: records.Record, *types: str) -> list[records.Record]:
@@ -106,7 +99,7 @@ def remove_interface(
         plan.block('port', port, detail, command, bool(served))
         attachments.forget(plan, port)
     removed = {subnet.id for subnet in subnets}
-    for snat in ports_of(router, SNAT):
+    for snat in ports_of(router, terms.SNAT):
         shared = removed.intersection(s.id for s in subnets_of(snat))
         if shared and plan.first('gone', snat.id):
             what = f'Neutron deletes it with interface {port.id}.'
@@ -125,7 +118,7 @@ def remove_gateway(
 ) -> None:
     others = [
         other
-        for other in ports_of(router, GATEWAY)
+        for other in ports_of(router, terms.GATEWAY)
         if other.id != port.id and not plan.is_done('gone', other.id)
     ]
     command = openstack('router unset --external-gateway', router.id)
@@ -157,7 +150,7 @@ def remove_gateway(
     )
     attachments.forget(plan, port)
     what = f'Neutron deletes it with gateway {port.id}.'
-    plan.automatic_all('port', ports_of(router, SNAT), what)
+    plan.automatic_all('port', ports_of(router, terms.SNAT), what)
 
 
 def delete_relabelled(
@@ -186,7 +179,7 @@ def clear_owner(
 def _may_be_a_servers(port: records.Record) -> bool:
     """A stopped server's port is DOWN, but still bound."""
     bindings = port.all(t.bindings.c.port_id)
-    return port.status == 'ACTIVE' or any(each.host for each in bindings)
+    return port.status == terms.ACTIVE or any(each.host for each in bindings)
 
 
 def clear_subnet_users(

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Iterable, NamedTuple
 
 from neutron_consistency import constants
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
@@ -65,7 +66,7 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
         )
     if not text.is_uuid(device):
         return None
-    if owner.startswith('compute:'):
+    if owner.startswith(terms.OF_NOVA):
         return User(
             f'server {device}',
             openstack('server remove port', device, port.id),
@@ -109,12 +110,13 @@ def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
     if found := leftover(plan, port):
         # Only a safe finding has ruled out every sign of life.
         return found.may_be_alive or (
-            found.repair_class != constants.SAFE and port.status == 'ACTIVE'
+            found.repair_class != constants.SAFE
+            and port.status == terms.ACTIVE
         )
-    if port.device_owner.startswith('network:'):
+    if port.device_owner.startswith(terms.OF_NEUTRON):
         return False
     return bool(
-        of(plan, port) or port.status == 'ACTIVE' or _is_virtual_ip(port)
+        of(plan, port) or port.status == terms.ACTIVE or _is_virtual_ip(port)
     )
 
 
@@ -125,7 +127,7 @@ def sentence(plan: plan_module.Plan, port: records.Record) -> str:
     if leftover(plan, port):
         return f'It is {port.status}.'
     if is_used(plan, port):
-        if port.status == 'ACTIVE':
+        if port.status == terms.ACTIVE:
             return 'It is in use: its status is ACTIVE.'
         return (
             'It may be in use: a floating IP, a port forwarding or an allowed '

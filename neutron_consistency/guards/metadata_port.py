@@ -10,6 +10,7 @@ from typing import Any
 
 from neutron_lib.plugins import utils as plugin_utils
 
+from neutron_consistency import terms
 from neutron_consistency.guards import request
 
 _KEPT = [
@@ -25,7 +26,7 @@ _KEPT = [
 def restore(core: Any, context: Any, deleted: list[dict[str, Any]]) -> None:
     undo = request.Compensation('Network delete', context)
     for port in deleted:
-        if not port['device_id'].startswith('ovnmeta'):
+        if not port['device_id'].startswith(terms.OVN_METADATA_DEVICE):
             continue
         with undo.step(f'restore metadata port {port["id"]}') as admin:
             _create_again(core, admin, port, undo)

@@ -9,8 +9,8 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import netaddr
-from neutron_lib import constants
 
+from neutron_consistency import terms
 from neutron_consistency.guards import gateway
 from neutron_consistency.guards import request
 
@@ -103,6 +103,6 @@ def _addresses(ips: list[dict[str, str]]) -> set[str]:
 def _askable(core: Any, admin: Any, ip: dict[str, str]) -> dict[str, str]:
     """Neutron refuses a request for an address that comes from the MAC."""
     mode = core.get_subnet(admin, ip['subnet_id'])['ipv6_address_mode']
-    if mode in (constants.IPV6_SLAAC, constants.DHCPV6_STATELESS):
+    if mode in terms.STATELESS_MODES:
         return {'subnet_id': ip['subnet_id']}
     return ip

@@ -6,13 +6,14 @@ import datetime
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
 # These are never active, however well they work.
 _IS_NEVER_ACTIVE = sa.or_(
-    t.ports.c.device_owner.in_(['network:floatingip', 'network:distributed']),
+    t.ports.c.device_owner.in_([terms.FLOATING_IP, terms.OVN_METADATA]),
     sa.and_(ports.IS_DHCP, ports.MAY_BE_OVN_METADATA),
 )
 _IS_BOUND = ports.has(
@@ -40,7 +41,7 @@ def find(
         sa.and_(
             page,
             t.attributes.c.id == t.ports.c.standard_attr_id,
-            t.ports.c.status != ports.ACTIVE,
+            t.ports.c.status != terms.ACTIVE,
             before > _CHANGED_AT,
             ~_IS_NEVER_ACTIVE,
         )

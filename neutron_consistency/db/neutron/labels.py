@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
 NAMED = {'network': t.networks, 'subnet': t.subnets}
@@ -27,7 +27,7 @@ def port_hosts(
 ) -> dict[str, str]:
     """The host of each port's active binding."""
     query = sql.select(t.bindings.c.port_id, t.bindings.c.host).where(
-        t.bindings.c.status == ports.ACTIVE
+        t.bindings.c.status == terms.ACTIVE
     )
     return _pairs(db, query, t.bindings.c.port_id, ids)
 

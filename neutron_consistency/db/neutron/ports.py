@@ -8,26 +8,23 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
 
-ACTIVE = 'ACTIVE'
-INACTIVE = 'INACTIVE'
-BARE_METAL = ('baremetal', 'smart-nic')
-
 NAMES_A_UUID = t.ports.c.device_id.like('________-____-____-____-' + '_' * 12)
 
-RESERVED_DHCP = 'reserved_dhcp_port'
-IS_DHCP = t.ports.c.device_owner == 'network:dhcp'
+IS_DHCP = t.ports.c.device_owner == terms.DHCP
 NAMES_A_DHCP_AGENT = sa.or_(
-    t.ports.c.device_id.like('dhcp%'), t.ports.c.device_id == RESERVED_DHCP
+    t.ports.c.device_id.like('dhcp%'),
+    t.ports.c.device_id == terms.RESERVED_DHCP,
 )
 # In old releases OVN's metadata port is owned by network:dhcp, and the oldest
 # of those ports have no device_id.
 MAY_BE_OVN_METADATA = sa.or_(
-    t.ports.c.device_id.like('ovnmeta%'),
+    t.ports.c.device_id.like(f'{terms.OVN_METADATA_DEVICE}%'),
     sa.and_(
         ~NAMES_A_DHCP_AGENT,
         sql.exists(
@@ -41,19 +38,6 @@ IS_DHCP_AGENTS = sa.and_(
     sa.or_(NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
     ~MAY_BE_OVN_METADATA,
 )
-
-INTERFACE_OWNERS = (
-    'network:ha_router_replicated_interface',
-    'network:router_interface',
-    'network:router_interface_distributed',
-)
-ROUTER_OWNERS = (
-    *INTERFACE_OWNERS,
-    'network:router_centralized_snat',
-    'network:router_gateway',
-    'network:router_ha_interface',
-)
-AGENT_GATEWAY = 'network:floatingip_agent_gateway'
 
 
 class Port(NamedTuple):
@@ -113,7 +97,9 @@ def bindings(db: sql.Connection, port_id: str) -> list[sql.Row]:
 
 
 def active_host(port_bindings: list[sql.Row]) -> str:
-    return next((b.host for b in port_bindings if b.status == ACTIVE), '')
+    return next(
+        (b.host for b in port_bindings if b.status == terms.ACTIVE), ''
+    )
 
 
 def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:

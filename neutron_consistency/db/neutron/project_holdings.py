@@ -7,6 +7,7 @@ from typing import Iterator
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
 from neutron_consistency.db.neutron import tables as t
@@ -58,7 +59,7 @@ def public_addresses(
             sa.and_(
                 router.project_id.in_(project_ids),
                 router_port.router_id == router.id,
-                router_port.port_type == 'network:router_gateway',
+                router_port.port_type == terms.GATEWAY,
                 address.port_id == router_port.port_id,
             )
         ),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
@@ -44,9 +45,9 @@ def infer(db: sql.Connection, router: routers.Router) -> Attributes:
     roles = {link.reference or link.row for link in router.links}
     distributed = router.provider in ('dvr', 'dvrha')
     if router.interfaces:
-        distributed = routers.DVR_INTERFACE in roles
+        distributed = terms.DVR_INTERFACE in roles
     ha = router.provider in ('ha', 'dvrha') or not roles.isdisjoint(
-        [routers.HA_PORT, routers.HA_INTERFACE]
+        [terms.HA_PORT, terms.HA_INTERFACE]
     )
     vr_id = _lost_vr_id(db, router) if ha else 0
     return Attributes(router.id, distributed, ha, vr_id)
@@ -67,5 +68,5 @@ def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
         )
     )
     free = db.execute(query).fetchall()
-    is_scheduled = any(link.row == routers.HA_PORT for link in router.links)
+    is_scheduled = any(link.row == terms.HA_PORT for link in router.links)
     return free[0].vr_id if is_scheduled and len(free) == 1 else 0

@@ -12,17 +12,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
-INTERFACE = 'network:router_interface'
-DVR_INTERFACE = 'network:router_interface_distributed'
-HA_INTERFACE = 'network:ha_router_replicated_interface'
-GATEWAY = 'network:router_gateway'
-SNAT = 'network:router_centralized_snat'
-HA_PORT = 'network:router_ha_interface'
 # Ours, for the moment between a repair's two requests.
 DELETING = 'network:consistency_deleting'
 
@@ -56,7 +50,7 @@ class Link(NamedTuple):
 
     @property
     def is_interface(self) -> bool:
-        return self.role in ports.INTERFACE_OWNERS
+        return self.role in terms.INTERFACE_OWNERS
 
 
 class Router(NamedTuple):
@@ -85,11 +79,13 @@ class Router(NamedTuple):
     @property
     def interface_owner(self) -> str:
         if self.distributed:
-            return DVR_INTERFACE
+            return terms.DVR_INTERFACE
         # OVN's routers are all "ha", yet have plain interfaces.
-        has_ha_ports = any(link.reference == HA_PORT for link in self.links)
+        has_ha_ports = any(
+            link.reference == terms.HA_PORT for link in self.links
+        )
         is_ha = self.ha and (has_ha_ports or self.provider == 'ha')
-        return HA_INTERFACE if is_ha else INTERFACE
+        return terms.HA_INTERFACE if is_ha else terms.INTERFACE
 
 
 def is_claimed(port_id: str | sql.Column) -> sql.Condition:
@@ -152,11 +148,11 @@ def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
         (r.router_id, r.port_id): r.port_type for r in of_these(t.router_ports)
     }
     references = {
-        (r.router_id, r.port_id): HA_PORT for r in of_these(t.ha_ports)
+        (r.router_id, r.port_id): terms.HA_PORT for r in of_these(t.ha_ports)
     }
     for router in routers.values():
         if router.gw_port_id:
-            references[router.id, router.gw_port_id] = GATEWAY
+            references[router.id, router.gw_port_id] = terms.GATEWAY
     pairs = rows.keys() | references.keys()
 
     known = _ports(db, t.ports.c.device_id.in_(list(routers)))

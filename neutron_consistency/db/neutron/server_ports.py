@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
+from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
-_COMPUTE = 'compute:'
 # Containers' ports look like servers', and Nova knows none of them.
 _CONTAINER_OWNERS = ('compute:zun', 'compute:kuryr')
 
@@ -16,13 +16,15 @@ _CONTAINER_OWNERS = ('compute:zun', 'compute:kuryr')
 def names_a_server(device_owner: str | None, device_id: str | None) -> bool:
     """Claimed by Nova, or not yet. That is a label: any member can set it."""
     owner = device_owner or ''
-    is_novas = owner.startswith(_COMPUTE) and owner not in _CONTAINER_OWNERS
+    is_novas = (
+        owner.startswith(terms.OF_NOVA) and owner not in _CONTAINER_OWNERS
+    )
     return (is_novas or not owner) and text.is_uuid(device_id or '')
 
 
 # These narrow a query. LIKE lets more through than names_a_server() does.
 MAY_BE_CLAIMED = sa.and_(
-    t.ports.c.device_owner.like(f'{_COMPUTE}%'),
+    t.ports.c.device_owner.like(f'{terms.OF_NOVA}%'),
     t.ports.c.device_owner.notin_(_CONTAINER_OWNERS),
     ports.NAMES_A_UUID,
 )

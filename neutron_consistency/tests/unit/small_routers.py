@@ -2,8 +2,7 @@
 
 import itertools
 
-from neutron_consistency.db.neutron import ports
-from neutron_consistency.db.neutron import routers
+from neutron_consistency import terms
 from neutron_consistency.tests.unit import small_cloud
 
 CHECKS = (
@@ -29,9 +28,9 @@ class TestCase(small_cloud.TestCase):
         self.public = self.place('public', '192.0.2')
         self.private = self.place('private', '10.0.0')
         self.router_id = self.router('router')
-        self.gateway = self.port(routers.GATEWAY, self.public)
+        self.gateway = self.port(terms.GATEWAY, self.public)
         self.db.sql('UPDATE routers SET gw_port_id = %s', self.gateway)
-        self.interface = self.port(routers.INTERFACE, self.private, last=1)
+        self.interface = self.port(terms.INTERFACE, self.private, last=1)
 
     def place(self, name, prefix, network_id=None, **row):
         network_id = network_id or self.cloud.network(name)
@@ -57,7 +56,7 @@ class TestCase(small_cloud.TestCase):
         network_id, subnet_id, prefix = place
         number = next(self._numbers)
         is_neutrons = owner.startswith('network:') and (
-            owner not in ports.INTERFACE_OWNERS
+            owner not in terms.INTERFACE_OWNERS
         )
         fields = {
             'device_id': self.router_id,
@@ -82,7 +81,7 @@ class TestCase(small_cloud.TestCase):
 
     def ha_port(self, **fields):
         place = self.place(f'ha{next(self._numbers)}', '169.254.192')
-        id = self.port(routers.HA_PORT, place, **fields)
+        id = self.port(terms.HA_PORT, place, **fields)
         self.db.add(
             'ha_router_agent_port_bindings',
             port_id=id,
@@ -117,10 +116,10 @@ class TestCase(small_cloud.TestCase):
 
     def become_distributed(self):
         self.db.sql('UPDATE router_extra_attributes SET distributed = 1')
-        self.set(self.interface, device_owner=routers.DVR_INTERFACE)
+        self.set(self.interface, device_owner=terms.DVR_INTERFACE)
         self.db.sql(
             'UPDATE routerports SET port_type = %s WHERE port_id = %s',
-            routers.DVR_INTERFACE,
+            terms.DVR_INTERFACE,
             self.interface,
         )
 

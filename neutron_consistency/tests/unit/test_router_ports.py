@@ -1,12 +1,12 @@
 """Which fault a router's port has, and which actions it is offered."""
 
 from neutron_consistency import cloud
+from neutron_consistency import terms
 from neutron_consistency.checks import base
 from neutron_consistency.checks import examining
 from neutron_consistency.checks import registry
 from neutron_consistency.checks import router_base
 from neutron_consistency.cmd import config
-from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.finding import Scope
 from neutron_consistency.tests.functional import races
@@ -35,14 +35,14 @@ class PortTestCase(small_routers.TestCase):
 
     def rowless(self, prefix='10.0.1', **fields):
         place = self.place('other', prefix)
-        return self.port(routers.INTERFACE, place, row=False, last=1, **fields)
+        return self.port(terms.INTERFACE, place, row=False, last=1, **fields)
 
 
 class HealthyTest(PortTestCase):
     def test_in_the_middle_of_a_migration(self):
-        self.port(routers.SNAT, self.private)  # no longer distributed
+        self.port(terms.SNAT, self.private)  # no longer distributed
         self.ha_port()  # no longer HA
-        self.set(self.interface, device_owner=routers.HA_INTERFACE)
+        self.set(self.interface, device_owner=terms.HA_INTERFACE)
         self.assert_healthy()
 
     def test_other_services_ports_and_rows(self):
@@ -53,8 +53,8 @@ class HealthyTest(PortTestCase):
     def test_only_a_foreign_flavour_may_have_ports_of_its_own(self):
         self.db.add('flavors', id='flavor')
         id = self.router('flavoured', 'vendor', flavor_id='flavor')
-        self.port(routers.GATEWAY, self.public, device_id=id)
-        self.port(routers.SNAT, self.private, device_id=id)
+        self.port(terms.GATEWAY, self.public, device_id=id)
+        self.port(terms.SNAT, self.private, device_id=id)
         self.rowless(device_id=id)
         self.assert_healthy()
         self.db.sql(
@@ -63,7 +63,7 @@ class HealthyTest(PortTestCase):
         self.assertEqual(3, len(self.findings()))
 
     def test_several_gateways_where_ovn_allows_them(self):
-        second = self.port(routers.GATEWAY, self.place('other', '203.0.113'))
+        second = self.port(terms.GATEWAY, self.place('other', '203.0.113'))
         found = self.findings(**small_routers.OVN)
         self.assertEqual(not self.has_recent_schema, bool(found))
         self.drop_row(second)
@@ -104,14 +104,14 @@ class NoRowTest(PortTestCase):
         self.become_distributed()
         self.drop_row(self.interface)
         self.assert_offer(self.interface, 'delete', 'delete')
-        self.port(routers.SNAT, self.private)
+        self.port(terms.SNAT, self.private)
         self.assert_offer(self.interface, 'delete restore', 'delete')
 
     def test_a_snat_port_gets_a_row_only_if_it_is_needed(self):
         self.become_distributed()
-        id = self.port(routers.SNAT, self.private, row=False)
+        id = self.port(terms.SNAT, self.private, row=False)
         self.assert_offer(id, 'delete restore', 'delete')
-        self.port(routers.SNAT, self.private)
+        self.port(terms.SNAT, self.private)
         self.assert_offer(id, 'delete', 'delete')
 
     def test_a_bound_ha_port_only_gets_its_row(self):
@@ -192,7 +192,7 @@ class OvertakenTest(PortTestCase):
 class SpareTest(PortTestCase):
     def test_floating_ips_depend_on_a_spare_gateway_only_if_it_is_alone(self):
         self.floating_ip()
-        id = self.port(routers.GATEWAY, self.public)
+        id = self.port(terms.GATEWAY, self.public)
         self.assert_offer(id, 'delete', 'delete')
         self.db.sql('UPDATE routers SET gw_port_id = NULL')
         self.drop_row(self.gateway)
@@ -200,13 +200,13 @@ class SpareTest(PortTestCase):
         self.assert_offer(id, 'delete', None)
 
     def test_a_port_that_an_interrupted_repair_left(self):
-        id = self.port(routers.GATEWAY, self.public)
+        id = self.port(terms.GATEWAY, self.public)
         self.set(id, device_owner=routers.DELETING)
         self.assertIn('interrupted', self.assert_offer(id, 'delete', 'delete'))
 
     def test_a_members_gateway_port(self):
         id = self.port(
-            routers.GATEWAY,
+            terms.GATEWAY,
             self.private,
             False,
             project_id=small_cloud.PROJECT,
@@ -217,7 +217,7 @@ class SpareTest(PortTestCase):
 
     def test_a_snat_port_on_another_subnet_of_an_attached_network(self):
         place = self.place('second', '10.0.1', self.private[0])
-        id = self.port(routers.SNAT, place, status='ACTIVE')
+        id = self.port(terms.SNAT, place, status='ACTIVE')
         self.assert_offer(id, 'delete', 'delete', STALE)
         self.drop_row(id)
         self.assert_offer(id, 'delete', 'delete', STALE)
@@ -226,7 +226,7 @@ class SpareTest(PortTestCase):
 class AgentGatewayTest(PortTestCase):
     def agent_gateway(self, place=None, **fields):
         fields = {'device_id': small_cloud.id_of('agent'), **fields}
-        owner = ports.AGENT_GATEWAY
+        owner = terms.AGENT_GATEWAY
         return self.port(owner, place or self.public, row=False, **fields)
 
     def setUp(self):

@@ -1,6 +1,6 @@
 """A router's attributes, subnets, routes and floating IPs."""
 
-from neutron_consistency.db.neutron import routers
+from neutron_consistency import terms
 from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import small_routers
 
@@ -24,7 +24,7 @@ class AttributesTest(small_routers.TestCase):
         )[0]
 
     def test_the_ports_tell_the_mode_and_a_label_does_not(self):
-        self.set(self.interface, device_owner=routers.DVR_INTERFACE)
+        self.set(self.interface, device_owner=terms.DVR_INTERFACE)
         self.assertEqual((0, 0, 0), self.restored())
         self.become_distributed()
         self.assertEqual((1, 0, 0), self.restored())
@@ -64,7 +64,7 @@ class AttributesTest(small_routers.TestCase):
 class OverlapTest(small_routers.TestCase):
     def attach(self, name, cidr):
         place = self.place(name, '10.0.0', cidr=cidr)
-        return self.port(routers.INTERFACE, place)
+        return self.port(terms.INTERFACE, place)
 
     def test_neighbours_other_families_and_prefixes_to_come(self):
         for number, cidr in enumerate(
@@ -72,7 +72,7 @@ class OverlapTest(small_routers.TestCase):
         ):
             self.attach(f'net{number}', cidr)
         other = self.router('other')
-        self.port(routers.INTERFACE, self.private, device_id=other)
+        self.port(terms.INTERFACE, self.private, device_id=other)
         self.assert_healthy()
 
     def test_each_subnet_within_a_wider_one_is_found_from_both_sides(self):
@@ -117,7 +117,7 @@ class FloatingIpTest(small_routers.TestCase):
         other = self.place('other', '203.0.113')
         self.floating_ip(floating_network_id=other[0])
         self.assert_obstacle(f'no gateway on network {other[0]}')
-        self.port(routers.GATEWAY, other)
+        self.port(terms.GATEWAY, other)
         checks = [finding['check'] for finding in self.findings()]
         self.assertEqual(['router-port-mismatch'], checks)
 

@@ -2,6 +2,7 @@
 
 import testtools
 
+from neutron_consistency import terms
 from neutron_consistency.tests.functional import plants_routers as routers
 from neutron_consistency.tests.integration.ovn import clouds
 from neutron_consistency.tests.servers import cli
@@ -48,7 +49,7 @@ class RouterTest(testtools.TestCase):
         routers.labelled(
             self.cloud,
             router_id,
-            routers.INTERFACE,
+            terms.INTERFACE,
             network_id,
             **ip('10.0.0.1'),
         )

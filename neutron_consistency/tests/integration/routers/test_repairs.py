@@ -1,5 +1,6 @@
 """A repair of a router lets through the request that its fault blocked."""
 
+from neutron_consistency import terms
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import plants_routers as routers
@@ -77,7 +78,7 @@ class BlockedRequestTest(RouterTestCase):
         }
         self.cloud.expect(409, 'POST', 'floatingips', {'floatingip': floating})
         self.undo(self.repair())
-        self.assertEqual([routers.GATEWAY], self.rows())
+        self.assertEqual([terms.GATEWAY], self.rows())
         self.repair()
         self.cloud.create('floatingip', **floating)
 
@@ -132,7 +133,7 @@ class MembersLabelTest(RouterTestCase):
         port_id = plants.server_port(self.cloud)['id']
         router_id = routers.router(self.cloud)
         self.as_member(
-            port_id, device_owner=routers.INTERFACE, device_id=router_id
+            port_id, device_owner=terms.INTERFACE, device_id=router_id
         )
         self.assert_needs_a_choice()
         finding = self.repair('--action=unlabel')
@@ -200,11 +201,11 @@ class BetweenTwoRequestsTest(RouterTestCase):
             )
 
         self.assertEqual(['changed'], self.apply_with(rename))
-        self.assertEqual(routers.INTERFACE, self.owner())
+        self.assertEqual(terms.INTERFACE, self.owner())
         self.assertRaises(SystemExit, self.apply_with, die)
         (finding,) = self.cli.findings(f'--check={routers.MISMATCH}')
         self.assertIn('interrupted', finding['detail'])
-        self.cloud.update('port', self.port_id, device_owner=routers.INTERFACE)
+        self.cloud.update('port', self.port_id, device_owner=terms.INTERFACE)
         self.assertEqual(['repaired'], self.apply_with(report_status))
 
 

@@ -1,0 +1,36 @@
+"""Neutron's own words. neutron-lib is slow to import, and may lack some."""
+
+# A port's device_owner. The first two are prefixes.
+OF_NEUTRON = 'network:'
+OF_NOVA = 'compute:'
+DHCP = 'network:dhcp'
+OVN_METADATA = 'network:distributed'
+FLOATING_IP = 'network:floatingip'
+AGENT_GATEWAY = 'network:floatingip_agent_gateway'
+LOCAL_IP = 'network:local_ip'
+SUBPORT = 'trunk:subport'
+
+# Of a router's ports. Each is also a port_type in routerports.
+INTERFACE = 'network:router_interface'
+DVR_INTERFACE = 'network:router_interface_distributed'
+HA_INTERFACE = 'network:ha_router_replicated_interface'
+GATEWAY = 'network:router_gateway'
+SNAT = 'network:router_centralized_snat'
+HA_PORT = 'network:router_ha_interface'
+INTERFACE_OWNERS = (INTERFACE, DVR_INTERFACE, HA_INTERFACE)
+ROUTER_OWNERS = (*INTERFACE_OWNERS, GATEWAY, SNAT, HA_PORT)
+
+# A port's device_id. The second is a prefix.
+RESERVED_DHCP = 'reserved_dhcp_port'
+OVN_METADATA_DEVICE = 'ovnmeta'
+
+# The status of a port or a binding.
+ACTIVE = 'ACTIVE'
+INACTIVE = 'INACTIVE'
+
+BARE_METAL_VNICS = ('baremetal', 'smart-nic')
+
+# The IPv6 modes in which an address follows from the port's MAC.
+STATELESS_MODES = frozenset(['slaac', 'dhcpv6-stateless'])
+# The CIDR of every subnet that waits for its delegated prefix.
+NO_PREFIX_YET = '::/64'
