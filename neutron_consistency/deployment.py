@@ -51,19 +51,21 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
 }
 
 _ML2 = {'ml2', 'neutron.plugins.ml2.plugin.Ml2Plugin'}
-_INTERNAL_IPAM = {
+_STOCK_IPAM = {
     'internal',
     'neutron.ipam.drivers.neutrondb_ipam.driver.NeutronDbPool',
-    'consistency',
-    'neutron_consistency.ipam.driver.Pool',
 }
-_L3_PLUGINS = {
-    'router',
-    'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
-    'ovn-router',
-    'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+_OUR_IPAM = {'consistency', 'neutron_consistency.ipam.driver.Pool'}
+# service_plugins takes a plugin's alias or its class.
+_PLUGIN_CLASSES = {
+    'consistency': 'neutron_consistency.plugin.ConsistencyPlugin',
+    'network_segment_range': 'neutron.services.network_segment_range.plugin.'
+    'NetworkSegmentRangePlugin',
+    'ovn-router': 'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+    'router': 'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
+    'segments': 'neutron.services.segments.plugin.Plugin',
+    'trunk': 'neutron.services.trunk.plugin.TrunkPlugin',
 }
-_TRUNK_PLUGINS = {'trunk', 'neutron.services.trunk.plugin.TrunkPlugin'}
 # These map no host to a segment, unless it has a row in Neutron's agents.
 _DRIVERS_WITH_AGENTS = {
     'baremetal',
@@ -74,10 +76,6 @@ _DRIVERS_WITH_AGENTS = {
     'openvswitch',
     'sriovnicswitch',
 }
-_RANGE_PLUGINS = {
-    'network_segment_range',
-    'neutron.services.network_segment_range.plugin.NetworkSegmentRangePlugin',
-}
 
 
 def register_outside_server(conf: cfg.ConfigOpts) -> None:
@@ -85,9 +83,21 @@ def register_outside_server(conf: cfg.ConfigOpts) -> None:
         conf.register_opts(opts, None if group == 'DEFAULT' else group)
 
 
+def has_plugin(conf: cfg.ConfigOpts, alias: str) -> bool:
+    return not {alias, _PLUGIN_CLASSES[alias]}.isdisjoint(conf.service_plugins)
+
+
+def has_ovn_routers(conf: cfg.ConfigOpts) -> bool:
+    return has_plugin(conf, 'ovn-router')
+
+
+def has_stock_ipam(conf: cfg.ConfigOpts) -> bool:
+    return conf.ipam_driver in _STOCK_IPAM
+
+
 def has_internal_ipam(conf: cfg.ConfigOpts) -> bool:
     """Whether the IPAM driver keeps its records in Neutron's tables."""
-    return conf.ipam_driver in _INTERNAL_IPAM
+    return has_stock_ipam(conf) or conf.ipam_driver in _OUR_IPAM
 
 
 def require_internal_ipam(conf: cfg.ConfigOpts) -> None:
@@ -123,7 +133,7 @@ def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
 
 
 def require_trunk_tables(conf: cfg.ConfigOpts) -> None:
-    if not _TRUNK_PLUGINS.intersection(conf.service_plugins):
+    if not has_plugin(conf, 'trunk'):
         raise exceptions.NotApplicable(
             'service_plugins has no trunk, so trunks may live outside '
             "Neutron's database"
@@ -137,7 +147,7 @@ def default_quota(conf: cfg.ConfigOpts, resource: str) -> int:
 
 def require_l3_tables(conf: cfg.ConfigOpts) -> None:
     """Another L3 plugin may keep no rows in Neutron's tables."""
-    if not _L3_PLUGINS.intersection(conf.service_plugins):
+    if not (has_plugin(conf, 'router') or has_ovn_routers(conf)):
         raise exceptions.NotApplicable(
             'service_plugins has neither router nor ovn-router, so routers '
             "and floating IPs may live outside Neutron's database"
@@ -145,7 +155,7 @@ def require_l3_tables(conf: cfg.ConfigOpts) -> None:
 
 
 def has_ranges_in_database(conf: cfg.ConfigOpts) -> bool:
-    return bool(_RANGE_PLUGINS.intersection(conf.service_plugins))
+    return has_plugin(conf, 'network_segment_range')
 
 
 def driver_of_dynamic_segments(conf: cfg.ConfigOpts) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from neutron_consistency import constants
+from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency import finding
 from neutron_consistency import text
@@ -27,7 +28,7 @@ class MissingAttributes(router_base.RouterCheck):
     only = (t.router_modes.c.router_id.is_(None),)
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        if router_base.is_ovn(scan):
+        if deployment.has_ovn_routers(scan.conf):
             with scan.db.read() as db:
                 if not router_base.is_recent_ovn(scan, db):
                     raise exceptions.NotApplicable(

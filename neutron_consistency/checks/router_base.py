@@ -56,16 +56,9 @@ def named(router: routers.Router) -> str:
     return text.named('router', router.id, router.name)
 
 
-def is_ovn(scan: base.Scan) -> bool:
-    return any(
-        plugin == 'ovn-router' or plugin.endswith('.OVNL3RouterPlugin')
-        for plugin in scan.conf.service_plugins
-    )
-
-
 def is_recent_ovn(scan: base.Scan, db: sql.Connection) -> bool:
     """Whether routers may have several gateways, and all have attributes."""
-    return is_ovn(scan) and scan.once(
+    return deployment.has_ovn_routers(scan.conf) and scan.once(
         'several gateways',
         lambda: router_attributes.knows_several_gateways(db),
     )

@@ -116,7 +116,9 @@ def _blocks_subnet(
         return port.device_owner not in plan.rules.auto_deleted_owners
     if port.device_owner in terms.INTERFACE_OWNERS:
         return True
-    is_routed = subnet.segment_id and plan.has_plugin('segments', 'Plugin')
+    is_routed = subnet.segment_id and deployment.has_plugin(
+        plan.conf, 'segments'
+    )
     return bool(is_routed) and all(
         address.subnet_id == subnet.id
         or plan.is_done('gone', address.subnet_id)
@@ -131,7 +133,7 @@ def _goes_with_segment(plan: plan_module.Plan, port: records.Record) -> bool:
         return True
     # Our guard deletes the DHCP agents' ports, where Neutron does not.
     return (
-        plan.has_plugin('consistency', 'ConsistencyPlugin')
+        deployment.has_plugin(plan.conf, 'consistency')
         and plan.conf.consistency.guard_segment_delete
         and not port.device_id.startswith(terms.OVN_METADATA_DEVICE)
     )

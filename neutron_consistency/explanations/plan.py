@@ -89,13 +89,6 @@ class Plan:
     def all_findings(self) -> list[answer.Known]:
         return [each for found in self._findings.values() for each in found]
 
-    def has_plugin(self, *names: str) -> bool:
-        """:param names: a service plugin's alias and its class."""
-        return any(
-            plugin.rpartition('.')[2] in names
-            for plugin in self.conf.service_plugins
-        )
-
     def block(
         self,
         kind: str,

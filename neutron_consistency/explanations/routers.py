@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 from typing import Iterable
 
+from neutron_consistency import deployment
 from neutron_consistency import terms
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
@@ -16,14 +17,10 @@ from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
 
 
-def is_ovn(plan: plan_module.Plan) -> bool:
-    return plan.has_plugin('ovn-router', 'OVNL3RouterPlugin')
-
-
 def interface_type(plan: plan_module.Plan, router: records.Record) -> str:
     """The only ports that Neutron takes for this router's interfaces."""
     mode = router.one(t.router_modes.c.router_id)
-    if not mode or is_ovn(plan):
+    if not mode or deployment.has_ovn_routers(plan.conf):
         return terms.INTERFACE
     if mode.distributed:
         return terms.DVR_INTERFACE
@@ -122,7 +119,8 @@ def remove_gateway(
         if other.id != port.id and not plan.is_done('gone', other.id)
     ]
     command = openstack('router unset --external-gateway', router.id)
-    if others and is_ovn(plan) and plan.rules.has_extra_gateways:
+    is_ovn = deployment.has_ovn_routers(plan.conf)
+    if others and is_ovn and plan.rules.has_extra_gateways:
         choice = [
             f'--fixed-ip=subnet={a.subnet_id},ip-address={a.ip_address}'
             for a in port.all(t.addresses.c.port_id)
@@ -130,7 +128,7 @@ def remove_gateway(
         command = openstack(
             'router remove gateway', *choice[:1], router.id, port.network_id
         )
-    elif port.id != router.gw_port_id and not is_ovn(plan):
+    elif port.id != router.gw_port_id and not is_ovn:
         why = f'Router {router.id} has it, but not as its gateway.'
         delete_relabelled(plan, port, why)
         return

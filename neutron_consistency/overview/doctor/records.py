@@ -6,6 +6,7 @@ import collections
 import datetime
 
 from neutron_consistency import constants
+from neutron_consistency import deployment
 from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.compat import sql
@@ -26,10 +27,6 @@ DATABASE_REMEDY = (
 )
 # From this many addresses in a subnet, our IPAM driver is clearly faster.
 LARGE_SUBNET = 1000
-_STOCK_IPAM = (
-    'internal',
-    'neutron.ipam.drivers.neutrondb_ipam.driver.NeutronDbPool',
-)
 _HOUR = 3600
 
 
@@ -148,9 +145,9 @@ def nova_ports(patient: answers.Patient) -> Answer:
 
 
 def ipam_driver(patient: answers.Patient) -> Answer:
-    driver = patient.cloud.conf.ipam_driver
-    if driver not in _STOCK_IPAM:
-        return Answer(answers.YES, f'It is {driver}.')
+    conf = patient.cloud.conf
+    if not deployment.has_stock_ipam(conf):
+        return Answer(answers.YES, f'It is {conf.ipam_driver}.')
     subnets = capacity.subnets(patient.cloud.db)
     largest = max(subnets, key=lambda subnet: subnet.held, default=None)
     if not largest or largest.held < LARGE_SUBNET:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pathlib
 
+from neutron_consistency import deployment
 from neutron_consistency.checks import registry
 from neutron_consistency.overview.doctor import answers
 from neutron_consistency.overview.doctor.answers import Answer
@@ -12,7 +13,6 @@ GIVE_FILES = (
     'Give every --config-file and --config-dir that Neutron is started with, '
     'as a user who can read them.'
 )
-_PLUGIN = {'consistency', 'neutron_consistency.plugin.ConsistencyPlugin'}
 # What is lost without an authority, beside the checks that ask it.
 _OTHER_LOSSES = {
     'keystone': ['projects have no names'],
@@ -36,7 +36,7 @@ def files(patient: answers.Patient) -> Answer:
 
 
 def plugin(patient: answers.Patient) -> Answer:
-    if _PLUGIN.intersection(patient.cloud.conf.service_plugins):
+    if deployment.has_plugin(patient.cloud.conf, 'consistency'):
         return Answer(answers.YES, 'It is in service_plugins.')
     return Answer(
         answers.NO,
