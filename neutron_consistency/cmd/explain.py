@@ -17,7 +17,6 @@ from neutron_consistency.explanations import answer
 from neutron_consistency.explanations import findings
 from neutron_consistency.explanations import kinds
 from neutron_consistency.explanations import plan
-from neutron_consistency.explanations import usage
 
 _ADDRESS_COLUMNS = (
     'holder',
@@ -107,7 +106,6 @@ class Explain(base.Lister[Any]):
             )
         if kind == 'project' and name_or_id.strip():
             name_or_id = filters.project(self.cloud, name_or_id, self.tell)
-            usage.register_outside_server(self.cloud.conf)
         with self.cloud.db.read() as db:
             has_tables = schema.is_present(db)
         context = plan.Context(self.cloud.conf, self.command_line, has_tables)

@@ -6,7 +6,7 @@ import datetime
 
 from neutron_consistency import terms
 from neutron_consistency import text
-from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
@@ -30,7 +30,7 @@ def clear(plan: plan_module.Plan, host: str, now: datetime.datetime) -> None:
     for mapping in plan.reader.find(t.segment_hosts.c.host, host):
         what = 'The host is mapped to this segment.'
         plan.inform('segment', mapping.segment_id, None, what)
-    for kind, table in x.tunnel_endpoints.items():
+    for kind, table in host_rows.ENDPOINTS.items():
         for endpoint in plan.reader.find(table.c.host, host):
             what = f'The host has this {kind} endpoint.'
             plan.inform('tunnel-endpoint', endpoint.ip_address, kind, what)

@@ -5,41 +5,17 @@ from __future__ import annotations
 import collections
 import ipaddress
 
-from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency import deployment
 from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
 
-# Each resource's table, and Neutron's default for its option, if it has one.
-_QUOTAS = {
-    'network': (t.networks, 100),
-    'subnet': (t.subnets, 100),
-    'subnetpool': (x.subnet_pools, None),
-    'port': (t.ports, 500),
-    'router': (t.routers, 10),
-    'floatingip': (t.floating_ips, 50),
-    'security_group': (t.security_groups, 10),
-    'security_group_rule': (t.group_rules, 100),
-    'trunk': (t.trunks, None),
-}
-
-
-def register_outside_server(conf: cfg.ConfigOpts) -> None:
-    """Twins of Neutron's options, whose modules are slow to import."""
-    twins = [
-        cfg.IntOpt(f'quota_{resource}', default=default)
-        for resource, (_, default) in _QUOTAS.items()
-        if default
-    ]
-    conf.register_opts(
-        [*twins, cfg.IntOpt('default_quota', default=-1)], 'QUOTAS'
-    )
+_QUOTAS = {**quota_usages.TRACKED, 'trunk': t.trunks}
 
 
 def release_all(command_line: answer.CommandLine, subnet_id: str) -> str:
@@ -98,14 +74,13 @@ def addresses(plan: plan_module.Plan, subnet: records.Record) -> None:
 def quotas(plan: plan_module.Plan, project_id: str) -> None:
     rows = plan.reader.find(t.quotas.c.project_id, project_id)
     limits = {row.resource: row.limit for row in rows}
-    options = plan.conf.QUOTAS
-    for resource, (table, _) in _QUOTAS.items():
+    for resource, table in _QUOTAS.items():
         used = plan.reader.db.execute(
             sql.select(sa.func.count())
             .select_from(table)
             .where(table.c.project_id == project_id)
         ).scalar()
-        default = getattr(options, f'quota_{resource}', options.default_quota)
+        default = deployment.default_quota(plan.conf, resource)
         limit = limits.get(resource, default)
         of = f'of {limit}' if limit >= 0 else 'with no limit'
         what = f'{resource}: {used} used {of}'

@@ -22,10 +22,6 @@ port_qos = _table('qos_port_policy_bindings', 'policy_id port_id')
 floating_ip_qos = _table('qos_fip_policy_bindings', 'policy_id fip_id')
 gateway_qos = _table('qos_router_gw_policy_bindings', 'policy_id router_id')
 
-tunnel_endpoints = {
-    kind: _table(f'ml2_{kind}_endpoints', 'host ip_address')
-    for kind in ('geneve', 'gre', 'vxlan')
-}
 
 address_groups = _table('address_groups', 'id name project_id')
 # Only releases that have address groups have this column.

@@ -10,14 +10,14 @@ from neutron_consistency.db.neutron import tables as t
 
 # The resources whose usage Neutron itself tracks.
 TRACKED = {
-    'floatingip': t.floating_ips,
     'network': t.networks,
-    'port': t.ports,
-    'router': t.routers,
-    'security_group': t.security_groups,
-    'security_group_rule': t.group_rules,
     'subnet': t.subnets,
     'subnetpool': extension_tables.subnet_pools,
+    'port': t.ports,
+    'router': t.routers,
+    'floatingip': t.floating_ips,
+    'security_group': t.security_groups,
+    'security_group_rule': t.group_rules,
 }
 
 
