@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import ipaddress
 import re
@@ -77,6 +78,14 @@ def parse_project(text: str) -> str:
         return uuid.UUID(text.strip().lower()).hex
     except ValueError:
         return text.strip().lower()
+
+
+def project_spellings(text: str) -> list[str]:
+    """Neutron stores a project's id as the request spelt it."""
+    found = [parse_project(text), text.strip()]
+    with contextlib.suppress(exceptions.UsageError):
+        found.append(parse_uuid(text, 'project'))
+    return list(dict.fromkeys(map(printable, found)))
 
 
 def is_project_id(text: str) -> bool:

@@ -11,7 +11,6 @@ from neutron_consistency import text
 from neutron_consistency.checks import base
 from neutron_consistency.clients import keystone as client
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import project_holdings as holdings
 
 # A Keystone that knows fewer than one in so many of our projects is taken
@@ -124,7 +123,7 @@ def _knows(
     if ask(word) is not None:
         return True
     # Neutron also takes a project's name where an admin meant its id.
-    return not lookup.is_project_id(word) and bool(
+    return not text.is_project_id(word) and bool(
         keystone.projects(word.strip()).names
     )
 

@@ -75,10 +75,7 @@ class Keystone(rest.Authority):
 
     def project_name(self, id: str) -> str | None:
         """None is a 404, which proves nothing before prove_privilege()."""
-        spellings = [text.parse_project(id), id.strip()]
-        with contextlib.suppress(exceptions.UsageError):
-            spellings.append(text.parse_uuid(id, 'project'))
-        for spelling in filter(can_be_id, dict.fromkeys(spellings)):
+        for spelling in filter(can_be_id, text.project_spellings(id)):
             if (name := self.exact_name(spelling)) is not None:
                 return name
         return None

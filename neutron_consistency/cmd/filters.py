@@ -76,13 +76,13 @@ def project(
     if not id:
         raise exceptions.UsageError('--project needs a project id.')
     with cloud.db.read() as db:
-        if lookup.project_owns_anything(db, word):
+        if lookup.stored_project_id(db, word):
             return id
-    if not lookup.is_project_id(word):
+    if not text.is_project_id(word):
         spelling = _ask_keystone(cloud, word)
         id = text.parse_project(spelling)
         with cloud.db.read() as db:
-            if lookup.project_owns_anything(db, spelling):
+            if lookup.stored_project_id(db, spelling):
                 return id
     tell(f'Note: Neutron has nothing of project {text.printable(id)}.')
     return id

@@ -17,7 +17,6 @@ from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import answer
 from neutron_consistency.explanations import findings
-from neutron_consistency.explanations import projects
 
 LEAK = 'leak'
 PORT = 'port'
@@ -131,7 +130,7 @@ def _usable_networks(db: sql.Connection, project_id: str | None) -> set[str]:
     """Those that a project owns, has a port on, or may use."""
     if not project_id:
         return set()
-    spellings = projects.spellings(project_id)
+    spellings = text.project_spellings(project_id)
     usable: set[str] = set()
     for table, key in ((t.networks, 'id'), (t.ports, 'network_id')):
         owned = table.c.project_id.in_(spellings)

@@ -86,8 +86,8 @@ def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
         raise exceptions.UsageError(f'Give a {kind}.')
     if kind == 'host':
         return id
-    stored = projects.stored_id(db, id)
-    if not (stored or lookup.is_project_id(id)):
+    stored = lookup.stored_project_id(db, id)
+    if not (stored or text.is_project_id(id)):
         raise NoSuchResource('resource of a project with the id', id)
     return stored or text.parse_project(id)
 

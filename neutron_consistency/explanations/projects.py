@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import shlex
 
-from neutron_consistency import exceptions
 from neutron_consistency import terms
 from neutron_consistency import text
 from neutron_consistency.compat import sql
@@ -29,20 +27,6 @@ _DELETE_QUOTA = (
     'import openstack, sys; '
     'openstack.connect().network.delete_quota(sys.argv[1])'
 )
-_TABLES = (
-    t.networks,
-    t.subnets,
-    t.routers,
-    t.floating_ips,
-    t.security_groups,
-    t.ports,
-    t.quotas,
-    t.trunks,
-    x.subnet_pools,
-    x.address_scopes,
-    x.qos_policies,
-    x.meters,
-)
 # A kind, its table, the table of its policies with its key there, and how
 # the client removes the policy.
 _QOS_USERS = (
@@ -63,23 +47,6 @@ _QOS_USERS = (
     ),
     ('router', t.routers, x.gateway_qos, 'router_id', 'unset --qos-policy'),
 )
-
-
-def spellings(project_id: str) -> list[str]:
-    found = [project_id, text.parse_project(project_id)]
-    with contextlib.suppress(exceptions.UsageError):
-        found.append(text.parse_uuid(project_id, 'project'))
-    return found
-
-
-def stored_id(db: sql.Connection, project_id: str) -> str | None:
-    """The id as Neutron's rows spell it; None if the project has none."""
-    for table in _TABLES:
-        column = table.c.project_id
-        query = sql.select(column).where(column.in_(spellings(project_id)))
-        if found := db.execute(query.limit(1)).scalar():
-            return found
-    return None
 
 
 def clear(plan: plan_module.Plan, project_id: str) -> None:

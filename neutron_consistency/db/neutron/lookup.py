@@ -7,6 +7,7 @@ import contextlib
 from neutron_consistency import exceptions
 from neutron_consistency import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 
 TABLES = {
@@ -23,8 +24,13 @@ _OWNED = (
     t.routers,
     t.floating_ips,
     t.security_groups,
-    t.quotas,
     t.ports,
+    t.quotas,
+    t.trunks,
+    x.subnet_pools,
+    x.address_scopes,
+    x.qos_policies,
+    x.meters,
 )
 _MOST_SHOWN = 20
 
@@ -62,20 +68,18 @@ def resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
 
 
 def exists(db: sql.Connection, kind: str, id: str) -> bool:
-    return _has(db, TABLES[kind].c.id, [id])
+    return _first(db, TABLES[kind].c.id, [id]) is not None
 
 
-is_project_id = text.is_project_id
+def stored_project_id(db: sql.Connection, project_id: str) -> str | None:
+    """The id as Neutron's rows spell it; None if the project has none."""
+    spellings = text.project_spellings(project_id)
+    found = (_first(db, table.c.project_id, spellings) for table in _OWNED)
+    return next(filter(None, found), None)
 
 
-def project_owns_anything(db: sql.Connection, project_id: str) -> bool:
-    spellings = [text.printable(project_id.strip())]
-    spellings.append(text.printable(text.parse_project(project_id)))
-    with contextlib.suppress(exceptions.UsageError):
-        spellings.append(text.parse_uuid(project_id, 'project'))
-    return any(_has(db, table.c.project_id, spellings) for table in _OWNED)
-
-
-def _has(db: sql.Connection, column: sql.Column, values: list[str]) -> bool:
+def _first(
+    db: sql.Connection, column: sql.Column, values: list[str]
+) -> str | None:
     query = sql.select(column).where(column.in_(values)).limit(1)
-    return db.execute(query).first() is not None
+    return db.execute(query).scalar()
