@@ -6,6 +6,7 @@ import contextlib
 import datetime
 import ipaddress
 import re
+from typing import Sequence
 import uuid
 
 import netaddr
@@ -48,6 +49,15 @@ def inert(cell: object) -> object:
 
 def sentences(*parts: str | None) -> str:
     return ' '.join(filter(None, parts))
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    rest = f' and {len(names) - most} more' if len(names) > most else ''
+    return ', '.join(names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f'{number:,} {noun}{"s" * (number != 1)}'
 
 
 def is_uuid(text: str) -> bool:

@@ -62,8 +62,7 @@ class DeletedProject(base.Check):
         for id in sorted(spellings.keys() & owned.keys()):
             shown = id if id in spellings[id] else min(spellings[id])
             inventory = ', '.join(
-                f'{count} {kind}{"s" * (count != 1)}'
-                for kind, count in owned[id].items()
+                text.counted(count, kind) for kind, count in owned[id].items()
             )
             yield self.finding(
                 (id,),
@@ -83,9 +82,7 @@ class DeletedProject(base.Check):
 def _describe_public(addresses: list[str]) -> str | None:
     if not addresses:
         return None
-    more = len(addresses) - _MOST_SHOWN
-    rest = f' and {more} more' if more > 0 else ''
-    return f'Its public addresses: {", ".join(addresses[:_MOST_SHOWN])}{rest}.'
+    return f'Its public addresses: {text.listed(addresses, _MOST_SHOWN)}.'
 
 
 def _deleted(

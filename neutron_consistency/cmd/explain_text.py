@@ -116,8 +116,7 @@ def _state(item: answer.Item) -> str | None:
 def _age(age: datetime.timedelta) -> str:
     seconds = max(int(age.total_seconds()), 1)
     unit, size = next(pair for pair in _UNITS if seconds >= pair[1])
-    count = seconds // size
-    return f'{count} {unit}{"s" * (count != 1)} old'
+    return f'{text.counted(seconds // size, unit)} old'
 
 
 def _rest(items: list[answer.Item]) -> Iterator[str]:

@@ -148,9 +148,8 @@ def beyond_project(
         used += hasattr(each, 'device_owner') and is_used(plan, each)
         projects.add(each.project_id or own)
     others = sorted(set(map(text.parse_project, projects)) - {own})
-    more = f' and {len(others) - 3} more' if others[3:] else ''
     notes = [
-        f' Other projects still use it: {", ".join(others[:3])}{more}.'
+        f' Other projects still use it: {text.listed(others, 3)}.'
         * bool(others),
         f' Servers or other services still use it: {used} port(s).'
         * bool(used),

@@ -9,6 +9,7 @@ import collections
 import ipaddress
 from typing import Iterable, NamedTuple
 
+from neutron_consistency import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
@@ -70,7 +71,5 @@ def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
 
 
 def describe(pools: list[Pool]) -> str:
-    shown = [f'{first} to {last}' for first, last in pools[:_MOST_SHOWN]]
-    if len(pools) > _MOST_SHOWN:
-        shown.append(f'and {len(pools) - _MOST_SHOWN} more')
-    return ', '.join(shown) or 'none'
+    ranges = [f'{first} to {last}' for first, last in pools]
+    return text.listed(ranges, _MOST_SHOWN) or 'none'

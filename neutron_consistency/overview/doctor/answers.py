@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, NamedTuple
 
 from neutron_consistency import cloud as cloud_module
 
@@ -22,8 +22,3 @@ class Patient(NamedTuple):
     cloud: cloud_module.Cloud
     # Makes one of our commands, with this run's configuration.
     command_line: Callable[..., str]
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    rest = f' and {len(names) - most} more' if len(names) > most else ''
-    return ', '.join(names[:most]) + rest

@@ -71,7 +71,7 @@ def scanning(patient: answers.Patient) -> Answer:
     if failed := [r.check_name for r in rows if r.outcome == constants.FAILED]:
         return Answer(
             answers.NO,
-            f'{detail} It could not check {answers.listed(failed, 3)}.',
+            f'{detail} It could not check {text.listed(failed, 3)}.',
             f'See why with: {patient.command_line("status")}',
         )
     if braked := sum(row.braked for row in rows):
@@ -100,7 +100,7 @@ def guards(patient: answers.Patient) -> Answer:
         seen = f'{row.host} (seen {_span(now - row.last_seen_at)} ago)'
         alike[row.version, row.guards].append(seen)
     detail = ' '.join(
-        f'{answers.listed(names)}: version {version}, '
+        f'{text.listed(names, 6)}: version {version}, '
         f'{its.replace(",", ", ") or "no guard"}.'
         for (version, its), names in alike.items()
     )

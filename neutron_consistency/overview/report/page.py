@@ -30,7 +30,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=_number, counted=verdict.counted)
+    environment.filters.update(number=_number, counted=text.counted)
     troubles = collections.defaultdict(list)
     for result in content.results:
         if result.note:

@@ -6,6 +6,7 @@ from typing import Callable, Iterator, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import exceptions
+from neutron_consistency import text
 from neutron_consistency.checks import registry
 from neutron_consistency.overview.report import content as content_module
 
@@ -22,14 +23,14 @@ class Step(NamedTuple):
     commands: tuple[str, ...] = ()
 
 
-def counted(number: int, noun: str) -> str:
-    return f'{number:,} {noun}{"s" * (number != 1)}'
+def _findings(number: int) -> str:
+    return text.counted(number, 'finding')
 
 
 def of(content: content_module.Content) -> Verdict:
-    found = counted(content.total, 'open finding')
+    found = text.counted(content.total, 'open finding')
     if failed := content.having(constants.FAILED):
-        checks = counted(len(failed), 'check')
+        checks = text.counted(len(failed), 'check')
         return Verdict('incomplete', f'Incomplete: {checks} failed, {found}')
     if content.total:
         return Verdict('findings', found)
@@ -71,9 +72,9 @@ def steps(
         selection = [*check_filter(content), *filters(content)]
         limit = [f'--limit={safe}'] * (safe > repair_limit)
         yield Step(
-            f'Repair the {counted(safe, "finding")} of class safe. The first '
-            'command only writes a plan for you to read. The second waits '
-            'for the grace period, checks again, and repairs.'
+            f'Repair the {_findings(safe)} of class safe. The first command '
+            'only writes a plan for you to read. The second waits for the '
+            'grace period, checks again, and repairs.'
             + f' The brake allows {repair_limit:,} repairs at once, so both '
             'raise the limit.' * len(limit),
             (
@@ -87,12 +88,12 @@ def steps(
         )
     if approval := content.by_class[constants.APPROVAL]:
         yield Step(
-            f'Decide on the {counted(approval, "finding")} of class approval. '
+            f'Decide on the {_findings(approval)} of class approval. '
             'Read the evidence of each one. Run its command only if you agree.'
         )
     if manual := content.by_class[constants.NONE]:
         yield Step(
-            f'Follow the advice in the {counted(manual, "finding")} of class '
+            f'Follow the advice in the {_findings(manual)} of class '
             'none. That class has no repair command.'
         )
     pools = (*content.subnets.pools, *content.id_pools.pools)
