@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import hashlib
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Sequence
 
 from neutron_consistency import constants
 from neutron_consistency import record as record_module
@@ -16,6 +16,14 @@ def derive_id(*identity: object) -> str:
     """The same for the same fault, on any node, with or without our tables."""
     digest = hashlib.sha256('\0'.join(map(str, identity)).encode())
     return digest.hexdigest()[: text.FINDING_ID_LENGTH]
+
+
+def repair_arguments(
+    id: str, verbs: Sequence[str], verb: str
+) -> tuple[str, ...]:
+    """Those of our command that makes one of a finding's repairs."""
+    choice = [f'--action={verb}'] if len(verbs) > 1 else []
+    return ('repair', '--apply', '--wait', *choice, id)
 
 
 class Finding(NamedTuple):

@@ -84,17 +84,15 @@ class Command(command.Command):
         return text.printable(shlex.join(words))
 
     def advice(self, finding: finding_module.Finding) -> list[str]:
-        several = len(finding.actions) > 1
-        return [
-            f'{action.verb.capitalize()} it with: '
-            + self.command_line(
-                'repair',
-                '--apply',
-                '--wait',
-                *([f'--action={action.verb}'] if several else []),
-                finding.id,
+        def command(verb: str) -> str:
+            return self.command_line(
+                *finding_module.repair_arguments(
+                    finding.id, finding.verbs, verb
+                )
             )
-            for action in finding.actions
+
+        return [
+            f'{v.capitalize()} it with: {command(v)}' for v in finding.verbs
         ]
 
     def report_misspelt_checks(self) -> None:

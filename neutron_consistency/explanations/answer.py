@@ -6,6 +6,7 @@ import datetime
 from typing import Any, Callable, NamedTuple
 
 from neutron_consistency import constants
+from neutron_consistency import finding
 from neutron_consistency import port_gate
 from neutron_consistency import text
 
@@ -100,7 +101,6 @@ class Known(NamedTuple):
         return f'{self.verbs[0].capitalize()} it with: {command}'
 
     def repair(self, verb: str | None = None) -> tuple[str, ...]:
-        """The arguments of our command that repairs it."""
-        several = len(self.verbs) > 1
-        choice = [f'--action={verb or self.verbs[0]}'] if several else []
-        return ('repair', '--apply', '--wait', *choice, self.id)
+        return finding.repair_arguments(
+            self.id, self.verbs, verb or self.verbs[0]
+        )
