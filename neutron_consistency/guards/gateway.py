@@ -23,8 +23,8 @@ import sqlalchemy as sa
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
-from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
@@ -93,7 +93,7 @@ class GatewayPorts:
         old, move = router.gw_port, self._move.state
         if not old or old['network_id'] == new_network_id:
             return original(*arguments, **kwargs)
-        if move and new_network_id and not ml2.in_transaction(context):
+        if move and new_network_id and not sessions.in_transaction(context):
             self._prepare(context, move, router, new_network_id)
 
         removal = _Removal(old['id'])

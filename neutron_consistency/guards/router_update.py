@@ -20,8 +20,8 @@ from oslo_utils import excutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
-from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards import gateway
@@ -131,7 +131,7 @@ class RouterUpdateGuard:
             note = functools.partial(
                 setattr, steps, 'written_snat', router.enable_snat
             )
-            ml2.after_commit(event.context, note)
+            sessions.after_commit(event.context, note)
 
     def _before_link(self, db: sql.Connection, router: Any) -> None:
         update = self._running.state

@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards import request
@@ -51,8 +52,8 @@ class SubnetGuard:
         ):
             seams.wrap(self._core, name, ('context', body), wrapper)
         l3_compat.wrap_gateway_extension(self._core, self._l3, self._extend)
-        ml2.before_subnet_insert(self._on_subnet)
-        ml2.after_address_insert(self._on_address)
+        sessions.before_subnet_insert(self._on_subnet)
+        sessions.after_address_insert(self._on_address)
 
     def _on_subnet(
         self, db: sql.Connection, subnet: Any, network: Any
