@@ -12,7 +12,7 @@ from neutron_consistency.explanations import floating_ips
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import ports
 from neutron_consistency.explanations import records
-from neutron_consistency.explanations import users
+from neutron_consistency.explanations import related
 from neutron_consistency.explanations.plan import openstack
 
 
@@ -48,7 +48,7 @@ def clear_subnet(plan: plan_module.Plan, subnet: records.Record) -> None:
     plan.watch('subnet', subnet)
     _restore_ipam_record(plan, subnet)
     kept = []
-    for port in ports.in_order(users.holders_of(subnet)):
+    for port in ports.in_order(related.holders_of(subnet)):
         if _blocks_subnet(plan, port, subnet):
             ports.remove_addresses(plan, port, subnet)
         else:
@@ -89,7 +89,7 @@ def clear_segment(plan: plan_module.Plan, segment: records.Record) -> None:
     holders = [
         port
         for subnet in subnets
-        for port in users.holders_of(subnet)
+        for port in related.holders_of(subnet)
         if port.device_owner not in plan.rules.auto_deleted_owners
     ]
     others = [port for port in bound if not _goes_with_segment(plan, port)]

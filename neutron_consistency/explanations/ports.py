@@ -10,6 +10,8 @@ from neutron_consistency.explanations import attachments
 from neutron_consistency.explanations import floating_ips
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
+from neutron_consistency.explanations import related
+from neutron_consistency.explanations import router_users
 from neutron_consistency.explanations import routers
 from neutron_consistency.explanations import users
 from neutron_consistency.explanations.plan import openstack
@@ -98,7 +100,7 @@ def remove_addresses(
         if link.port_type == routers.interface_type(plan, router):
             routers.remove_interface(plan, router, port, only=subnet)
             return
-        routers.remove_routes(plan, router, [subnet])
+        router_users.remove_routes(plan, router, [subnet])
     for floating_ip in port.all(t.floating_ips.c.floating_port_id):
         if floating_ip.floating_ip_address in (a.ip_address for a in here):
             remove(plan, port)
@@ -162,9 +164,9 @@ def _remove_from_router(
         why = f'It is in use, and needs port {port.id} to stay available.'
         routers.delete(plan, router, why, in_use=True)
     elif port_type == terms.SNAT:
-        its_subnets = {subnet.id for subnet in routers.subnets_of(port)}
-        for interface in routers.ports_of(router, interface_type):
-            if any(s.id in its_subnets for s in routers.subnets_of(interface)):
+        its_subnets = {subnet.id for subnet in related.subnets_of(port)}
+        for interface in related.ports_of(router, interface_type):
+            if any(s.id in its_subnets for s in related.subnets_of(interface)):
                 routers.remove_interface(plan, router, interface)
     if not plan.is_done('gone', port.id):
         why = f'Router {router.id} has it, but as no interface or gateway.'
@@ -175,7 +177,7 @@ def _is_protected(plan: plan_module.Plan, port: records.Record) -> bool:
     """Whether Neutron refuses to delete this port directly."""
     if port.one(t.routers.c.gw_port_id):
         return True  # by a foreign key
-    if plan.rules.frees_addressless_ports and not routers.subnets_of(port):
+    if plan.rules.frees_addressless_ports and not related.subnets_of(port):
         return False
     if port.device_owner == terms.FLOATING_IP:
         return bool(port.one(t.floating_ips.c.id, 'device_id'))

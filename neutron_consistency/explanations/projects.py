@@ -16,6 +16,7 @@ from neutron_consistency.explanations import networks
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import ports
 from neutron_consistency.explanations import records
+from neutron_consistency.explanations import related
 from neutron_consistency.explanations import routers
 from neutron_consistency.explanations import security_groups
 from neutron_consistency.explanations import users
@@ -73,7 +74,7 @@ def clear(plan: plan_module.Plan, project_id: str) -> None:
     for port in ports.in_order(its_ports):
         ports.remove(plan, port)
     for subnet in owned(t.subnets):
-        note = others(users.holders_of(subnet))
+        note = others(related.holders_of(subnet))
         networks.delete_subnet(plan, subnet, _OWNED + note, bool(note))
     for group in owned(t.security_groups):
         note = others(security_groups.members(group))
@@ -121,9 +122,9 @@ def _behind(router: records.Record) -> list[records.Record]:
     """The ports of the subnets that a router serves."""
     return [
         port
-        for interface in routers.ports_of(router, *terms.INTERFACE_OWNERS)
-        for subnet in routers.subnets_of(interface)
-        for port in users.holders_of(subnet)
+        for interface in related.ports_of(router, *terms.INTERFACE_OWNERS)
+        for subnet in related.subnets_of(interface)
+        for port in related.holders_of(subnet)
     ]
 
 

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import ipaddress
-from typing import Iterable
-
 from neutron_consistency import deployment
 from neutron_consistency import terms
-from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explanations import attachments
-from neutron_consistency.explanations import floating_ips
 from neutron_consistency.explanations import plan as plan_module
 from neutron_consistency.explanations import records
-from neutron_consistency.explanations import users
+from neutron_consistency.explanations import related
+from neutron_consistency.explanations import router_users
 from neutron_consistency.explanations.plan import openstack
 
 
@@ -27,26 +23,12 @@ def interface_type(plan: plan_module.Plan, router: records.Record) -> str:
     return terms.HA_INTERFACE if mode.ha else terms.INTERFACE
 
 
-def ports_of(router: records.Record, *types: str) -> list[records.Record]:
-    """By the router's own record, which `port list --router` does not read."""
-    return [
-        link.parent(t.ports, 'port_id')
-        for link in router.all(t.router_ports.c.router_id)
-        if not types or link.port_type in types
-    ]
-
-
-def subnets_of(port: records.Record) -> list[records.Record]:
-    addresses = port.all(t.addresses.c.port_id)
-    return [address.parent(t.subnets, 'subnet_id') for address in addresses]
-
-
 def clear(plan: plan_module.Plan, router: records.Record) -> None:
     """Add what blocks a router's delete."""
-    _clear_gateway_users(plan, router)
-    for port in ports_of(router, interface_type(plan, router)):
+    router_users.clear_gateway_users(plan, router)
+    for port in related.ports_of(router, interface_type(plan, router)):
         remove_interface(plan, router, port)
-    for port in ports_of(router):
+    for port in related.ports_of(router):
         if not plan.is_done('gone', port.id):
             attachments.clear(plan, port)
             what = f'Neutron deletes it with router {router.id}.'
@@ -76,7 +58,7 @@ def remove_interface(
     """:param only: the one subnet to remove from a port that has several."""
     if plan.is_done('gone', port.id):
         return
-    subnets = [only] if only else subnets_of(port)
+    subnets = [only] if only else related.subnets_of(port)
     detail = f'It is an interface of router {router.id}.'
     if port.device_id != router.id:
         detail += ' It no longer names the router, so port lists hide that.'
@@ -84,8 +66,8 @@ def remove_interface(
         # `router remove port` fails on it, with HTTP 500.
         delete_relabelled(plan, port, f'{detail} It has no address.')
         return
-    clear_subnet_users(plan, router, subnets)
-    if served := _ports_in_use(plan, subnets):
+    router_users.clear_subnet_users(plan, router, subnets)
+    if served := router_users.ports_in_use(plan, subnets):
         detail += f' {served} port(s) that are in use would lose that router.'
     if only:
         command = openstack('router remove subnet', router.id, only.id)
@@ -96,18 +78,11 @@ def remove_interface(
         plan.block('port', port, detail, command, bool(served))
         attachments.forget(plan, port)
     removed = {subnet.id for subnet in subnets}
-    for snat in ports_of(router, terms.SNAT):
-        shared = removed.intersection(s.id for s in subnets_of(snat))
+    for snat in related.ports_of(router, terms.SNAT):
+        shared = removed.intersection(s.id for s in related.subnets_of(snat))
         if shared and plan.first('gone', snat.id):
             what = f'Neutron deletes it with interface {port.id}.'
             plan.automatic('port', snat, what)
-
-
-def _ports_in_use(
-    plan: plan_module.Plan, subnets: Iterable[records.Record]
-) -> int:
-    holders = records.unique(p for s in subnets for p in users.holders_of(s))
-    return sum(users.is_used(plan, port) for port in holders)
 
 
 def remove_gateway(
@@ -115,7 +90,7 @@ def remove_gateway(
 ) -> None:
     others = [
         other
-        for other in ports_of(router, terms.GATEWAY)
+        for other in related.ports_of(router, terms.GATEWAY)
         if other.id != port.id and not plan.is_done('gone', other.id)
     ]
     command = openstack('router unset --external-gateway', router.id)
@@ -133,10 +108,10 @@ def remove_gateway(
         delete_relabelled(plan, port, why)
         return
     if port.id == router.gw_port_id or not others:
-        _clear_gateway_users(plan, router)
+        router_users.clear_gateway_users(plan, router)
     else:
-        _clear_gateway_users(plan, router, port.network_id)
-    remove_routes(plan, router, subnets_of(port))
+        router_users.clear_gateway_users(plan, router, port.network_id)
+    router_users.remove_routes(plan, router, related.subnets_of(port))
     attachments.clear(plan, port)
     plan.block(
         'port',
@@ -148,7 +123,7 @@ def remove_gateway(
     )
     attachments.forget(plan, port)
     what = f'Neutron deletes it with gateway {port.id}.'
-    plan.automatic_all('port', ports_of(router, terms.SNAT), what)
+    plan.automatic_all('port', related.ports_of(router, terms.SNAT), what)
 
 
 def delete_relabelled(
@@ -180,62 +155,6 @@ def _may_be_a_servers(port: records.Record) -> bool:
     return port.status == terms.ACTIVE or any(each.host for each in bindings)
 
 
-def clear_subnet_users(
-    plan: plan_module.Plan,
-    router: records.Record,
-    subnets: list[records.Record],
-) -> None:
-    """Add what keeps a router on these subnets."""
-    for floating_ip in router.all(t.floating_ips.c.router_id):
-        if _is_in(floating_ip.fixed_ip_address, subnets):
-            floating_ips.disassociate(plan, floating_ip)
-        for forwarding in floating_ip.all(t.port_forwardings.c.floatingip_id):
-            if _is_in(floating_ips.target(forwarding), subnets):
-                floating_ips.delete_forwarding(plan, forwarding)
-    for proxy in router.all(x.ndp_proxies.c.router_id):
-        if _is_in(proxy.ip_address, subnets):
-            _delete_proxy(plan, proxy)
-    remove_routes(plan, router, subnets)
-
-
-def remove_routes(
-    plan: plan_module.Plan,
-    router: records.Record,
-    subnets: list[records.Record],
-) -> None:
-    routes = [
-        route
-        for route in router.all(t.routes.c.router_id)
-        if not plan.is_done(
-            'route', router.id, route.destination, route.nexthop
-        )
-    ]
-    if not any(_is_in(route.nexthop, subnets) for route in routes):
-        return
-    # Neutron refuses every change that leaves a route without a next hop.
-    reachable = [s for port in ports_of(router) for s in subnets_of(port)]
-    doomed = [
-        route
-        for route in routes
-        if _is_in(route.nexthop, subnets)
-        or not _is_in(route.nexthop, reachable)
-    ]
-    for route in doomed:
-        plan.first('route', router.id, route.destination, route.nexthop)
-    listed = ', '.join(f'{r.destination} via {r.nexthop}' for r in doomed)
-    options = (
-        f'--route=destination={r.destination},gateway={r.nexthop}'
-        for r in doomed
-    )
-    plan.block(
-        'router',
-        router,
-        f'Its static routes need the subnet: {listed}.',
-        openstack('router remove route', *options, router.id),
-        bool(_ports_in_use(plan, reachable)),
-    )
-
-
 def _forget_ha_network(plan: plan_module.Plan, router: records.Record) -> None:
     mode = router.one(t.router_modes.c.router_id)
     link = router.one(t.ha_networks.c.project_id, 'project_id')
@@ -250,35 +169,3 @@ def _forget_ha_network(plan: plan_module.Plan, router: records.Record) -> None:
         plan.automatic_all(
             'segment', network.all(t.segments.c.network_id), what
         )
-
-
-def _clear_gateway_users(
-    plan: plan_module.Plan,
-    router: records.Record,
-    network_id: str | None = None,
-) -> None:
-    for floating_ip in router.all(t.floating_ips.c.router_id):
-        if network_id in (None, floating_ip.floating_network_id):
-            floating_ips.free(plan, floating_ip)
-    if not network_id:
-        for proxy in router.all(x.ndp_proxies.c.router_id):
-            _delete_proxy(plan, proxy)
-
-
-def _delete_proxy(plan: plan_module.Plan, proxy: records.Record) -> None:
-    if plan.first('gone', proxy.id):
-        plan.block(
-            'ndp-proxy',
-            proxy,
-            f'It is in use: router {proxy.router_id} announces '
-            f'{proxy.ip_address} of port {proxy.port_id}.',
-            openstack('router ndp proxy delete', proxy.id),
-            in_use=True,
-        )
-
-
-def _is_in(address: str | None, subnets: Iterable[records.Record]) -> bool:
-    return address is not None and any(
-        ipaddress.ip_address(address) in ipaddress.ip_network(s.cidr, False)
-        for s in subnets
-    )

@@ -86,12 +86,6 @@ def of(plan: plan_module.Plan, port: records.Record) -> User | None:
     return None
 
 
-def holders_of(subnet: records.Record) -> list[records.Record]:
-    addresses = subnet.all(t.addresses.c.subnet_id)
-    found = (p for a in addresses for p in a.all(t.ports.c.id, 'port_id'))
-    return records.unique(found)
-
-
 def _is_virtual_ip(port: records.Record) -> bool:
     """Such a port stays DOWN, while other ports answer for its address."""
     return bool(
