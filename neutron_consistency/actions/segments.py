@@ -154,10 +154,8 @@ class DeleteDynamicSegment(base.SqlAction):
     def undo(
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
-        id, segment = (
-            segment_ids.SegmentId(**changes['id']),
-            changes['segment'],
-        )
+        id = segment_ids.SegmentId(**changes['id'])
+        segment = changes['segment']
         if not segment_ids.reserve(db, id, in_use=False):
             raise exceptions.Refused(f'{id} has been handed out since.')
         attributes_id = rows.insert_numbered(
