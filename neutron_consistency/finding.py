@@ -11,6 +11,14 @@ from neutron_consistency import record as record_module
 from neutron_consistency import text
 from neutron_consistency.actions import base as actions_base
 
+_IN_USE = 'It may be in use'
+_WARNING = 'Warning'
+
+
+def says_in_use(detail: str) -> bool:
+    """Of a stored finding. A name with these words only adds a doubt."""
+    return f'{_IN_USE}: ' in detail or f'{_WARNING}: ' in detail
+
 
 def derive_id(*identity: object) -> str:
     """The same for the same fault, on any node, with or without our tables."""
@@ -45,8 +53,19 @@ class Finding(NamedTuple):
     subnet_id: str | None = None
     port_id: str | None = None
     ip_address: str | None = None
-    # The port gate saw a sign of life, or could not rule one out.
+    # A sign of life was seen, or could not be ruled out.
     may_be_in_use: bool = False
+
+    def doubted(self, signs: Sequence[str]) -> Finding:
+        detail = f'{self.detail} {_IN_USE}: {"; ".join(signs)}.'
+        return self._replace(detail=detail, may_be_in_use=True)
+
+    def warning(self, why: str | None) -> Finding:
+        """For a check whose own evidence shows that its repair may harm."""
+        if not why:
+            return self
+        detail = f'{self.detail} {_WARNING}: {why}.'
+        return self._replace(detail=detail, may_be_in_use=True)
 
     @property
     def verbs(self) -> tuple[str, ...]:

@@ -20,9 +20,6 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import schema
 
-# In a finding's detail, before its signs of life.
-MAY_BE_IN_USE = 'It may be in use'
-
 
 class Sign(enum.Enum):
     """A sign of life, and how a finding names it."""
@@ -37,6 +34,7 @@ class Sign(enum.Enum):
     TRUNK = 'it is part of a trunk'
     FLOATING_IP = 'it has a floating IP'
     PORT_FORWARDING = 'it has a port forwarding'
+    UNANSWERED = 'Nova could not say whether a server has it'
 
 
 class Facts(NamedTuple):
@@ -155,7 +153,7 @@ _HAS_DNS_RECORD = ports.has(
 
 
 def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
-    """All that the database shows; only Nova can add Sign.SERVER."""
+    """All that the database shows; Nova adds SERVER or UNANSWERED."""
     query = sql.select(
         _port.id,
         _port.device_id,

@@ -12,6 +12,7 @@ from neutron_consistency.checks import base
 from neutron_consistency.db import paging
 
 Finding = finding_module.Finding
+Sign = port_gate.Sign
 
 _ONLY_A_LABEL = (
     'Only its device_owner and device_id say what it is, and a member can '
@@ -79,31 +80,28 @@ def _gated(
     finding: Finding,
     facts: port_gate.Facts,
 ) -> Finding:
-    doubt = None
-    if port_gate.Sign.SERVER not in check.explains:
+    trouble = None
+    if Sign.SERVER not in check.explains:
         try:
             if _nova_knows(scan, facts.device_id):
-                signs = facts.signs | {port_gate.Sign.SERVER}
-                facts = facts._replace(signs=signs)
+                facts = facts._replace(signs=facts.signs | {Sign.SERVER})
         except exceptions.Unknown as error:
-            doubt = f'Nova could not say whether a server has it: {error}'
-    unanswered = ['UNANSWERED'] if doubt else []
+            facts = facts._replace(signs=facts.signs | {Sign.UNANSWERED})
+            trouble = str(error)
     is_safe = finding.repair_class == constants.SAFE
-    if is_safe and not (facts.fits_its_label or finding.vouched):
-        doubt = text.sentences(_ONLY_A_LABEL, doubt)
-    if doubt or not facts.passes(check.explains, finding.vouched):
+    lacks_evidence = is_safe and not (facts.fits_its_label or finding.vouched)
+    if not facts.passes(check.explains, finding.vouched):
         finding = finding._replace(repair_class=constants.APPROVAL)
 
-    alive = [s for s in port_gate.Sign if s in facts.signs - check.explains]
-    if names := [sign.name for sign in alive] + unanswered:
+    if alive := [s for s in Sign if s in facts.signs - check.explains]:
         # A new sign ends an approval, though the port itself is unchanged.
-        revision = f'{finding.revision}+{finding_module.derive_id(*names)}'
-        finding = finding._replace(revision=revision, may_be_in_use=True)
-    signs_text = '; '.join(sign.value for sign in alive)
+        signs_id = finding_module.derive_id(*(sign.name for sign in alive))
+        finding = finding._replace(revision=f'{finding.revision}+{signs_id}')
+        finding = finding.doubted([sign.value for sign in alive])
     detail = text.sentences(
         finding.detail,
-        signs_text and f'{port_gate.MAY_BE_IN_USE}: {signs_text}.',
-        doubt,
+        trouble,
+        _ONLY_A_LABEL if lacks_evidence else None,
         *(action.caveat(facts) for action in finding.actions),
     )
     return finding._replace(detail=detail)

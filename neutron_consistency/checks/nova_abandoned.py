@@ -25,10 +25,8 @@ class AbandonedCreate(evidence.ServerPortCheck):
         for port in scan.ports(
             server_ports.MAY_BE_UNCLAIMED, nics.has_sibling()
         ):
-            nic, siblings = (
-                nics.nic_of(scan, port),
-                nics.siblings_of(scan, port),
-            )
+            nic = nics.nic_of(scan, port)
+            siblings = nics.siblings_of(scan, port)
             if nic.host or nic.history.claimed or not siblings:
                 continue
             server = nics.settled_server(scan, port)
@@ -69,11 +67,10 @@ class AbandonedCreate(evidence.ServerPortCheck):
                 f'claimed. The server is settled, has port {successor.id} on '
                 "that network, and does not show this port's MAC.",
                 nics.order(nic, bool(retries)),
-                plugged,
             ),
             actions.DeletePort(port),
             repair_class=constants.SAFE
             if retries and not plugged
             else constants.APPROVAL,
             vouched=bool(retries),
-        )
+        ).warning(plugged)

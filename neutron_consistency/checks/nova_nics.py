@@ -111,10 +111,12 @@ def adopted(
                 scan,
                 port,
                 f'Port {port.id} of server {server.id} {reason} Nova has '
-                "since bound it to the server's host. Warning: the server may "
-                'have it as a NIC by now, and the repair would unplug that.',
+                "since bound it to the server's host.",
                 actions.DeletePort(port),
                 repair_class=constants.APPROVAL,
+            ).warning(
+                'the server may have it as a NIC by now, and the repair would '
+                'unplug that'
             )
 
 
@@ -132,12 +134,12 @@ def may_be_plugged(
     """Nova shows a MAC only with an address, from a cache that it can lose."""
     if port.mac_address.lower() in server.macs:
         return (
-            "Warning: the server has this port's MAC among its addresses, so "
-            'the repair unplugs a NIC.'
+            "the server has this port's MAC among its addresses, so the "
+            'repair unplugs a NIC'
         )
     if not port.addresses or successor.mac_address.lower() not in server.macs:
         return (
-            "Warning: the server's addresses do not show which NICs it has, "
-            'so the repair may unplug one.'
+            "the server's addresses do not show which NICs it has, so the "
+            'repair may unplug one'
         )
     return None

@@ -110,14 +110,13 @@ class Rescheduled(evidence.ServerPortCheck):
                 f'{server.host} with port {successor.id}, '
                 'and has never migrated.',
                 nics.order(nic, bool(proven)),
-                plugged,
             ),
             *offers,
             repair_class=constants.SAFE
             if proven and not plugged
             else constants.APPROVAL,
             vouched=bool(proven),
-        )
+        ).warning(plugged)
 
 
 def _is_not_older(port: ports.Port, other: ports.Port) -> bool:

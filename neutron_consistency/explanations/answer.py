@@ -7,7 +7,6 @@ from typing import Any, Callable, NamedTuple
 
 from neutron_consistency import constants
 from neutron_consistency import finding
-from neutron_consistency import port_gate
 from neutron_consistency import text
 
 # An item's role.
@@ -69,6 +68,7 @@ class Known(NamedTuple):
     verbs: tuple[str, ...]
     state: str
     reason: str | None
+    may_be_in_use: bool
     project_id: str | None
     network_id: str | None
     subnet_id: str | None
@@ -83,9 +83,7 @@ class Known(NamedTuple):
     def may_be_alive(self) -> bool:
         """Whether the check leaves that open. Our command would approve it."""
         return self.repair_class != constants.SAFE and (
-            port_gate.MAY_BE_IN_USE in self.detail
-            or 'Warning:' in self.detail
-            or len(self.verbs) > 1
+            self.may_be_in_use or len(self.verbs) > 1
         )
 
     @property

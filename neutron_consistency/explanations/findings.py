@@ -149,7 +149,7 @@ class Scanner:
         self, found: list[finding.Finding]
     ) -> list[answer.Known]:
         return [
-            _known(each.subject, each.repair_class, each.verbs, record)
+            _known(each, record, each.may_be_in_use)
             for each, record in scanning.with_records(self._cloud, found)
         ]
 
@@ -186,10 +186,9 @@ def stored(
         }
     return [
         _known(
-            f.subject,
-            f.repair_class,
-            f.verbs,
+            f,
             f.record.as_of(f.record.version, now),
+            finding.says_in_use(f.subject.detail),
         )
         for f in found.values()
         if _concerns(f.subject, subject, plan) and not _is_stale(f, revisions)
@@ -233,20 +232,21 @@ def _concerns(
 
 
 def _known(
-    found: record_module.Subject,
-    repair_class: str,
-    verbs: tuple[str, ...],
+    found: finding.Finding | record_module.StoredFinding,
     record: record_module.Record,
+    may_be_in_use: bool,
 ) -> answer.Known:
+    subject = found.subject
     return answer.Known(
-        found.finding_id,
-        found.check,
-        found.resource_type,
-        found.resource_id,
-        found.detail,
-        repair_class,
-        verbs,
+        subject.finding_id,
+        subject.check,
+        subject.resource_type,
+        subject.resource_id,
+        subject.detail,
+        found.repair_class,
+        found.verbs,
         record.state,
         record.reason,
-        **found.place,
+        may_be_in_use,
+        **subject.place,
     )

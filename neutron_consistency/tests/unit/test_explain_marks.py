@@ -10,6 +10,7 @@ from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.unit import small_cloud
 
 SERVER = {'device_owner': 'compute:nova', 'device_id': small_cloud.id_of('vm')}
+ORPHAN = {**SERVER, 'device_owner': 'network:floatingip'}
 
 
 class MarkTest(small_cloud.TestCase):
@@ -76,31 +77,34 @@ class MarkTest(small_cloud.TestCase):
         self.assertEqual(['its own', 'rule', 'group'], list(marks))
         self.assertTrue(marks['rule'])
 
-    def test_the_api_drops_a_finding_whose_port_has_changed(self):
-        self.port(
-            'p',
-            9,
-            device_owner='network:floatingip',
-            device_id=SERVER['device_id'],
-        )
-        self.cli.json('scan')
+    def first_blocker_in_the_api(self):
         conf = config.load([f'--config-file={self.cloud.config_file}'])
         read = engine.Database(conf).read
+        answer = kinds.explain(
+            read,
+            plan.Context(conf, lambda *words: 'ours', True),
+            'network',
+            self.network,
+            lambda *asked: findings.stored(read, *asked),
+        )
+        return answer.items[0]
 
-        def finding_id():
-            context = plan.Context(conf, lambda *words: 'ours', True)
-            answer = kinds.explain(
-                read,
-                context,
-                'network',
-                self.network,
-                lambda *asked: findings.stored(read, *asked),
-            )
-            return answer.items[0].finding_id
-
-        self.assertIsNotNone(finding_id())
+    def test_the_api_drops_a_finding_whose_port_has_changed(self):
+        self.port('p', 9, **ORPHAN)
+        self.cli.json('scan')
+        self.assertIsNotNone(self.first_blocker_in_the_api().finding_id)
         self.db.sql('UPDATE standardattributes SET revision_number = 7')
-        self.assertIsNone(finding_id())
+        self.assertIsNone(self.first_blocker_in_the_api().finding_id)
+
+    def test_an_orphan_that_nova_cannot_rule_out(self):
+        port = self.port('p', 9, **ORPHAN)
+        nova = self.useFixture(nova_stand_in.Nova())
+        self.cli = self.with_config(nova=nova.options)
+        self.assertEqual({port: False}, self.marks('network', self.network))
+        nova.show = lambda id: (500, {})
+        self.assertEqual({port: True}, self.marks('network', self.network))
+        self.cli.json('scan')
+        self.assertTrue(self.first_blocker_in_the_api().in_use)
 
     def test_a_few_ports_do_not_list_every_server(self):
         nova = self.useFixture(nova_stand_in.Nova())

@@ -140,6 +140,20 @@ class NovaTest(GateTestCase):
         self.nova.show = lambda id: (500, {})
         self.assert_class('Nova could not say')
 
+    def test_approve_all_leaves_out_a_port_that_may_be_a_nic(self):
+        self.plant(device_id=DEVICE)
+        claim = {'device_owner': 'compute:nova', 'device_id': DEVICE}
+        self.cloud.port('nic', id_of('network'), [], **claim)
+        self.nova.running = [DEVICE]
+        self.nova.project_id = self.db.sql('SELECT project_id FROM ports')[0][
+            0
+        ]
+        result = self.cli.run(
+            'repair', '--check=port-abandoned-create', '--approve-all'
+        )
+        self.assertIn('Warning: ', result.out)
+        self.assert_error(3, 'leaves out 1 finding', result)
+
     def test_a_migrating_port_that_names_another_server(self):
         self.plant(device_owner='compute:nova', device_id=DEVICE, host='node')
         self.cloud.bind(PORT, 'target', 'INACTIVE')
