@@ -5,12 +5,12 @@ import os
 import pathlib
 import sys
 import time
-import uuid
 
-from neutron_consistency.tests.servers import http
+from neutron_consistency.tests.servers import holds
+from neutron_consistency.tests.servers import neutron_api
 from neutron_consistency.tests.servers import process
 
-PROJECT = 'a' * 32
+PROJECT = neutron_api.PROJECT
 STOCK = 'segments,router,trunk'
 GUARDED = STOCK + ',consistency'
 
@@ -40,7 +40,7 @@ def ip(address):
     return {'fixed_ips': [{'ip_address': address}]}
 
 
-class Neutron(process.Server):
+class Neutron(neutron_api.Requests, process.Server):
     """:param config: {section: {option: value}}, over the defaults here."""
 
     def __init__(self, database, plugins=GUARDED, config=None, workers=1):
@@ -174,85 +174,13 @@ class Neutron(process.Server):
         text = (self.dir / 'neutron.log').read_text(errors='replace')
         return text.replace('\x1b[00m', '')  # oslo.log's end of colour
 
-    # The REST API
-
-    def api(self, method, path, body=None, headers=None, timeout=300):
-        return http.request(
-            method,
-            f'{self.endpoint}/v2.0/{path}',
-            body,
-            {**self.headers, **(headers or {})},
-            timeout,
-        )
-
-    def expect(self, status, method, path, body=None):
-        response = self.api(method, path, body)
-        if response.status != status:
-            raise AssertionError(f'{method} {path}: {response[:2]}')
-        return response.body
-
-    def create(self, kind, **attributes):
-        body = {kind: {'project_id': PROJECT, **attributes}}
-        return self.expect(201, 'POST', f'{kind}s', body)[kind]
-
-    def show(self, kind, id):
-        """The resource, or None if it does not exist."""
-        response = self.api('GET', f'{kind}s/{id}')
-        return None if response.status == 404 else response.body[kind]
-
-    def update(self, kind, id, **attributes):
-        path = f'{kind}s/{id}'
-        return self.expect(200, 'PUT', path, {kind: attributes})[kind]
-
-    def delete(self, kind, id):
-        """Return the HTTP status."""
-        return self.api('DELETE', f'{kind}s/{id}').status
-
-    def network(self, cidr='10.0.0.0/24', **subnet):
-        """Return the ids of a new network and its subnet."""
-        network_id = self.create('network')['id']
-        return network_id, self.subnet(network_id, cidr, **subnet)
-
-    def subnet(self, network_id, cidr, **attributes):
-        return self.create(
-            'subnet',
-            network_id=network_id,
-            cidr=cidr,
-            ip_version=6 if ':' in cidr else 4,
-            **attributes,
-        )['id']
-
-    def two_segments(self, **attributes):
-        """Return the ids of a VLAN network and its second segment."""
-        provider = {
-            'provider:network_type': 'vlan',
-            'provider:physical_network': 'physnet1',
-        }
-        network_id = self.create('network', **provider, **attributes)['id']
-        segment = self.create(
-            'segment',
-            network_id=network_id,
-            network_type='vlan',
-            physical_network='physnet0',
-        )
-        return network_id, segment['id']
-
-    def bulk(self, network_id, *ports, timeout=300):
-        common = {'network_id': network_id, 'project_id': PROJECT}
-        body = {'ports': [{**common, **port} for port in ports]}
-        return self.api('POST', 'ports', body, timeout=timeout)
-
-    def ports(self, network_id):
-        path = f'ports?network_id={network_id}'
-        return self.expect(200, 'GET', path)['ports']
-
     def hold(self, stage):
-        return Hold(self.dir, stage)
+        return holds.Hold(self.dir, stage)
 
     @contextlib.contextmanager
     def watch(self, hook='none', number=1, action='fail'):
         """The fault driver acts at that call of the hook. Yields a Watch."""
-        watch = Watch(self.dir)
+        watch = holds.Watch(self.dir)
         try:
             watch.begin(hook, number, action)
             yield watch
@@ -284,41 +212,3 @@ class Neutron(process.Server):
     def _addresses(self, query, subnet_id):
         rows = self.db.sql(query)
         return sorted(row[0] for row in rows if subnet_id in (None, row[1]))
-
-
-class Hold:
-    """Pauses, in the fault driver, the request for a resource of this name."""
-
-    def __init__(self, directory, stage):
-        self._directory, self._tag = directory, uuid.uuid4().hex
-        self.name = f'hold-{stage}-{self._tag}'
-
-    def is_holding(self):
-        return (self._directory / f'held-{self._tag}').exists()
-
-    def wait(self):
-        process.wait_until(self.is_holding, 'the request to reach the driver')
-
-    def release(self):
-        (self._directory / f'go-{self._tag}').touch()
-
-
-class Watch(Hold):
-    """The fault driver's calls, whatever the names of their resources."""
-
-    def __init__(self, directory):
-        super().__init__(directory, 'any')
-
-    def begin(self, hook, number, action):
-        (self._directory / 'calls').write_text('')
-        draft = self._directory / 'watch.draft'
-        draft.write_text(f'{hook} {number} {action} {self._tag}')
-        draft.replace(self._directory / 'watch')
-
-    def end(self):
-        (self._directory / 'watch').unlink()
-        self.release()
-
-    @property
-    def calls(self):
-        return (self._directory / 'calls').read_text().split()
