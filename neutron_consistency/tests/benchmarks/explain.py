@@ -1,13 +1,8 @@
 """`explain` over a million addresses, against a whole `check`."""
 
-import argparse
-import contextlib
-import pathlib
 import sys
-import tempfile
 import types
 
-from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.benchmarks import scan
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import schema
@@ -75,15 +70,8 @@ def seconds(command, *arguments, runs=3):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('addresses', type=int, nargs='?', default=1000000)
-    addresses = parser.parse_args().addresses
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(big_database.server())
-        directory = pathlib.Path(
-            stack.enter_context(tempfile.TemporaryDirectory())
-        )
-        site = scan.Site(server, directory, addresses)
+    addresses = scan.size(__doc__)
+    with scan.sites(addresses) as (site,):
         asked = questions(site.db)
         command = cli.InProcess(
             types.SimpleNamespace(config_file=site.option.partition('=')[2])

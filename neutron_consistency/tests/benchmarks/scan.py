@@ -82,7 +82,9 @@ class Site:
         length = time.perf_counter() - self._began
         self.longest_transaction = max(self.longest_transaction, length)
 
-    def seconds(self, check):
+    def cost(self, check):
+        """Seconds, and the rows that the database read, which do not vary."""
+
         def scan():
             (result,) = scanning.scan(self.cloud, [check])
             expected = LEAKS if check == 'ipam-leaked-address' else 0
@@ -91,7 +93,14 @@ class Site:
                     f'{check}: {result.note}, {len(result.findings)} found'
                 )
 
-        return best_time(scan, runs=3 if check in BARE_SQL else 2)
+        runs, before = 3 if check in BARE_SQL else 2, self._rows_read()
+        return best_time(scan, runs), (self._rows_read() - before) / runs
+
+    def _rows_read(self):
+        counters = self.db.sql(
+            "SHOW GLOBAL STATUS WHERE Variable_name LIKE 'Handler_read%'"
+        )
+        return sum(int(value) for _, value in counters)
 
     def bare_seconds(self, check):
         return min(
@@ -115,19 +124,18 @@ def run(*argv):
 
 
 def report_time(small, big):
-    print(
-        f'{"check":28} {"a tenth":>8} {"all":>8} {"growth":>7}', ' / bare SQL'
-    )
+    print(f'{"check":28}  a tenth      all  growth of rows  / bare SQL')
     for check, instance in registry.all_checks().items():
         if instance.asks:
             continue
-        tenth, whole = small.seconds(check), big.seconds(check)
+        tenth, few_rows = small.cost(check)
+        whole, rows = big.cost(check)
         ratio = ''
         if check in BARE_SQL:
             ratio = f'{whole / big.bare_seconds(check):.2f}'
         print(
             f'{check:28} {tenth:7.2f}s {whole:7.2f}s {whole / tenth:7.1f} '
-            f'{ratio:>11}',
+            f'{rows / few_rows:7.1f} {ratio:>11}',
             flush=True,
         )
     print(f'longest transaction: {big.longest_transaction:.2f} s')
@@ -149,17 +157,21 @@ def report_start_up(site):
         print(f'{command[-1]} / neutron-db-manage --help: {ours / theirs:.2f}')
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def size(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument('addresses', type=int, nargs='?', default=1000000)
-    addresses = parser.parse_args().addresses
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(big_database.server())
-        directory = pathlib.Path(
-            stack.enter_context(tempfile.TemporaryDirectory())
-        )
-        small = Site(server, directory, addresses // 10)
-        big = Site(server, directory, addresses)
+    return parser.parse_args().addresses
+
+
+@contextlib.contextmanager
+def sites(*sizes):
+    with big_database.server() as server, tempfile.TemporaryDirectory() as tmp:
+        yield [Site(server, pathlib.Path(tmp), each) for each in sizes]
+
+
+def main():
+    addresses = size(__doc__)
+    with sites(addresses // 10, addresses) as (small, big):
         print(f'Neutron {schema.VERSION}, {addresses} addresses', flush=True)
         report_start_up(small)
         report_time(small, big)
