@@ -4,6 +4,7 @@ Neutron runs them on a core plugin that is not ML2, which we refuse.
 """
 
 import os
+import types
 
 from neutron.tests.unit.extensions import test_external_net
 from neutron.tests.unit.extensions import test_l3
@@ -22,6 +23,7 @@ _CHOSEN = (
         '|floatingip.*(crd_ops$|fail)|delete_ext_net|gateway_in_use|concurrent'
     )
 )
+_LOADED = types.SimpleNamespace()
 
 
 class _OnMl2(test_plugin.test_plugin.NeutronDbPluginV2TestCase):
@@ -33,6 +35,13 @@ class _OnMl2(test_plugin.test_plugin.NeutronDbPluginV2TestCase):
 class L3Test(base.Guarded, test_l3.L3NatDBSepTestCase, _OnMl2):
     # It updates a port inside a transaction, which ML2 forbids.
     test_router_add_interface_by_port_fails_nested = None
+
+    def test_floatingip_with_invalid_create_port(self):
+        """Neutron's mocks a create_port that ML2 never calls."""
+        _LOADED.core = directory.get_plugin()
+        self._test_floatingip_with_invalid_create_port(
+            f'{__name__}._LOADED.core'
+        )
 
     def _assert_guarded(self):
         super()._assert_guarded()
