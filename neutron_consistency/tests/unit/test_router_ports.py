@@ -188,6 +188,15 @@ class OvertakenTest(PortTestCase):
         self.set(self.interface, device_id='')
         self.assert_left_alone(self.change_every_port, 'remove')
 
+    def test_a_row_stays_if_its_port_has_become_a_gateway(self):
+        self.set(self.interface, device_id='')
+        self.assert_left_alone(
+            lambda: self.db.sql(
+                'UPDATE routers SET gw_port_id = %s', self.interface
+            ),
+            'remove',
+        )
+
 
 class SpareTest(PortTestCase):
     def test_floating_ips_depend_on_a_spare_gateway_only_if_it_is_alone(self):

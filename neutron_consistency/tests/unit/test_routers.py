@@ -1,6 +1,8 @@
 """A router's attributes, subnets, routes and floating IPs."""
 
 from neutron_consistency import terms
+from neutron_consistency.checks import examining
+from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import small_routers
 
@@ -47,6 +49,13 @@ class AttributesTest(small_routers.TestCase):
         self.router('neighbour')
         self.db.sql('UPDATE router_extra_attributes SET ha_vr_id = 7')
         self.assertEqual((0, 1, 8), self.restored())
+
+    def test_no_row_for_a_router_that_has_just_gone(self):
+        self.lose()
+        self.patch(examining, 'recheck', lambda *arguments: None)
+        planned = races.Planned(self.cli, [self.CHECK])
+        self.db.sql('DELETE FROM routers')
+        self.assertEqual(['gone'], planned.apply())
 
     def test_undo_keeps_attributes_that_have_changed(self):
         finding = self.lose()

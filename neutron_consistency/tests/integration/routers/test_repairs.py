@@ -144,6 +144,16 @@ class MembersLabelTest(RouterTestCase):
         self.undo(finding)
         self.assertEqual(409, self.cloud.delete('port', port_id))
 
+    def test_undo_takes_no_label_that_a_server_has_given_since(self):
+        port_id = routers.router_row_without_label(self.cloud).fields[
+            'port_id'
+        ]
+        finding = self.repair()
+        claim = {'device_owner': 'compute:nova', 'device_id': plants.new_id()}
+        before = self.cloud.update('port', port_id, **claim)
+        self.assert_error(1, 'new owner', self.cli.run('undo', finding['id']))
+        self.assertEqual(before, self.cloud.show('port', port_id))
+
     def test_an_interface_that_a_server_reuses_outlives_its_router(self):
         router_id = routers.router(self.cloud)
         port_id = routers.interface(self.cloud, router_id)['id']
