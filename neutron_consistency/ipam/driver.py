@@ -12,20 +12,20 @@ import netaddr
 from neutron.ipam import exceptions as ipam_exc
 
 from neutron_consistency.compat import ipam
+from neutron_consistency.ipam import rows as rows_module
 from neutron_consistency.ipam import tallies
 from neutron_consistency.ipam.choice import Choice
-from neutron_consistency.ipam.rows import Rows
 from neutron_consistency.ipam.tally import Tally
 
 
 class Subnet(ipam.Subnet):
     def choose(self, count: int, *, prefer_next: bool) -> list[str]:
         choice = Choice(self._ranges(), count, prefer_next)
-        ipv6 = any(pool.version == 6 for pool in choice.pools)
+        versions = {pool.version for pool in choice.pools}
         kept = tallies.of(self.context)
         tally = kept.take(self.ipam_subnet_id)
         with ipam.reading(self.context) as session:
-            rows = Rows(session, self.ipam_subnet_id, ipv6=ipv6)
+            rows = rows_module.of(session, self.ipam_subnet_id, versions)
             chosen = None
             # Only a new count can tell which address is the lowest.
             if tally and count == 1 and not prefer_next:

@@ -162,6 +162,18 @@ class Differential:
             )
             self.assertEqual(highest, results[0][-1])
 
+    def test_blocks_whose_text_begins_alike(self):
+        held = ['10.0.1.0', '10.0.1.255', '10.0.10.1', '10.0.100.2']
+        self.patch(random, 'sample', lambda among, k: list(among)[-k:])
+        results = self.assert_same(
+            '10.0.0.0/16',
+            [('10.0.1.0', '10.0.1.255')],
+            held,
+            'allocate',
+            requests.AnyAddressRequest(),
+        )
+        self.assertEqual('10.0.1.254', results[0])
+
     def test_a_bulk_too_large_for_the_window(self):
         self.patch(internal, 'MAX_WIN_MULTI', 4)
         results = self.assert_same(
