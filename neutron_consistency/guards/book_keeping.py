@@ -5,6 +5,7 @@ So they have transactions of their own, and never fail Neutron.
 
 from __future__ import annotations
 
+import threading
 from typing import Any, Callable
 
 from neutron_lib import context as n_context
@@ -35,28 +36,55 @@ def if_migrated(write: Callable[..., None], *arguments: Any) -> None:
         )
 
 
+class _NetworkDelete(threading.local):
+    """This thread's last one, over all of Neutron's retries."""
+
+    request_id: str | None = None
+    subnet_ids: frozenset[str] = frozenset()
+
+
 class SubnetFindings:
-    """Closes a deleted subnet's findings. Having none costs one read."""
+    """Closes deleted subnets' findings. With none, a request reads once."""
 
     def __init__(self) -> None:
         self._table = own_table.OwnTable(tables.findings, LOG.debug)
-        self._with_findings: set[str] = set()
+        self._delete = _NetworkDelete()
+        # By the subnet or network that is about to go.
+        self._with_findings: dict[str, list[str]] = {}
 
     def install(self) -> None:
-        for handler, event in (
-            (self._note, events.PRECOMMIT_DELETE),
-            (self._close, events.AFTER_DELETE),
+        network, subnet = resources.NETWORK, resources.SUBNET
+        for handler, resource, event in (
+            (self._before_network, network, events.BEFORE_DELETE),
+            (self._with_subnet, subnet, events.PRECOMMIT_DELETE),
+            (self._with_network, network, events.PRECOMMIT_DELETE),
+            (self._close, subnet, events.AFTER_DELETE),
+            (self._close, network, events.AFTER_DELETE),
         ):
-            callbacks.subscribe(
-                handler, resources.SUBNET, event, callbacks.LATE
-            )
+            callbacks.subscribe(handler, resource, event, callbacks.LATE)
 
-    def _note(self, event: callbacks.Event) -> None:
-        subnet_id = event.resource_id
-        if self._table.run(event.context, findings.ending_with, subnet_id):
-            self._with_findings.add(subnet_id)
+    def _before_network(self, event: callbacks.Event) -> None:
+        if not self._deletes_network(event):
+            self._delete.request_id = event.context.request_id
+            self._delete.subnet_ids = frozenset()
+
+    def _with_subnet(self, event: callbacks.Event) -> None:
+        if self._deletes_network(event):
+            self._delete.subnet_ids |= {event.resource_id}
+        else:
+            self._note(event, [event.resource_id])
+
+    def _with_network(self, event: callbacks.Event) -> None:
+        if self._deletes_network(event) and self._delete.subnet_ids:
+            self._note(event, sorted(self._delete.subnet_ids))
+
+    def _deletes_network(self, event: callbacks.Event) -> bool:
+        return self._delete.request_id == event.context.request_id
+
+    def _note(self, event: callbacks.Event, subnet_ids: list[str]) -> None:
+        if self._table.run(event.context, findings.ending_with, *subnet_ids):
+            self._with_findings[event.resource_id] = subnet_ids
 
     def _close(self, event: callbacks.Event) -> None:
-        if event.resource_id in self._with_findings:
-            self._with_findings.discard(event.resource_id)
-            if_migrated(findings.close_for_subnet, event.resource_id)
+        if subnet_ids := self._with_findings.pop(event.resource_id, None):
+            if_migrated(findings.close_for_subnets, *subnet_ids)

@@ -131,17 +131,17 @@ def _closable(moment: datetime.datetime) -> sql.Condition:
     return sa.and_(_t.c.last_seen_at < moment, ~_IS_DISMISSED)
 
 
-def ending_with(db: sql.Connection, subnet_id: str) -> list[str]:
-    """The findings that the subnet's delete makes void."""
+def ending_with(db: sql.Connection, *subnet_ids: str) -> list[str]:
+    """The findings that the subnets' delete makes void."""
     query = sql.select(_t.c.id).where(
-        sa.and_(_t.c.subnet_id == subnet_id, ~_OUTLIVES_SUBNET)
+        sa.and_(_t.c.subnet_id.in_(subnet_ids), ~_OUTLIVES_SUBNET)
     )
     return [row.id for row in db.execute(query)]
 
 
-def close_for_subnet(db: sql.Connection, subnet_id: str) -> None:
+def close_for_subnets(db: sql.Connection, *subnet_ids: str) -> None:
     # This runs in a request. By id, it locks no gap that a scan writes to.
-    if ids := ending_with(db, subnet_id):
+    if ids := ending_with(db, *subnet_ids):
         these = sa.and_(_t.c.id.in_(ids), ~_OUTLIVES_SUBNET)
         db.execute(_t.delete().where(these))
 

@@ -71,6 +71,10 @@ def one_round(counter):
     counter.delete_network('Delete a network with a floating IP', first)
     counter.delete_network('Delete a network with a DHCP port', served)
     counter.delete_network('Delete a network with a subnet', second)
+    divided = cloud.create('network')['id']
+    for number in range(10):
+        cloud.subnet(divided, f'10.1.{number}.0/24')
+    counter.delete_network('Delete a network with ten subnets', divided)
 
 
 def statements(cloud, rounds):

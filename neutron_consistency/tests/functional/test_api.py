@@ -89,6 +89,14 @@ class ListTest(ApiTestCase):
             ['segment-leaked-id'], [f['check'] for f in self.listed()]
         )
 
+    def test_so_does_its_networks_delete(self):
+        network_id = self.cloud.show('subnet', self.subnet)['network_id']
+        self.cloud.subnet(network_id, '10.9.0.0/24')
+        self.assertEqual(204, self.cloud.delete('network', network_id))
+        self.assertEqual(
+            ['segment-leaked-id'], [f['check'] for f in self.listed()]
+        )
+
     def test_status(self):
         status = self.cloud.expect(200, 'GET', 'consistency-status')
         status = status['consistency_status']
