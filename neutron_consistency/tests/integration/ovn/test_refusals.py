@@ -50,6 +50,13 @@ class RefusalTest(base.TestCase):
         cloud = self.cloud
         router = cloud.create('router', **self.external('10.1.0.0/24'))['id']
         elsewhere = {'router': self.external('10.2.0.0/24')}
+        # As enable_distributed_floating_ip does. Without it, new releases
+        # refuse their own revert at once.
+        cloud.db.sql(
+            'UPDATE router_extra_attributes SET distributed = 1 '
+            'WHERE router_id = %s',
+            router,
+        )
         cloud.ovn.delete_router(router)
         log_start = len(cloud.log)
         status = cloud.api('PUT', f'routers/{router}', elsewhere).status
