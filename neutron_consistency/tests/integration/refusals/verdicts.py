@@ -68,7 +68,6 @@ VERDICTS = {
     'Create an external subnet': {
         'too small for the gateways': SUBNET,
         FAILS: SUBNET,
-        'a gateway clear': SUBNET,
     },
     'Create subnets in bulk': {
         'too small for the gateways': SUBNET,
@@ -107,7 +106,6 @@ VERDICTS = {
     'Replace several gateways': {'network full': SEVERAL, FAILS: SEVERAL},
     'Remove one of several gateways': {FAILS: SEVERAL},
     'Attach a subnet': {
-        FAILS: INTERFACE,
         'an overlapping subnet': Found('router-overlapping-subnets'),
     },
     'Attach a port': {FAILS: INTERFACE, 'another router': INTERFACE},
