@@ -36,6 +36,8 @@ LATE_PORT = {
     'delete_port_postcommit': PORTS_GONE,
     'delete_subnet_precommit': IN_USE,
     'delete_subnet_postcommit': ALL_GONE,
+    'update_network_precommit': ALL_GONE,
+    'update_network_postcommit': ALL_GONE,
     'delete_network_precommit': ALL_GONE,
 }
 
@@ -74,7 +76,10 @@ VERDICTS = {
         'the same addresses': SUBNET,
     },
     'Update a subnet': {FAILS: {'update_subnet_postcommit': COMMITTED}},
-    'Set routes': {'with a refused gateway': UPDATE},
+    'Set routes': {
+        'with a refused gateway': UPDATE,
+        "the next hop's detach": Found('router-unreachable-route'),
+    },
     'Delete a router': {FAILS: UPDATE, 'an attach': WITH_ROUTER},
     'Set a gateway': {'the same request': UPDATE},
     'Move a gateway': {
