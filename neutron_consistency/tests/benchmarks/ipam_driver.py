@@ -118,7 +118,7 @@ def main():
     add('--held', type=int, nargs='+', default=[0, 1000, 10000, FULL])
     add('--ports', type=int, nargs='+', default=[1, 100], help='per request')
     add('--drivers', nargs='+', choices=DRIVERS, default=DRIVERS)
-    add('--repeats', type=int, default=25, help='of a case, at most')
+    add('--repeats', type=int, default=100, help='of a case, at most')
     add('--seconds', type=int, default=20, help='of CPU that end the repeats')
     add('--ipv6', action='store_true', help='in a /64, not a /16')
 
