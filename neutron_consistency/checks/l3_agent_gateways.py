@@ -12,7 +12,6 @@ from neutron_consistency import deployment
 from neutron_consistency import finding
 from neutron_consistency import port_gate
 from neutron_consistency import terms
-from neutron_consistency import text
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks import base
 from neutron_consistency.compat import sql
@@ -20,6 +19,7 @@ from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
 _AGENTS_PER_PAGE = 100
+_ACTIVE = 'it is ACTIVE, so the agent may be using it'
 _port = t.ports.c
 
 
@@ -64,18 +64,14 @@ class SurplusAgentGateway(base.PortCheck):
             if not (port and facts):
                 continue  # SQLite keeps no snapshot
             is_active = row.status == terms.ACTIVE
-            yield self.port_finding(
+            found = self.port_finding(
                 scan,
                 port,
-                text.sentences(
-                    f'Port {port.id} is a second gateway port of L3 agent '
-                    f'{port.device_id} on network {port.network_id}, beside '
-                    f'{kept.id}.',
-                    'It is ACTIVE, so the agent may be using it.'
-                    if is_active
-                    else None,
-                ),
+                f'Port {port.id} is a second gateway port of L3 agent '
+                f'{port.device_id} on network {port.network_id}, beside '
+                f'{kept.id}.',
                 actions.DeletePort(port),
                 repair_class=constants.APPROVAL,
                 must_choose=is_active or bool(facts.signs),
             )._replace(revision=f'{port.revision}.{kept.id[:8]}')
+            yield found.doubted([_ACTIVE]) if is_active else found

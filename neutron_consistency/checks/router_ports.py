@@ -93,9 +93,9 @@ class _Case(NamedTuple):
         if self.fault == Fault.NO_ROW:
             return None
         if self.carries_floating_ips:
-            return "The router's floating IPs depend on it."
+            return "the router's floating IPs depend on it"
         if self.link.status == terms.ACTIVE and self.fault != Fault.STALE_SNAT:
-            return 'It is ACTIVE, so the router may be using it.'
+            return 'it is ACTIVE, so the router may be using it'
         return None
 
     @property
@@ -150,7 +150,6 @@ class _RouterPortCheck(router_base.RouterCheck, base.PortCheck):
             text.sentences(
                 f'Port {port.id} ({port.device_owner or "no owner"}) {wrong}.',
                 f'It names {port.device_id}.' if case.is_given_away else None,
-                case.use,
                 'A member may have written its owner and device_id.'
                 if not (link.row or link.reference or case.facts.passes())
                 else None,
@@ -160,6 +159,8 @@ class _RouterPortCheck(router_base.RouterCheck, base.PortCheck):
             repair_class=constants.APPROVAL,
             must_choose=case.must_choose,
         )
+        if case.use:
+            found = found.doubted([case.use])
         evidence = finding.derive_id(
             case.fault.name, link.row, link.reference, case.use
         )

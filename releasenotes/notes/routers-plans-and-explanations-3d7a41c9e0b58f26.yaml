@@ -23,7 +23,8 @@ upgrade:
   - |
     Some findings of ports that were ``safe`` now need approval. An approval
     from version 1.0 ends if its port shows a sign of life. ``--approve-all``
-    leaves out such a port: name its finding, or review it in a plan.
+    leaves out such a port, and one whose repair may unplug a NIC: name its
+    finding, or review it in a plan.
   - |
     Check ``[consistency] nova_users``. Its default does not fit TripleO,
     Kolla-Ansible or OpenStack-Helm.

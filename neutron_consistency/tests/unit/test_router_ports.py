@@ -15,6 +15,7 @@ from neutron_consistency.tests.unit import small_routers
 
 MISMATCH, STALE = 'router-port-mismatch', 'router-stale-snat-port'
 SURPLUS = 'port-surplus-agent-gateway'
+DELETE_ALL = ('--approve-all', '--action=delete')
 
 
 class PortTestCase(small_routers.TestCase):
@@ -81,7 +82,7 @@ class NoRowTest(PortTestCase):
     def test_nor_one_that_floating_ips_depend_on(self):
         self.floating_ip()
         self.drop_row(self.interface)
-        (step,) = self.cli.repair_now(f'--check={MISMATCH}', '--approve-all')
+        (step,) = self.cli.repair_now(f'--check={MISMATCH}', *DELETE_ALL)
         self.assertEqual('needs-approval', step['outcome'])
         self.assertIn('floating IPs depend on it', step['detail'])
 
@@ -255,6 +256,8 @@ class AgentGatewayTest(PortTestCase):
         self.assert_offer(self.first, 'delete', 'delete', SURPLUS)
         self.set(self.first, status='ACTIVE')
         self.assert_offer(second, 'delete', None, SURPLUS)
+        steps = self.cli.repair_now(f'--check={SURPLUS}', *DELETE_ALL)
+        self.assert_outcomes(['needs-approval'], steps)
 
     def test_a_members_port_never_displaces_neutrons(self):
         id = self.agent_gateway(
