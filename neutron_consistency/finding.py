@@ -26,12 +26,10 @@ def derive_id(*identity: object) -> str:
     return digest.hexdigest()[: text.FINDING_ID_LENGTH]
 
 
-def repair_arguments(
-    id: str, verbs: Sequence[str], verb: str
-) -> tuple[str, ...]:
+def repair_arguments(id: str, choice: str | None) -> tuple[str, ...]:
     """Those of our command that makes one of a finding's repairs."""
-    choice = [f'--action={verb}'] if len(verbs) > 1 else []
-    return ('repair', '--apply', '--wait', *choice, id)
+    action = [f'--action={choice}'] if choice else []
+    return ('repair', '--apply', '--wait', *action, id)
 
 
 class Finding(NamedTuple):

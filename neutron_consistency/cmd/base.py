@@ -84,12 +84,12 @@ class Command(command.Command):
         return text.printable(shlex.join(words))
 
     def advice(self, finding: finding_module.Finding) -> list[str]:
+        is_choice = finding.must_choose or len(finding.verbs) > 1
+
         def command(verb: str) -> str:
-            return self.command_line(
-                *finding_module.repair_arguments(
-                    finding.id, finding.verbs, verb
-                )
-            )
+            choice = verb if is_choice else None
+            arguments = finding_module.repair_arguments(finding.id, choice)
+            return self.command_line(*arguments)
 
         return [
             f'{v.capitalize()} it with: {command(v)}' for v in finding.verbs

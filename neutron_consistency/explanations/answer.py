@@ -68,6 +68,7 @@ class Known(NamedTuple):
     verbs: tuple[str, ...]
     state: str
     reason: str | None
+    must_choose: bool
     may_be_in_use: bool
     project_id: str | None
     network_id: str | None
@@ -99,6 +100,6 @@ class Known(NamedTuple):
         return f'{self.verbs[0].capitalize()} it with: {command}'
 
     def repair(self, verb: str | None = None) -> tuple[str, ...]:
-        return finding.repair_arguments(
-            self.id, self.verbs, verb or self.verbs[0]
-        )
+        is_choice = self.must_choose or len(self.verbs) > 1
+        choice = (verb or self.verbs[0]) if is_choice else None
+        return finding.repair_arguments(self.id, choice)

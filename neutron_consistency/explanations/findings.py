@@ -149,7 +149,7 @@ class Scanner:
         self, found: list[finding.Finding]
     ) -> list[answer.Known]:
         return [
-            _known(each, record, each.may_be_in_use)
+            _known(each, record)
             for each, record in scanning.with_records(self._cloud, found)
         ]
 
@@ -185,11 +185,7 @@ def stored(
             for port in ports.find(db, t.ports.c.id.in_(batch))
         }
     return [
-        _known(
-            f,
-            f.record.as_of(f.record.version, now),
-            finding.says_in_use(f.subject.detail),
-        )
+        _known(f, f.record.as_of(f.record.version, now))
         for f in found.values()
         if _concerns(f.subject, subject, plan) and not _is_stale(f, revisions)
     ]
@@ -234,9 +230,13 @@ def _concerns(
 def _known(
     found: finding.Finding | record_module.StoredFinding,
     record: record_module.Record,
-    may_be_in_use: bool,
 ) -> answer.Known:
     subject = found.subject
+    if isinstance(found, finding.Finding):
+        must_choose, may_be_in_use = found.must_choose, found.may_be_in_use
+    else:
+        must_choose = not found.record.verb
+        may_be_in_use = finding.says_in_use(subject.detail)
     return answer.Known(
         subject.finding_id,
         subject.check,
@@ -247,6 +247,7 @@ def _known(
         found.verbs,
         record.state,
         record.reason,
+        must_choose,
         may_be_in_use,
         **subject.place,
     )

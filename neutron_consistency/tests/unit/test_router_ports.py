@@ -259,6 +259,12 @@ class AgentGatewayTest(PortTestCase):
         steps = self.cli.repair_now(f'--check={SURPLUS}', *DELETE_ALL)
         self.assert_outcomes(['needs-approval'], steps)
 
+    def test_the_advice_makes_the_choice_even_of_one_action(self):
+        second = self.agent_gateway(status='ACTIVE')
+        self.set(self.first, status='ACTIVE')
+        for asked in (['check'], ['explain', 'port', second]):
+            self.assertIn('--action=delete', self.cli.run(*asked).out)
+
     def test_a_members_port_never_displaces_neutrons(self):
         id = self.agent_gateway(
             status='ACTIVE', project_id=small_cloud.PROJECT
