@@ -44,7 +44,10 @@ class _NetworkDelete(threading.local):
 
 
 class SubnetFindings:
-    """Closes deleted subnets' findings. With none, a request reads once."""
+    """Closes deleted subnets' findings. With none, a request reads once.
+
+    After a network delete that fails halfway, the next scan closes them.
+    """
 
     def __init__(self) -> None:
         self._table = own_table.OwnTable(tables.findings, LOG.debug)
@@ -59,7 +62,7 @@ class SubnetFindings:
             (self._with_subnet, subnet, events.PRECOMMIT_DELETE),
             (self._with_network, network, events.PRECOMMIT_DELETE),
             (self._close, subnet, events.AFTER_DELETE),
-            (self._close, network, events.AFTER_DELETE),
+            (self._after_network, network, events.AFTER_DELETE),
         ):
             callbacks.subscribe(handler, resource, event, callbacks.LATE)
 
@@ -84,6 +87,10 @@ class SubnetFindings:
     def _note(self, event: callbacks.Event, subnet_ids: list[str]) -> None:
         if self._table.run(event.context, findings.ending_with, *subnet_ids):
             self._with_findings[event.resource_id] = subnet_ids
+
+    def _after_network(self, event: callbacks.Event) -> None:
+        self._delete.request_id = None
+        self._close(event)
 
     def _close(self, event: callbacks.Event) -> None:
         if subnet_ids := self._with_findings.pop(event.resource_id, None):
