@@ -27,5 +27,5 @@ def with_plugin():
 
 
 def counts(statements):
-    """Those with which our driver counts a subnet's reservations."""
-    return [each for each in statements if 'min(ipamallocations.' in each]
+    """Those with which our driver counts an IPv4 subnet's reservations."""
+    return [each for each in statements if 'inet_aton(' in each]
