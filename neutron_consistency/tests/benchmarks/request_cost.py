@@ -4,7 +4,6 @@ request_cost [ROUNDS]
 """
 
 import collections
-import statistics
 import sys
 
 from neutron_consistency.tests.functional import base
@@ -12,6 +11,10 @@ from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import schema
 
 LIMIT = 1.05
+# Each subnet's delete must lock the network and look for ports. So this
+# request is held to those two statements, and three for the network.
+SUBNETS = 10
+DIVIDED = f'Delete a network with {SUBNETS} subnets'
 
 
 class Counter:
@@ -71,28 +74,33 @@ def one_round(counter):
     counter.delete_network('Delete a network with a floating IP', first)
     counter.delete_network('Delete a network with a DHCP port', served)
     counter.delete_network('Delete a network with a subnet', second)
-    divided = cloud.create('network')['id']
-    for number in range(10):
-        cloud.subnet(divided, f'10.1.{number}.0/24')
-    counter.delete_network('Delete a network with ten subnets', divided)
+
+
+def many_subnets(counter):
+    network_id = counter.cloud.create('network')['id']
+    for number in range(SUBNETS):
+        counter.cloud.subnet(network_id, f'10.1.{number}.0/24')
+    counter.delete_network(DIVIDED, network_id)
 
 
 def statements(cloud, rounds):
     counter = Counter(cloud)
-    for _ in range(rounds):
-        one_round(counter)
-    # Caches and periodic tasks make single counts stray.
-    return {k: statistics.median_low(v) for k, v in counter.counts.items()}
+    for work in [one_round] * rounds + [many_subnets] * 2:
+        work(counter)
+    # A cache that has expired, or a periodic task, only adds to a count.
+    return {title: min(counts) for title, counts in counter.counts.items()}
 
 
 def main(rounds=5):
     stock = statements(base.stock(), int(rounds))
     guarded = statements(base.migrated(), int(rounds))
     print(f'Neutron {schema.VERSION}: stock, plugin, ratio (limit {LIMIT})')
-    ratios = {title: guarded[title] / stock[title] for title in stock}
-    for title, ratio in ratios.items():
-        print(f'{title:36} {stock[title]:5} {guarded[title]:5} {ratio:.3f}')
-    return max(ratios.values()) > LIMIT
+    for title, count in stock.items():
+        ratio = guarded[title] / count
+        print(f'{title:36} {count:5} {guarded[title]:5} {ratio:.3f}')
+    most = {title: count * LIMIT for title, count in stock.items()}
+    most[DIVIDED] = max(most[DIVIDED], stock[DIVIDED] + 2 * SUBNETS + 3)
+    return any(guarded[title] > most[title] for title in stock)
 
 
 if __name__ == '__main__':
