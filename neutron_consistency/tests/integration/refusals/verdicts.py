@@ -127,8 +127,8 @@ FOR_ONE_KIND = {
         'An HA router that is not scheduled', 'port router routerports'
     ),
     ('Delete a router', FAILS, 'ha'): GATEWAY_GONE,
-    ('Delete a router', 'an attach', 'ovn'): GATEWAY_GONE._replace(
-        heading=WITH_ROUTER.heading
+    ('Delete a router', 'an attach', 'ovn'): WITH_ROUTER._replace(
+        touches=f'requests {GATEWAY_GONE.touches}'
     ),
     ('Clear a gateway', FAILS, 'dvr'): Limit(
         'A SNAT port that stays', 'port routerports'
