@@ -11,10 +11,7 @@ from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import schema
 
 LIMIT = 1.05
-# Each subnet's delete must lock the network and look for ports. So this
-# request is held to those two statements, and three for the network.
 SUBNETS = 10
-DIVIDED = f'Delete a network with {SUBNETS} subnets'
 
 
 class Counter:
@@ -80,7 +77,9 @@ def many_subnets(counter):
     network_id = counter.cloud.create('network')['id']
     for number in range(SUBNETS):
         counter.cloud.subnet(network_id, f'10.1.{number}.0/24')
-    counter.delete_network(DIVIDED, network_id)
+    counter.delete_network(
+        f'Delete a network with {SUBNETS} subnets', network_id
+    )
 
 
 def statements(cloud, rounds):
@@ -95,12 +94,10 @@ def main(rounds=5):
     stock = statements(base.stock(), int(rounds))
     guarded = statements(base.migrated(), int(rounds))
     print(f'Neutron {schema.VERSION}: stock, plugin, ratio (limit {LIMIT})')
-    for title, count in stock.items():
-        ratio = guarded[title] / count
-        print(f'{title:36} {count:5} {guarded[title]:5} {ratio:.3f}')
-    most = {title: count * LIMIT for title, count in stock.items()}
-    most[DIVIDED] = max(most[DIVIDED], stock[DIVIDED] + 2 * SUBNETS + 3)
-    return any(guarded[title] > most[title] for title in stock)
+    ratios = {title: guarded[title] / stock[title] for title in stock}
+    for title, ratio in ratios.items():
+        print(f'{title:36} {stock[title]:5} {guarded[title]:5} {ratio:.3f}')
+    return max(ratios.values()) > LIMIT
 
 
 if __name__ == '__main__':
