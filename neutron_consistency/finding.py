@@ -26,10 +26,12 @@ def derive_id(*identity: object) -> str:
     return digest.hexdigest()[: text.FINDING_ID_LENGTH]
 
 
-def repair_arguments(id: str, choice: str | None) -> tuple[str, ...]:
+def repair_arguments(
+    id: str, verbs: Sequence[str], must_choose: bool, verb: str
+) -> tuple[str, ...]:
     """Those of our command that makes one of a finding's repairs."""
-    action = [f'--action={choice}'] if choice else []
-    return ('repair', '--apply', '--wait', *action, id)
+    choice = [f'--action={verb}'] if must_choose or len(verbs) > 1 else []
+    return ('repair', '--apply', '--wait', *choice, id)
 
 
 class Finding(NamedTuple):

@@ -84,11 +84,10 @@ class Command(command.Command):
         return text.printable(shlex.join(words))
 
     def advice(self, finding: finding_module.Finding) -> list[str]:
-        is_choice = finding.must_choose or len(finding.verbs) > 1
-
         def command(verb: str) -> str:
-            choice = verb if is_choice else None
-            arguments = finding_module.repair_arguments(finding.id, choice)
+            arguments = finding_module.repair_arguments(
+                finding.id, finding.verbs, finding.must_choose, verb
+            )
             return self.command_line(*arguments)
 
         return [

@@ -100,6 +100,6 @@ class Known(NamedTuple):
         return f'{self.verbs[0].capitalize()} it with: {command}'
 
     def repair(self, verb: str | None = None) -> tuple[str, ...]:
-        is_choice = self.must_choose or len(self.verbs) > 1
-        choice = (verb or self.verbs[0]) if is_choice else None
-        return finding.repair_arguments(self.id, choice)
+        return finding.repair_arguments(
+            self.id, self.verbs, self.must_choose, verb or self.verbs[0]
+        )
