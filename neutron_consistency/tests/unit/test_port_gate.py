@@ -145,9 +145,7 @@ class NovaTest(GateTestCase):
         claim = {'device_owner': 'compute:nova', 'device_id': DEVICE}
         self.cloud.port('nic', id_of('network'), [], **claim)
         self.nova.running = [DEVICE]
-        self.nova.project_id = self.db.sql('SELECT project_id FROM ports')[0][
-            0
-        ]
+        self.nova.project_id = small_cloud.PROJECT
         result = self.cli.run(
             'repair', '--check=port-abandoned-create', '--approve-all'
         )

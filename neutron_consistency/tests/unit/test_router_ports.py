@@ -85,6 +85,8 @@ class NoRowTest(PortTestCase):
         (step,) = self.cli.repair_now(f'--check={MISMATCH}', *DELETE_ALL)
         self.assertEqual('needs-approval', step['outcome'])
         self.assertIn('floating IPs depend on it', step['detail'])
+        (named,) = self.cli.repair_now(step['id'])
+        self.assertIn('Choose with --action', named['note'])
 
     def test_a_servers_port_is_never_given_to_the_router(self):
         id = self.rowless(host='compute1')

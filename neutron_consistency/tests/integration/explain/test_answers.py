@@ -107,7 +107,7 @@ class BlockerTest(TestCase):
         self.assertRegex(
             blockers,
             rf'port {port["id"]} \(vip\)\n +owner keepalived, '
-            rf'project {OTHER}, [\d,]+ days old, no use seen',
+            rf'project {OTHER}, \d,\d\d\d days old, no use seen',
         )
         self.assertIn(dhcp['id'], automatic)
         self.assertIn(f'openstack port delete {port["id"]}', commands)
