@@ -38,6 +38,10 @@ def case(*branches: tuple[Condition, object]) -> Column:
     return sa.case(list(branches))  # type: ignore[arg-type]
 
 
+def is_mysql(session: Any) -> bool:
+    return session.get_bind().dialect.name in ('mysql', 'mariadb')
+
+
 def as_dict(row: Row) -> dict[str, Any]:
     return dict(getattr(row, '_mapping', row))
 

@@ -121,17 +121,21 @@ class NetworkInUseGuard:
         is_floating = event.resource_id in delete.floating_ports
         if delete.under_way and not (is_floating or delete.tested_for_dhcp):
             delete.tested_for_dhcp = True
-            with db_api.CONTEXT_WRITER.using(event.context) as db:
-                networks.lock(db, delete.network_id)
-                self._refuse_if_used(delete, event.context)
+            with db_api.CONTEXT_WRITER.using(event.context):
+                self._lock_and_refuse_if_used(delete, event.context)
 
     def _after_port(self, delete: _Delete, event: callbacks.Event) -> None:
         delete.deleted_ports.append(event.state)
 
     def _with_subnet(self, delete: _Delete, event: callbacks.Event) -> None:
         if delete.under_way:
-            networks.lock(event.context.session, delete.network_id)
-            self._refuse_if_used(delete, event.context)
+            self._lock_and_refuse_if_used(delete, event.context)
+
+    def _lock_and_refuse_if_used(self, delete: _Delete, context: Any) -> None:
+        if not networks.lock_and_rule_out_ports(
+            context.session, delete.network_id, ml2.auto_deleted_owners()
+        ):
+            self._refuse_if_used(delete, context)
 
     def _refuse_if_used(self, delete: _Delete, context: Any) -> None:
         ports = _ports(context.session, delete.network_id)

@@ -89,6 +89,6 @@ class _MysqlIpv4Rows(Rows):
 
 def of(session: Any, ipam_subnet_id: str, versions: set[int]) -> Rows:
     """:param versions: of the subnet's pools, which it may not have."""
-    is_mysql = session.get_bind().dialect.name in ('mysql', 'mariadb')
-    kind = _MysqlIpv4Rows if is_mysql and versions == {4} else Rows
+    can_count = sql.is_mysql(session) and versions == {4}
+    kind = _MysqlIpv4Rows if can_count else Rows
     return kind(session, ipam_subnet_id, ipv6=versions != {4})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Any, Iterable
 
 import sqlalchemy as sa
 
@@ -16,6 +16,20 @@ def lock(db: sql.Connection, network_id: str) -> None:
     db.execute(network.with_for_update()).fetchall()
 
 
+def lock_and_rule_out_ports(
+    session: Any, network_id: str, except_owners: Iterable[str]
+) -> bool:
+    """Lock the network; True if that one statement shows it has no port.
+
+    The subquery needs the locked row, so InnoDB takes its snapshot after any
+    wait. PostgreSQL takes it before, and so can rule nothing out.
+    """
+    is_used = sql.exists(t.ports, _ports_of(t.networks.c.id, except_owners))
+    network = sql.select(is_used).where(t.networks.c.id == network_id)
+    answer = session.execute(network.with_for_update()).scalar()
+    return sql.is_mysql(session) and not answer
+
+
 def ports_with_floating_ips(
     db: sql.Connection, network_id: str, except_owners: Iterable[str]
 ) -> list[sql.Row]:
@@ -25,8 +39,13 @@ def ports_with_floating_ips(
     query = sql.select(
         t.ports.c.id, ips.c.id.label('floating_ip_id'), ips.c.project_id
     ).select_from(joined)
-    wanted = sa.and_(
+    return list(db.execute(query.where(_ports_of(network_id, except_owners))))
+
+
+def _ports_of(
+    network_id: str | sql.Column, except_owners: Iterable[str]
+) -> sql.Condition:
+    return sa.and_(
         t.ports.c.network_id == network_id,
         ~t.ports.c.device_owner.in_(list(except_owners)),
     )
-    return list(db.execute(query.where(wanted)))

@@ -55,5 +55,9 @@ class LateSegmentTest(OnMariaDb, test_network_guard.LateSegmentTest):
     pass
 
 
+class LatePortTest(OnMariaDb, test_network_guard.LatePortTest):
+    pass
+
+
 class FailingRecordTest(OnMariaDb, test_port_history.FailingRecordTest):
     pass
