@@ -5,6 +5,7 @@ request_cost [ROUNDS]
 
 import collections
 import sys
+import time
 
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.servers import neutron
@@ -12,21 +13,31 @@ from neutron_consistency.tests.servers import schema
 
 LIMIT = 1.05
 SUBNETS = 10
+QUIET_SECONDS = 0.25
 
 
 class Counter:
     def __init__(self, cloud):
         self.cloud, self.counts = cloud, collections.defaultdict(list)
-        self._observer = cloud.db.connect().cursor()
+        self._observer, self._own = cloud.db.connect().cursor(), 0
 
     def _questions(self):
         self._observer.execute("SHOW GLOBAL STATUS LIKE 'Questions'")
-        return int(self._observer.fetchone()[1])
+        self._own += 1
+        return int(self._observer.fetchone()[1]) - self._own
+
+    def _when_quiet(self):
+        """After its answer, Neutron reads again to notify its agents."""
+        last, now = None, self._questions()
+        while now != last:
+            time.sleep(QUIET_SECONDS)
+            last, now = now, self._questions()
+        return now
 
     def count(self, title, status, method, path, body=None):
-        before = self._questions()
+        before = self._when_quiet()
         answer = self.cloud.expect(status, method, path, body)
-        self.counts[title].append(self._questions() - before - 1)
+        self.counts[title].append(self._when_quiet() - before)
         return answer
 
     def create(self, title, kind, **attributes):
