@@ -25,6 +25,8 @@ Outcome = collections.namedtuple('Outcome', 'responses damage')
 
 # A rival that is neither done nor waiting for a lock is in Neutron's retries.
 _RIVALS_TIME = 10
+# OVN reports a port's status after the answer, in another thread.
+_STATUS_TIME = 3
 
 
 def is_served(response):
@@ -121,13 +123,20 @@ class Runner:
                 yield left
 
     def _outcome(self, responses, acceptable):
+        first, second = itertools.tee(acceptable)
+        damage = self._damage(first)
+        if any(line.startswith(view.PORT_STATUS) for line in damage):
+            time.sleep(_STATUS_TIME)
+            damage = self._damage(second)
+        return Outcome(responses, damage)
+
+    def _damage(self, acceptable):
         found, damages = self.world.view(), []
         for expected in acceptable:
             if expected == found:
-                return Outcome(responses, [])
+                return []
             damages.append(view.differences(expected, found))
-        damage = min(damages, key=len, default=['requests are both served'])
-        return Outcome(responses, damage)
+        return min(damages, key=len, default=['requests are both served'])
 
     def _wait_until_done_or_blocked(self, request):
         deadline = time.monotonic() + _RIVALS_TIME

@@ -57,8 +57,7 @@ def unexpected(run, request, case, guarded):
     if not damage or (verdict and not guarded):
         return []
     if isinstance(verdict, verdicts.Limit):
-        allowed = verdict.touches.split()
-        damage = [line for line in damage if line.split()[0] not in allowed]
+        damage = [line for line in damage if not verdict.allows(line)]
     if isinstance(verdict, verdicts.Found):
         command = cli.InProcess(run.world.cloud)
         if command.findings('--check', verdict.check):

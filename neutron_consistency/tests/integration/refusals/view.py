@@ -6,6 +6,8 @@ import re
 
 # They hold revision numbers, times and counts.
 UNSEEN_TABLES = {'standardattributes', 'quotausages', 'ovn_revision_numbers'}
+# In differences(), the kind of a port that differs in nothing else.
+PORT_STATUS = 'port.status'
 
 _KINDS = ('network', 'subnet', 'port', 'router', 'floatingip')
 _UNSEEN_FIELDS = {
@@ -86,7 +88,9 @@ def differences(expected, found):
             extra.remove(same[0])
             new = same[0][1]
             changed = {k: v for k, v in new.items() if old.get(k) != v}
-            lines.append(f'{kind} {_id(old)} has {changed}')
+            only_status = (kind, *changed) == ('port', 'status')
+            what = PORT_STATUS if only_status else kind
+            lines.append(f'{what} {_id(old)} has {changed}')
         else:
             lines.append(f'{kind} {_label(old)} is missing')
     return lines + [f'{kind} {_label(new)} is extra' for kind, new in extra]
