@@ -125,7 +125,9 @@ class Runner:
     def _outcome(self, responses, acceptable):
         first, second = itertools.tee(acceptable)
         damage = self._damage(first)
-        if any(line.startswith(view.PORT_STATUS) for line in damage):
+        if self.world.mode == 'ovn' and any(
+            line.startswith(view.PORT_STATUS) for line in damage
+        ):
             time.sleep(_STATUS_TIME)
             damage = self._damage(second)
         return Outcome(responses, damage)

@@ -14,6 +14,7 @@ from neutron_consistency.tests.integration.refusals import cases
 from neutron_consistency.tests.integration.refusals import clouds
 from neutron_consistency.tests.integration.refusals import matrix
 from neutron_consistency.tests.integration.refusals import verdicts
+from neutron_consistency.tests.integration.refusals import view
 from neutron_consistency.tests.integration.refusals import world
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
@@ -39,6 +40,10 @@ SAMPLES = (
     ('Create a floating IP', FAILS, 'update_port_precommit', 1),
 )
 SIDES = {True: 'guarded', False: 'stock'}
+_STAYS_DOWN = [
+    [f"{view.PORT_STATUS} {port} has {{'status': 'DOWN'}}"]
+    for port in ('free', 'new')
+]
 _BY_TITLE = {request.title: request for request in matrix.REQUESTS}
 
 
@@ -49,15 +54,28 @@ def runner(mode, guarded):
     return cases.Runner(world.fresh(cloud, mode), 300 if guarded else 20)
 
 
+def is_late_status(case, outcome):
+    return (
+        case.hook == 'update_port_precommit'
+        and cases.is_served(outcome.responses[0])
+        and outcome.damage in _STAYS_DOWN
+    )
+
+
 def unexpected(run, request, case, guarded):
     """What contradicts the case's verdict, if anything does."""
     outcome = run.run(request, case)
     verdict = verdicts.of(request.title, *case[:2], run.world.mode)
     damage = outcome.damage
+    if verdict is verdicts.LATE_STATUS:
+        verdict = verdicts.of(request.title, *case[:2])
+        if is_late_status(case, outcome):
+            return []
     if not damage or (verdict and not guarded):
         return []
     if isinstance(verdict, verdicts.Limit):
-        damage = [line for line in damage if not verdict.allows(line)]
+        allowed = verdict.touches.split()
+        damage = [line for line in damage if line.split()[0] not in allowed]
     if isinstance(verdict, verdicts.Found):
         command = cli.InProcess(run.world.cloud)
         if command.findings('--check', verdict.check):

@@ -10,20 +10,12 @@ has no verdict here is sound on stock Neutron.
 import collections
 
 from neutron_consistency.tests.integration.refusals import matrix
-from neutron_consistency.tests.integration.refusals import view
 
 FAILS = matrix.FAILS
 Prevented = collections.namedtuple('Prevented', 'guard')
 Found = collections.namedtuple('Found', 'check')
-
-
-class Limit(collections.namedtuple('Limit', 'heading touches')):
-    """`touches` has the kinds that may differ, as view.py names them."""
-
-    def allows(self, difference):
-        kind = difference.split()[0]
-        return bool({kind, kind.partition('.')[0]} & set(self.touches.split()))
-
+# `touches` has the kinds of resource that may differ, as view.py names them.
+Limit = collections.namedtuple('Limit', 'heading touches')
 
 IN_USE = Prevented('network-in-use')
 SUBNET = Prevented('subnet-create')
@@ -39,7 +31,8 @@ ALL_GONE = Limit(PORTS_GONE.heading, 'port floatingip subnet network router')
 GATEWAY_GONE = Limit(PORTS_GONE.heading, 'port router routerports')
 NEW_PORT = Limit('A gateway that is set again', 'port routerports')
 WITH_ROUTER = Limit('An attach during a router delete', 'requests')
-LATE_STATUS = Limit('A status that OVN reports later', view.PORT_STATUS)
+# It comes on top of its cell's own verdict, and excuses one line only.
+LATE_STATUS = Limit('A status that OVN reports later', '')
 LATE_PORT = {
     'delete_port_precommit': PORTS_GONE,
     'delete_port_postcommit': PORTS_GONE,

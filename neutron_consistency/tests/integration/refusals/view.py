@@ -6,8 +6,8 @@ import re
 
 # They hold revision numbers, times and counts.
 UNSEEN_TABLES = {'standardattributes', 'quotausages', 'ovn_revision_numbers'}
-# In differences(), the kind of a port that differs in nothing else.
-PORT_STATUS = 'port.status'
+# How differences() begins the line of a port that differs in nothing else.
+PORT_STATUS = 'port status'
 
 _KINDS = ('network', 'subnet', 'port', 'router', 'floatingip')
 _UNSEEN_FIELDS = {
