@@ -41,6 +41,19 @@ class RivalTest(base.TestCase):
         (port,) = self.cloud.ports(network)
         self.assertEqual(subnet, port['fixed_ips'][0]['subnet_id'])
 
+    def test_floating_ips_go_only_with_their_network(self):
+        """The delete cannot wait for the port, so the port is refused."""
+        network = self.cloud.create('network', **{'router:external': True})
+        self.cloud.subnet(network['id'], '192.0.2.0/24', enable_dhcp=False)
+        self.cloud.create('floatingip', floating_network_id=network['id'])
+        statuses = self.race(
+            'create_port_precommit',
+            self.post('port', network_id=network['id']),
+            ('DELETE', f'networks/{network["id"]}'),
+        )
+        self.assertEqual((404, 204), statuses)
+        self.assertEqual([], self.cloud.ports(network['id']))
+
     def test_a_gateway_set_twice_has_one_port(self):
         network = self.cloud.create('network', **{'router:external': True})
         self.cloud.subnet(network['id'], '192.0.2.0/24', enable_dhcp=False)
