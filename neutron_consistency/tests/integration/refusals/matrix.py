@@ -220,7 +220,7 @@ request(
     ROUTED,
 )
 request(
-    'Add and remove routes',
+    'Add routes',
     action('plain', 'add_extraroutes', router={'routes': routes('10.0.1.9')}),
     {
         'one next hop not connected': action(
@@ -235,6 +235,17 @@ request(
         )
     },
     ('legacy',),
+)
+request(
+    'Remove routes',
+    action('far', 'remove_extraroutes', router={'routes': routes('10.0.4.9')}),
+    {},
+    {
+        'another route': action(
+            'far', 'add_extraroutes', router={'routes': routes('10.0.4.8')}
+        ),
+        "the next hop's detach": detach('far', subnet_id='$remote_subnet'),
+    },
 )
 request(
     'Delete a router',
@@ -284,6 +295,13 @@ request(
             'plain', via('other'), distributed=True
         ),
     },
+    {},
+    ('legacy',),
+)
+request(
+    'Make a router HA',
+    put('router', 'edge', ha=True),
+    {'it is up': put('router', 'plain', name='new', ha=True)},
     {},
     ('legacy',),
 )
@@ -409,6 +427,13 @@ request(
         'port has one': put('floatingip', 'spare', port_id='$server'),
     },
     {"the port's delete": delete('port', 'client')},
+    ('legacy', 'dvr', 'ovn'),
+)
+request(
+    'Disassociate a floating IP',
+    put('floatingip', 'used', port_id=None),
+    {},
+    {"the port's delete": delete('port', 'server')},
     ('legacy', 'dvr', 'ovn'),
 )
 request(

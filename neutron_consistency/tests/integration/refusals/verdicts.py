@@ -149,7 +149,7 @@ def of(title, cause, hook, mode='legacy'):
 
 
 def table():
-    lines = ['| Request | Case | End |', '|---|---|---|']
+    lines = ['| Request | Case | Result |', '|---|---|---|']
     for request in matrix.REQUESTS:
         ends = collections.defaultdict(list)
         for cause in (*request.refusals, FAILS, *request.rivals):

@@ -7,7 +7,9 @@ import json
 import string
 import uuid
 
+from neutron_consistency.tests.integration.refusals import matrix
 from neutron_consistency.tests.integration.refusals import view
+from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers.neutron import ip
 
 MODES = {
@@ -84,6 +86,7 @@ class World:
     side     on no router; has the port `free`
     twin     has the addresses of `side`
     loose    has only a DHCP or metadata port
+    remote   on the router `far`, which has a route and no gateway
 
     The router `edge` is down and has only a gateway, and `bare` has nothing.
     """
@@ -95,6 +98,8 @@ class World:
         self._add_networks()
         self._add_routers()
         self._add_floating_ips()
+        if mode == 'ovn':
+            process.wait_until(self._interfaces_are_up, "OVN's port status")
         self._saved = Saved(cloud)
         self._viewer = view.Viewer(cloud, self.ids)
         self.at_first = self._viewer.view()
@@ -112,6 +117,10 @@ class World:
             body = {'router': {**MODES[self.mode], **body['router']}}
         text = string.Template(json.dumps([path, body])).substitute(self.ids)
         return self.cloud.api(method, *json.loads(text), **options)
+
+    def _interfaces_are_up(self):
+        path = 'ports?device_owner=network:router_interface&status=DOWN'
+        return not self.cloud.expect(200, 'GET', path)['ports']
 
     def _add(self, kind, name, /, **attributes):
         self.ids[name] = self.cloud.create(kind, **attributes)['id']
@@ -159,6 +168,7 @@ class World:
         for number, name in enumerate(('private', 'inner', 'side', 'loose')):
             self._add_network(name, f'10.0.{number}')
         self._add_network('twin', '10.0.2')
+        self._add_network('remote', '10.0.4')
         self._add_port('filler', 'full', '192.0.2.100')
         self._add_port('server', 'private', '10.0.0.10')
         self._add_port('client', 'inner', '10.0.1.10')
@@ -186,6 +196,13 @@ class World:
             )['port_id']
         self._add_router('edge', 'clash', '10.0.1.13', admin_state_up=False)
         self._add('router', 'bare', **MODES[self.mode])
+        self._add('router', 'far', **MODES[self.mode])
+        for call in (
+            matrix.attach('far', subnet_id='$remote_subnet'),
+            matrix.put('router', 'far', routes=matrix.routes('10.0.4.9')),
+        ):
+            response = self.send(call)
+            assert response.status == 200, response
 
     def _add_router(self, name, network, address, **attributes):
         attributes['external_gateway_info'] = {
