@@ -1,8 +1,8 @@
 ---
 features:
   - |
-    New guards keep a refused request of a network, subnet, router or floating
-    IP from changing anything. Each has an option in ``[consistency]``.
+    New guards prevent or undo most changes that a refused request of a network,
+    subnet, router or floating IP makes. ``docs/faults.md`` has their limits.
   - |
     New checks cover routers, floating IPs, deleted projects, removed hosts,
     trunks, IPAM's pools and quota usage. ``ipam-missing-subnet`` has a repair.
@@ -15,8 +15,12 @@ features:
     ``undo --run`` takes back a whole run, and ``dismiss`` takes filters and
     ``--until``.
   - |
-    ``ipam_driver = consistency`` keeps port creates fast on a full subnet.
+    ``ipam_driver = consistency`` keeps port creates fast on a subnet with many
+    ports.
 upgrade:
+  - |
+    The five new guards are on by default. Each has an option in
+    ``[consistency]`` that turns it off.
   - |
     Run ``neutron-db-manage --subproject neutron-consistency upgrade heads``.
     Until then, all that version 1.0 offered keeps working.
