@@ -66,6 +66,7 @@ class Runner:
             self.world.reset()
             with self._cloud.watch() as watch:
                 served = all(is_served(self._send(call)) for call in calls)
+            self.world.settle()
             left = self.world.view() if served else None
             self._healthy[key] = left, watch.calls
         return self._healthy[key]

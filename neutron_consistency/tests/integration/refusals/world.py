@@ -98,14 +98,18 @@ class World:
         self._add_networks()
         self._add_routers()
         self._add_floating_ips()
-        if mode == 'ovn':
-            process.wait_until(self._interfaces_are_up, "OVN's port status")
+        self.settle()
         self._saved = Saved(cloud)
         self._viewer = view.Viewer(cloud, self.ids)
         self.at_first = self._viewer.view()
 
     def reset(self):
         self._saved.restore()
+
+    def settle(self):
+        """For a healthy cloud: OVN reports an interface's status late."""
+        if self.mode == 'ovn':
+            process.wait_until(self._interfaces_are_up, "OVN's port status")
 
     def view(self):
         changed = set(self._saved.changed_tables()) - view.UNSEEN_TABLES
