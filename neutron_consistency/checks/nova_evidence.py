@@ -63,11 +63,15 @@ def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
 
 def history(scan: base.Scan, port: ports.Port) -> History:
     """Empty for a port from before the plugin."""
+    return histories(scan, [port])[0]
+
+
+def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
     if not has_tables(scan):
-        return History()
+        return [History()] * len(batch)
     with scan.db.read() as db:
-        events = port_history.events(db, port.id)
-    return interpret(events, port.device_id)
+        events = port_history.events(db, [port.id for port in batch])
+    return [interpret(events[port.id], port.device_id) for port in batch]
 
 
 def interpret(events: list[sql.Row], device_id: str) -> History:

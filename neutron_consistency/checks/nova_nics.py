@@ -7,6 +7,7 @@ evacuation.
 
 from __future__ import annotations
 
+import collections
 import datetime
 from typing import Callable, Iterator, NamedTuple
 
@@ -18,6 +19,7 @@ from neutron_consistency.checks import base
 from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.clients import nova
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
@@ -32,9 +34,19 @@ class Nic(NamedTuple):
 
 
 def nic_of(scan: base.Scan, port: ports.Port) -> Nic:
-    with scan.db.read() as db:
-        host = ports.active_host(ports.bindings(db, port.id))
-    return Nic(port, host, evidence.history(scan, port))
+    return _nics(scan, [port])[0]
+
+
+def _nics(scan: base.Scan, found: list[ports.Port]) -> list[Nic]:
+    nics = []
+    for batch in paging.batches(found):
+        with scan.db.read() as db:
+            hosts = ports.active_hosts(db, [port.id for port in batch])
+        nics += [
+            Nic(port, hosts.get(port.id, ''), history)
+            for port, history in zip(batch, evidence.histories(scan, batch))
+        ]
+    return nics
 
 
 def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
@@ -47,12 +59,32 @@ def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
             t.ports.c.id != port.id,
             server_ports.MAY_BE_CLAIMED,
         )
-    return [nic_of(scan, sibling) for sibling in found]
+    return _nics(scan, found)
+
+
+def _with_siblings(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
+    """In batches: a healthy cloud can have many such servers."""
+    claimed = server_ports.MAY_BE_CLAIMED
+    for batch in paging.batches(scan.ports(claimed, has_sibling())):
+        server_ids = sorted({port.device_id for port in batch})
+        with scan.db.read() as db:
+            found = ports.find(
+                db, t.ports.c.device_id.in_(server_ids), claimed
+            )
+        groups: dict[tuple[str, str], dict[str, Nic]]
+        groups = collections.defaultdict(dict)
+        for nic in _nics(scan, found):
+            groups[nic.port.device_id, nic.port.network_id][nic.port.id] = nic
+        for port in batch:
+            group = dict(groups[port.device_id, port.network_id])
+            if port.id in group:  # it may have changed since the first read
+                yield group.pop(port.id), list(group.values())
 
 
 def has_sibling(*conditions: sql.Condition) -> sql.Condition:
     return sql.exists(
         SIBLING,
+        SIBLING.c.id != t.ports.c.id,
         SIBLING.c.device_id == t.ports.c.device_id,
         SIBLING.c.network_id == t.ports.c.network_id,
         SIBLING.c.device_owner.like(f'{terms.OF_NOVA}%'),
@@ -99,11 +131,11 @@ def adopted(
     """
     if not evidence.has_tables(scan):
         return
-    for port in scan.ports(server_ports.MAY_BE_CLAIMED, has_sibling()):
-        nic = nic_of(scan, port)
+    for nic, siblings in _with_siblings(scan):
         if not nic.history.nova_born:
             continue
-        reasons = (why(nic, sibling) for sibling in siblings_of(scan, port))
+        port = nic.port
+        reasons = (why(nic, sibling) for sibling in siblings)
         reason = next(filter(None, reasons), None)
         server = settled_server(scan, port) if reason else None
         if server and nic.host == server.host:

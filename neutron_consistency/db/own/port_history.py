@@ -58,10 +58,15 @@ def _erase(db: sql.Connection, which: sql.Condition) -> None:
         db.execute(forget(port_id).where(_t.c.id == event_id))
 
 
-def events(db: sql.Connection, port_id: str) -> list[sql.Row]:
-    """Oldest first."""
-    query = sql.select(_t).where(_t.c.port_id == port_id)
-    return list(db.execute(query.order_by(_t.c.created_at)))
+def events(
+    db: sql.Connection, port_ids: list[str]
+) -> dict[str, list[sql.Row]]:
+    """Each port's, oldest first."""
+    found: dict[str, list[sql.Row]] = {id: [] for id in port_ids}
+    query = sql.select(_t).where(_t.c.port_id.in_(port_ids))
+    for event in db.execute(query.order_by(_t.c.created_at)):
+        found[event.port_id].append(event)
+    return found
 
 
 def servers(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:

@@ -2,11 +2,14 @@
 
 import uuid
 
+import sqlalchemy as sa
+
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import nova_stand_in
 
 CHECKS = '--check=port-deleted-server,port-unknown-server'
+LEFTOVERS = '--check=port-abandoned-create,port-rescheduled'
 
 
 class NovaAnswersTest(base.ReconcilerTestCase):
@@ -50,6 +53,28 @@ class NovaAnswersTest(base.ReconcilerTestCase):
         self.assertEqual(2, len(self.cli.findings()))
         proof, pages, suspect = 2, 3, 2
         self.assertEqual(proof + pages + suspect, len(self.nova.requests))
+
+    def test_statements_do_not_grow_with_healthy_ports(self):
+        def statements():
+            seen = []
+
+            def note(*arguments):
+                seen.append(arguments)
+
+            sa.event.listen(sa.engine.Engine, 'before_cursor_execute', note)
+            try:
+                self.assertEqual([], self.cli.findings(LEFTOVERS))
+            finally:
+                sa.event.remove(
+                    sa.engine.Engine, 'before_cursor_execute', note
+                )
+            return len(seen)
+
+        self.create_ports(self.nova.running[0])  # a second NIC
+        few = statements()
+        self.create_ports(*self.nova.running * 2, str(uuid.uuid4()))
+        self.assertEqual(few, statements())
+        self.assertGreater(few, 0)
 
     def test_members_text_never_reaches_a_url(self):
         self.create_ports('../aaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa')
