@@ -26,7 +26,7 @@ Outcome = collections.namedtuple('Outcome', 'responses damage')
 # A rival that is neither done nor waiting for a lock is in Neutron's retries.
 _RIVALS_TIME = 10
 # OVN reports a port's status after the answer, in another thread.
-_STATUS_TIME = 3
+_STATUS_TIME = 15
 
 
 def is_served(response):
@@ -124,14 +124,14 @@ class Runner:
                 yield left
 
     def _outcome(self, responses, acceptable):
-        first, second = itertools.tee(acceptable)
-        damage = self._damage(first)
-        if self.world.mode == 'ovn' and any(
-            line.startswith(view.PORT_STATUS) for line in damage
-        ):
-            time.sleep(_STATUS_TIME)
-            damage = self._damage(second)
-        return Outcome(responses, damage)
+        patience = _STATUS_TIME if self.world.mode == 'ovn' else 0
+        deadline = time.monotonic() + patience
+        while True:
+            acceptable, views = itertools.tee(acceptable)
+            damage = self._damage(views)
+            is_early = any(d.startswith(view.PORT_STATUS) for d in damage)
+            if not is_early or time.monotonic() >= deadline:
+                return Outcome(responses, damage)
 
     def _damage(self, acceptable):
         found, damages = self.world.view(), []
