@@ -1,10 +1,17 @@
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.integration.ovn import clouds
 from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
 FIRST, SECOND, THIRD = (ip(f'10.0.0.{host}') for host in (10, 11, 12))
 OVN_FAILED = "Mechanism driver 'ovn' failed in create_port_postcommit"
+# Its bulk is one transaction, and its OVN driver is slow to connect again.
+IS_16 = schema.RELEASE[0] == 16
+LEFT_TO_OVNS_MAINTENANCE = (
+    'SELECT resource_uuid FROM ovn_revision_numbers '
+    'WHERE standard_attr_id IS NULL'
+)
 
 
 class BulkTest(base.TestCase):
@@ -36,11 +43,12 @@ class BulkTest(base.TestCase):
             self.cloud.ovn.launch('nb')
         self.assertEqual(500, bulk.result().status)
 
-    def assert_nothing_is_left(self):
+    def assert_nothing_is_left(self, but_in_ovn=()):
         cloud, only_metadata = self.cloud, {self.metadata['id']}
         ports = {port['id'] for port in cloud.ports(self.network)}
         self.assertEqual(only_metadata, ports)
-        self.assertEqual(only_metadata, cloud.ovn.switch_ports(self.network))
+        in_ovn = cloud.ovn.switch_ports(self.network) - set(but_in_ovn)
+        self.assertEqual(only_metadata, in_ovn)
         self.assertEqual([], cloud.leaked(self.subnet))
         self.assertEqual([], cloud.unreserved(self.subnet))
 
@@ -48,6 +56,13 @@ class BulkTest(base.TestCase):
         self.assertEqual(201, again.status)
         ports = {port['id'] for port in again.body['ports']}
         self.assertEqual(set(), ports - cloud.ovn.port_bindings())
+
+    def assert_the_first_port_is_left(self):
+        ports = self.cloud.ports(self.network)
+        addresses = [a['ip_address'] for p in ports for a in p['fixed_ips']]
+        self.assertIn('10.0.0.10', addresses)
+        is_unreserved = '10.0.0.10' in self.cloud.unreserved(self.subnet)
+        self.assertEqual(not IS_16, is_unreserved)
 
     def test_a_bad_address_leaves_nothing(self):
         self.use(clouds.guarded())
@@ -64,17 +79,18 @@ class BulkTest(base.TestCase):
         self.use(clouds.stock())
         self.fail_after_the_commit()
         self.assertEqual(2, len(self.cloud.ovn.switch_ports(self.network)))
-        self.assertIn('10.0.0.10', self.cloud.unreserved(self.subnet))
+        self.assert_the_first_port_is_left()
 
     def test_a_northbound_outage_leaves_no_port_or_reservation(self):
         self.use(clouds.guarded())
         self.lose_the_northbound_server_in_mid_bulk()
-        self.assert_nothing_is_left()
+        marked = self.cloud.db.column(LEFT_TO_OVNS_MAINTENANCE)
+        self.assert_nothing_is_left(but_in_ovn=marked if IS_16 else ())
 
     def test_on_stock_it_leaves_ports_without_their_reservations(self):
         self.use(clouds.stock())
         self.lose_the_northbound_server_in_mid_bulk()
-        self.assertIn('10.0.0.10', self.cloud.unreserved(self.subnet))
+        self.assert_the_first_port_is_left()
 
 
 class SegmentTest(base.TestCase):
