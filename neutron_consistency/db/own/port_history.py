@@ -6,6 +6,7 @@ made it or a user supplied it. These rows do.
 
 from __future__ import annotations
 
+import itertools
 import uuid
 
 import sqlalchemy as sa
@@ -71,9 +72,8 @@ def events(
 
 def servers(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
     """The servers that each port has named since Nova last gave it to one."""
-    query = sql.select(_t).where(_t.c.port_id.in_(port_ids))
     named: dict[str, set[str]] = {}
-    for event in db.execute(query.order_by(_t.c.created_at)):
+    for event in itertools.chain(*events(db, port_ids).values()):
         if event.kind == SUPPLIED and event.by_nova:
             named.pop(event.port_id, None)
         named.setdefault(event.port_id, set()).add(event.device_id)
