@@ -20,6 +20,7 @@ from neutron_consistency.checks import nova_evidence as evidence
 from neutron_consistency.clients import nova
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
@@ -41,7 +42,7 @@ def _nics(scan: base.Scan, found: list[ports.Port]) -> list[Nic]:
     nics = []
     for batch in paging.batches(found):
         with scan.db.read() as db:
-            hosts = ports.active_hosts(db, [port.id for port in batch])
+            hosts = labels.port_hosts(db, [port.id for port in batch])
         nics += [
             Nic(port, hosts.get(port.id, ''), history)
             for port, history in zip(batch, evidence.histories(scan, batch))

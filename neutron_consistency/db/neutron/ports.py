@@ -102,15 +102,6 @@ def active_host(port_bindings: list[sql.Row]) -> str:
     )
 
 
-def active_hosts(db: sql.Connection, port_ids: list[str]) -> dict[str, str]:
-    """Of those ports that have an active binding."""
-    binding = t.bindings.c
-    query = sql.select(binding.port_id, binding.host).where(
-        sa.and_(binding.port_id.in_(port_ids), binding.status == terms.ACTIVE)
-    )
-    return {row.port_id: row.host for row in db.execute(query)}
-
-
 def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:
     """Those that lead to the port, directly or by a port forwarding."""
     floating, forwarding = t.floating_ips.c, t.port_forwardings.c
