@@ -13,17 +13,17 @@ from oslo_config import cfg
 from oslo_log import log as logging
 
 import neutron_consistency
-from neutron_consistency import conf
-from neutron_consistency import exceptions
-from neutron_consistency import worker
 from neutron_consistency.api import blockers_definition
 from neutron_consistency.api import definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.common import exceptions
+from neutron_consistency.config import options
 from neutron_consistency.db.own import hosts
-from neutron_consistency.guards import book_keeping
 from neutron_consistency.guards import setup
+from neutron_consistency.guards.engine import optional_writes
+from neutron_consistency.reconciler import worker
 
 LOG = logging.getLogger(__name__)
 
@@ -36,9 +36,9 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
     def __init__(self) -> None:
         super().__init__()
         self._host: hosts.Host | None = None
-        conf.register(cfg.CONF)
+        options.register(cfg.CONF)
         try:
-            conf.validate(cfg.CONF)
+            options.validate(cfg.CONF)
             self._guards = setup.install(
                 cfg.CONF, directory.get_plugin(), self._announce
             )
@@ -50,7 +50,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
             LOG.error('%s', complaint)
 
         neutron_extensions.append_api_extensions_path(extensions.__path__)
-        book_keeping.SubnetFindings().install()
+        optional_writes.SubnetFindings().install()
 
     # Neutron has no event for "all plugins are loaded", and the L3 plugin may
     # come after us. Each process then asks for our aliases or our workers.
@@ -84,7 +84,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
 
     def _announce(self, bulk_guard_works: bool | None = None) -> None:
         if self._host:
-            book_keeping.if_migrated(
+            optional_writes.if_migrated(
                 hosts.announce, self._host, bulk_guard_works
             )
 

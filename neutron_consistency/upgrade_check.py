@@ -12,10 +12,10 @@ from typing import Callable
 from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import text
-from neutron_consistency.overview import deadline
+from neutron_consistency.common import constants
+from neutron_consistency.common import deadline
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 
 _SECONDS = 120
 _SEE = 'See them with: neutron-consistency check'
@@ -52,14 +52,14 @@ def _warning() -> str:
     For the others, what the last scan stored counts.
     """
     # Imported here, where a failure is a warning.
-    from neutron_consistency import cloud as cloud_module
-    from neutron_consistency import finding
-    from neutron_consistency.checks import registry
+    from neutron_consistency.checks.engine import finding
+    from neutron_consistency.checks.engine import registry
+    from neutron_consistency.clients import cloud as cloud_module
     from neutron_consistency.cmd import config
     from neutron_consistency.db.own import findings as store
     from neutron_consistency.db.own import schema
-    from neutron_consistency.overview import census
     from neutron_consistency.reconciler import scanning
+    from neutron_consistency.reconciler import sightings
 
     # The same files, read apart: our twins would clash with Neutron's options.
     arguments = [f'--config-file={path}' for path in cfg.CONF.config_file]
@@ -70,7 +70,7 @@ def _warning() -> str:
     results: list[scanning.Result] = []
     counts = collections.Counter(
         each.finding.check
-        for each in census.take(cloud, local, finding.Scope(), results)
+        for each in sightings.take(cloud, local, finding.Scope(), results)
         if not each.record.is_dismissed
     )
     with cloud.db.read() as db:

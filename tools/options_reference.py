@@ -5,7 +5,7 @@ from __future__ import annotations
 import pathlib
 from typing import Any
 
-from neutron_consistency import conf
+from neutron_consistency.config import options
 
 PATH = pathlib.Path(__file__).resolve().parents[1] / 'docs' / 'options.md'
 
@@ -47,7 +47,11 @@ def _table(opts: list[Any]) -> str:
 
 
 def render() -> str:
-    groups = (conf.GUARD_OPTS, conf.RECONCILER_OPTS, conf.ENDPOINT_OPTS)
+    groups = (
+        options.GUARD_OPTS,
+        options.RECONCILER_OPTS,
+        options.ENDPOINT_OPTS,
+    )
     return _PAGE.format(*map(_table, groups))
 
 

@@ -12,10 +12,10 @@ from typing import Callable, ClassVar, Protocol, final
 
 from oslo_config import cfg
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import exceptions
-from neutron_consistency import port_gate
+from neutron_consistency.actions import port_gate
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import journal
 

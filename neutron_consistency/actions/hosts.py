@@ -8,8 +8,8 @@ from __future__ import annotations
 from oslo_config import cfg
 import sqlalchemy as sa
 
-from neutron_consistency import exceptions
 from neutron_consistency.actions import base
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows

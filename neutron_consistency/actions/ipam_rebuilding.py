@@ -9,8 +9,8 @@ import uuid
 import netaddr
 from oslo_config import cfg
 
-from neutron_consistency import exceptions
 from neutron_consistency.actions import base
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows

@@ -6,9 +6,9 @@ import ipaddress
 import json
 from typing import Iterable
 
-from neutron_consistency import exceptions
-from neutron_consistency import terms
 from neutron_consistency.clients import neutron
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
 
 HOST = 'binding:host_id'
 # Sent only when it must be: new releases keep it for the service role.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from oslo_config import cfg
 
-from neutron_consistency import exceptions
 from neutron_consistency.actions import base
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import quota_usages

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import exceptions
-from neutron_consistency import terms
-from neutron_consistency import text
 from neutron_consistency.actions import base
 from neutron_consistency.actions import port_restoring as restoring
 from neutron_consistency.actions import ports as port_actions
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 

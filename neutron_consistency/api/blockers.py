@@ -12,13 +12,13 @@ from neutron_lib import exceptions as n_exc
 from neutron_lib.db import api as db_api
 from oslo_config import cfg
 
-from neutron_consistency import exceptions
 from neutron_consistency.api import policies
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import schema
-from neutron_consistency.explanations import findings
-from neutron_consistency.explanations import kinds
-from neutron_consistency.explanations import plan
+from neutron_consistency.explain import findings
+from neutron_consistency.explain import kinds
+from neutron_consistency.explain import plan
 
 _PARAMETERS = ('resource_type', 'resource_id')
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from neutron_consistency import constants
+from neutron_consistency.common import constants
 
 ALIAS = 'consistency'
 NAME = 'Consistency findings'

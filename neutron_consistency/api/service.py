@@ -11,15 +11,15 @@ from neutron_lib.db import api as db_api
 from neutron_lib.db import utils as db_utils
 import webob.exc
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import record
-from neutron_consistency import text
 from neutron_consistency.api import definition
 from neutron_consistency.api import policies
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import finding_list
 from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs

@@ -1,1 +1,1 @@
-"""One module for each family of invariants. registry.py lists the checks."""
+"""The checks, in a folder for each family. engine/ finds and runs them."""

@@ -7,10 +7,10 @@ import re
 from typing import Any, Iterable, Mapping, NamedTuple
 import uuid
 
-from neutron_consistency import conf
-from neutron_consistency import exceptions
-from neutron_consistency import text
 from neutron_consistency.clients import rest
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.config import options
 
 # Nothing else goes into a URL's path.
 _ID = re.compile(r'[A-Za-z0-9_-]{1,64}')
@@ -34,7 +34,7 @@ class Keystone(rest.Authority):
 
     service = 'Keystone'
     service_type = 'identity'
-    group = conf.NEUTRON_GROUP
+    group = options.NEUTRON_GROUP
 
     @property
     def is_configured(self) -> bool:

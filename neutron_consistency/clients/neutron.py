@@ -9,10 +9,10 @@ from __future__ import annotations
 from typing import Any, Dict
 import uuid
 
-from neutron_consistency import conf
-from neutron_consistency import constants
-from neutron_consistency import exceptions
 from neutron_consistency.clients import rest
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.config import options
 
 # As Neutron shows or takes it.
 Resource = Dict[str, Any]
@@ -23,7 +23,7 @@ class Neutron(rest.Authority):
 
     service = 'Neutron'
     service_type = 'network'
-    group = conf.NEUTRON_GROUP
+    group = options.NEUTRON_GROUP
 
     def require_configuration(self) -> None:
         if not self.is_configured:
@@ -96,12 +96,12 @@ class Neutron(rest.Authority):
         return response
 
     def _endpoint_options(self) -> dict[str, Any]:
-        options = self._conf[self.group]
-        override = (options.endpoint_override or '').rstrip('/')
+        ours = self._conf[self.group]
+        override = (ours.endpoint_override or '').rstrip('/')
         if override.endswith('/v2.0'):
             override = override[: -len('/v2.0')]
         return {
             'endpoint_override': override or None,
-            'region_name': options.region_name,
-            'interface': options.valid_interfaces,
+            'region_name': ours.region_name,
+            'interface': ours.valid_interfaces,
         }

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator, NamedTuple
 
-from neutron_consistency import exceptions
-from neutron_consistency import text
 from neutron_consistency.clients import rest
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 
 # From 2.69, what is in a down cell can have the status UNKNOWN.
 _VERSION = {'OpenStack-API-Version': 'compute 2.69'}

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Iterator
 from oslo_config import cfg
 
 import neutron_consistency
-from neutron_consistency import conf as options
-from neutron_consistency import exceptions
-from neutron_consistency import substitution
-from neutron_consistency import text
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.config import options
+from neutron_consistency.config import substitution
 
 if TYPE_CHECKING:
     from keystoneauth1 import adapter as ks_adapter

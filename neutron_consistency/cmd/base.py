@@ -10,14 +10,14 @@ from typing import Any, Generic, Iterable, Iterator, TypeVar
 
 from cliff import command
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import finding as finding_module
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import progress as progress_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
 

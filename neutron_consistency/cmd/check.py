@@ -6,19 +6,19 @@ import argparse
 import collections
 from typing import Any, Counter, Iterator
 
-from neutron_consistency import constants
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import filters
-from neutron_consistency.overview import census
-from neutron_consistency.overview import summary
+from neutron_consistency.common import constants
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import sightings
+from neutron_consistency.report import summary
 
 # More findings than this do not fit on a screen.
 _LONG_LISTING = 10
 
 
-class Check(base.Lister[census.Sighting]):
+class Check(base.Lister[sightings.Sighting]):
     """List what is inconsistent. It writes nothing."""
 
     columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
@@ -69,11 +69,11 @@ class Check(base.Lister[census.Sighting]):
 
     def items(
         self, parsed_args: argparse.Namespace
-    ) -> Iterator[census.Sighting]:
+    ) -> Iterator[sightings.Sighting]:
         checks = filters.checks(parsed_args)
         scope = filters.scope(self.cloud, parsed_args, self.tell)
         self.report_misspelt_checks()
-        for seen in census.take(
+        for seen in sightings.take(
             self.cloud, checks, scope, self._results, self.progress
         ):
             if not seen.record.is_dismissed:
@@ -81,10 +81,10 @@ class Check(base.Lister[census.Sighting]):
             if parsed_args.dismissed or not seen.record.is_dismissed:
                 yield seen
 
-    def row(self, item: census.Sighting) -> dict[str, Any]:
+    def row(self, item: sightings.Sighting) -> dict[str, Any]:
         return item.finding.public(item.record.state)
 
-    def paragraph(self, item: census.Sighting) -> list[str]:
+    def paragraph(self, item: sightings.Sighting) -> list[str]:
         finding, record = item
         return [
             f'{finding.id}  {finding.check}  {record.state}  '

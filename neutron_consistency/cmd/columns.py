@@ -9,8 +9,8 @@ from typing import Any, Iterable, Iterator, Sequence
 
 from cliff import lister
 
-from neutron_consistency import text
-from neutron_consistency.overview import ordering
+from neutron_consistency.checks.engine import ordering
+from neutron_consistency.common import text
 
 
 def aligned(

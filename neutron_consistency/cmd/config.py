@@ -9,10 +9,10 @@ import re
 
 from oslo_config import cfg
 
-from neutron_consistency import conf as options
-from neutron_consistency import deployment
-from neutron_consistency import exceptions
-from neutron_consistency import substitution
+from neutron_consistency.common import exceptions
+from neutron_consistency.config import deployment
+from neutron_consistency.config import options
+from neutron_consistency.config import substitution
 
 # Where distributions keep the rest of the server's options.
 _BESIDE = (

@@ -6,15 +6,15 @@ import argparse
 import datetime
 from typing import Any
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import record
-from neutron_consistency import text
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.cmd import repair_arguments
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs

@@ -7,11 +7,11 @@ import shutil
 import textwrap
 from typing import Any
 
-from neutron_consistency import exceptions
 from neutron_consistency.cmd import base
-from neutron_consistency.overview.doctor import answers
-from neutron_consistency.overview.doctor import examination
-from neutron_consistency.overview.doctor import settings
+from neutron_consistency.common import exceptions
+from neutron_consistency.doctor import answers
+from neutron_consistency.doctor import examination
+from neutron_consistency.doctor import settings
 
 # Longer than the database's own limit on connecting, which names the cause.
 _SECONDS = 8
@@ -39,13 +39,13 @@ class Doctor(base.Lister[examination.Line]):
         if not 0 < parsed_args.timeout <= 3600:
             raise exceptions.UsageError('--timeout must be 1 to 3600.')
         try:
-            patient = answers.Patient(self.cloud, self.command_line)
+            installation = answers.Installation(self.cloud, self.command_line)
         except exceptions.UsageError as error:
             remedy = f'Correct that. {settings.GIVE_FILES}'
             answer = answers.Answer(answers.NO, str(error), remedy)
             lines = [examination.line('config', answer)]
         else:
-            lines = examination.examine(patient, parsed_args.timeout)
+            lines = examination.examine(installation, parsed_args.timeout)
         if any(line.answer == answers.NO for line in lines):
             self.exit_code = base.FAILED
         return lines

@@ -5,18 +5,18 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import text
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import explain_text
 from neutron_consistency.cmd import filters
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db.own import schema
-from neutron_consistency.explanations import address
-from neutron_consistency.explanations import answer
-from neutron_consistency.explanations import findings
-from neutron_consistency.explanations import kinds
-from neutron_consistency.explanations import plan
+from neutron_consistency.explain import address
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import findings
+from neutron_consistency.explain import kinds
+from neutron_consistency.explain import plan
 
 _ADDRESS_COLUMNS = (
     'holder',

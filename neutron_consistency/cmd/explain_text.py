@@ -6,10 +6,10 @@ import collections
 import datetime
 from typing import Iterator
 
-from neutron_consistency import text
-from neutron_consistency.explanations import address
-from neutron_consistency.explanations import answer
-from neutron_consistency.explanations import usage
+from neutron_consistency.common import text
+from neutron_consistency.explain import address
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import usage
 
 # Of what blocks nothing. Every blocker is shown.
 _MOST_SHOWN = 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
 
 
 def replace(path: str, content: str, mode: int | None = None) -> None:

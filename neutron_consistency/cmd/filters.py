@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import Callable
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import exceptions
-from neutron_consistency import finding
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import tables as t

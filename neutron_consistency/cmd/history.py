@@ -6,10 +6,10 @@ import argparse
 import json
 from typing import Any
 
-from neutron_consistency import constants
-from neutron_consistency import text
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
+from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema

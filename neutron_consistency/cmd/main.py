@@ -14,7 +14,7 @@ from cliff import app
 from cliff import commandmanager
 
 import neutron_consistency
-from neutron_consistency import cloud as cloud_module
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config

@@ -7,9 +7,9 @@ from typing import Any, Callable, Iterable, Iterator
 
 from oslo_utils import timeutils
 
-from neutron_consistency import constants
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import files
+from neutron_consistency.common import constants
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 

@@ -6,10 +6,10 @@ import datetime
 import json
 from typing import Any
 
-from neutron_consistency import exceptions
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import files
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db.neutron import identity
 from neutron_consistency.reconciler import saved_plans
 

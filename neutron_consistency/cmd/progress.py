@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TextIO
 
-from neutron_consistency import text
+from neutron_consistency.common import text
 from neutron_consistency.reconciler import passes
 
 _ERASE_LINE = '\r\x1b[K'

@@ -6,14 +6,14 @@ import argparse
 import collections
 from typing import Any, Iterable, Iterator
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.cmd import plan_file
 from neutron_consistency.cmd import repair_arguments
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs

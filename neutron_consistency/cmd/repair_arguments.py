@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from neutron_consistency import exceptions
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import filters
+from neutron_consistency.common import exceptions
 
 
 def _count(value: str) -> int:

@@ -6,10 +6,10 @@ import argparse
 import os
 from typing import Any
 
-from neutron_consistency import exceptions
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import files
 from neutron_consistency.cmd import filters
+from neutron_consistency.common import exceptions
 
 _MOST_SHOWN = 200
 
@@ -38,8 +38,8 @@ class Report(base.Command):
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         # No other command should pay for these imports.
-        from neutron_consistency.overview.report import content as content_
-        from neutron_consistency.overview.report import page
+        from neutron_consistency.report import content as content_
+        from neutron_consistency.report import page
 
         args, cloud = parsed_args, self.cloud
         if args.max_findings < 0:

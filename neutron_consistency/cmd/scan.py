@@ -7,11 +7,11 @@ import collections
 import heapq
 from typing import Any, Counter, Iterable, Iterator
 
-from neutron_consistency import constants
+from neutron_consistency.checks.engine import ordering
 from neutron_consistency.cmd import columns
 from neutron_consistency.cmd import repair
 from neutron_consistency.cmd import repair_arguments
-from neutron_consistency.overview import ordering
+from neutron_consistency.common import constants
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs

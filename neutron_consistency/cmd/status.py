@@ -7,9 +7,9 @@ from typing import Any
 
 from cliff import show
 
-from neutron_consistency import exceptions
-from neutron_consistency import status_view
 from neutron_consistency.cmd import base
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import status_view
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from neutron_consistency import exceptions
-from neutron_consistency import record
-from neutron_consistency import text
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import repair_arguments
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.db.own import record
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import undoing
 

@@ -11,8 +11,8 @@ import pathlib
 import re
 from typing import NamedTuple
 
-from neutron_consistency import exceptions
-from neutron_consistency import terms
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
 
 _OWNERS = {
     'DEVICE_OWNER_AGENT_GW': terms.AGENT_GATEWAY,

@@ -11,7 +11,7 @@ from neutron_lib import constants
 from neutron_lib.db import api as db_api
 import sqlalchemy as sa
 
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
 

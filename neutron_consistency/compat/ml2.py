@@ -14,7 +14,7 @@ from neutron_lib.callbacks import events
 from neutron_lib.callbacks import registry
 from neutron_lib.callbacks import resources
 
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import seams
 
 _GUARDED = '_neutron_consistency_guarded'

@@ -6,7 +6,7 @@ import functools
 import inspect
 from typing import Any, Callable
 
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
 
 
 def parameters(owner: Any, name: str) -> tuple[str, ...]:

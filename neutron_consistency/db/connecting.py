@@ -11,8 +11,8 @@ from oslo_db import exception as db_exc
 from oslo_db.sqlalchemy import engines
 import sqlalchemy as sa
 
-from neutron_consistency import exceptions
-from neutron_consistency import text
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db import conflicts
 
 _CONNECT_SECONDS = 5

@@ -8,19 +8,19 @@ from typing import Any, Callable
 from oslo_config import cfg
 from oslo_log import log as logging
 
-from neutron_consistency import deployment
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
-from neutron_consistency.guards import bulk
-from neutron_consistency.guards import floating_ip
-from neutron_consistency.guards import interface
-from neutron_consistency.guards import network
-from neutron_consistency.guards import network_in_use
-from neutron_consistency.guards import port_history
-from neutron_consistency.guards import router_update
-from neutron_consistency.guards import segment
-from neutron_consistency.guards import subnet
+from neutron_consistency.config import deployment
+from neutron_consistency.guards.networks import network
+from neutron_consistency.guards.networks import network_in_use
+from neutron_consistency.guards.networks import segment
+from neutron_consistency.guards.networks import subnet
+from neutron_consistency.guards.ports import bulk
+from neutron_consistency.guards.ports import port_history
+from neutron_consistency.guards.routers import floating_ip
+from neutron_consistency.guards.routers import interface
+from neutron_consistency.guards.routers import router_update
 
 LOG = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import urllib.parse
 
 from osc_lib import exceptions
 
-from neutron_consistency import text
+from neutron_consistency.common import text
 
 _FINDINGS = '/consistency-findings'
 _PAGE_SIZE = 1000

@@ -8,10 +8,10 @@ from typing import Any
 from osc_lib import exceptions as osc_exceptions
 from osc_lib.command import command
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import status_view
-from neutron_consistency import text
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import status_view
+from neutron_consistency.common import text
 from neutron_consistency.osc import names
 
 _COLUMNS = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Callable
 
-from neutron_consistency import exceptions
-from neutron_consistency import text
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 
 
 def resolve(

@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime
 from typing import Callable
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import record
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import record
 
 _Decide = Callable[[record.StoredFinding, datetime.datetime], record.Record]
 

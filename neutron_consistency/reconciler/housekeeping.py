@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 import datetime
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import hosts
@@ -45,7 +45,7 @@ def purge(cloud: cloud_module.Cloud, survey: surveying.Survey) -> None:
         return
     before = cloud.db.now() - datetime.timedelta(days=days)
     looked_for = survey.completed()
-    needed = survey.regrets.still_needed(survey.findings(), looked_for)
+    needed = survey.undone.still_needed(survey.findings(), looked_for)
     with cloud.db.read() as db:
         expired = journal.expired(db, before, but=needed)
     for batch in paging.batches(expired):

@@ -11,14 +11,14 @@ from typing import Iterator, NamedTuple, Sequence
 
 from oslo_config import cfg
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import finding
-from neutron_consistency import record
-from neutron_consistency import text
 from neutron_consistency.actions import base as actions
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import housekeeping
 from neutron_consistency.reconciler import planning
@@ -103,12 +103,12 @@ class Pass:
             ahead = planning.brake(steps, self.order.limit, ahead=True)
             steps = self._hindered(ahead)
             if self._wait(steps):
-                fated = {
+                held_back = {
                     new.finding.id: new
                     for old, new in zip(ahead, steps)
                     if new.outcome == constants.BRAKED or new is not old
                 }
-                steps = [fated.get(s.finding.id, s) for s in self._look()]
+                steps = [held_back.get(s.finding.id, s) for s in self._look()]
         return planning.brake(steps, self.order.limit)
 
     def apply(self, steps: list[planning.Step]) -> Iterator[planning.Step]:
@@ -162,7 +162,7 @@ class Pass:
             order.grace_period, order.limit, order.unattended, self._approvals
         )
         if order.spares_undone:
-            return policy._replace(spares=self.survey.regrets.concerning)
+            return policy._replace(spares=self.survey.undone.concerning)
         return policy
 
     def _approved(self) -> list[finding.Finding]:

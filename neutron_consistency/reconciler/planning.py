@@ -5,11 +5,11 @@ from __future__ import annotations
 import datetime
 from typing import Callable, Container, Mapping, NamedTuple
 
-from neutron_consistency import constants
-from neutron_consistency import finding as finding_module
-from neutron_consistency import record as record_module
-from neutron_consistency import text
 from neutron_consistency.actions import base as actions
+from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import text
+from neutron_consistency.db.own import record as record_module
 
 
 class Approval(NamedTuple):

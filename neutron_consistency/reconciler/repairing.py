@@ -13,17 +13,17 @@ import hashlib
 import logging
 from typing import Callable
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import record
-from neutron_consistency import text
 from neutron_consistency.actions import base as actions
-from neutron_consistency.checks import examining
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
 from neutron_consistency.reconciler import planning
 

@@ -7,8 +7,8 @@ import os
 import socket
 import uuid
 
-from neutron_consistency import record
-from neutron_consistency import text
+from neutron_consistency.common import text
+from neutron_consistency.db.own import record
 
 
 def local_actor(who: str | None = None) -> str:

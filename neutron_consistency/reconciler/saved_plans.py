@@ -5,18 +5,18 @@ from __future__ import annotations
 import datetime
 from typing import Iterable, NamedTuple
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import finding as finding_module
-from neutron_consistency import record
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import identity
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import surveying

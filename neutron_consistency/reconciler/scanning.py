@@ -7,18 +7,18 @@ import functools
 import logging
 from typing import Callable, Iterable, Iterator, NamedTuple
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import finding
-from neutron_consistency import record as record_module
-from neutron_consistency import text
-from neutron_consistency.checks import base
-from neutron_consistency.checks import examining
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
 
 LOG = logging.getLogger(__name__)

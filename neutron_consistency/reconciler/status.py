@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import neutron_consistency
-from neutron_consistency import constants
-from neutron_consistency import text
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import hosts

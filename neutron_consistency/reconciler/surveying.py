@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple, Sequence
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import finding
-from neutron_consistency import record
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
-from neutron_consistency.reconciler import regrets as regrets_module
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import undone
 
 
 class Selection(NamedTuple):
@@ -66,10 +66,10 @@ class Survey:
         self.unseen = set(selection.ids or ())
         with cloud.db.read() as db:
             self._has_tables = schema.is_present(db)
-            self.regrets = (
-                regrets_module.Regrets.read(db)
+            self.undone = (
+                undone.UndoneRepairs.read(db)
                 if self._has_tables
-                else regrets_module.Regrets()
+                else undone.UndoneRepairs()
             )
         self._known = self._stored_subjects()
         for result in scanning.scan(
@@ -122,7 +122,7 @@ class Survey:
             return result
         selected = []
         for each in result.findings:
-            former = self.regrets.former_ids(each) & wanted
+            former = self.undone.former_ids(each) & wanted
             if former or each.id in wanted:
                 selected.append(each)
                 self.unseen -= {each.id, *former}

@@ -9,7 +9,7 @@ import collections
 import ipaddress
 from typing import Iterable, NamedTuple
 
-from neutron_consistency import text
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t

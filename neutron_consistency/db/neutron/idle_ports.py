@@ -6,7 +6,7 @@ import datetime
 
 import sqlalchemy as sa
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 
-from neutron_consistency import exceptions
-from neutron_consistency import text
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t

@@ -7,7 +7,7 @@ from typing import Iterator
 
 import sqlalchemy as sa
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
 from neutron_consistency.db.neutron import tables as t

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
-from neutron_consistency import terms
-from neutron_consistency import text
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 

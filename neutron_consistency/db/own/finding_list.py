@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
-from neutron_consistency import record
-from neutron_consistency import text
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 

@@ -9,11 +9,11 @@ from typing import Callable, Iterable, Mapping, Optional
 
 import sqlalchemy as sa
 
-from neutron_consistency import constants
-from neutron_consistency import record as record_module
+from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
+from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 

@@ -9,13 +9,13 @@ import uuid
 
 import sqlalchemy as sa
 
-from neutron_consistency import constants
-from neutron_consistency import record
-from neutron_consistency import text
+from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 
@@ -159,7 +159,7 @@ def repaired_since(db: sql.Connection, moment: datetime.datetime) -> set[str]:
     return {row[0] for row in db.execute(query)}
 
 
-def regretted(db: sql.Connection) -> list[Entry]:
+def undone_repairs(db: sql.Connection) -> list[Entry]:
     """The repairs of findings that someone undid, or began to undo."""
     query = sql.select(_t.c.finding_id).where(_t.c.event == constants.UNDO)
     ids = {row[0] for row in db.execute(query)}

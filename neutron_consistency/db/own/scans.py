@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from neutron_consistency import constants
+from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows

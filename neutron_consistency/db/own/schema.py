@@ -10,10 +10,10 @@ from typing import Mapping
 
 import sqlalchemy as sa
 
-from neutron_consistency import constants
-from neutron_consistency import exceptions
-from neutron_consistency import record
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
+from neutron_consistency.db.own import record
 from neutron_consistency.db.own import tables
 
 MISSING, OUTDATED, CURRENT = 'missing', 'outdated', 'current'

@@ -7,7 +7,7 @@ import pathlib
 import tempfile
 import time
 
-from neutron_consistency import cloud as cloud_module
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.tests.servers import keystone_stand_in

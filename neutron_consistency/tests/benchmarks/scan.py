@@ -11,8 +11,8 @@ import time
 
 from sqlalchemy import event
 
-from neutron_consistency import cloud as cloud_module
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.tests.benchmarks import big_books

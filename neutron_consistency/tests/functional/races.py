@@ -1,9 +1,9 @@
 """Every repair, overtaken by a request between its scan and its act."""
 
-from neutron_consistency import cloud
 from neutron_consistency.actions import base as actions
-from neutron_consistency.checks import examining
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients import cloud
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs

@@ -2,7 +2,7 @@
 
 import testscenarios
 
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import plants

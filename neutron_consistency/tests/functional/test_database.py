@@ -4,8 +4,8 @@ import datetime
 
 import sqlalchemy as sa
 
-from neutron_consistency import exceptions
 from neutron_consistency.cmd import config
+from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
 from neutron_consistency.db import rows
 from neutron_consistency.tests.functional import base

@@ -2,7 +2,7 @@
 
 import re
 
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.compat import quotas
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults

@@ -1,6 +1,6 @@
 """A small cloud with leaked addresses, and a way to make time pass."""
 
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.tests.unit import small_cloud
 
 LEAK = 'ipam-leaked-address'

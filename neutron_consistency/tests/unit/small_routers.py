@@ -2,7 +2,7 @@
 
 import itertools
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.tests.unit import small_cloud
 
 CHECKS = (

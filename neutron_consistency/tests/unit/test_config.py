@@ -5,9 +5,9 @@ import pathlib
 import fixtures
 from oslotest import base
 
-from neutron_consistency import exceptions
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import config
+from neutron_consistency.common import exceptions
 
 
 class ConfigTest(base.BaseTestCase):

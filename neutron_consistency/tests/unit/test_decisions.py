@@ -1,6 +1,6 @@
 """Dismissals, approvals and undos hold; the brake; runs."""
 
-from neutron_consistency import cloud
+from neutron_consistency.clients import cloud
 from neutron_consistency.cmd import config
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.reconciler import decisions

@@ -6,6 +6,7 @@ import pathlib
 import testtools
 
 from neutron_consistency import conf
+from neutron_consistency.config import options
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 
@@ -51,7 +52,7 @@ def options_set(**local_conf):
     return {
         call[3]: call[4]
         for call in calls('stack post-config', **local_conf)
-        if call[:3] == ('iniset', 'neutron.conf', conf.GROUP)
+        if call[:3] == ('iniset', 'neutron.conf', options.GROUP)
     }
 
 
@@ -62,7 +63,7 @@ class DevStackTest(testtools.TestCase):
         self.assertEqual(venvs.ROOT, pathlib.Path(path).resolve())
 
     def test_post_config_enables_the_plugin_and_gives_it_credentials(self):
-        file, group = 'neutron.conf', conf.NEUTRON_GROUP
+        file, group = 'neutron.conf', options.NEUTRON_GROUP
         helper = 'configure_keystone_authtoken_middleware'
         self.assertEqual(
             [
@@ -85,10 +86,10 @@ class DevStackTest(testtools.TestCase):
     def test_every_setting_sets_an_option_that_exists(self):
         lines = (PLUGIN / 'settings').read_text().splitlines()
         names = [line.split('=')[0] for line in lines if '=${' in line]
-        options = options_set(**{name: name for name in names})
-        self.assertEqual(sorted(names), sorted(options.values()))
-        known = {opt.dest for opt in dict(conf.list_opts())[conf.GROUP]}
-        self.assertEqual(set(), set(options) - known)
+        written = options_set(**{name: name for name in names})
+        self.assertEqual(sorted(names), sorted(written.values()))
+        known = {opt.dest for opt in dict(conf.list_opts())[options.GROUP]}
+        self.assertEqual(set(), set(written) - known)
 
     def test_the_ipam_driver_is_set_only_on_request(self):
         setting = ('iniset', 'neutron.conf', 'DEFAULT', 'ipam_driver')

@@ -5,9 +5,9 @@ import runpy
 
 from oslotest import base
 
-from neutron_consistency import conf
 from neutron_consistency.api import policies
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.config import options
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.servers.venvs import ROOT
 
@@ -80,7 +80,11 @@ class DocsTest(base.BaseTestCase):
 
     def test_the_samples_have_every_option_and_rule(self):
         sample = read('etc/neutron-consistency.conf.sample')
-        for opt in conf.GUARD_OPTS + conf.RECONCILER_OPTS + conf.ENDPOINT_OPTS:
+        for opt in (
+            options.GUARD_OPTS
+            + options.RECONCILER_OPTS
+            + options.ENDPOINT_OPTS
+        ):
             self.assertIn(f'\n#{opt.dest} =', sample)
         for rule in policies.list_rules():
             self.assertIn(f'#{rule}', read('etc/policy.yaml.sample'))

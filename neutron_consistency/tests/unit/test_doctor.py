@@ -2,7 +2,7 @@
 
 import socket
 
-from neutron_consistency.overview.doctor import records
+from neutron_consistency.doctor import records
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.servers import process

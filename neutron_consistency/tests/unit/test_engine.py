@@ -5,8 +5,8 @@ import pathlib
 import fixtures
 import testtools
 
-from neutron_consistency import exceptions
 from neutron_consistency.cmd import config
+from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
 from neutron_consistency.tests.servers import process
 

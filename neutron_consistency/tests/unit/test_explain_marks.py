@@ -3,9 +3,9 @@
 from neutron_consistency.clients import nova as nova_client
 from neutron_consistency.cmd import config
 from neutron_consistency.db import engine
-from neutron_consistency.explanations import findings
-from neutron_consistency.explanations import kinds
-from neutron_consistency.explanations import plan
+from neutron_consistency.explain import findings
+from neutron_consistency.explain import kinds
+from neutron_consistency.explain import plan
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.unit import small_cloud
 

@@ -2,7 +2,7 @@
 
 from oslotest import base
 
-from neutron_consistency import conf
+from neutron_consistency.config import options
 from neutron_consistency.tests.integration.refusals import matrix
 from neutron_consistency.tests.integration.refusals import verdicts
 from neutron_consistency.tests.servers import fault_driver
@@ -16,7 +16,7 @@ class FaultsPageTest(base.BaseTestCase):
     def test_each_verdict_is_for_a_cell_and_is_explained(self):
         page = read('docs/faults.md')
         requests = {request.title: request for request in matrix.REQUESTS}
-        options = {option.dest for option in conf.GUARD_OPTS}
+        switches = {option.dest for option in options.GUARD_OPTS}
         for limit in verdicts.FOR_ONE_KIND.values():
             self.assertIn(f'\n### {limit.heading}\n', page)
         for title, causes in verdicts.VERDICTS.items():
@@ -33,4 +33,4 @@ class FaultsPageTest(base.BaseTestCase):
                     if isinstance(verdict, verdicts.Prevented):
                         self.assertIn(f'\n### {verdict.guard}\n', page)
                         option = f'guard_{verdict.guard.replace("-", "_")}'
-                        self.assertIn(option, options)
+                        self.assertIn(option, switches)

@@ -2,7 +2,7 @@
 
 import uuid
 
-from neutron_consistency.checks import hosts
+from neutron_consistency.checks.segments import hosts
 from neutron_consistency.tests.unit import books
 from neutron_consistency.tests.unit.small_cloud import LONG_AGO
 from neutron_consistency.tests.unit.small_cloud import id_of

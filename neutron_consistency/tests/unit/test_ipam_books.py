@@ -1,6 +1,6 @@
 """IPAM's pools and records, and addresses that two ports have."""
 
-from neutron_consistency.checks import ipam_duplicates
+from neutron_consistency.checks.ipam import duplicates
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.unit import books
 from neutron_consistency.tests.unit.small_cloud import id_of
@@ -124,7 +124,7 @@ class DuplicateTest(books.TestCase):
         self.assertEqual([], self.found())
 
     def test_it_is_found_in_either_subnet_and_across_pages(self):
-        self.patch(ipam_duplicates, '_ADDRESSES_PER_PAGE', 1)
+        self.patch(duplicates, '_ADDRESSES_PER_PAGE', 1)
         twin = self.cloud.subnet('twin', self.network)
         self.port('a', self.subnet, '10.0.0.5')
         self.port('b', twin, '10.0.0.5')

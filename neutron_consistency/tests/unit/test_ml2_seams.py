@@ -12,13 +12,13 @@ from neutron_lib.db import api as db_api
 from oslo_config import cfg
 from oslotest import base
 
-from neutron_consistency import conf
-from neutron_consistency import deployment
-from neutron_consistency import exceptions
+from neutron_consistency.common import exceptions
+from neutron_consistency.config import deployment
+from neutron_consistency.config import options
 from neutron_consistency.db.own import hosts
 from neutron_consistency.db.own import tables
-from neutron_consistency.guards import bulk_rollback
 from neutron_consistency.guards import setup
+from neutron_consistency.guards.ports import bulk_rollback
 
 
 class Core(ml2_plugin.Ml2Plugin):
@@ -35,7 +35,7 @@ class InstallBase(base.BaseTestCase):
         self.useFixture(fixture.CallbackRegistryFixture())
         ml2_db.subscribe()
         self.conf, self.core = cfg.ConfigOpts(), Core()
-        conf.register(self.conf)
+        options.register(self.conf)
         deployment.register_outside_server(self.conf)
 
 

@@ -4,8 +4,8 @@ import types
 from oslotest import base
 import testscenarios
 
-from neutron_consistency import finding
-from neutron_consistency import record as records
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.db.own import record as records
 from neutron_consistency.reconciler import planning
 
 load_tests = testscenarios.load_tests_apply_scenarios

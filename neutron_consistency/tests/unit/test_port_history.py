@@ -5,9 +5,9 @@ import types
 from oslo_context import context
 import testtools
 
-from neutron_consistency import constants
-from neutron_consistency.checks import nova_evidence
-from neutron_consistency.guards import port_history
+from neutron_consistency.checks.nova import evidence
+from neutron_consistency.common import constants
+from neutron_consistency.guards.ports import port_history
 
 SERVER = 'server'
 
@@ -19,7 +19,7 @@ def event(kind, by_nova=True, request_id='boot', host='', device_id=SERVER):
 def interpret(*events):
     for moment, each in enumerate(events, 1):
         each.created_at = moment
-    return nova_evidence.interpret(list(events), SERVER)
+    return evidence.interpret(list(events), SERVER)
 
 
 class InterpretTest(testtools.TestCase):
@@ -29,7 +29,7 @@ class InterpretTest(testtools.TestCase):
         self.assertEqual(expected, [k for k, v in origins.items() if v])
 
     def test_no_events_prove_nothing(self):
-        self.assertEqual(nova_evidence.History(), interpret())
+        self.assertEqual(evidence.History(), interpret())
 
     def test_born_with_novas_service_token(self):
         self.assert_origin(['nova'], event('born'))

@@ -1,6 +1,6 @@
 """A deleted project's inventory, and answers that our Keystone cannot give."""
 
-from neutron_consistency.checks import projects
+from neutron_consistency.checks.projects import deleted as projects
 from neutron_consistency.clients import keystone as client
 from neutron_consistency.db.neutron import project_holdings
 from neutron_consistency.tests.functional import races

@@ -2,9 +2,9 @@
 
 from neutron.conf import quota as neutrons
 
-from neutron_consistency import deployment
 from neutron_consistency.cmd import config
 from neutron_consistency.compat import quotas
+from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.tests.unit import books
 from neutron_consistency.tests.unit.small_cloud import PROJECT

@@ -7,7 +7,7 @@ import shlex
 import sys
 import zipfile
 
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 from neutron_consistency.tests.unit import troubled_cloud
@@ -213,7 +213,7 @@ class WithoutTablesTest(TestCase):
         script = (
             'import sys; from neutron_consistency.cmd import main\n'
             "assert '.whl' in main.__file__\n"
-            "assert 'neutron_consistency.overview.report' not in sys.modules\n"
+            "assert 'neutron_consistency.report.page' not in sys.modules\n"
             'assert main.main() == 3'
         )
         process.run(

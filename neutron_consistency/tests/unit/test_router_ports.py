@@ -1,14 +1,14 @@
 """Which fault a router's port has, and which actions it is offered."""
 
-from neutron_consistency import cloud
-from neutron_consistency import terms
-from neutron_consistency.checks import base
-from neutron_consistency.checks import examining
-from neutron_consistency.checks import registry
-from neutron_consistency.checks import router_base
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.engine.finding import Scope
+from neutron_consistency.checks.routers import router_check
+from neutron_consistency.clients import cloud
 from neutron_consistency.cmd import config
+from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import routers
-from neutron_consistency.finding import Scope
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import small_routers
@@ -146,7 +146,7 @@ class LostLabelTest(PortTestCase):
         self.assert_offer(self.interface, 'relabel remove', 'relabel')
 
     def test_a_port_that_names_another_router_or_none_is_reported_once(self):
-        self.patch(router_base, 'ROUTERS_PER_PAGE', 1)
+        self.patch(router_check, 'ROUTERS_PER_PAGE', 1)
         for device_id in (self.router('second'), small_cloud.id_of('gone')):
             self.set(self.interface, device_id=device_id)
             self.assert_offer(self.interface, 'relabel remove', None)

@@ -1,7 +1,7 @@
 """A router's attributes, subnets, routes and floating IPs."""
 
-from neutron_consistency import terms
-from neutron_consistency.checks import examining
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.common import terms
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import small_routers

@@ -3,8 +3,8 @@
 import re
 from unittest import mock
 
-from neutron_consistency import exceptions
 from neutron_consistency.clients import keystone
+from neutron_consistency.common import exceptions
 from neutron_consistency.tests.unit import troubled_cloud
 from neutron_consistency.tests.unit.small_cloud import PROJECT
 from neutron_consistency.tests.unit.troubled_cloud import OTHER_PROJECT

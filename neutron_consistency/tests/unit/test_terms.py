@@ -3,7 +3,7 @@
 from neutron_lib import constants
 import testtools
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 
 NAMES = {
     'AGENT_GATEWAY': 'DEVICE_OWNER_AGENT_GW',

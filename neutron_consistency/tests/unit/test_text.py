@@ -3,9 +3,9 @@ from hypothesis import strategies
 import netaddr
 from oslotest import base
 
-from neutron_consistency import exceptions
-from neutron_consistency import finding
-from neutron_consistency import text
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 
 seeded = hypothesis.settings(
     derandomize=True,

@@ -2,7 +2,7 @@
 
 import datetime
 
-from neutron_consistency.checks import registry
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.tests.unit import small_cloud
 
 OTHER_PROJECT = 'b' * 32

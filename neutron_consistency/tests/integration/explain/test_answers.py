@@ -4,7 +4,7 @@ from unittest import mock
 
 import sqlalchemy as sa
 
-from neutron_consistency.explanations import records
+from neutron_consistency.explain import records
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import plants_books

@@ -4,7 +4,7 @@ import uuid
 
 import testtools
 
-from neutron_consistency import text
+from neutron_consistency.common import text
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import keystone
 from neutron_consistency.tests.servers import shared

@@ -1,6 +1,5 @@
 """A port repair logs in with the options of [consistency_neutron]."""
 
-from neutron_consistency import conf
 from neutron_consistency.tests.integration.keystone import base
 from neutron_consistency.tests.servers import cli
 
@@ -17,7 +16,7 @@ class CredentialsTest(base.TestCase):
 
     def failure(self, options, *flags):
         """Return the reason given for a repair that must fail."""
-        command = cli.Cli(self.cloud, {conf.NEUTRON_GROUP: options})
+        command = cli.Cli(self.cloud, {'consistency_neutron': options})
         before = self.port()
         result = command.run(
             *flags,
@@ -31,7 +30,7 @@ class CredentialsTest(base.TestCase):
             self.assertNotIn(options['password'], text)
         [row] = result.json
         self.assertEqual('failed', row['outcome'])
-        self.assertIn(f'[{conf.NEUTRON_GROUP}]', row['note'])
+        self.assertIn('[consistency_neutron]', row['note'])
         return row['note']
 
     def test_an_admin_deletes_the_port_and_can_bring_it_back(self):

@@ -2,7 +2,7 @@
 
 import testtools
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.tests.functional import plants_routers as routers
 from neutron_consistency.tests.integration.ovn import clouds
 from neutron_consistency.tests.servers import cli

@@ -1,6 +1,6 @@
 """A repair of a router lets through the request that its fault blocked."""
 
-from neutron_consistency import terms
+from neutron_consistency.common import terms
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import plants_routers as routers

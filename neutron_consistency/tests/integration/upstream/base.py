@@ -11,10 +11,10 @@ from neutron_lib.plugins import directory
 from neutron_consistency.db.own import tables
 
 _SUBSCRIBERS = (
-    'guards.bulk',
-    'guards.segment',
-    'guards.network',
-    'guards.network_in_use',
+    'guards.ports.bulk',
+    'guards.networks.segment',
+    'guards.networks.network',
+    'guards.networks.network_in_use',
 )
 
 

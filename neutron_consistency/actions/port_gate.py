@@ -1,0 +1,184 @@
+"""The one gate that every unattended change of a port passes.
+
+A member writes device_owner and device_id, so a running server's port can
+say that it is a router's. A port passes only with evidence that it is what
+its label says, and with no sign of life.
+"""
+
+from __future__ import annotations
+
+import enum
+from typing import AbstractSet, Iterable, NamedTuple
+
+import sqlalchemy as sa
+
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import schema
+
+
+class Sign(enum.Enum):
+    """A sign of life, and how a finding names it."""
+
+    RECORD = 'our port record shows that a server was given it'
+    OTHER_SERVER = 'our port record shows that another server was given it'
+    SERVER = 'Nova knows a server with its device_id'
+    BINDING = 'it is bound to a host, which its owner does not explain'
+    STATUS = 'it is ACTIVE, which its owner does not explain'
+    MIGRATING = 'it may be migrating'
+    BARE_METAL = 'it is a bare metal port'
+    TRUNK = 'it is part of a trunk'
+    FLOATING_IP = 'it has a floating IP'
+    PORT_FORWARDING = 'it has a port forwarding'
+    UNANSWERED = 'Nova could not say whether a server has it'
+
+
+class Facts(NamedTuple):
+    device_id: str
+    # It is as Neutron makes such a port, and not as a server's port is.
+    fits_its_label: bool
+    signs: frozenset[Sign]
+    has_dns_record: bool
+
+    def passes(
+        self, explained: AbstractSet[Sign] = frozenset(), vouched: bool = False
+    ) -> bool:
+        """:param vouched: the caller has evidence of its own."""
+        return (self.fits_its_label or vouched) and self.signs <= explained
+
+
+_port, _binding = t.ports.c, t.bindings.c
+# Neutron gives gateway, SNAT, HA and floating IP ports to no project, which a
+# member cannot do.
+_IS_NEUTRONS = sa.func.coalesce(_port.project_id, '') == ''
+_IS_L3 = _port.device_owner.in_([*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY])
+_HAS_GATEWAY_ADDRESS = ports.has(
+    t.addresses.c.port_id,
+    sql.exists(
+        t.subnets,
+        t.subnets.c.id == t.addresses.c.subnet_id,
+        t.subnets.c.gateway_ip == t.addresses.c.ip_address,
+    ),
+)
+_IS_FILTERED = sa.or_(
+    ports.has(t.group_ports.c.port_id),
+    ports.has(
+        t.port_security.c.port_id,
+        t.port_security.c.port_security_enabled == sa.true(),
+    ),
+)
+# Some releases give a floating IP's port a project. No member sets a status.
+_IS_FLOATING_IPS = sa.and_(
+    _port.device_owner == terms.FLOATING_IP,
+    _port.status == 'N/A',
+    sql.exists(
+        t.external_networks,
+        t.external_networks.c.network_id == _port.network_id,
+    ),
+)
+FITS_ITS_LABEL = sa.or_(
+    _IS_NEUTRONS,
+    _IS_FLOATING_IPS,
+    sa.and_(
+        ~_IS_FILTERED,
+        sa.or_(
+            sa.and_(
+                _port.device_owner.in_(terms.INTERFACE_OWNERS),
+                _HAS_GATEWAY_ADDRESS,
+            ),
+            ports.IS_DHCP_AGENTS,
+        ),
+    ),
+)
+
+
+def _has_agent(agent_type: str, *conditions: sql.Condition) -> sql.Condition:
+    return sql.exists(
+        t.agents,
+        t.agents.c.host == _binding.host,
+        t.agents.c.agent_type == agent_type,
+        *conditions,
+    )
+
+
+# Only an admin or a service binds a port, so a host is evidence.
+_IS_OWNERS_HOST = sa.or_(
+    sa.and_(ports.IS_DHCP, _has_agent('DHCP agent')),
+    sa.and_(_IS_L3, _IS_NEUTRONS),
+    sa.and_(
+        _IS_L3,
+        # An agent in one of these modes runs beside servers.
+        _has_agent(
+            'L3 agent',
+            ~t.agents.c.configurations.like('%"dvr"%'),
+            ~t.agents.c.configurations.like('%"dvr_no_external"%'),
+        ),
+    ),
+)
+_SIGNS = {
+    Sign.BINDING: ports.has(
+        _binding.port_id, _binding.host != '', ~_IS_OWNERS_HOST
+    ),
+    # Under OVN and DVR, a router's ports are ACTIVE without a host.
+    Sign.STATUS: sa.and_(
+        _port.status == terms.ACTIVE,
+        ~_IS_L3,
+        ~ports.has(_binding.port_id, _IS_OWNERS_HOST),
+    ),
+    Sign.MIGRATING: ports.has(
+        _binding.port_id,
+        sa.or_(
+            _binding.status == terms.INACTIVE,
+            _binding.profile.like('%migrating_to%'),
+        ),
+    ),
+    Sign.BARE_METAL: ports.has(
+        _binding.port_id, _binding.vnic_type.in_(terms.BARE_METAL_VNICS)
+    ),
+    Sign.TRUNK: sa.or_(
+        ports.has(t.trunks.c.port_id), ports.has(t.subports.c.port_id)
+    ),
+    Sign.FLOATING_IP: ports.has(t.floating_ips.c.fixed_port_id),
+    Sign.PORT_FORWARDING: ports.has(
+        t.port_forwardings.c.internal_neutron_port_id
+    ),
+}
+_HAS_DNS_RECORD = ports.has(
+    t.port_dns.c.port_id, t.port_dns.c.current_dns_name != ''
+)
+
+
+def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
+    """All that the database shows; Nova adds SERVER or UNANSWERED."""
+    query = sql.select(
+        _port.id,
+        _port.device_id,
+        FITS_ITS_LABEL.label('fits'),
+        _HAS_DNS_RECORD.label('has_dns_record'),
+        *(test.label(sign.name) for sign, test in _SIGNS.items()),
+    )
+    found = {}
+    for ids in paging.batches(port_ids):
+        recorded = _recorded(db, ids)
+        for row in db.execute(query.where(_port.id.in_(ids))):
+            signs = {sign for sign in _SIGNS if getattr(row, sign.name)}
+            if servers := recorded.get(row.id):
+                is_same = servers == {row.device_id}
+                signs.add(Sign.RECORD if is_same else Sign.OTHER_SERVER)
+            found[row.id] = Facts(
+                row.device_id,
+                bool(row.fits),
+                frozenset(signs),
+                bool(row.has_dns_record),
+            )
+    return found
+
+
+def _recorded(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
+    if not schema.is_present(db):
+        return {}
+    return port_history.servers(db, port_ids)

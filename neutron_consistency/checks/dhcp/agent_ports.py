@@ -1,0 +1,183 @@
+"""A network has one DHCP port for each of its agents, and no other."""
+
+from __future__ import annotations
+
+import collections
+import datetime
+from typing import Iterator
+import uuid
+
+import sqlalchemy as sa
+
+from neutron_consistency.actions import ports as actions
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import constants
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+
+_NETWORKS_PER_PAGE = 500
+_SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
+IS_STRANDED = sa.and_(
+    ~ports.has(t.addresses.c.port_id),
+    ~sql.exists(
+        t.subnets, t.subnets.c.network_id == t.ports.c.network_id, _SERVES_DHCP
+    ),
+)
+
+
+def is_port_of(host: str, network_id: str, device_id: str) -> bool:
+    """By the agent's own rule; new releases append the segmentation id."""
+    host_id = uuid.uuid5(uuid.NAMESPACE_DNS, host.split('.')[0])
+    return device_id.startswith(f'dhcp{host_id}-{network_id}')
+
+
+def schedule(*columns: sql.Column) -> sql.Query:
+    return sql.select(t.dhcp_schedule.c.network_id, *columns).where(
+        t.agents.c.id == t.dhcp_schedule.c.dhcp_agent_id
+    )
+
+
+class StrandedPort(base.PortCheck):
+    """A DHCP port has a subnet to serve."""
+
+    name = 'dhcp-stranded-port'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in scan.ports(ports.IS_DHCP_AGENTS, IS_STRANDED):
+            yield self.port_finding(
+                scan,
+                port,
+                f'DHCP port {port.id} has no address, and its network '
+                f'{port.network_id} has no DHCP subnet.',
+                actions.DeletePort(port),
+            )
+
+
+class SurplusPort(base.PortCheck):
+    """A reserved DHCP port waits for an agent that needs it."""
+
+    name = 'dhcp-surplus-port'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in scan.ports(
+            ports.IS_DHCP, t.ports.c.device_id == terms.RESERVED_DHCP
+        ):
+            with scan.db.read() as db:
+                surplus = self._is_surplus(db, port)
+            if surplus:
+                yield self.port_finding(
+                    scan,
+                    port,
+                    f'DHCP port {port.id} is reserved, but each agent of '
+                    f'network {port.network_id} has its own port.',
+                    actions.DeletePort(port),
+                    repair_class=constants.APPROVAL,
+                )
+
+    def _is_surplus(self, db: sql.Connection, port: ports.Port) -> bool:
+        network_id = port.network_id
+        query = schedule(t.agents.c.host).where(
+            t.dhcp_schedule.c.network_id == network_id
+        )
+        hosts = [row.host for row in db.execute(query)]
+        siblings = ports.find(
+            db, ports.IS_DHCP, t.ports.c.network_id == network_id
+        )
+        owned = [
+            [p for p in siblings if is_port_of(host, network_id, p.device_id)]
+            for host in hosts
+        ]
+        if not owned or not all(owned):
+            return False
+        # On a routed network, it may wait for its own segment's agent.
+        served = {
+            a.subnet_id for own in owned for p in own for a in p.addresses
+        }
+        unserved = {a.subnet_id for a in port.addresses} - served
+        query = sql.select(t.subnets.c.id).where(
+            sa.and_(
+                t.subnets.c.network_id == network_id,
+                t.subnets.c.segment_id.isnot(None),
+            )
+        )
+        return not any(row.id in unserved for row in db.execute(query))
+
+
+class MissingPort(base.Check):
+    """A live agent has a port on each network that it serves."""
+
+    name = 'dhcp-missing-port'
+    resource_type = 'network'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        query = self._serving_agents(scan)
+        key = t.dhcp_schedule.c.network_id
+        for page in scan.pages(key, _NETWORKS_PER_PAGE):
+            with scan.db.read() as db:
+                agents = db.execute(query.where(page)).fetchall()
+                devices = self._devices(db, {a.network_id for a in agents})
+            for agent in agents:
+                if not any(
+                    is_port_of(agent.host, agent.network_id, device_id)
+                    for device_id in devices[agent.network_id]
+                ):
+                    yield self._report(agent)
+
+    def _serving_agents(self, scan: base.Scan) -> sql.Query:
+        down_time = datetime.timedelta(seconds=scan.conf.agent_down_time)
+        reachable = sa.or_(
+            t.subnets.c.segment_id.is_(None),
+            sql.exists(
+                t.segment_hosts,
+                t.segment_hosts.c.segment_id == t.subnets.c.segment_id,
+                t.segment_hosts.c.host == t.agents.c.host,
+            ),
+        )
+        return schedule(
+            t.agents.c.id,
+            t.agents.c.host,
+            t.networks.c.name,
+            t.networks.c.project_id,
+        ).where(
+            sa.and_(
+                t.networks.c.id == t.dhcp_schedule.c.network_id,
+                t.networks.c.admin_state_up == sa.true(),
+                t.agents.c.admin_state_up == sa.true(),
+                t.agents.c.heartbeat_timestamp > scan.db.now() - down_time,
+                sql.exists(
+                    t.subnets,
+                    t.subnets.c.network_id == t.networks.c.id,
+                    _SERVES_DHCP,
+                    reachable,
+                ),
+            )
+        )
+
+    def _devices(
+        self, db: sql.Connection, network_ids: set[str]
+    ) -> dict[str, list[str]]:
+        query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
+            sa.and_(ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
+        )
+        devices = collections.defaultdict(list)
+        for network_id, device_id in db.execute(query):
+            devices[network_id].append(device_id)
+        return devices
+
+    def _report(self, agent: sql.Row) -> finding.Finding:
+        ids = f'{agent.id} {agent.network_id}'
+        return self.finding(
+            (agent.network_id, agent.id),
+            f'The DHCP agent on {agent.host} serves '
+            f'{text.named("network", agent.network_id, agent.name)} but has '
+            'no port there, so its address may go to someone else. Run '
+            f'"openstack network agent remove network --dhcp {ids}", then '
+            f'"openstack network agent add network --dhcp {ids}".',
+            resource_id=agent.network_id,
+            project_id=agent.project_id,
+            network_id=agent.network_id,
+        )

@@ -1,0 +1,109 @@
+"""A check states one invariant, and yields a finding wherever it breaks."""
+
+from __future__ import annotations
+
+import abc
+from typing import ClassVar, Iterator
+
+from neutron_consistency.actions import base as actions_base
+from neutron_consistency.actions import port_gate
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import scan as scan_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import text
+from neutron_consistency.db.neutron import ports
+
+Scan = scan_module.Scan
+
+
+class Check(abc.ABC):
+    # Printed and stored, so it may never change.
+    name: str
+    # What its findings concern: port, router, subnet, host, project...
+    resource_type: ClassVar[str]
+    # The authorities without which it is skipped.
+    asks: ClassVar[tuple[str, ...]] = ()
+    # The signs of life that its own evidence accounts for.
+    explains: ClassVar[frozenset[port_gate.Sign]] = frozenset()
+
+    @abc.abstractmethod
+    def find(self, scan: Scan) -> Iterator[finding.Finding]:
+        """May yield findings beyond the scan's scope; they are dropped.
+
+        Just before a repair it runs again, with the finding's network, port
+        and resource as the scope.
+
+        :raises NotApplicable: with the reason.
+        :raises Unknown: then none of its findings is closed or repaired.
+        """
+
+    def finding(
+        self,
+        identity: tuple[object, ...],
+        detail: str,
+        *actions: actions_base.Action,
+        resource_id: str | None,
+        repair_class: str = constants.SAFE,
+        must_choose: bool = False,
+        revision: int | str | None = None,
+        project_id: str | None = None,
+        network_id: str | None = None,
+        subnet_id: str | None = None,
+        port_id: str | None = None,
+        ip_address: str | None = None,
+    ) -> finding.Finding:
+        """Build a finding; with no action, it is advice.
+
+        :param identity: exactly what is at fault; never a reusable name.
+        :param revision: a short value that changes when the evidence does.
+        """
+        return finding.Finding(
+            finding.derive_id(self.name, *identity),
+            self.name,
+            repair_class if actions else constants.NONE,
+            text.printable(detail),
+            self.resource_type,
+            resource_id and text.printable(resource_id)[:255],
+            actions,
+            must_choose,
+            revision,
+            project_id=project_id or None,
+            network_id=network_id,
+            subnet_id=subnet_id,
+            port_id=port_id,
+            ip_address=ip_address,
+        )
+
+
+class PortCheck(Check):
+    resource_type = 'port'
+
+    def port_finding(
+        self,
+        scan: Scan,
+        port: ports.Port,
+        detail: str,
+        *actions: actions_base.Action,
+        identity: tuple[object, ...] = (),
+        repair_class: str = constants.SAFE,
+        must_choose: bool = False,
+        vouched: bool = False,
+    ) -> finding.Finding:
+        """:param vouched: as in Finding."""
+        # Of several addresses, show one in the subnet that was asked about.
+        addresses = sorted(
+            port.addresses, key=lambda a: a.subnet_id != scan.scope.subnet_id
+        )
+        return self.finding(
+            (port.id, *identity),
+            detail,
+            *actions,
+            resource_id=port.id,
+            repair_class=repair_class,
+            must_choose=must_choose,
+            revision=port.revision,
+            project_id=port.project_id,
+            network_id=port.network_id,
+            port_id=port.id,
+            **(addresses[0]._asdict() if addresses else {}),
+        )._replace(vouched=vouched)

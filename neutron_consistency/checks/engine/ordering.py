@@ -1,0 +1,51 @@
+"""The order in which findings are shown: 10.0.0.9 before 10.0.0.10."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import socket
+
+from neutron_consistency.checks.engine import finding as finding_module
+
+_DIGITS = re.compile(r'\d+')
+
+
+def packed(address: str | None) -> bytes:
+    """Bytes that compare as addresses do, with IPv4 first; empty if none."""
+    version, family = (
+        (b'6', socket.AF_INET6)
+        if address and ':' in address
+        else (b'4', socket.AF_INET)
+    )
+    try:
+        return version + socket.inet_pton(family, address or '')
+    except (OSError, ValueError):
+        return b''
+
+
+def key(finding: finding_module.Finding) -> tuple[str, str, bytes, str]:
+    """Within one check. A subnet's findings stay together."""
+    resource = finding.resource_id or ''
+    if not finding.ip_address:  # it may be a VLAN id
+        resource = _DIGITS.sub(lambda digits: digits[0].zfill(10), resource)
+    return (
+        finding.network_id or '',
+        finding.subnet_id or '',
+        packed(finding.ip_address),
+        resource,
+    )
+
+
+def sort(findings: list[finding_module.Finding]) -> None:
+    """By key(), one network at a time: all the keys would take much memory."""
+    findings.sort(key=_network)
+    start = 0
+    for _, group in itertools.groupby(list(findings), _network):
+        ordered = sorted(group, key=key)
+        findings[start : start + len(ordered)] = ordered
+        start += len(ordered)
+
+
+def _network(finding: finding_module.Finding) -> str:
+    return finding.network_id or ''

@@ -1,0 +1,83 @@
+"""One look at a cloud, shared by the checks that take part in it."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Hashable, Iterator, TypeVar
+
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+
+T = TypeVar('T')
+
+_PORTS_PER_PAGE = 10000
+
+
+class Scan:
+    # Whether its pages have only a few resources, whatever its scope.
+    is_narrow = False
+
+    def __init__(
+        self, cloud: cloud_module.Cloud, scope: finding.Scope
+    ) -> None:
+        self.conf, self.db, self.scope = cloud.conf, cloud.db, scope
+        # Call prove() before you take an authority's "no" for an answer.
+        self.authority = cloud.authority
+        self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        # Of the check that is running: it did run, but the operator should
+        # know something.
+        self.warning: str | None = None
+        self._known: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, look_up: Callable[[], T]) -> T:
+        """Share an answer, or the lack of one, among the checks."""
+        if key not in self._known:
+            try:
+                self._known[key] = look_up()
+            except exceptions.Unknown as error:
+                self._known[key] = error
+        if isinstance(self._known[key], exceptions.Unknown):
+            raise self._known[key]
+        return self._known[key]
+
+    def require(self, name: str) -> None:
+        """:raises NotApplicable: if that authority has no credentials."""
+        authority = self.authority(name)
+        if not authority.is_configured:
+            raise exceptions.NotApplicable(
+                f'[{authority.group}] has no credentials'
+            )
+
+    def prove(self, name: str) -> None:
+        """:raises Unknown: unless that authority shows us everything."""
+        self.require(name)
+        self.once(('authority', name), self.authority(name).prove_privilege)
+
+    def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
+        """Conditions that each select about `size` values of a column."""
+        bounds = self.once(
+            (str(key), size), lambda: paging.boundaries(self.db, key, size)
+        )
+        pages = paging.ranges(key, bounds)
+        for done, page in enumerate(pages):
+            self.on_progress(done, len(pages))
+            yield page
+
+    def port_pages(self) -> Iterator[sql.Condition]:
+        if self.scope.port_id:
+            yield t.ports.c.id == self.scope.port_id
+        elif self.scope.network_id:
+            yield t.ports.c.network_id == self.scope.network_id
+        else:
+            yield from self.pages(t.ports.c.id, _PORTS_PER_PAGE)
+
+    def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
+        """No transaction is open while the caller has a port."""
+        for page in self.port_pages():
+            with self.db.read() as db:
+                found = ports.find(db, page, *conditions)
+            yield from found

@@ -1,0 +1,1 @@
+"""Checks of IPAM's tables against Neutron's own."""

@@ -1,0 +1,108 @@
+"""No two ports of a network have one address.
+
+The database keeps an address's text unique in its subnet. That leaves subnets
+that overlap, and IPv6 addresses that are spelt in two ways.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+from typing import Iterator
+
+import netaddr
+import sqlalchemy as sa
+
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import tables as t
+
+_ADDRESSES_PER_PAGE = 20000
+_addresses = sa.table(
+    t.addresses.name,
+    *map(sa.column, ('ip_address', 'subnet_id', 'network_id', 'port_id')),
+)
+_PLACE = (_addresses.c.ip_address, _addresses.c.network_id)
+
+
+class DuplicateAddress(base.Check):
+    name = 'ipam-duplicate-address'
+    resource_type = 'network'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for (address, network_id), spellings in self._suspects(scan).items():
+            query = sql.select(_addresses.c.port_id, t.subnets.c.id).where(
+                sa.and_(
+                    _addresses.c.ip_address.in_([address, *spellings]),
+                    _addresses.c.network_id == network_id,
+                    _addresses.c.port_id.isnot(None),
+                    t.subnets.c.id == _addresses.c.subnet_id,
+                    t.subnets.c.cidr != terms.NO_PREFIX_YET,
+                )
+            )
+            with scan.db.read() as db:
+                holders = {row.port_id: row.id for row in db.execute(query)}
+                network = rows.get(db, t.networks, id=network_id)
+            if network and len(holders) > 1:
+                yield self._report(scan, network, address, holders)
+
+    def _suspects(self, scan: base.Scan) -> dict[tuple[str, str], set[str]]:
+        """For an address and a network, the spellings to look for."""
+        repeated = (
+            sql.select(*_PLACE).group_by(*_PLACE).having(sa.func.count() > 1)
+        )
+        ipv6 = sql.select(*_PLACE).where(_addresses.c.ip_address.like('%:%'))
+        suspects = collections.defaultdict(set)
+        for page in self._pages(scan):
+            for spelling, network_id in scan.db.fetch(repeated.where(page)):
+                suspects[_as_neutron(spelling), network_id].add(spelling)
+            for spelling, network_id in scan.db.fetch(ipv6.where(page)):
+                if (address := _as_neutron(spelling)) != spelling:
+                    suspects[address, network_id].add(spelling)
+        return suspects
+
+    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
+        if scan.scope.network_id:
+            yield _addresses.c.network_id == scan.scope.network_id
+        else:
+            yield from scan.pages(_addresses.c.ip_address, _ADDRESSES_PER_PAGE)
+
+    def _report(
+        self,
+        scan: base.Scan,
+        network: sql.Row,
+        address: str,
+        holders: dict[str, str],
+    ) -> finding.Finding:
+        port_ids, subnet_ids = sorted(holders), sorted(set(holders.values()))
+        asked = scan.scope.subnet_id
+        return self.finding(
+            (network.id, address),
+            text.sentences(
+                f'Ports {" and ".join(port_ids)} have the same address, '
+                f'{address}, on '
+                f'{text.named("network", network.id, network.name)}.',
+                f'Subnets {" and ".join(subnet_ids)} overlap.'
+                if len(subnet_ids) > 1
+                else None,
+                'Keep it on one port, and give the rest another address with '
+                '"openstack port set --no-fixed-ip --fixed-ip subnet=SUBNET '
+                'PORT".',
+            ),
+            resource_id=network.id,
+            revision=finding.derive_id(*port_ids),
+            project_id=network.project_id,
+            network_id=network.id,
+            subnet_id=asked if asked in subnet_ids else subnet_ids[0],
+            ip_address=address,
+        )
+
+
+def _as_neutron(address: str) -> str:
+    with contextlib.suppress(netaddr.AddrFormatError, ValueError):
+        return str(netaddr.IPAddress(address))
+    return address

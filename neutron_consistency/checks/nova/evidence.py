@@ -1,0 +1,106 @@
+"""What the checks of servers' ports may rely on.
+
+Any member can set any device_id and owner, and any client can send a global
+request id. So only our own record of who did what says that a port is Nova's.
+"""
+
+from __future__ import annotations
+
+import datetime
+from typing import NamedTuple
+
+from neutron_consistency.actions import port_gate
+from neutron_consistency.checks.engine import base
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.own import port_history
+from neutron_consistency.db.own import port_origins
+from neutron_consistency.db.own import schema
+
+NO_RECORD = 'There is no record that Nova created or claimed the port.'
+
+# Every server's port has these signs of life, and these checks ask Nova.
+OF_ANY_SERVER = frozenset(
+    {
+        port_gate.Sign.RECORD,
+        port_gate.Sign.SERVER,
+        port_gate.Sign.BINDING,
+        port_gate.Sign.STATUS,
+    }
+)
+
+
+class ServerPortCheck(base.PortCheck):
+    asks = ('nova',)
+    explains = OF_ANY_SERVER
+
+
+class History(NamedTuple):
+    nova_born: bool = False
+    supplied: bool = False  # the user's port, which Nova only claimed
+    claimed: bool = False
+    request_id: str | None = None  # of its birth
+    born_at: datetime.datetime | None = None
+    first_host: str | None = None
+    bound_at: datetime.datetime | None = None
+    claimed_at_birth: bool = False  # by Nova, in the request that made it
+
+
+def has_tables(scan: base.Scan) -> bool:
+    def look() -> bool:
+        with scan.db.read() as db:
+            return schema.is_present(db)
+
+    return scan.once('schema', look)
+
+
+def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
+    if has_tables(scan) and not scan.scope.port_id:
+        with scan.db.read() as db:
+            if port_origins.recognises_nova(db) is False:
+                scan.warning = port_origins.NOT_RECOGNISED
+
+
+def history(scan: base.Scan, port: ports.Port) -> History:
+    """Empty for a port from before the plugin."""
+    return histories(scan, [port])[0]
+
+
+def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
+    if not has_tables(scan):
+        return [History()] * len(batch)
+    with scan.db.read() as db:
+        events = port_history.events(db, [port.id for port in batch])
+    return [interpret(events[port.id], port.device_id) for port in batch]
+
+
+def interpret(events: list[sql.Row], device_id: str) -> History:
+    # What came before the port was last handed to a device no longer counts.
+    starts = (port_history.BORN, port_history.SUPPLIED)
+    for index, event in reversed(list(enumerate(events))):
+        if event.kind in starts:
+            events = events[index:]
+            break
+    if not events or any(event.device_id != device_id for event in events):
+        return History()
+
+    first = events[0]
+    claim = next((e for e in events if e.kind == port_history.CLAIMED), None)
+    binding = next((e for e in events if e.host), None)
+    born = first.kind == port_history.BORN
+    claimed_by_its_maker = bool(
+        claim
+        and claim.by_nova
+        and claim.request_id
+        and claim.request_id == first.request_id
+    )
+    return History(
+        nova_born=born and (first.by_nova or claimed_by_its_maker),
+        supplied=first.kind == port_history.SUPPLIED and first.by_nova,
+        claimed=bool(claim) or not born,
+        request_id=first.request_id if born else None,
+        born_at=first.created_at if born else None,
+        first_host=binding.host if binding else None,
+        bound_at=binding.created_at if binding else None,
+        claimed_at_birth=claimed_by_its_maker,
+    )

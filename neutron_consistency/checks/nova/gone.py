@@ -1,0 +1,129 @@
+"""A server's port goes, or is unbound, when the server does.
+
+A 404 proves nothing: a running server without its instance mapping gives one,
+as do archived servers and other regions'. Only Nova's deleted list does.
+"""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from neutron_consistency.actions import ports as actions
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.nova import evidence
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
+from neutron_consistency.db.neutron import tables as t
+
+_NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
+# To ask for each of so many is quicker than to list a large cloud's.
+_FEW_SERVERS = 100
+
+
+def _missing_servers(scan: base.Scan) -> dict[str, bool]:
+    """The servers that give a 404, and whether each is known as deleted."""
+    # Claims before owners: a server is older than its ports, so each of
+    # these must be in any list that is read from now on.
+    suspects: set[str] = set()
+    query = sql.select(t.ports.c.device_id).where(_NAMES_A_SERVER).distinct()
+    for page in scan.port_pages():
+        suspects.update(row[0] for row in scan.db.fetch(query.where(page)))
+
+    scan.prove('nova')
+    nova = scan.authority('nova')
+    are_few = scan.is_narrow and len(suspects) <= _FEW_SERVERS
+    listed = not (scan.scope.port_id or are_few)
+    if listed and suspects:
+        suspects.difference_update(nova.server_ids())
+
+    missing = {}
+    for done, server_id in enumerate(sorted(suspects)):
+        scan.on_progress(done, len(suspects))
+        if not text.is_uuid(server_id):  # it is about to go into a URL
+            continue
+        server = nova.server(server_id)
+        if not server:
+            missing[server_id] = nova.is_deleted(server_id)
+        elif listed and server.status not in ('SOFT_DELETED', 'DELETED'):
+            raise exceptions.Unknown(
+                f"Nova's list of servers is short: it lacks {server_id}, "
+                'which exists.'
+            )
+    if not all(missing.values()):
+        # Once its cell is down, a deleted server looks like an archived one.
+        nova.require_cells()
+    return missing
+
+
+def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
+    missing = scan.once('missing servers', lambda: _missing_servers(scan))
+    server_ids = (id for id, known in missing.items() if known == deleted)
+    only = [t.ports.c.id == scan.scope.port_id] if scan.scope.port_id else []
+    for batch in paging.batches(server_ids):
+        with scan.db.read() as db:
+            found = ports.find(
+                db, t.ports.c.device_id.in_(batch), _NAMES_A_SERVER, *only
+            )
+        yield from found
+
+
+class DeletedServer(evidence.ServerPortCheck):
+    name = 'port-deleted-server'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        evidence.warn_if_nova_is_unrecognised(scan)
+        for port in _orphans(scan, deleted=True):
+            history = evidence.history(scan, port)
+            delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
+            offers: tuple[actions.PortAction, ...]
+            if history.nova_born:
+                origin, offers = 'Nova created the port.', (delete,)
+            elif history.supplied:
+                origin, offers = 'A user supplied the port.', (unbind,)
+            else:
+                origin, offers = evidence.NO_RECORD, (unbind, delete)
+            safe = history.nova_born or history.supplied
+            yield self.port_finding(
+                scan,
+                port,
+                text.sentences(
+                    f'Port {port.id} belongs to server {port.device_id}, '
+                    'which Nova lists as deleted.',
+                    origin,
+                ),
+                *offers,
+                repair_class=constants.SAFE if safe else constants.APPROVAL,
+                vouched=safe,
+            )
+
+
+class UnknownServer(evidence.ServerPortCheck):
+    name = 'port-unknown-server'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for port in _orphans(scan, deleted=False):
+            history = evidence.history(scan, port)
+            if not (port.device_owner or history.nova_born):
+                continue  # nothing says that its device is a server
+            yield self.port_finding(
+                scan,
+                port,
+                text.sentences(
+                    f'Port {port.id} belongs to server {port.device_id}, for '
+                    'which Nova answers 404 but lists no deletion. It may '
+                    'have been archived, or it may still run: without its '
+                    'instance mapping, or in another region.',
+                    'Nova created the port.' if history.nova_born else None,
+                    'A user supplied the port.' if history.supplied else None,
+                ),
+                actions.UnbindPort(port),
+                actions.DeletePort(port),
+                repair_class=constants.APPROVAL,
+                must_choose=True,
+            )

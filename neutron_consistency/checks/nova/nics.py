@@ -1,0 +1,178 @@
+"""What tells a server's NICs from the ports that its own build left over.
+
+Two ports on one network prove nothing: two NICs share network and request id.
+Nor does a host mismatch: Ironic always has one, and so has the end of an
+evacuation.
+"""
+
+from __future__ import annotations
+
+import collections
+import datetime
+from typing import Callable, Iterator, NamedTuple
+
+from neutron_consistency.actions import ports as actions
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.nova import evidence
+from neutron_consistency.clients import nova
+from neutron_consistency.common import constants
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import labels
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
+from neutron_consistency.db.neutron import tables as t
+
+SIBLING = t.ports.alias('other')
+
+
+class Nic(NamedTuple):
+    port: ports.Port
+    host: str
+    history: evidence.History
+
+
+def nic_of(scan: base.Scan, port: ports.Port) -> Nic:
+    return _nics(scan, [port])[0]
+
+
+def _nics(scan: base.Scan, found: list[ports.Port]) -> list[Nic]:
+    nics = []
+    for batch in paging.batches(found):
+        with scan.db.read() as db:
+            hosts = labels.port_hosts(db, [port.id for port in batch])
+        nics += [
+            Nic(port, hosts.get(port.id, ''), history)
+            for port, history in zip(batch, evidence.histories(scan, batch))
+        ]
+    return nics
+
+
+def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
+    """The server's other claimed ports on the same network."""
+    with scan.db.read() as db:
+        found = ports.find(
+            db,
+            t.ports.c.device_id == port.device_id,
+            t.ports.c.network_id == port.network_id,
+            t.ports.c.id != port.id,
+            server_ports.MAY_BE_CLAIMED,
+        )
+    return _nics(scan, found)
+
+
+def _with_siblings(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
+    """In batches: a healthy cloud can have many such servers."""
+    claimed = server_ports.MAY_BE_CLAIMED
+    for batch in paging.batches(scan.ports(claimed, has_sibling())):
+        server_ids = sorted({port.device_id for port in batch})
+        with scan.db.read() as db:
+            found = ports.find(
+                db, t.ports.c.device_id.in_(server_ids), claimed
+            )
+        groups: dict[tuple[str, str], dict[str, Nic]]
+        groups = collections.defaultdict(dict)
+        for nic in _nics(scan, found):
+            groups[nic.port.device_id, nic.port.network_id][nic.port.id] = nic
+        for port in batch:
+            group = dict(groups[port.device_id, port.network_id])
+            if port.id in group:  # it may have changed since the first read
+                yield group.pop(port.id), list(group.values())
+
+
+def has_sibling(*conditions: sql.Condition) -> sql.Condition:
+    return sql.exists(
+        SIBLING,
+        SIBLING.c.id != t.ports.c.id,
+        SIBLING.c.device_id == t.ports.c.device_id,
+        SIBLING.c.network_id == t.ports.c.network_id,
+        SIBLING.c.device_owner.like(f'{terms.OF_NOVA}%'),
+        *conditions,
+    )
+
+
+def settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
+    """None too for a member's port that names someone else's server."""
+    if not server_ports.names_a_server(port.device_owner, port.device_id):
+        return None
+    server = scan.authority('nova').server(port.device_id)
+    if server and server.is_settled and server.project_id == port.project_id:
+        return server
+    return None
+
+
+def replaces(
+    later: Nic, earlier: Nic, moment: datetime.datetime | None
+) -> bool:
+    """Whether Nova made `later` after that moment, for the same request."""
+    return bool(
+        earlier.history.nova_born
+        and later.history.nova_born
+        and earlier.history.request_id
+        and earlier.history.request_id == later.history.request_id
+        and moment
+        and later.history.born_at
+        and moment < later.history.born_at
+    )
+
+
+def adopted(
+    check: base.PortCheck,
+    scan: base.Scan,
+    why: Callable[[Nic, Nic], str | None],
+) -> Iterator[finding.Finding]:
+    """Leftovers that Nova has since bound to their server's host.
+
+    Its heal task does that to any port that names the server, and so does a
+    migration. Then only our record tells such a port from a NIC.
+
+    :param why: from a port and its sibling, what shows that it is left over.
+    """
+    if not evidence.has_tables(scan):
+        return
+    for nic, siblings in _with_siblings(scan):
+        if not nic.history.nova_born:
+            continue
+        port = nic.port
+        reasons = (why(nic, sibling) for sibling in siblings)
+        reason = next(filter(None, reasons), None)
+        server = settled_server(scan, port) if reason else None
+        if server and nic.host == server.host:
+            yield check.port_finding(
+                scan,
+                port,
+                f'Port {port.id} of server {server.id} {reason} Nova has '
+                "since bound it to the server's host.",
+                actions.DeletePort(port),
+                repair_class=constants.APPROVAL,
+            ).warning(
+                'the server may have it as a NIC by now, and the repair would '
+                'unplug that'
+            )
+
+
+def order(nic: Nic, proven: bool) -> str:
+    if proven:
+        return 'Nova created both for the same request, this one first.'
+    if nic.history.nova_born:
+        return 'Nova created the port; no record shows that it was replaced.'
+    return evidence.NO_RECORD
+
+
+def may_be_plugged(
+    server: nova.Server, port: ports.Port, successor: ports.Port
+) -> str | None:
+    """Nova shows a MAC only with an address, from a cache that it can lose."""
+    if port.mac_address.lower() in server.macs:
+        return (
+            "the server has this port's MAC among its addresses, so the "
+            'repair unplugs a NIC'
+        )
+    if not port.addresses or successor.mac_address.lower() not in server.macs:
+        return (
+            "the server's addresses do not show which NICs it has, so the "
+            'repair may unplug one'
+        )
+    return None

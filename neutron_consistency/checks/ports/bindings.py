@@ -1,0 +1,147 @@
+"""A port has one binding, and binding levels only where it is bound."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency.actions import bindings as actions
+from neutron_consistency.actions import port_gate
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.nova import evidence as nova_evidence
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import server_ports
+from neutron_consistency.db.neutron import tables as t
+
+_IS_ORPHAN = ~actions.is_bound_on(t.levels.c.port_id, t.levels.c.host)
+
+
+class StaleInactive(base.PortCheck):
+    """An inactive binding lasts only as long as a migration."""
+
+    name = 'binding-stale-inactive'
+    explains = nova_evidence.OF_ANY_SERVER | {port_gate.Sign.MIGRATING}
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_ml2(scan.conf)
+        inactive = t.bindings.c.status == terms.INACTIVE
+        failure = None
+        for port in scan.ports(ports.has(t.bindings.c.port_id, inactive)):
+            with scan.db.read() as db:
+                bindings = ports.bindings(db, port.id)
+            active = ports.active_host(bindings)
+            try:
+                settled = not failure and self._is_settled(scan, port, active)
+            except exceptions.Unknown as error:
+                failure, settled = error, False  # the rows are still a fact
+            has_active = any(b.status == terms.ACTIVE for b in bindings)
+            for binding in bindings:
+                if binding.status == terms.INACTIVE:
+                    yield self._report(
+                        scan, port, binding.host, has_active, settled
+                    )
+        if failure:
+            raise failure
+
+    def _is_settled(
+        self, scan: base.Scan, port: ports.Port, host: str
+    ) -> bool:
+        nova = scan.authority('nova')
+        if not (
+            port.device_owner
+            and server_ports.names_a_server(port.device_owner, port.device_id)
+            and nova.is_configured
+        ):
+            return False
+        scan.prove('nova')
+        server = nova.server(port.device_id)
+        return bool(
+            server
+            and server.is_settled
+            and server.host == host
+            # Its device_id may name another server than the one that has it.
+            and port.mac_address.lower() in server.macs
+            and all(nova.migrations(server.id))
+            # A migration may have begun, or the cell gone down, meanwhile.
+            and nova.server(server.id) == server
+        )
+
+    def _report(
+        self,
+        scan: base.Scan,
+        port: ports.Port,
+        host: str,
+        has_active: bool,
+        settled: bool,
+    ) -> finding.Finding:
+        offers = [actions.DeleteInactiveBinding(port.id, host, port.revision)]
+        if not has_active:
+            offers = []
+            evidence = (
+                'It has no active one, so this may be where it runs: ask Nova.'
+            )
+        elif settled:
+            evidence = (
+                f'Nova shows server {port.device_id} settled on the active '
+                "binding's host, with no migration under way."
+            )
+        else:
+            evidence = 'Make sure that no migration is in flight.'
+        return self.port_finding(
+            scan,
+            port,
+            f'Port {port.id} has an inactive binding on {host}. {evidence}',
+            *offers,
+            identity=(host,),
+            repair_class=constants.SAFE if settled else constants.APPROVAL,
+            vouched=settled,
+        )
+
+
+class OrphanLevel(base.PortCheck):
+    """Binding levels belong to a binding, ordinary or distributed."""
+
+    name = 'binding-orphan-level'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_ml2(scan.conf)
+        for port in scan.ports(ports.has(t.levels.c.port_id, _IS_ORPHAN)):
+            hosts = sql.select(t.levels.c.host).where(
+                sa.and_(t.levels.c.port_id == port.id, _IS_ORPHAN)
+            )
+            for (host,) in scan.db.fetch(hosts.distinct()):
+                yield self.port_finding(
+                    scan,
+                    port,
+                    f'Port {port.id} has binding levels on {host}, but no '
+                    'binding there.',
+                    actions.RemoveLevels(port.id, host),
+                    identity=(host,),
+                )
+
+
+class Missing(base.PortCheck):
+    """Every port has a binding, if only an unbound one."""
+
+    name = 'binding-missing'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        deployment.require_ml2(scan.conf)
+        for port in scan.ports(
+            ~ports.has(t.bindings.c.port_id),
+            ~ports.has(t.distributed_bindings.c.port_id),
+        ):
+            yield self.port_finding(
+                scan,
+                port,
+                f'Port {port.id} has no binding, so it cannot be updated, '
+                'nor in some releases deleted.',
+                actions.RestoreBinding(port.id, port.revision),
+            )

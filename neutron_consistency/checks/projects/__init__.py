@@ -1,0 +1,1 @@
+"""Checks of projects and their quotas."""

@@ -1,0 +1,1 @@
+"""Checks of routers, floating IPs and their ports."""

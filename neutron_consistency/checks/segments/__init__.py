@@ -1,0 +1,1 @@
+"""Checks of segments, and of the hosts that reach them."""

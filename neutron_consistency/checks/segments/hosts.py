@@ -1,0 +1,167 @@
+"""A host that is mapped to a segment, or ends a tunnel, has an agent."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import json
+from typing import AbstractSet, Iterator
+
+import sqlalchemy as sa
+
+from neutron_consistency.actions import base as actions_base
+from neutron_consistency.actions import hosts as actions
+from neutron_consistency.actions import port_gate
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import constants
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import host_rows
+from neutron_consistency.db.neutron import tables as t
+
+_ROWS_PER_PAGE = 10000
+_AGENTS_PER_PAGE = 1000
+
+
+def _agents(scan: base.Scan, column: sql.Column) -> Iterator[str]:
+    for page in scan.pages(t.agents.c.id, _AGENTS_PER_PAGE):
+        for row in scan.db.fetch(sql.select(column).where(page)):
+            yield row[0]
+
+
+def _without_agent(scan: base.Scan, hosts: AbstractSet[str]) -> set[str]:
+    known = {host.lower() for host in _agents(scan, t.agents.c.host)}
+    return {
+        host
+        for host in hosts
+        if host.lower() not in known and scan.scope.resource_id in (None, host)
+    }
+
+
+def _users_ports(scan: base.Scan) -> dict[str, int]:
+    """How many ports are bound to each host, apart from Neutron's own."""
+    is_labelled = t.ports.c.device_owner.like(f'{terms.OF_NEUTRON}%')
+    query = (
+        sql.select(t.bindings.c.host, sa.func.count())
+        .where(t.bindings.c.port_id == t.ports.c.id)
+        .where(~sa.and_(is_labelled, port_gate.FITS_ITS_LABEL))
+        .group_by(t.bindings.c.host)
+    )
+    if scan.scope.resource_id:
+        host = sa.func.lower(t.bindings.c.host)
+        query = query.where(host == scan.scope.resource_id.lower())
+    counts: dict[str, int] = collections.Counter()
+    for page in scan.pages(t.bindings.c.port_id, _ROWS_PER_PAGE):
+        for name, count in scan.db.fetch(query.where(page)):
+            counts[name.lower()] += count
+    return counts
+
+
+class _HostCheck(base.Check):
+    resource_type = 'host'
+
+    def _applies(self, scan: base.Scan) -> bool:
+        deployment.require_agent_on_every_host(scan.conf)
+        # A host's findings are of no project and no network.
+        return scan.scope._replace(resource_id=None).is_everything
+
+    def _report(
+        self,
+        scan: base.Scan,
+        host: str,
+        what: str,
+        evidence: object,
+        removal: actions_base.Action,
+    ) -> finding.Finding:
+        bound = scan.once('ports by host', lambda: _users_ports(scan))
+        count = bound[host.lower()]
+        return self.finding(
+            (host,),
+            text.sentences(
+                f'Host {host} has no agent, but {what}.',
+                f'{count} port(s) are still bound to it, so it may be in use. '
+                'Start its agent, or move or delete those ports first.'
+                if count
+                else None,
+            ),
+            *([] if count else [removal]),
+            resource_id=host,
+            repair_class=constants.APPROVAL,
+            revision=finding.derive_id(evidence),
+        )
+
+
+class StaleSegmentMapping(_HostCheck):
+    name = 'host-stale-segment-mapping'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        if not self._applies(scan):
+            return
+        mapping = t.segment_hosts.c
+        mapped = self._hosts(scan)
+        segments = collections.defaultdict(list)
+        for hosts in paging.batches(_without_agent(scan, mapped)):
+            query = sql.select(*mapping).where(mapping.host.in_(hosts))
+            for page in scan.pages(mapping.segment_id, _ROWS_PER_PAGE):
+                for row in scan.db.fetch(query.where(page)):
+                    segments[row.host].append(row.segment_id)
+        for host, ids in sorted(segments.items()):
+            ids.sort()
+            yield self._report(
+                scan,
+                host,
+                f'is still mapped to {len(ids)} segment(s), such as {ids[0]}',
+                ids,
+                actions.RemoveSegmentMappings(host, ids),
+            )
+
+    def _hosts(self, scan: base.Scan) -> set[str]:
+        if scan.scope.resource_id:
+            return {scan.scope.resource_id}
+        query = sql.select(t.segment_hosts.c.host).distinct()
+        pages = scan.pages(t.segment_hosts.c.segment_id, _ROWS_PER_PAGE)
+        return {r.host for p in pages for r in scan.db.fetch(query.where(p))}
+
+
+class StaleTunnelEndpoint(_HostCheck):
+    name = 'host-stale-tunnel-endpoint'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        if not self._applies(scan):
+            return
+        endpoints: dict[str, dict[str, str]] = collections.defaultdict(dict)
+        for kind, table in host_rows.ENDPOINTS.items():
+            # The oldest agents did not say which host they were.
+            query = sql.select(*table.c).where(table.c.host != '')
+            for page in scan.pages(table.c.ip_address, _ROWS_PER_PAGE):
+                for row in scan.db.fetch(query.where(page)):
+                    endpoints[row.host][kind] = row.ip_address
+        stale = _without_agent(scan, endpoints.keys())
+        # After a host is renamed, its agent still ends tunnels there.
+        in_use = set(_tunnel_addresses(scan)) if stale else set()
+        for host in sorted(stale):
+            unused = {
+                kind: address
+                for kind, address in endpoints[host].items()
+                if address not in in_use
+            }
+            if unused:
+                listed = ', '.join(f'{k} {a}' for k, a in unused.items())
+                yield self._report(
+                    scan,
+                    host,
+                    f'other hosts are still told to open tunnels to it '
+                    f'({listed})',
+                    unused,
+                    actions.RemoveTunnelEndpoints(host, unused),
+                )
+
+
+def _tunnel_addresses(scan: base.Scan) -> Iterator[str]:
+    for configurations in _agents(scan, t.agents.c.configurations):
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            yield str(json.loads(configurations)['tunneling_ip'])

@@ -1,0 +1,1 @@
+"""Words, errors and text that every layer uses."""

@@ -1,0 +1,157 @@
+"""Text on its way in from an operator, and out to one."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import ipaddress
+import re
+from typing import Sequence
+import uuid
+
+import netaddr
+from oslo_utils import timeutils
+
+from neutron_consistency.common import exceptions
+
+FINDING_ID_LENGTH = 16
+MAX_REASON_LENGTH = 1024
+
+_SECONDS = {'s': 1, 'm': 60, 'h': 3600, 'd': 86400, 'w': 604800}
+
+
+def printable(text: object) -> str:
+    """Escape what could drive a terminal, break a line, or not be stored.
+
+    MySQL's three-byte utf8 cannot store characters beyond U+FFFF.
+    """
+    text = str(text)
+    if text.isascii() and text.isprintable():
+        return text
+    return ''.join(
+        c if c.isprintable() and c <= '\uffff' else ascii(c)[1:-1]
+        for c in text
+    )
+
+
+def shareable(text: object) -> str:
+    """Printable, and without the password of any URL that it quotes."""
+    return printable(re.sub(r'(?<=://)[^/\s]*@', '***@', str(text)))
+
+
+def inert(cell: object) -> object:
+    """Keep a spreadsheet from running a CSV cell as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(
+        ('=', '+', '-', '@')
+    )
+    return f"'{cell}" if is_formula else cell
+
+
+def sentences(*parts: str | None) -> str:
+    return ' '.join(filter(None, parts))
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    rest = f' and {len(names) - most} more' if len(names) > most else ''
+    return ', '.join(names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f'{number:,} {noun}{"s" * (number != 1)}'
+
+
+def is_uuid(text: str) -> bool:
+    """In the one spelling that OpenStack writes, so it can go into a URL."""
+    return bool(re.fullmatch(r'[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}', text))
+
+
+def named(kind: str, id: str, name: str | None) -> str:
+    return f'{kind} {id} ({name})' if name else f'{kind} {id}'
+
+
+def timestamp(moment: datetime.datetime | None) -> str | None:
+    return moment.strftime('%Y-%m-%dT%H:%M:%SZ') if moment else None
+
+
+def parse_uuid(text: str, kind: str) -> str:
+    try:
+        return str(uuid.UUID(text.strip().lower()))
+    except ValueError:
+        raise exceptions.UsageError(
+            f'{text!r} is not a {kind} id: it must be a UUID.'
+        ) from None
+
+
+def parse_project(text: str) -> str:
+    """Keystone's ids are mostly UUIDs without hyphens, but need not be."""
+    try:
+        return uuid.UUID(text.strip().lower()).hex
+    except ValueError:
+        return text.strip().lower()
+
+
+def project_spellings(text: str) -> list[str]:
+    """Neutron stores a project's id as the request spelt it."""
+    found = [parse_project(text), text.strip()]
+    with contextlib.suppress(exceptions.UsageError):
+        found.append(parse_uuid(text, 'project'))
+    return list(dict.fromkeys(map(printable, found)))
+
+
+def is_project_id(text: str) -> bool:
+    """Like Keystone's own ids, or those that it derives for LDAP."""
+    return bool(re.fullmatch(r'([0-9a-f]{32}){1,2}', parse_project(text)))
+
+
+def parse_finding_id(text: str) -> str:
+    id = text.strip().lower()
+    if not re.fullmatch(f'[0-9a-f]{{{FINDING_ID_LENGTH}}}', id):
+        raise exceptions.UsageError(
+            f'{text!r} is not a finding id: it must be the '
+            f'{FINDING_ID_LENGTH} hexadecimal digits that "check" prints.'
+        )
+    return id
+
+
+def parse_reason(text: str) -> str:
+    if not 0 < len(text.strip()) <= MAX_REASON_LENGTH:
+        raise exceptions.UsageError(
+            f'A reason of 1 to {MAX_REASON_LENGTH} characters is required.'
+        )
+    return printable(text.strip())
+
+
+def parse_time(
+    text: str, now: datetime.datetime, *, future: bool
+) -> datetime.datetime:
+    """A time, in UTC unless it says otherwise, or a span away from now."""
+    span = re.fullmatch(r'(\d{1,5}) ?([smhdw])', text.strip().lower())
+    try:
+        if span:
+            seconds = int(span[1]) * _SECONDS[span[2]]
+            return now + datetime.timedelta(0, seconds if future else -seconds)
+        moment = timeutils.parse_isotime(text.strip().upper())
+        return timeutils.normalize_time(moment)
+    except (ValueError, OverflowError):
+        raise exceptions.UsageError(
+            f'{text!r} is not a time. Write it as 2030-01-31, '
+            '2030-01-31T08:00Z, 12h or 7d.'
+        ) from None
+
+
+def parse_check_name(text: str) -> str:
+    return text.strip().lower().replace('_', '-')
+
+
+def parse_address(text: str) -> str:
+    """Return the address as Neutron stores it."""
+    bare = re.sub(r'(/\d+|%[\w.-]+)$', '', text.strip()).strip('[]')
+    if re.fullmatch(r'\d{1,3}(\.\d{1,3}){3}', bare):
+        bare = '.'.join(str(int(part)) for part in bare.split('.'))
+    try:
+        # ipaddress is the stricter judge, but Neutron spells as netaddr does.
+        return str(netaddr.IPAddress(str(ipaddress.ip_address(bare))))
+    except ValueError:
+        raise exceptions.UsageError(
+            f'{text!r} is not an IPv4 or IPv6 address.'
+        ) from None

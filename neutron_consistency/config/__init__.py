@@ -1,0 +1,1 @@
+"""Our options, and what Neutron's say."""

@@ -1,0 +1,204 @@
+"""What Neutron's own options say about this cloud."""
+
+from __future__ import annotations
+
+import socket
+
+from oslo_config import cfg
+
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+
+# Neutron's modules register these in the server. The command line cannot
+# afford their imports, so it registers these twins.
+_NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
+    'DEFAULT': [
+        cfg.IntOpt('agent_down_time', default=75),
+        cfg.StrOpt('core_plugin'),
+        # Other options often refer to these, which have defaults.
+        cfg.StrOpt('bind_host', default='0.0.0.0'),
+        cfg.StrOpt('bind_port', default='9696'),
+        cfg.StrOpt('host', default=socket.gethostname()),
+        cfg.StrOpt('state_path', default='/var/lib/neutron'),
+        cfg.StrOpt('ipam_driver', default='internal'),
+        cfg.ListOpt('service_plugins', default=[]),
+    ],
+    'database': [
+        cfg.StrOpt('connection', secret=True),
+        cfg.StrOpt('connection_parameters', default=''),
+    ],
+    'ml2': [cfg.ListOpt('mechanism_drivers', default=[])],
+    'ml2_type_vlan': [cfg.ListOpt('network_vlan_ranges', default=[])],
+    'ml2_type_vxlan': [cfg.ListOpt('vni_ranges', default=[])],
+    'ml2_type_geneve': [cfg.ListOpt('vni_ranges', default=[])],
+    'ml2_type_gre': [cfg.ListOpt('tunnel_id_ranges', default=[])],
+    'nova': [
+        cfg.StrOpt('region_name'),
+        cfg.StrOpt('endpoint_type', default='public'),
+    ],
+    'QUOTAS': [
+        cfg.StrOpt('quota_driver'),  # its default differs between releases
+        cfg.BoolOpt('track_quota_usage', default=True),
+        cfg.IntOpt('default_quota', default=-1),
+        cfg.IntOpt('quota_floatingip', default=50),
+        cfg.IntOpt('quota_network', default=100),
+        cfg.IntOpt('quota_port', default=500),
+        cfg.IntOpt('quota_router', default=10),
+        cfg.IntOpt('quota_security_group', default=10),
+        cfg.IntOpt('quota_security_group_rule', default=100),
+        cfg.IntOpt('quota_subnet', default=100),
+    ],
+}
+
+_ML2 = {'ml2', 'neutron.plugins.ml2.plugin.Ml2Plugin'}
+_STOCK_IPAM = {
+    'internal',
+    'neutron.ipam.drivers.neutrondb_ipam.driver.NeutronDbPool',
+}
+_OUR_IPAM = {'consistency', 'neutron_consistency.ipam.driver.Pool'}
+# service_plugins takes a plugin's alias or its class.
+_PLUGIN_CLASSES = {
+    'consistency': 'neutron_consistency.plugin.ConsistencyPlugin',
+    'network_segment_range': 'neutron.services.network_segment_range.plugin.'
+    'NetworkSegmentRangePlugin',
+    'ovn-router': 'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+    'router': 'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
+    'segments': 'neutron.services.segments.plugin.Plugin',
+    'trunk': 'neutron.services.trunk.plugin.TrunkPlugin',
+}
+# These map no host to a segment, unless it has a row in Neutron's agents.
+_DRIVERS_WITH_AGENTS = {
+    'baremetal',
+    'genericswitch',
+    'l2population',
+    'linuxbridge',
+    'macvtap',
+    'openvswitch',
+    'sriovnicswitch',
+}
+
+
+def register_outside_server(conf: cfg.ConfigOpts) -> None:
+    for group, opts in _NEUTRON_OPTS.items():
+        conf.register_opts(opts, None if group == 'DEFAULT' else group)
+
+
+def has_plugin(conf: cfg.ConfigOpts, alias: str) -> bool:
+    return not {alias, _PLUGIN_CLASSES[alias]}.isdisjoint(conf.service_plugins)
+
+
+def has_ovn_routers(conf: cfg.ConfigOpts) -> bool:
+    return has_plugin(conf, 'ovn-router')
+
+
+def has_stock_ipam(conf: cfg.ConfigOpts) -> bool:
+    return conf.ipam_driver in _STOCK_IPAM
+
+
+def has_internal_ipam(conf: cfg.ConfigOpts) -> bool:
+    """Whether the IPAM driver keeps its records in Neutron's tables."""
+    return has_stock_ipam(conf) or conf.ipam_driver in _OUR_IPAM
+
+
+def require_internal_ipam(conf: cfg.ConfigOpts) -> None:
+    if not has_internal_ipam(conf):
+        raise exceptions.NotApplicable(
+            f'ipam_driver is {text.printable(conf.ipam_driver)}, whose '
+            "records are not in Neutron's database"
+        )
+
+
+def require_ml2(conf: cfg.ConfigOpts) -> None:
+    if conf.core_plugin not in _ML2:
+        raise exceptions.NotApplicable(
+            f'core_plugin is {text.printable(conf.core_plugin)}, not ml2'
+        )
+
+
+def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
+    """OVN's chassis, for one, are not in Neutron's table of agents."""
+    require_ml2(conf)
+    drivers = conf.ml2.mechanism_drivers
+    others = [name for name in drivers if name not in _DRIVERS_WITH_AGENTS]
+    if others:
+        raise exceptions.NotApplicable(
+            f'with the mechanism driver {text.printable(others[0])}, a host '
+            'may have no agent row, so a removed host cannot be told'
+        )
+    if not drivers:
+        raise exceptions.NotApplicable(
+            '[ml2] mechanism_drivers is not set: add ml2_conf.ini with '
+            '--config-file'
+        )
+
+
+def require_trunk_tables(conf: cfg.ConfigOpts) -> None:
+    if not has_plugin(conf, 'trunk'):
+        raise exceptions.NotApplicable(
+            'service_plugins has no trunk, so trunks may live outside '
+            "Neutron's database"
+        )
+
+
+def default_quota(conf: cfg.ConfigOpts, resource: str) -> int:
+    """For a project with no quota of its own. Below 0 there is no limit."""
+    return getattr(conf.QUOTAS, f'quota_{resource}', conf.QUOTAS.default_quota)
+
+
+def require_l3_tables(conf: cfg.ConfigOpts) -> None:
+    """Another L3 plugin may keep no rows in Neutron's tables."""
+    if not (has_plugin(conf, 'router') or has_ovn_routers(conf)):
+        raise exceptions.NotApplicable(
+            'service_plugins has neither router nor ovn-router, so routers '
+            "and floating IPs may live outside Neutron's database"
+        )
+
+
+def has_ranges_in_database(conf: cfg.ConfigOpts) -> bool:
+    return has_plugin(conf, 'network_segment_range')
+
+
+def driver_of_dynamic_segments(conf: cfg.ConfigOpts) -> str | None:
+    """A driver that must hear of it when a dynamic segment goes."""
+    return next((d for d in conf.ml2.mechanism_drivers if 'l2vni' in d), None)
+
+
+def says_no_ranges(
+    conf: cfg.ConfigOpts, network_type: str, physnet: str | None
+) -> bool:
+    """Whether the files say so, and are not just silent about the pool."""
+    group = f'ml2_type_{network_type}'
+    if group not in conf:
+        return True  # the server has not loaded this type driver
+    option = _NEUTRON_OPTS[group][0].dest
+    if physnet:
+        return physnet in conf[group][option] and not configured_ranges(
+            conf, network_type, physnet
+        )
+    where = conf.get_location(option, group)
+    is_set = where and where.location is not cfg.Locations.opt_default
+    return bool(is_set and not conf[group][option])
+
+
+def configured_ranges(
+    conf: cfg.ConfigOpts, network_type: str, physnet: str | None
+) -> list[tuple[int, int]]:
+    """The ranges of ids that the type driver hands out."""
+    group = f'ml2_type_{network_type}'
+    option = _NEUTRON_OPTS[group][0].dest
+    try:
+        entries = conf[group][option]
+    except (cfg.NoSuchOptError, cfg.NoSuchGroupError):
+        return []  # the server has not loaded this type driver
+    # A slow import, and what a physnet with no range means varies with it.
+    from neutron_lib import exceptions as n_exc
+    from neutron_lib.plugins import utils
+
+    try:
+        if network_type == 'vlan':
+            ranges = utils.parse_network_vlan_ranges(entries)
+            return list(ranges.get(physnet, []))
+        pairs = (entry.split(':') for entry in entries)
+        return [(int(low), int(high)) for low, high in pairs]
+    except (ValueError, n_exc.NeutronException) as error:
+        raise exceptions.Refused(f'[{group}] {option}: {error}') from error

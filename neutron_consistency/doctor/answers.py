@@ -1,0 +1,24 @@
+"""What the doctor says about one topic."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple
+
+from neutron_consistency.clients import cloud as cloud_module
+
+YES = 'yes'
+NO = 'no'
+NOTE = 'note'  # nothing is broken, but there is something to know
+UNKNOWN = 'unknown'  # it could not be asked
+
+
+class Answer(NamedTuple):
+    word: str
+    detail: str
+    remedy: str | None = None
+
+
+class Installation(NamedTuple):
+    cloud: cloud_module.Cloud
+    # Makes one of our commands, with this run's configuration.
+    command_line: Callable[..., str]

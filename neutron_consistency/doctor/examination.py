@@ -1,0 +1,116 @@
+"""Asks every question, and waits for no answer beyond one deadline."""
+
+from __future__ import annotations
+
+from concurrent import futures
+import contextlib
+import functools
+from typing import Callable, NamedTuple
+
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import deadline
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.doctor import answers
+from neutron_consistency.doctor import records
+from neutron_consistency.doctor import settings
+from neutron_consistency.doctor.answers import Answer
+
+_DATABASE = 'database'
+
+
+class Line(NamedTuple):
+    topic: str
+    answer: str
+    detail: str
+    remedy: str | None
+
+
+class _Question(NamedTuple):
+    topic: str
+    ask: Callable[[answers.Installation], Answer]
+    # Questions that wait for the same server are asked in turn.
+    waits_for: str | None = None
+    # If it raises, or gets no answer. Without one, it is only advice.
+    remedy: str | None = settings.GIVE_FILES
+
+
+def examine(installation: answers.Installation, seconds: float) -> list[Line]:
+    questions = _questions(installation)
+    found: dict[str, Answer] = {}
+
+    def ask_all(server: str | None) -> None:
+        for question in questions:
+            if question.waits_for == server:
+                found[question.topic] = answer = _ask(question, installation)
+                if question.topic == _DATABASE and answer.word == answers.NO:
+                    return
+
+    ask_all(None)
+    for name in cloud_module.AUTHORITIES:
+        # This imports and registers options, which threads must not share.
+        with contextlib.suppress(Exception):  # its own question will say why
+            _ = installation.cloud.authority(name).is_configured
+    servers = {each.waits_for for each in questions if each.waits_for}
+    started = [deadline.start(functools.partial(ask_all, s)) for s in servers]
+    futures.wait(started, seconds)
+
+    in_time, lines, broken = dict(found), [], set()
+    for topic, _, server, remedy in questions:
+        answer = in_time.get(topic)
+        if not answer and server in broken:
+            answer = Answer(answers.UNKNOWN, 'This needs the database.')
+        elif not answer:
+            word = answers.NO if remedy else answers.UNKNOWN
+            answer = Answer(word, f'No answer in {seconds:g} s.', remedy)
+        if topic not in in_time or (topic, answer.word) == (
+            _DATABASE,
+            answers.NO,
+        ):
+            broken.add(server)
+        lines.append(line(topic, answer))
+    return lines
+
+
+def line(topic: str, answer: Answer) -> Line:
+    detail = text.shareable(answer.detail)
+    return Line(topic, answer.word, detail, answer.remedy)
+
+
+def _questions(installation: answers.Installation) -> list[_Question]:
+    stored = functools.partial(
+        _Question, waits_for=_DATABASE, remedy=records.DATABASE_REMEDY
+    )
+    return [
+        _Question('config', settings.files),
+        _Question('plugin', settings.plugin),
+        stored(_DATABASE, records.database),
+        stored('tables', records.tables),
+        *(
+            _Question(
+                f'{name}-credentials',
+                functools.partial(settings.credentials, name),
+                name,
+                settings.credentials_remedy(installation, name),
+            )
+            for name in cloud_module.AUTHORITIES
+        ),
+        _Question('auto-repair', settings.auto_repair),
+        stored('scanning', records.scanning),
+        stored('guards', records.guards),
+        stored('nova-ports', records.nova_ports),
+        stored('ipam-driver', records.ipam_driver, remedy=None),
+    ]
+
+
+def _ask(question: _Question, installation: answers.Installation) -> Answer:
+    try:
+        return question.ask(installation)
+    except exceptions.SchemaMissing:
+        return Answer(answers.UNKNOWN, 'This needs the tables.')
+    except exceptions.ConsistencyError as error:
+        why = str(error)
+    except Exception as error:  # its text could hold anything
+        why = f'Unexpected {type(error).__name__}. "check --debug" shows more.'
+    word = answers.NO if question.remedy else answers.UNKNOWN
+    return Answer(word, why, question.remedy)

@@ -1,0 +1,174 @@
+"""What the database shows of the installation."""
+
+from __future__ import annotations
+
+import collections
+import datetime
+
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
+from neutron_consistency.db import clock
+from neutron_consistency.db.neutron import capacity
+from neutron_consistency.db.neutron import labels
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import port_origins
+from neutron_consistency.db.own import scans
+from neutron_consistency.db.own import schema
+from neutron_consistency.doctor import answers
+from neutron_consistency.doctor.answers import Answer
+
+DATABASE_REMEDY = (
+    'Check that the database is up, and that [database] connection is the '
+    'one that Neutron uses.'
+)
+# From this many addresses in a subnet, our IPAM driver is clearly faster.
+LARGE_SUBNET = 1000
+_HOUR = 3600
+
+
+def database(installation: answers.Installation) -> Answer:
+    with installation.cloud.db.read() as db:
+        db.execute(sql.select(t.ports.c.id).limit(1)).first()
+        return Answer(answers.YES, f'Connected to {labels.database(db)}.')
+
+
+def tables(installation: answers.Installation) -> Answer:
+    with installation.cloud.db.read() as db:
+        state = schema.state(db)
+    if state == schema.CURRENT:
+        return Answer(answers.YES, 'They are up to date.')
+    detail = f'The tables of neutron-consistency are {state}.'
+    return Answer(answers.NO, detail, f'Run: {exceptions.MIGRATE}')
+
+
+def scanning(installation: answers.Installation) -> Answer:
+    interval = installation.cloud.conf.consistency.scan_interval
+    with installation.cloud.db.read() as db:
+        schema.require(db)
+        rows = [row for row in scans.by_check(db).values() if row.scanned_at]
+        now = clock.now(db)
+    worker = (
+        "Run Neutron's periodic workers (neutron-periodic-workers, if your "
+        'release has it)'
+        if interval
+        else 'Set [consistency] scan_interval above 0'
+    )
+    start = (
+        f'{worker}, or run from a timer: {installation.command_line("scan")}'
+    )
+    if not rows:
+        return Answer(answers.NO, 'Nothing has scanned yet.', start)
+    last = max(rows, key=lambda row: row.scanned_at)
+    age = now - last.scanned_at
+    detail = f'The last scan was {_span(age)} ago, by {last.scanned_by}.'
+    # Without the worker, a daily job is enough.
+    if age.total_seconds() > (
+        max(3 * interval, _HOUR) if interval else 25 * _HOUR
+    ):
+        return Answer(answers.NO, detail, start)
+    if failed := [r.check_name for r in rows if r.outcome == constants.FAILED]:
+        return Answer(
+            answers.NO,
+            f'{detail} It could not check {text.listed(failed, 3)}.',
+            f'See why with: {installation.command_line("status")}',
+        )
+    if braked := sum(row.braked for row in rows):
+        return Answer(
+            answers.NO,
+            f'{detail} The brake refused {braked} repairs.',
+            'Review them, and then repair them with a higher --limit: '
+            f'{installation.command_line("repair")}',
+        )
+    return Answer(answers.YES, detail)
+
+
+def guards(installation: answers.Installation) -> Answer:
+    with installation.cloud.db.read() as db:
+        schema.require(db)
+        rows, now = hosts.known(db), clock.now(db)
+    if not rows:
+        return Answer(
+            answers.NO,
+            'No host has said that it runs the guards.',
+            'Restart Neutron on every controller, with consistency in '
+            'service_plugins. A host says so when it starts.',
+        )
+    alike = collections.defaultdict(list)
+    for row in rows:
+        seen = f'{row.host} (seen {_span(now - row.last_seen_at)} ago)'
+        alike[row.version, row.guards].append(seen)
+    detail = ' '.join(
+        f'{text.listed(names, 6)}: version {version}, '
+        f'{its.replace(",", ", ") or "no guard"}.'
+        for (version, its), names in alike.items()
+    )
+    if any(not row.guards or 'see the log' in row.guards for row in rows):
+        return Answer(
+            answers.NO,
+            detail,
+            'On a host that lacks guards, check the guard_ options of '
+            '[consistency], and search its log for "neutron-consistency".',
+        )
+    if len(alike) > 1:
+        return Answer(
+            answers.NOTE,
+            detail,
+            'The hosts differ. Give those that are still in use the same '
+            'version and options.',
+        )
+    return Answer(answers.YES, detail)
+
+
+def nova_ports(installation: answers.Installation) -> Answer:
+    options = installation.cloud.conf.consistency
+    if not options.record_port_history:
+        return Answer(
+            answers.NOTE,
+            "record_port_history is off, so servers' ports need approval.",
+        )
+    with installation.cloud.db.read() as db:
+        schema.require(db)
+        recognised = port_origins.recognises_nova(db)
+    if recognised is None:
+        return Answer(answers.NOTE, "No server's port has been recorded yet.")
+    if recognised:
+        return Answer(answers.YES, 'Ports that Nova makes are recognised.')
+    return Answer(
+        answers.NO,
+        "Servers' ports are recorded, but none as Nova's. nova_users is: "
+        f'{", ".join(options.nova_users) or "empty"}.',
+        'Set [consistency] nova_users to the users of [neutron] and '
+        '[service_user] in nova.conf, and restart Neutron.',
+    )
+
+
+def ipam_driver(installation: answers.Installation) -> Answer:
+    conf = installation.cloud.conf
+    if not deployment.has_stock_ipam(conf):
+        return Answer(answers.YES, f'It is {conf.ipam_driver}.')
+    subnets = capacity.subnets(installation.cloud.db)
+    largest = max(subnets, key=lambda subnet: subnet.held, default=None)
+    if not largest or largest.held < LARGE_SUBNET:
+        return Answer(
+            answers.YES, "It is Neutron's own, which suits subnets this small."
+        )
+    return Answer(
+        answers.NOTE,
+        f'Ports have {largest.held} addresses in '
+        f'{text.named("subnet", largest.id, largest.name)}. '
+        "Neutron's own driver gets slower with each.",
+        'For faster port creates, set [DEFAULT] ipam_driver = consistency. '
+        'Set it back before you remove the package.',
+    )
+
+
+def _span(age: datetime.timedelta) -> str:
+    seconds = max(int(age.total_seconds()), 0)
+    for unit, length in (('days', 24 * _HOUR), ('h', _HOUR), ('min', 60)):
+        if seconds >= 2 * length:
+            return f'{seconds // length} {unit}'
+    return f'{seconds} s'

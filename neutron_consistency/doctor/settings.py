@@ -1,0 +1,108 @@
+"""What the configuration says, and whether its credentials work."""
+
+from __future__ import annotations
+
+import pathlib
+
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.config import deployment
+from neutron_consistency.doctor import answers
+from neutron_consistency.doctor.answers import Answer
+
+GIVE_FILES = (
+    'Give every --config-file and --config-dir that Neutron is started with, '
+    'as a user who can read them.'
+)
+# What is lost without an authority, beside the checks that ask it.
+_OTHER_LOSSES = {
+    'keystone': ['projects have no names'],
+    'neutron': ["no repair can use Neutron's API"],
+}
+
+
+def files(installation: answers.Installation) -> Answer:
+    conf = installation.cloud.conf
+    paths = list(conf.config_file)
+    for directory in conf.config_dirs:
+        found = pathlib.Path(directory).expanduser().glob('*.conf')
+        paths += sorted(map(str, found))
+    if not paths:
+        return Answer(answers.NO, 'No file was found.', GIVE_FILES)
+    read = f'Read {", ".join(dict.fromkeys(paths))}'
+    if mistakes := list(registry.misspelt(conf.consistency)):
+        detail = f'{read}. {" ".join(mistakes)}'
+        return Answer(answers.NO, detail, 'Correct the name. It is ignored.')
+    return Answer(answers.YES, read)
+
+
+def plugin(installation: answers.Installation) -> Answer:
+    if deployment.has_plugin(installation.cloud.conf, 'consistency'):
+        return Answer(answers.YES, 'It is in service_plugins.')
+    return Answer(
+        answers.NO,
+        'It is not in service_plugins, so no guard runs.',
+        'Add consistency to [DEFAULT] service_plugins, and restart Neutron.',
+    )
+
+
+def credentials_remedy(installation: answers.Installation, name: str) -> str:
+    authority = installation.cloud.authority(name)
+    return (
+        f'Check that {authority.service} is up, and that [{authority.group}] '
+        "has the right URL and an admin's credentials."
+    )
+
+
+def credentials(name: str, installation: answers.Installation) -> Answer:
+    authority = installation.cloud.authority(name)
+    group = f'[{authority.group}]'
+    if authority.is_configured:
+        authority.prove_privilege()
+        return Answer(answers.YES, f'The credentials of {group} work.')
+    checks = [c for c in registry.all_checks().values() if name in c.asks]
+    losses = [f'{len(checks)} check(s) are skipped'] if checks else []
+    losses += _OTHER_LOSSES.get(name, [])
+    return Answer(
+        answers.NOTE,
+        f'There are none, so {" and ".join(losses) or "it is not asked"}.',
+        f"Set auth_type, auth_url and an admin's credentials in {group}.",
+    )
+
+
+def auto_repair(installation: answers.Installation) -> Answer:
+    cloud = installation.cloud
+    options = cloud.conf.consistency
+    names, _ = registry.parse(options.auto_repair)
+    if not names:
+        return Answer(
+            answers.NOTE, 'It is off. A scan makes only approved repairs.'
+        )
+    disabled, _ = registry.parse(options.disabled_checks)
+    for name in names:
+        if name in disabled:
+            return Answer(
+                answers.NO,
+                f'It names {name}, which is in disabled_checks.',
+                'Remove the check from one of the two options.',
+            )
+        for authority in map(
+            cloud.authority, registry.all_checks()[name].asks
+        ):
+            if not authority.is_configured:
+                return Answer(
+                    answers.NO,
+                    f'It names {name}, which is skipped.',
+                    f"Set an admin's credentials in [{authority.group}].",
+                )
+    if not options.repair_limit:
+        return Answer(
+            answers.NO,
+            'repair_limit is 0, so the brake refuses every repair.',
+            'Raise [consistency] repair_limit.',
+        )
+    return Answer(
+        answers.YES,
+        f'A scan makes the safe repairs of {", ".join(names)}, once a finding '
+        f'has lasted {options.grace_period} s. If more than '
+        f'{options.repair_limit} are due, it makes none.',
+    )

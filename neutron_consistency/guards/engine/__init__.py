@@ -1,0 +1,1 @@
+"""What every guard is built on."""

@@ -1,0 +1,1 @@
+"""Guards of network, subnet and segment requests."""

@@ -1,0 +1,172 @@
+"""A subnet create that fails leaves no subnet.
+
+After its commit, Neutron gives addresses of the subnet to the network's
+gateway ports, or to all ports for SLAAC. If that fails, the subnet stays. If
+a driver fails after it, ML2's own delete is refused because of those ports.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+from typing import Any, Callable, Iterator
+
+from neutron_lib import constants
+from neutron_lib.db import api as db_api
+from oslo_utils import excutils
+import sqlalchemy as sa
+
+from neutron_consistency.compat import l3 as l3_compat
+from neutron_consistency.compat import ml2
+from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.networks import subnet_overlap
+
+_GATEWAY = 'external_gateway_info'
+
+
+class _Create:
+    """What one request has made, over all of Neutron's retries."""
+
+    def __init__(self, request_id: str) -> None:
+        self.request_id = request_id
+        self.has_rival = False
+        self.subnet_ids: set[str] = set()
+        # For each subnet, the ports that this request gave an address.
+        self.ports: dict[str, set[str]] = collections.defaultdict(set)
+
+
+class SubnetGuard:
+    def __init__(self, core: Any, l3: Any) -> None:
+        self._core, self._l3 = core, l3
+        self._running: request.Running[_Create] = request.Running()
+
+    def install(self) -> None:
+        for name, body, wrapper in (
+            ('delete_subnet', 'id', self._delete),
+            ('create_subnet_bulk', 'subnets', self._create_bulk),
+            ('create_subnet', 'subnet', self._create),
+        ):
+            seams.wrap(self._core, name, ('context', body), wrapper)
+        l3_compat.wrap_gateway_extension(self._core, self._l3, self._extend)
+        sessions.before_subnet_insert(self._on_subnet)
+        sessions.after_address_insert(self._on_address)
+
+    def _on_subnet(
+        self, db: sql.Connection, subnet: Any, network: Any
+    ) -> None:
+        create = self._running.state
+        if not create:
+            return
+        create.subnet_ids.add(subnet.id)
+        # Only then, since the test locks a range that others may want.
+        if not create.has_rival and network is not None:
+            create.has_rival = subnet_overlap.has_changed(db, network)
+        if create.has_rival:
+            subnet_overlap.retry_if_any(db, subnet, create.request_id)
+
+    def _on_address(self, subnet_id: str, port_id: str) -> None:
+        if create := self._running.state:
+            create.ports[subnet_id].add(port_id)
+
+    def _extend(
+        self,
+        original: Callable[..., Any],
+        context: Any,
+        router_id: str,
+        network: Any,
+        subnet: Any,
+    ) -> None:
+        """Neutron takes any gateway port for its router's first, and crashes.
+
+        Were the subnet deleted for that, the network could never get one.
+        """
+        try:
+            original(context, router_id, network, subnet)
+        except (KeyError, TypeError):
+            with excutils.save_and_reraise_exception() as saved:
+                router = self._l3.get_router(context.elevated(), router_id)
+                first = (router[_GATEWAY] or {}).get('network_id')
+                saved.reraise = first == network['id']
+
+    def _create(
+        self, original: Callable[..., Any], context: Any, subnet: Any
+    ) -> Any:
+        with self._deleting_the_rest(context) as create:
+            created = original(context, subnet)
+            create.subnet_ids.discard(created['id'])
+            return created
+
+    def _create_bulk(
+        self, original: Callable[..., Any], context: Any, subnets: Any
+    ) -> Any:
+        with self._deleting_the_rest(context) as create:
+            created = original(context, subnets)
+            create.subnet_ids -= {subnet['id'] for subnet in created}
+            return created
+
+    @contextlib.contextmanager
+    def _deleting_the_rest(self, context: Any) -> Iterator[_Create]:
+        create = _Create(context.request_id)
+        try:
+            with self._running.during(create):
+                yield create
+        finally:
+            for subnet_id in sorted(create.subnet_ids):
+                self._take_back(context, subnet_id, create.ports[subnet_id])
+
+    def _delete(
+        self, original: Callable[..., Any], context: Any, id: str
+    ) -> Any:
+        """Replace ML2's clean-up, whose refusal would hide the error."""
+        create = self._running.state
+        if not create or id not in create.subnet_ids:
+            return original(context, id)
+        create.subnet_ids.remove(id)
+        return self._take_back(context, id, create.ports[id])
+
+    def _take_back(self, context: Any, subnet_id: str, ours: set[str]) -> None:
+        undo = request.Compensation('Subnet create', context)
+        with undo.step(f'delete subnet {subnet_id}') as admin:
+            if not self._core.get_subnets_count(admin, {'id': [subnet_id]}):
+                return
+            ports = _ports_on(admin, subnet_id)
+            if any(port.id not in ours for port in ports):
+                undo.log(f'kept subnet {subnet_id}: another request uses it')
+                return
+            for port in ports:
+                if port.device_owner == constants.DEVICE_OWNER_ROUTER_GW:
+                    self._take_off_gateway(admin, port.device_id, subnet_id)
+            self._core.delete_subnet(admin, subnet_id)
+            undo.log(f'deleted subnet {subnet_id}')
+
+    def _take_off_gateway(
+        self, admin: Any, router_id: str, subnet_id: str
+    ) -> None:
+        """Through the router, as it came, so that the backend hears of it."""
+        router = self._l3.get_router(admin, router_id)
+        ips = router[_GATEWAY]['external_fixed_ips']
+        ips[:] = [ip for ip in ips if ip['subnet_id'] != subnet_id]
+        if ips:
+            body = {'router': {_GATEWAY: router[_GATEWAY]}}
+            self._l3.update_router(admin, router_id, body)
+        else:  # to a router, an empty list means no change
+            body = {'port': {'fixed_ips': []}}
+            self._core.update_port(admin, router['gw_port_id'], body)
+
+
+def _ports_on(context: Any, subnet_id: str) -> list[sql.Row]:
+    """Apart from DHCP ports, whose addresses go with any subnet."""
+    port = t.ports.c
+    query = sql.select(port.id, port.device_id, port.device_owner).where(
+        sa.and_(
+            t.addresses.c.subnet_id == subnet_id,
+            t.addresses.c.port_id == port.id,
+            ~port.device_owner.in_(ml2.auto_deleted_owners()),
+        )
+    )
+    with db_api.CONTEXT_WRITER.using(context) as db:
+        return list(db.execute(query.distinct()))

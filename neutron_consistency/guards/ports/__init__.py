@@ -1,0 +1,1 @@
+"""Guards of port requests."""

@@ -1,0 +1,193 @@
+"""A bulk port create is all or nothing.
+
+ML2 reserves each address in a transaction of its own, creates all the ports
+in another, and then tells the drivers port by port. It publishes no event
+when any of that fails, so the call itself is wrapped. Making it a single
+transaction is no cure: one address collision would restart the whole bulk.
+"""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Callable
+
+import netaddr
+from neutron_lib import exceptions as n_exc
+from neutron_lib.api import validators
+from neutron_lib.api.definitions import ip_allocation
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from oslo_log import log as logging
+from oslo_utils import excutils
+
+from neutron_consistency.compat import callbacks
+from neutron_consistency.compat import ml2
+from neutron_consistency.db.neutron import reservations
+from neutron_consistency.guards.ports import bulk_rollback
+
+LOG = logging.getLogger(__name__)
+
+
+class _Bulk:
+    """What one request has done so far, over all of Neutron's retries."""
+
+    def __init__(self, items: list[dict[str, Any]]) -> None:
+        self.items = items
+        # From the events, never from the request: those are surely ours.
+        self.port_ids: list[str] = []
+        self.committed = False
+        self.handed_back: list[dict[str, str]] = []
+
+    @property
+    def addresses(self) -> set[reservations.Address]:
+        ips = [ip for item in self.items for ip in ml2.reservations(item)]
+        return {
+            reservations.Address(ip['subnet_id'], str(ip['ip_address']))
+            for ip in ips + self.handed_back
+        }
+
+
+class _Running(threading.local):
+    bulk: _Bulk | None = None
+
+
+class BulkGuard:
+    """:param on_verdict: is told whether the guard can follow ML2's bulk."""
+
+    def __init__(
+        self,
+        core: Any,
+        *,
+        internal_ipam: bool,
+        fence: bool,
+        on_verdict: Callable[[bool], None],
+    ) -> None:
+        self._core = core
+        self._on_verdict = on_verdict
+        self._is_verified = False
+        self._fence = fence
+        self._rollback = bulk_rollback.Rollback(core, internal_ipam)
+        self._running = _Running()
+
+    def install(self) -> None:
+        ml2.wrap_bulk_create(self._core, self._create)
+        ml2.wrap_bulk_clean_up(self._core, self._defer_clean_up)
+        port = resources.PORT
+        callbacks.subscribe(self._on_insert, port, events.PRECOMMIT_CREATE)
+        callbacks.subscribe(self._on_commit, port, events.AFTER_CREATE)
+
+    def _create(
+        self, original: Callable[..., Any], context: Any, ports: Any
+    ) -> Any:
+        bulk = _Bulk(ports['ports'])
+        _refuse_repeated_macs(context, bulk.items)
+        for item in bulk.items:
+            ml2.reset_reservations(item)
+
+        outer, self._running.bulk = self._running.bulk, bulk
+        try:
+            created = original(context, ports)
+        except Exception:
+            with excutils.save_and_reraise_exception():
+                self._undo(context, bulk)
+        finally:
+            self._running.bulk = outer
+
+        # Where a retry draws new ids, an earlier attempt may have committed.
+        returned = {port['id'] for port in created}
+        self._rollback.delete_ports(context, set(bulk.port_ids) - returned)
+        self._verify(context, bulk, created)
+        return created
+
+    def _verify(
+        self, context: Any, bulk: _Bulk, created: list[dict[str, Any]]
+    ) -> None:
+        """No signature shows what ML2 passes around; a served bulk does."""
+        has_addresses = any(port['fixed_ips'] for port in created)
+        if not {port['id'] for port in created} <= set(bulk.port_ids):
+            unseen = 'ports'
+        elif not has_addresses:
+            return
+        elif ml2.reserves_first(self._core) and not bulk.addresses:
+            unseen = 'reservations'
+        else:
+            if not self._is_verified:
+                self._on_verdict(True)
+            self._is_verified = True
+            return
+        LOG.error(
+            'Bulk %s: the bulk guard and its fence have stopped: this Neutron '
+            "does not show them a bulk's %s. Upgrade neutron-consistency.",
+            context.request_id,
+            unseen,
+        )
+        self._is_verified = False
+        self._on_verdict(False)
+
+    def _undo(self, context: Any, bulk: _Bulk) -> None:
+        # Look for ports even with no word of a commit: its answer may be lost.
+        found = self._rollback.delete_ports(context, set(bulk.port_ids))
+        # A committed port's address goes with the port. Releasing it here as
+        # well would take it from its next owner.
+        if not (found or bulk.committed):
+            self._rollback.release(context, bulk.addresses)
+
+    def _defer_clean_up(
+        self, original: Callable[..., Any], context: Any, port: Any, ips: Any
+    ) -> None:
+        """ML2 would release addresses even if their ports have committed."""
+        if self._running.bulk:
+            self._running.bulk.handed_back.extend(ips or [])
+        else:
+            original(context, port, ips)
+
+    def _on_insert(self, event: callbacks.Event) -> None:
+        bulk, port = self._running.bulk, event.state
+        if not bulk or not ml2.is_from_bulk(port):
+            return
+        bulk.port_ids.append(port.id)
+        if port.ip_allocation == ip_allocation.IP_ALLOCATION_DEFERRED:
+            # ML2 never saves this, so binding the port gave it no address.
+            port.db_obj.ip_allocation = port.ip_allocation
+        # Each attempt starts with the same port, so this is once an attempt.
+        if self._fence and port.id == bulk.port_ids[0]:
+            _fence(event.context, bulk.addresses)
+
+    def _on_commit(self, event: callbacks.Event) -> None:
+        bulk = self._running.bulk
+        if bulk and event.resource_id in bulk.port_ids:
+            bulk.committed = True
+
+
+def _fence(context: Any, addresses: set[reservations.Address]) -> None:
+    if not addresses:
+        return
+    rows = reservations.locate(context.session, addresses)
+    for row in reservations.fence(context.session, rows):
+        LOG.warning(
+            'Bulk %s: %s in subnet %s was released meanwhile; reserved it '
+            'again',
+            context.request_id,
+            row.ip_address,
+            row.subnet_id,
+        )
+
+
+def _refuse_repeated_macs(context: Any, items: list[dict[str, Any]]) -> None:
+    """ML2 would take the duplicate for a race, and retry for minutes."""
+    seen = set()
+    for item in items:
+        mac = item['port'].get('mac_address')
+        if not validators.is_attr_set(mac):
+            continue
+        network_id = item['port']['network_id']
+        key = (network_id.lower(), netaddr.EUI(mac))
+        if key in seen:
+            LOG.info(
+                'Bulk %s: refused, MAC address %s is repeated in network %s',
+                context.request_id,
+                mac,
+                network_id,
+            )
+            raise n_exc.MacAddressInUse(net_id=network_id, mac=mac)
+        seen.add(key)

@@ -1,0 +1,1 @@
+"""Guards of router and floating IP requests."""

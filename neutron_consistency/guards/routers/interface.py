@@ -1,0 +1,149 @@
+"""An attach that fails leaves no half of an interface, and takes no port.
+
+Neutron tests that a port is free in one transaction, and claims it in
+another. After an error it blanks the port's device, whoever has it, and keeps
+the port's routerports row and a distributed router's SNAT port.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from neutron_lib import constants
+from neutron_lib import exceptions as n_exc
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from oslo_log import log as logging
+from oslo_utils import excutils
+
+from neutron_consistency.compat import callbacks
+from neutron_consistency.compat import l3 as l3_compat
+from neutron_consistency.compat import seams
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import request
+
+LOG = logging.getLogger(__name__)
+
+
+class _Attach:
+    def __init__(self, router_id: str, port_id: object) -> None:
+        self.router_id = router_id
+        self.port_id = port_id  # as the caller sent it; None for a subnet
+        self.has_claimed = False
+        self.may_have_linked = False
+        self.snat_ports: list[dict[str, Any]] = []
+
+
+class InterfaceGuard:
+    def __init__(self, core: Any, l3: Any) -> None:
+        self._core, self._l3 = core, l3
+        self._running: request.Running[_Attach] = request.Running()
+
+    def install(self) -> None:
+        name = 'add_router_interface'
+        expected = ('context', 'router_id', 'interface_info')
+        l3_compat.require_neutrons(self._l3, name)
+        seams.wrap(self._l3, name, expected, self._attach, or_more=True)
+        on, port = self._running.subscribe, resources.PORT
+        on(self._before_update, port, events.BEFORE_UPDATE, callbacks.EARLY)
+        on(self._with_update, port, events.PRECOMMIT_UPDATE)
+        on(self._after_update, port, events.AFTER_UPDATE)
+        on(self._after_create, port, events.AFTER_CREATE)
+        on(self._before_link, resources.ROUTER_INTERFACE, events.BEFORE_CREATE)
+
+    def _attach(
+        self,
+        original: Callable[..., Any],
+        context: Any,
+        router_id: str,
+        interface_info: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        body = interface_info if isinstance(interface_info, dict) else {}
+        attach = _Attach(router_id, body.get('port_id'))
+        refusal = callbacks.unwrapped(n_exc.PortInUse)
+        try:
+            with self._running.during(attach), refusal:
+                return original(
+                    context, router_id, interface_info, *args, **kwargs
+                )
+        except Exception:
+            with excutils.save_and_reraise_exception():
+                for port in attach.snat_ports:
+                    self._delete_snat_port(context, port)
+
+    def _before_update(self, attach: _Attach, event: callbacks.Event) -> None:
+        """Neutron's revert of a claim that never was must write nothing."""
+        is_revert = event.state.get('device_id') == ''
+        is_named = event.previous['id'] == attach.port_id
+        if is_named and is_revert and not attach.has_claimed:
+            del event.state['device_id']
+            event.state.pop('device_owner', None)
+
+    def _with_update(self, attach: _Attach, event: callbacks.Event) -> None:
+        """The port's revision number makes this test and its write one."""
+        port, asked = event.previous, event.payload.request_body
+        if port['id'] != attach.port_id or 'device_id' not in asked:
+            return
+        ours = attach.router_id if attach.has_claimed else ''
+        if port['device_id'].lower() not in ('', ours.lower()):
+            LOG.info(
+                'Router interface %s: refused, another request took port %s',
+                event.context.request_id,
+                port['id'],
+            )
+            raise n_exc.PortInUse(
+                net_id=port['network_id'],
+                port_id=port['id'],
+                device_id=port['device_id'],
+            )
+        if attach.may_have_linked and not asked['device_id']:
+            _delete_link(event.context, attach.router_id, port['id'])
+
+    def _before_link(self, attach: _Attach, event: callbacks.Event) -> None:
+        attach.may_have_linked = True
+
+    def _after_update(self, attach: _Attach, event: callbacks.Event) -> None:
+        before, after = event.previous, event.state
+        is_named = after['id'] == attach.port_id
+        if is_named and before['device_id'] != after['device_id']:
+            attach.has_claimed = bool(after['device_id'])
+
+    def _after_create(self, attach: _Attach, event: callbacks.Event) -> None:
+        if event.state['device_owner'] == constants.DEVICE_OWNER_ROUTER_SNAT:
+            attach.snat_ports.append(event.state)
+
+    def _delete_snat_port(self, context: Any, made: dict[str, Any]) -> None:
+        undo = request.Compensation('Router interface', context)
+        with undo.step(f'delete SNAT port {made["id"]}') as admin:
+            filters = {
+                name: [made[name]] for name in ('network_id', 'device_id')
+            }
+            ports = {p['id']: p for p in self._core.get_ports(admin, filters)}
+            snat = ports.pop(made['id'], None)
+            if snat and not any(_serves(snat, p) for p in ports.values()):
+                self._core.delete_port(admin, snat['id'], l3_port_check=False)
+                undo.log(f'deleted SNAT port {snat["id"]}')
+
+
+def _serves(snat: dict[str, Any], port: dict[str, Any]) -> bool:
+    ours, its = (
+        {ip['subnet_id'] for ip in each['fixed_ips']} for each in (snat, port)
+    )
+    is_interface = port['device_owner'] in constants.ROUTER_INTERFACE_OWNERS
+    return is_interface and bool(ours & its)
+
+
+def _delete_link(context: Any, router_id: str, port_id: str) -> None:
+    link = rows.matching(t.router_ports, router_id=router_id, port_id=port_id)
+    # A delete that finds no row would lock a gap, and so delay others.
+    if context.session.execute(t.router_ports.select().where(link)).first():
+        context.session.execute(t.router_ports.delete().where(link))
+        LOG.info(
+            'Router interface %s: took port %s off router %s again',
+            context.request_id,
+            port_id,
+            router_id,
+        )

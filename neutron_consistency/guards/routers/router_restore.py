@@ -1,0 +1,108 @@
+"""Takes back the steps that a failed router update had committed.
+
+Only a value that this request wrote, and that the router still has, is
+changed. A gateway that is set again keeps its addresses, on a new port.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import netaddr
+
+from neutron_consistency.common import terms
+from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.routers import gateway
+
+GATEWAY = 'external_gateway_info'
+_IPS = 'external_fixed_ips'
+
+
+class Steps:
+    """What one update has asked for and written."""
+
+    def __init__(self, router_id: str, asked: dict[str, Any]) -> None:
+        self.router_id, self.asked = router_id, asked
+        wanted = asked.get(GATEWAY)
+        self.move = gateway.Move(wanted if isinstance(wanted, dict) else {})
+        self.before: dict[str, Any] = {}  # empty until the first step
+        self.linked_port_id: str | None = None
+        self.written_snat: bool | None = None
+        self.written_ips: list[dict[str, str]] | None = None
+
+
+def restore(
+    core: Any,
+    l3: Any,
+    update_router: Callable[..., Any],
+    context: Any,
+    steps: Steps,
+) -> None:
+    if not steps.before:
+        return
+    undo, id = request.Compensation('Router update', context), steps.router_id
+    # The gateway first, since the old routes may lead through it.
+    for name, old_value in ((GATEWAY, _old_gateway), ('routes', _old_routes)):
+        if name not in steps.asked:
+            continue
+        with undo.step(f'restore {name} of router {id}') as admin:
+            for now in l3.get_routers(admin, {'id': [id]}):
+                value = old_value(steps, now)
+                if value is None:
+                    continue
+                if name == GATEWAY and value:
+                    value[_IPS] = [
+                        _askable(core, admin, i) for i in value[_IPS]
+                    ]
+                update_router(admin, id, {'router': {name: value}})
+                undo.log(f'restored {name} of router {id}')
+
+
+def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
+    """The value to set again, or None."""
+    old, port_id = steps.before[GATEWAY], now['gw_port_id']
+    if port_id != steps.before['gw_port_id']:
+        if port_id:
+            is_ours = port_id == steps.linked_port_id
+        else:
+            is_ours = steps.move.has_removed
+        if old and 'qos_policy_id' in steps.move.wanted:
+            old = {'qos_policy_id': None, **old}  # without it, the new stays
+        return dict(old or {}) if is_ours else None
+    if not port_id:
+        return None
+
+    present = now[GATEWAY]
+    written = {
+        'enable_snat': steps.written_snat,
+        'qos_policy_id': steps.move.wanted.get('qos_policy_id', object()),
+    }
+    ours = [k for k in written if k in present and present[k] == written[k]]
+    if _addresses(present[_IPS]) == _addresses(steps.written_ips or []):
+        ours.append(_IPS)
+    value = {**present, **{name: old.get(name) for name in ours}}
+    return None if value == present else value
+
+
+def _old_routes(steps: Steps, now: dict[str, Any]) -> Any:
+    old, asked, present = map(_routes, (steps.before, steps.asked, now))
+    return steps.before['routes'] if present == asked != old else None
+
+
+def _routes(router: dict[str, Any]) -> set[tuple[object, object]]:
+    return {
+        (netaddr.IPNetwork(r['destination']), netaddr.IPAddress(r['nexthop']))
+        for r in router.get('routes') or []
+    }
+
+
+def _addresses(ips: list[dict[str, str]]) -> set[str]:
+    return {ip['ip_address'] for ip in ips}
+
+
+def _askable(core: Any, admin: Any, ip: dict[str, str]) -> dict[str, str]:
+    """Neutron refuses a request for an address that comes from the MAC."""
+    mode = core.get_subnet(admin, ip['subnet_id'])['ipv6_address_mode']
+    if mode in terms.STATELESS_MODES:
+        return {'subnet_id': ip['subnet_id']}
+    return ip

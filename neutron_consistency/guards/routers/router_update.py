@@ -1,0 +1,181 @@
+"""A router update that fails changes nothing, and two make no spare gateway.
+
+Neutron commits the routes, enable_snat, the old gateway's removal, the new
+gateway and the other attributes one after the other. Here enable_snat waits
+for a later step, `gateway` keeps the old port, and `router_restore` is the
+last resort.
+"""
+
+from __future__ import annotations
+
+import copy
+import functools
+from typing import Any, Callable
+
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import resources
+from oslo_db import exception as db_exc
+from oslo_log import log as logging
+from oslo_utils import excutils
+
+from neutron_consistency.compat import callbacks
+from neutron_consistency.compat import l3 as l3_compat
+from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.routers import gateway
+from neutron_consistency.guards.routers import router_restore
+
+LOG = logging.getLogger(__name__)
+
+_GATEWAY = router_restore.GATEWAY
+
+
+class _Update:
+    def __init__(self, context: Any, id: str, asked: dict[str, Any]) -> None:
+        self.request_id = context.request_id
+        self.steps = router_restore.Steps(id, copy.deepcopy(asked))
+        # Old releases test If-Match at every write, and so allow only one.
+        self.may_postpone = not context.get_transaction_constraint()
+        self.postponed_snat: bool | None = None
+        self.created_ports: set[str] = set()
+        self.is_whole = False
+
+
+class RouterUpdateGuard:
+    def __init__(self, core: Any, l3: Any) -> None:
+        self._core, self._l3 = core, l3
+        self._ports = gateway.GatewayPorts(core, l3)
+        self._running: request.Running[_Update] = request.Running()
+        self._deleting: request.Running[str] = request.Running()
+
+    def install(self) -> None:
+        name, expected = 'update_router', ('context', 'id', 'router')
+        l3_compat.require_neutrons(self._l3, name)
+        self._ports.install()
+        seams.wrap(self._l3, name, expected, self._update)
+        seams.wrap(self._l3, 'delete_router', expected[:2], self._delete)
+        l3_compat.before_gateway_link(self._before_link)
+        on = self._running.subscribe
+        # New releases publish the step of enable_snat for the gateway.
+        for kind in (resources.ROUTER, resources.ROUTER_GATEWAY):
+            on(self._with_step, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
+            self._deleting.subscribe(
+                _keep_snat, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY
+            )
+        on(
+            self._step_aside,
+            resources.ROUTER,
+            events.AFTER_UPDATE,
+            callbacks.EARLY,
+        )
+        on(self._after_port_create, resources.PORT, events.AFTER_CREATE)
+        on(self._after_port_update, resources.PORT, events.AFTER_UPDATE)
+
+    def _update(
+        self, original: Callable[..., Any], context: Any, id: str, router: Any
+    ) -> Any:
+        asked = router['router']
+        if not {_GATEWAY, 'routes'} & set(asked):
+            return original(context, id, router)  # one transaction
+        if 'gw_port_id' in asked:  # no request can: OVN's driver reverts
+            return original(context, id, router)
+        update = _Update(context, id, asked)
+        moving = self._ports.moving(context, update.steps.move)
+        try:
+            with self._running.during(update), moving:
+                return original(context, id, router)
+        except Exception:
+            with excutils.save_and_reraise_exception():
+                set_back = functools.partial(self._set_back, original)
+                if not update.is_whole:
+                    router_restore.restore(
+                        self._core, self._l3, set_back, context, update.steps
+                    )
+
+    def _delete(
+        self, original: Callable[..., Any], context: Any, id: str
+    ) -> Any:
+        with self._deleting.during(id):
+            return original(context, id)
+
+    def _set_back(
+        self, original: Callable[..., Any], context: Any, id: str, router: Any
+    ) -> None:
+        """If the old address is taken, the router keeps the new gateway."""
+        move = gateway.Move(router['router'].get(_GATEWAY) or {})
+        with self._ports.moving(context, move):
+            original(context, id, router)
+
+    def _step_aside(self, update: _Update, event: callbacks.Event) -> None:
+        """If OVN refuses the whole update, its plugin reverts it by itself."""
+        if event.resource_id == update.steps.router_id:
+            update.is_whole = True
+            self._running.state = None
+            self._ports.end_move()
+
+    def _with_step(self, update: _Update, event: callbacks.Event) -> None:
+        steps, before, router = update.steps, event.previous, event.state
+        if router.id != steps.router_id:
+            return
+        steps.before = steps.before or copy.deepcopy(before)
+        snat = (before[_GATEWAY] or {}).get('enable_snat', router.enable_snat)
+        if snat == router.enable_snat:
+            _write_postponed(update, router)
+        elif update.may_postpone:
+            update.postponed_snat = router.enable_snat
+            router.enable_snat = snat
+        else:
+            note = functools.partial(
+                setattr, steps, 'written_snat', router.enable_snat
+            )
+            sessions.after_commit(event.context, note)
+
+    def _before_link(self, db: sql.Connection, router: Any) -> None:
+        update = self._running.state
+        if not update or router.id != update.steps.router_id:
+            return
+        # Both requests write this row, so Galera's nodes conflict too.
+        query = sql.select(t.routers.c.gw_port_id).where(
+            t.routers.c.id == router.id
+        )
+        present = db.execute(query.with_for_update()).scalar()
+        if present not in (None, router.gw_port_id):
+            LOG.info(
+                'Router update %s: retrying, router %s got gateway port %s '
+                'meanwhile',
+                update.request_id,
+                router.id,
+                present,
+            )
+            # Neutron deletes this request's port before it tries again.
+            raise db_exc.RetryRequest(db_exc.DBDeadlock())
+        if router.gw_port_id in update.created_ports:  # not a promoted one
+            update.steps.linked_port_id = router.gw_port_id
+        _write_postponed(update, router)
+
+    def _after_port_create(
+        self, update: _Update, event: callbacks.Event
+    ) -> None:
+        update.created_ports.add(event.state['id'])
+
+    def _after_port_update(
+        self, update: _Update, event: callbacks.Event
+    ) -> None:
+        steps = update.steps
+        if steps.before and event.state['id'] == steps.before['gw_port_id']:
+            steps.written_ips = event.state['fixed_ips']
+
+
+def _keep_snat(router_id: str, event: callbacks.Event) -> None:
+    """ovn-router's delete clears the gateway first, which may be refused."""
+    before = event.previous[_GATEWAY]
+    if event.state.id == router_id and before and 'enable_snat' in before:
+        event.state.enable_snat = before['enable_snat']
+
+
+def _write_postponed(update: _Update, router: Any) -> None:
+    if update.postponed_snat is not None:
+        router.enable_snat = update.postponed_snat

@@ -1,1 +1,0 @@
-"""The HTML report. `content` gathers it, and `page` renders it."""

@@ -1,0 +1,100 @@
+"""The periodic worker. No failure of a pass stops it, or Neutron."""
+
+from __future__ import annotations
+
+import collections
+import os
+import socket
+import time
+
+from neutron import worker as neutron_worker
+from oslo_config import cfg
+from oslo_log import log as logging
+
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.db.own import hosts
+from neutron_consistency.db.own import lease
+from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import passes
+from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import scanning
+
+LOG = logging.getLogger(__name__)
+
+_LONGEST_FIRST_DELAY = 30
+
+
+def build(
+    conf: cfg.ConfigOpts, host: hosts.Host
+) -> neutron_worker.PeriodicWorker:
+    interval = conf.consistency.scan_interval
+    return neutron_worker.PeriodicWorker(
+        Ticker(conf, host).tick, interval, min(interval, _LONGEST_FIRST_DELAY)
+    )
+
+
+class Ticker(passes.Observer):
+    def __init__(self, conf: cfg.ConfigOpts, host: hosts.Host) -> None:
+        self._cloud = cloud_module.Cloud(conf)
+        self._host = host
+        self._interval = conf.consistency.scan_interval
+        self._renewed_at = 0.0
+
+    def tick(self) -> None:
+        try:
+            self._run()
+        except exceptions.SchemaMissing as error:
+            LOG.warning('Consistency scans are off. %s', error)
+        except exceptions.ConsistencyError as error:
+            LOG.error('Consistency scan failed. %s', error)
+        except Exception:
+            LOG.exception('Consistency scan failed')
+
+    def _run(self) -> None:
+        with self._cloud.db.read() as db:
+            schema.require(db)
+        self._cloud.db.write(hosts.announce, self._host)
+        if self._take_lease():
+            order = passes.periodic(self._cloud.conf)
+            run = runs.start(runs.local_actor('periodic-worker'))
+            this = passes.Pass(self._cloud, order, run, self)
+            steps = list(this.steps())
+            _log(this.results, steps)
+
+    def _take_lease(self) -> bool:
+        self._renewed_at = time.monotonic()
+        holder = f'{socket.gethostname()}:{os.getpid()}'
+        # It outlasts a tick, so it moves on only if its holder has stopped.
+        return self._cloud.db.write(
+            lease.acquire, holder, 2 * self._interval + 1
+        )
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        """Keep the lease while the pass makes progress."""
+        if time.monotonic() - self._renewed_at > self._interval / 2:
+            self._take_lease()
+
+
+def _log(results: list[scanning.Result], steps: list[planning.Step]) -> None:
+    for result in results:
+        if result.outcome == constants.FAILED:
+            LOG.error('Could not check %s: %s', result.check, result.note)
+        elif result.outcome == constants.OK and result.note:
+            LOG.warning('%s: %s', result.check, result.note)
+    for step in steps:
+        if step.outcome == constants.FAILED:
+            LOG.error(
+                'Could not repair finding %s: %s', step.finding.id, step.note
+            )
+    outcomes = collections.Counter(step.outcome for step in steps)
+    if outcomes[constants.BRAKED]:
+        LOG.error(
+            'The brake refused %d repairs, more than [consistency] '
+            'repair_limit. Review them with: neutron-consistency repair',
+            outcomes[constants.BRAKED],
+        )
+    totals = ', '.join(f'{n} {word}' for word, n in sorted(outcomes.items()))
+    LOG.info('Consistency scan: %s', totals or 'nothing found')

@@ -1,0 +1,156 @@
+"""Gathers all that the report says. It only reads."""
+
+from __future__ import annotations
+
+import bisect
+import collections
+import contextlib
+import datetime
+from typing import Counter, Iterator, NamedTuple, Sequence
+
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import constants
+from neutron_consistency.common import exceptions
+from neutron_consistency.db.neutron import labels
+from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import sightings
+from neutron_consistency.report import activity
+from neutron_consistency.report import pools
+from neutron_consistency.report import summary
+
+AGES = (
+    'Over 30 days',
+    '7 to 30 days',
+    '1 to 7 days',
+    'Under 1 day',
+    'Unknown',
+)
+_AGE_LIMITS = (1, 7, 30)
+
+
+class Section(NamedTuple):
+    """One check's open findings."""
+
+    check: str
+    total: int
+    by_age: list[int]
+    shown: list[sightings.Sighting]
+
+
+class Content:
+    """:param most_shown: how many findings of each check it lists."""
+
+    most_groups = 10
+
+    def __init__(
+        self,
+        cloud: cloud_module.Cloud,
+        checks: Sequence[str],
+        scope: finding.Scope,
+        most_shown: int,
+        progress: scanning.Progress,
+    ) -> None:
+        self._cloud, self.checks, self.scope = cloud, checks, scope
+        self.now = cloud.db.now()
+        self.results: list[scanning.Result] = []
+        # The parts of the page that are missing, and why.
+        self.gaps: list[tuple[str, str]] = []
+        self.failures: list[tuple[str, str]] = []
+        with cloud.db.read() as db:
+            self.has_tables = schema.is_present(db)
+            self.source = labels.database(db)
+
+        seen = list(
+            sightings.take(cloud, checks, scope, self.results, progress)
+        )
+        open = [each for each in seen if not each.record.is_dismissed]
+        self.total, self.dismissed = len(open), len(seen) - len(open)
+        self.by_class = collections.Counter(
+            each.finding.repair_class for each in open
+        )
+        self.sections = self._sections(open, most_shown)
+        self._read_groups([each.finding for each in open])
+        self._read_charts([each.finding for each in seen])
+
+    def having(self, *outcomes: str) -> list[scanning.Result]:
+        return [each for each in self.results if each.outcome in outcomes]
+
+    def _sections(
+        self, open: list[sightings.Sighting], most_shown: int
+    ) -> list[Section]:
+        by_check = collections.defaultdict(list)
+        for each in open:
+            by_check[each.finding.check].append(each)
+        sections = []
+        for check, its in by_check.items():
+            ages: Counter[str] = collections.Counter(
+                self._age(each.record.first_seen_at) for each in its
+            )
+            by_age = [ages[age] for age in AGES]
+            sections.append(Section(check, len(its), by_age, its[:most_shown]))
+        return sorted(sections, key=lambda section: -section.total)
+
+    def _age(self, first_seen_at: datetime.datetime | None) -> str:
+        if not first_seen_at:
+            return AGES[-1]
+        days = (self.now - first_seen_at).days
+        return AGES[len(_AGE_LIMITS) - bisect.bisect(_AGE_LIMITS, days)]
+
+    def _read_groups(self, open: list[finding.Finding]) -> None:
+        """The projects and networks with most findings, and all names."""
+        shown = [e.finding for s in self.sections for e in s.shown]
+        self.groups: dict[str, list[summary.Group]] = {}
+        self.names: dict[str, dict[str, str]] = {}
+        for kind in ('project', 'network'):
+            groups = summary.count(self._cloud, open, kind)
+            self.groups[kind] = [group for group in groups if group.key]
+            ids = {g.key for g in self.groups[kind][: self.most_groups]}
+            ids.update(getattr(each, summary.KEYS[kind]) for each in shown)
+            self.names[kind] = summary.names(
+                self._cloud,
+                kind,
+                sorted(filter(None, ids)),
+                lambda why: self.gaps.append(('Names of projects', why)),
+            )
+
+    def _read_charts(self, found: list[finding.Finding]) -> None:
+        cloud, scope = self._cloud, self.scope
+        completed = [result.check for result in self.having(constants.OK)]
+
+        def leaks(check: str, what: str) -> list[finding.Finding]:
+            if check not in completed:
+                self.gaps.append((what, f'The check {check} did not run.'))
+            return [each for each in found if each.check == check]
+
+        self.subnets = self.id_pools = pools.Fullest()
+        self.days: list[activity.Day] = []
+        self.idle: list[activity.Owner] | None = None
+        with self._optional('Fullest subnets'):
+            lost = leaks(pools.LEAKED_ADDRESS, 'Leaked addresses in the chart')
+            self.subnets = pools.of_subnets(cloud, scope, lost)
+        with self._optional('VLAN and VNI pools'):
+            if not scope.is_everything:
+                raise exceptions.NotApplicable(
+                    'They belong to no project, network or subnet.'
+                )
+            lost = leaks(pools.LEAKED_ID, 'Leaked ids in the chart')
+            self.id_pools = pools.of_segment_ids(cloud, lost)
+        with self._optional('Repairs over time, and the ages of findings'):
+            today = self.now.date()
+            self.days = activity.repairs(cloud, self.checks, scope, today)
+        with self._optional('Idle ports'):
+            reported = {each.port_id for each in found}
+            self.idle = activity.idle(cloud, scope, self.now, reported)
+
+    @contextlib.contextmanager
+    def _optional(self, part: str) -> Iterator[None]:
+        """One part's failure must not cost the findings."""
+        try:
+            yield
+        except (exceptions.NotApplicable, exceptions.SchemaMissing) as error:
+            self.gaps.append((part, str(error)))
+        except exceptions.ConsistencyError as error:
+            self.gaps.append((part, str(error)))
+            self.failures.append(self.gaps[-1])

@@ -1,0 +1,161 @@
+"""The fullest subnets, and the fullest pools of VLAN and tunnel ids."""
+
+from __future__ import annotations
+
+import collections
+import ipaddress
+from typing import Iterable, NamedTuple, Sequence
+
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import ordering
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.config import deployment
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import capacity
+from neutron_consistency.db.neutron import segment_ids
+
+LEAKED_ADDRESS = 'ipam-leaked-address'
+LEAKED_ID = 'segment-leaked-id'
+MOST_SHOWN = 10
+_NEARLY_FULL = 0.9
+_SUBNETS_PER_QUERY = 20
+
+
+class Pool(NamedTuple):
+    name: str
+    description: str
+    used: int
+    leaked: int
+    free: int
+
+    @property
+    def size(self) -> int:
+        return self.used + self.leaked + self.free
+
+    @property
+    def share(self) -> float:
+        return (self.used + self.leaked) / self.size
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.share >= _NEARLY_FULL
+
+
+class Fullest(NamedTuple):
+    pools: Sequence[Pool] = ()
+    of: int = 0
+
+
+def of_subnets(
+    cloud: cloud_module.Cloud,
+    scope: finding.Scope,
+    leaks: Iterable[finding.Finding],
+) -> Fullest:
+    leaked = collections.defaultdict(list)
+    for leak in leaks:
+        leaked[leak.subnet_id].append(leak.ip_address)
+    # The gateway is outside the pools, so a count gives only an upper limit.
+    candidates = [
+        (
+            (subnet.held + len(leaked.get(subnet.id, ()))) / _size(subnet),
+            subnet,
+        )
+        for subnet in capacity.subnets(cloud.db)
+        if subnet.pools and scope.covers(_Place.of(subnet))
+    ]
+    candidates.sort(key=lambda pair: (-pair[0], pair[1].id))
+    fullest: list[Pool] = []
+    for batch in paging.batches(candidates, _SUBNETS_PER_QUERY):
+        if len(fullest) == MOST_SHOWN and batch[0][0] <= fullest[-1].share:
+            break
+        held = collections.defaultdict(list)
+        with cloud.db.read() as db:
+            for id, address in capacity.addresses(
+                db, [s.id for _, s in batch]
+            ):
+                held[id].append(address)
+        exact = [_pool(s, held[s.id], leaked[s.id]) for _, s in batch]
+        fullest = _fullest([*fullest, *exact])
+    return Fullest(fullest, len(candidates))
+
+
+class _Place(NamedTuple):
+    project_id: str | None
+    network_id: str
+    subnet_id: str
+    port_id: None = None
+
+    @classmethod
+    def of(cls, subnet: capacity.Subnet) -> _Place:
+        return cls(subnet.project_id, subnet.network_id, subnet.id)
+
+
+def _size(subnet: capacity.Subnet) -> int:
+    return sum(
+        int(ipaddress.ip_address(last)) - int(ipaddress.ip_address(first)) + 1
+        for first, last in subnet.pools
+    )
+
+
+def _pool(
+    subnet: capacity.Subnet, held: list[str], leaked: list[str | None]
+) -> Pool:
+    ranges = [tuple(map(ordering.packed, pool)) for pool in subnet.pools]
+
+    def inside(addresses: Iterable[str | None]) -> set[bytes]:
+        return {
+            address
+            for address in map(ordering.packed, addresses)
+            if any(first <= address <= last for first, last in ranges)
+        }
+
+    used = inside(held)
+    lost = inside(leaked) - used
+    free = _size(subnet) - len(used) - len(lost)
+    name = f'{subnet.name or ""} {subnet.cidr}'.strip()
+    return Pool(name, subnet.id, len(used), len(lost), free)
+
+
+def of_segment_ids(
+    cloud: cloud_module.Cloud, leaks: Iterable[finding.Finding]
+) -> Fullest:
+    deployment.require_ml2(cloud.conf)
+    leaked = {leak.id for leak in leaks}
+    with cloud.db.read() as db:
+        allocated, free = segment_ids.allocated(db), capacity.free_ids(db)
+    taken: dict[tuple[str, str | None], list[segment_ids.SegmentId]]
+    taken = {key: [] for key in free}
+    for id in allocated:
+        if id.segmentation_id is not None:
+            taken.setdefault(id[:2], []).append(id)
+    pools = []
+    for (network_type, physnet), ids in taken.items():
+        ranges = _ranges(cloud, network_type, physnet)
+        if ranges:  # a provider network's id may be outside them
+            ids = [
+                id
+                for id in ids
+                if any(a <= (id.segmentation_id or 0) <= b for a, b in ranges)
+            ]
+        left = free.get((network_type, physnet), 0)
+        if left or (ranges and ids):  # or it hands out no ids
+            lost = sum(finding.derive_id(LEAKED_ID, *i) in leaked for i in ids)
+            name = f'{network_type} on {physnet}' if physnet else network_type
+            spans = ', '.join(f'{a}-{b}' for a, b in sorted(ranges)[:5])
+            spans += ', ...' * (len(ranges) > 5)
+            pools.append(Pool(name, spans, len(ids) - lost, lost, left))
+    return Fullest(_fullest(pools), len(pools))
+
+
+def _ranges(
+    cloud: cloud_module.Cloud, network_type: str, physnet: str | None
+) -> list[tuple[int, int]]:
+    if not deployment.has_ranges_in_database(cloud.conf):
+        return deployment.configured_ranges(cloud.conf, network_type, physnet)
+    with cloud.db.read() as db:
+        pool = segment_ids.SegmentId(network_type, physnet, None)
+        return sorted(set(segment_ids.stored_ranges(db, pool)))
+
+
+def _fullest(pools: list[Pool]) -> list[Pool]:
+    return sorted(pools, key=lambda p: (-p.share, p.name))[:MOST_SHOWN]
