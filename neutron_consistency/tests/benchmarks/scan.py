@@ -15,8 +15,8 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import scanning
-from neutron_consistency.tests.benchmarks import big_books
 from neutron_consistency.tests.benchmarks import big_database
+from neutron_consistency.tests.benchmarks import big_extras
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
 
@@ -62,11 +62,11 @@ class Site:
     def __init__(self, server, directory, addresses):
         self.db = schema.neutron_database(server)
         big_database.fill(self.db, addresses)
-        big_books.fill(self.db, addresses)
+        big_extras.fill(self.db, addresses)
         big_database.leak(self.db, LEAKS)
         path = process.write_ini(
             directory / f'{addresses}.conf',
-            big_books.CONFIG,
+            big_extras.CONFIG,
             {'database': {'connection': self.db.url}},
         )
         self.option = f'--config-file={path}'

@@ -17,7 +17,7 @@ class BulkGuardTest(base.TestCase):
         self.cloud = base.guarded()
         self.network, self.subnet = self.cloud.network()
 
-    def assert_books_balance(self, ports):
+    def assert_nothing_leaked(self, ports):
         self.assertEqual(ports, len(self.cloud.ports(self.network)))
         self.assertEqual([], self.cloud.leaked(self.subnet))
         self.assertEqual([], self.cloud.unreserved(self.subnet))
@@ -38,7 +38,7 @@ class BulkGuardTest(base.TestCase):
     def test_a_healthy_bulk_is_served_in_silence(self):
         response = self.cloud.bulk(self.network, {}, ip('10.0.0.9'))
         self.assertEqual(201, response.status)
-        self.assert_books_balance(ports=2)
+        self.assert_nothing_leaked(ports=2)
         self.assertEqual([], self.logged())
         statuses = 'SELECT DISTINCT status FROM ipamallocations'
         self.assertEqual(['ALLOCATED'], self.cloud.db.column(statuses))
@@ -63,7 +63,7 @@ class BulkGuardTest(base.TestCase):
         self.cloud.create('port', network_id=self.network, **ip('10.0.0.9'))
         response = self.cloud.bulk(self.network, {}, ip('10.0.0.9'))
         self.assertEqual(409, response.status)
-        self.assert_books_balance(ports=1)
+        self.assert_nothing_leaked(ports=1)
 
     def test_several_networks_and_both_ip_versions(self):
         six = self.cloud.subnet(self.network, '2001:db8::/64')
@@ -76,7 +76,7 @@ class BulkGuardTest(base.TestCase):
                 {'name': f'fail-{stage}'},
             )
             self.assertEqual(500, response.status)
-            self.assert_books_balance(ports=0)
+            self.assert_nothing_leaked(ports=0)
             self.assertEqual([], self.cloud.ports(other))
             self.assertEqual([], self.cloud.leaked(other_subnet))
             self.assertEqual([], self.cloud.leaked(six))
@@ -84,21 +84,21 @@ class BulkGuardTest(base.TestCase):
     def test_a_deadlock_before_the_commit_is_retried(self):
         response = self.cloud.bulk(self.network, {}, once('precommit'))
         self.assertEqual(201, response.status)
-        self.assert_books_balance(ports=2)
+        self.assert_nothing_leaked(ports=2)
 
     def test_a_retry_that_then_fails_leaves_nothing(self):
         response = self.cloud.bulk(
             self.network, once('precommit'), {'name': 'fail-precommit'}
         )
         self.assertEqual(500, response.status)
-        self.assert_books_balance(ports=0)
+        self.assert_nothing_leaked(ports=0)
 
     def test_a_retry_after_the_commit_leaves_only_the_ports_it_returns(self):
         # A split bulk keeps its ids, so only one without survivors can retry.
         ports = [once('postcommit')] + ([] if schema.SPLITS_BULK else [{}])
         response = self.cloud.bulk(self.network, *ports)
         self.assertEqual(201, response.status)
-        self.assert_books_balance(ports=len(ports))
+        self.assert_nothing_leaked(ports=len(ports))
 
     def fail_while_another_request_takes_its_address(self, take):
         pause = self.cloud.hold('delete')
@@ -118,7 +118,7 @@ class BulkGuardTest(base.TestCase):
         self.fail_while_another_request_takes_its_address(
             lambda address: self.cloud.bulk(self.network, ip(address))
         )
-        self.assert_books_balance(ports=1)
+        self.assert_nothing_leaked(ports=1)
 
     def test_nor_from_under_a_next_owner_that_has_no_port_yet(self):
         # A bulk in flight has only its reservation.
@@ -135,7 +135,7 @@ class BulkGuardTest(base.TestCase):
             {'name': 'fail-postcommit'},
         )
         self.assertEqual(500, response.status)
-        self.assert_books_balance(ports=1)
+        self.assert_nothing_leaked(ports=1)
         survivor = self.cloud.ports(self.network)[0]['id']
         refusal, deletion = sorted(self.logged())
         self.assertIn(

@@ -1,4 +1,4 @@
-"""Any order of create, fail, delete, leak, repair and undo keeps the books."""
+"""No order of create, fail, delete, leak, repair and undo loses addresses."""
 
 import hypothesis
 from hypothesis import stateful
@@ -14,7 +14,7 @@ ADDRESSES = strategies.sampled_from(['10.0.0.10', '10.0.0.11', '10.0.0.12'])
 SOME = strategies.lists(ADDRESSES, min_size=1, max_size=2, unique=True)
 
 
-class Books(stateful.RuleBasedStateMachine):
+class Lifecycle(stateful.RuleBasedStateMachine):
     """The model: each address is free, a port's, or leaked."""
 
     def __init__(self):
@@ -86,7 +86,7 @@ class Books(stateful.RuleBasedStateMachine):
 
 
 class LifecycleTest(base.TestCase):
-    def test_the_books_always_balance(self):
+    def test_no_address_is_ever_lost(self):
         settings = hypothesis.settings(
             max_examples=5,
             stateful_step_count=20,
@@ -95,5 +95,5 @@ class LifecycleTest(base.TestCase):
             phases=[hypothesis.Phase.generate],
             suppress_health_check=list(hypothesis.HealthCheck),
         )
-        machine = hypothesis.seed(2039550)(lambda: Books())
+        machine = hypothesis.seed(2039550)(lambda: Lifecycle())
         stateful.run_state_machine_as_test(machine, settings=settings)

@@ -3,12 +3,12 @@
 import uuid
 
 from neutron_consistency.checks.segments import hosts
-from neutron_consistency.tests.unit import books
+from neutron_consistency.tests.unit import one_check
 from neutron_consistency.tests.unit.small_cloud import LONG_AGO
 from neutron_consistency.tests.unit.small_cloud import id_of
 
 
-class DhcpOrphanTest(books.TestCase):
+class DhcpOrphanTest(one_check.TestCase):
     check = 'dhcp-orphan-port'
 
     def port(self, device_id, **row):
@@ -68,7 +68,7 @@ class DhcpOrphanTest(books.TestCase):
         self.assert_skipped('not ml2', DEFAULT={'core_plugin': 'vendor'})
 
 
-class TrunkTest(books.TestCase):
+class TrunkTest(one_check.TestCase):
     check = 'port-missing-trunk'
 
     def port(self, name, **row):
@@ -139,7 +139,7 @@ class HostTests:
         self.assert_undo_refused('new', finding_id)
 
 
-class MappingTest(HostTests, books.TestCase):
+class MappingTest(HostTests, one_check.TestCase):
     check = 'host-stale-segment-mapping'
 
     def add(self, host, segments='ab'):
@@ -168,7 +168,7 @@ class MappingTest(HostTests, books.TestCase):
         self.assertEqual([('alive', 'a'), ('gone', 'a')], self.mappings())
 
 
-class EndpointTest(HostTests, books.TestCase):
+class EndpointTest(HostTests, one_check.TestCase):
     check = 'host-stale-tunnel-endpoint'
 
     def add(self, host):

@@ -5,13 +5,13 @@ from neutron_consistency.clients import keystone as client
 from neutron_consistency.db.neutron import project_holdings
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.servers import keystone_stand_in
-from neutron_consistency.tests.unit import books
+from neutron_consistency.tests.unit import one_check
 from neutron_consistency.tests.unit.small_cloud import PROJECT
 
 GONE = 'd' * 32
 
 
-class ProjectTest(books.TestCase):
+class ProjectTest(one_check.TestCase):
     check = 'project-deleted'
 
     def setUp(self):

@@ -6,13 +6,13 @@ from neutron_consistency.cmd import config
 from neutron_consistency.compat import quotas
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import quota_usages
-from neutron_consistency.tests.unit import books
+from neutron_consistency.tests.unit import one_check
 from neutron_consistency.tests.unit.small_cloud import PROJECT
 
 TRACKING = {'quota_driver': quotas.TRACKING_DRIVER}
 
 
-class UsageTest(books.TestCase):
+class UsageTest(one_check.TestCase):
     check = 'quota-usage-drift'
 
     def setUp(self):

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from neutron_consistency.explain import records
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
-from neutron_consistency.tests.functional import plants_books
+from neutron_consistency.tests.functional import plants_leftovers
 from neutron_consistency.tests.functional import test_explain
 from neutron_consistency.tests.integration.explain import sites
 from neutron_consistency.tests.servers import cli
@@ -227,8 +227,8 @@ class WholeTest(TestCase):
         self.assertLess(list(items).index(router_id), list(items).index(l3))
 
     def test_a_hosts_findings_have_their_repairs(self):
-        plants_books.host_stale_tunnel_endpoint(self.cloud)
-        self.cli = cli.InProcess(self.cloud, plants_books.AGENTS_ONLY)
+        plants_leftovers.host_stale_tunnel_endpoint(self.cloud)
+        self.cli = cli.InProcess(self.cloud, plants_leftovers.AGENTS_ONLY)
         (finding,) = self.cli.findings()
         (blocker,) = self.items('host', 'gone')
         self.assertEqual(finding['id'], blocker['finding_id'])

@@ -5,7 +5,7 @@ import uuid
 from neutron_consistency.clients import keystone as client
 from neutron_consistency.tests.integration.keystone import base
 from neutron_consistency.tests.servers import cli
-from neutron_consistency.tests.unit import books
+from neutron_consistency.tests.unit import one_check
 
 UNSCOPED = {'project_name': '', 'project_domain_id': ''}
 
@@ -14,7 +14,7 @@ def new_name():
     return f'n-{uuid.uuid4().hex[:12]}'
 
 
-class TestCase(books.TestCase):
+class TestCase(one_check.TestCase):
     """Neutron's tables are in a file: only Keystone matters here."""
 
     check = 'project-deleted'

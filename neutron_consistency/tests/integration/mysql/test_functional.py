@@ -1,7 +1,7 @@
-from neutron_consistency.tests.functional import portable
+from neutron_consistency.tests.functional import other_databases
 from neutron_consistency.tests.servers import mysql
 
 
 def load_tests(loader, tests, pattern):
     # The functional suite runs those statements in the same dialect.
-    return portable.load(loader, mysql.MySQL, 'SegmentIdTest')
+    return other_databases.load(loader, mysql.MySQL, 'SegmentIdTest')

@@ -1,12 +1,12 @@
-"""IPAM's pools and records, and addresses that two ports have."""
+"""IPAM's pools and subnets, and addresses that two ports have."""
 
 from neutron_consistency.checks.ipam import duplicates
 from neutron_consistency.tests.functional import races
-from neutron_consistency.tests.unit import books
+from neutron_consistency.tests.unit import one_check
 from neutron_consistency.tests.unit.small_cloud import id_of
 
 
-class PoolTest(books.TestCase):
+class PoolTest(one_check.TestCase):
     check = 'ipam-pool-mismatch'
 
     def set_pools(self, *pools, own=False):
@@ -61,7 +61,7 @@ class PoolTest(books.TestCase):
         self.assert_undo_refused('have changed since', finding_id)
 
 
-class MissingSubnetTest(books.TestCase):
+class MissingSubnetTest(one_check.TestCase):
     check = 'ipam-missing-subnet'
 
     def lose_record(self, *addresses):
@@ -100,7 +100,7 @@ class MissingSubnetTest(books.TestCase):
         )
 
 
-class DuplicateTest(books.TestCase):
+class DuplicateTest(one_check.TestCase):
     check = 'ipam-duplicate-address'
 
     def port(self, name, subnet, address, network=None):

@@ -1,4 +1,4 @@
-"""What removed hosts leave behind, and records that no longer agree."""
+"""What removed hosts leave behind, and rows that no longer agree."""
 
 import uuid
 

@@ -7,7 +7,7 @@ from neutron_consistency.compat import quotas
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
-from neutron_consistency.tests.functional import plants_books as books
+from neutron_consistency.tests.functional import plants_leftovers
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
@@ -35,7 +35,7 @@ for _ in sys.stdin:
 
 class TestCase(base.ReconcilerTestCase):
     def the_cli(self):
-        return cli.InProcess(self.cloud, books.AGENTS_ONLY)
+        return cli.InProcess(self.cloud, plants_leftovers.AGENTS_ONLY)
 
     def repair(self):
         (finding,) = self.cli.findings()
@@ -51,7 +51,9 @@ class TestCase(base.ReconcilerTestCase):
 
 class IpamTest(TestCase):
     def test_a_subnet_that_seemed_full_gives_addresses_again(self):
-        network_id = books.ipam_pool_mismatch(self.cloud).fields['network_id']
+        network_id = plants_leftovers.ipam_pool_mismatch(self.cloud).fields[
+            'network_id'
+        ]
         self.assertEqual(409, self.create('port', network_id=network_id))
         self.repair()
         self.assertEqual(201, self.create('port', network_id=network_id))
@@ -92,7 +94,7 @@ class IpamTest(TestCase):
         self.assertEqual([], self.cli.findings())
 
     def test_a_rebuild_gives_way_to_an_update_of_the_subnet(self):
-        books.ipam_pool_mismatch(self.cloud)
+        plants_leftovers.ipam_pool_mismatch(self.cloud)
         planned = races.Planned(self.cli)
         # All that another Galera node could conflict with is this write.
         with self.db.uncommitted(
@@ -130,7 +132,7 @@ class IpamTest(TestCase):
 
 class HostTest(TestCase):
     def test_a_removed_agents_address_can_be_used_again(self):
-        fields = books.dhcp_orphan_port(self.cloud).fields
+        fields = plants_leftovers.dhcp_orphan_port(self.cloud).fields
         port = {
             'network_id': self.db.column('SELECT id FROM networks')[0],
             **neutron.ip(fields['ip_address']),
@@ -155,7 +157,7 @@ class HostTest(TestCase):
         )
 
     def test_a_removed_host_is_given_no_address_of_its_segment(self):
-        books.host_stale_segment_mapping(self.cloud)
+        plants_leftovers.host_stale_segment_mapping(self.cloud)
         port = {
             'network_id': self.db.column('SELECT id FROM networks')[0],
             HOST: faults.DHCP_HOST,
@@ -168,7 +170,7 @@ class HostTest(TestCase):
         self.assertEqual(409, self.create('port', **port))
 
     def test_agents_are_no_longer_told_of_a_removed_hosts_endpoint(self):
-        books.host_stale_tunnel_endpoint(self.cloud)
+        plants_leftovers.host_stale_tunnel_endpoint(self.cloud)
         with subprocess.Popen(
             [sys.executable, '-c', PEERS, self.db.url],
             stdin=subprocess.PIPE,
@@ -183,7 +185,7 @@ class HostTest(TestCase):
 
 class TrunkTest(TestCase):
     def test_a_former_subport_can_be_used_again(self):
-        fields = books.port_missing_trunk(self.cloud).fields
+        fields = plants_leftovers.port_missing_trunk(self.cloud).fields
         id = fields['port_id']
         # On plants.HOST it would be ACTIVE, like a server's port.
         profile = {'parent_name': plants.new_id(), 'tag': 7, 'mine': 1}
@@ -225,7 +227,9 @@ class QuotaTest(TestCase):
             self.assert_error(0, 'quota_driver is DbQuotaNoLockDriver', result)
             self.assertEqual(201, self.create('network', **project))
             database = shared.neutron_database()
-            self.cloud = self.start(database, config=books.STORED_COUNTS)
+            self.cloud = self.start(
+                database, config=plants_leftovers.STORED_COUNTS
+            )
             self.cli = self.the_cli()
             project = self.drift()
         self.assertEqual(409, self.create('network', **project))
@@ -236,5 +240,5 @@ class QuotaTest(TestCase):
         self.assertEqual([], self.cli.findings())
 
     def drift(self):
-        fields = books.quota_usage_drift(self.cloud).fields
+        fields = plants_leftovers.quota_usage_drift(self.cloud).fields
         return {'project_id': fields['project_id']}
