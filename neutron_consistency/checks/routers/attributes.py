@@ -42,6 +42,7 @@ class MissingAttributes(router_check.RouterCheck):
     ) -> Iterator[finding.Finding]:
         for router in page:
             row = router_attributes.infer(db, router)
+            uses_vrrp = row.ha and router.provider != 'ovn'
             yield self.finding(
                 (router.id,),
                 text.sentences(
@@ -49,7 +50,7 @@ class MissingAttributes(router_check.RouterCheck):
                     f'{router_check.named(router)}. By its ports and its '
                     f'provider, it had distributed={row.distributed} and '
                     f'ha={row.ha}. Its availability zone hints are lost.',
-                    _NO_VR_ID if row.ha and not row.ha_vr_id else None,
+                    _NO_VR_ID if uses_vrrp and not row.ha_vr_id else None,
                 ),
                 router_rows.RestoreAttributes(row),
                 resource_id=router.id,

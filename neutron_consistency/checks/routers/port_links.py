@@ -23,6 +23,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import routers
@@ -39,6 +40,8 @@ class _Case(NamedTuple):
     facts: port_gate.Facts
     # No other port joins the router to a network of its floating IPs.
     carries_floating_ips: bool
+    # An OVN router has plain interfaces and no SNAT port, whatever its mode.
+    is_ovn: bool
 
     def actions(self) -> list[actions.Action]:
         router, link, port = self.router, self.link, self.port
@@ -77,11 +80,14 @@ class _Case(NamedTuple):
             for subnet_id in other.cidrs
         }
         has_snat = not snat_subnets.isdisjoint(link.cidrs)
-        needs_snat = bool(router.distributed and router.gw_port_id)
+        needs_snat = bool(
+            router.distributed and router.gw_port_id and not self.is_ovn
+        )
+        owner = terms.INTERFACE if self.is_ovn else router.interface_owner
         if link.role == terms.SNAT:
             return needs_snat and not has_snat and not self.port.project_id
         return (
-            link.role == router.interface_owner
+            link.role == owner
             and self.port.project_id == router.project_id
             and (has_snat or not needs_snat)
             and not any(routing.overlaps([*router.interfaces, link]))
@@ -115,6 +121,7 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         several_gateways = router_check.is_recent_ovn(scan, db)
+        is_ovn = deployment.has_ovn_routers(scan.conf)
         faulty = (
             (router, link, fault)
             for router in page
@@ -134,10 +141,10 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
                 carries = (router.id, link.network_id) in floating and (
                     _is_only_way(router, link)
                 )
-                yield self._report(
-                    scan,
-                    _Case(router, link, fault, found[id], facts[id], carries),
+                case = _Case(
+                    router, link, fault, found[id], facts[id], carries, is_ovn
                 )
+                yield self._report(scan, case)
 
     def _report(self, scan: base.Scan, case: _Case) -> finding.Finding:
         router, link, port = case.router, case.link, case.port

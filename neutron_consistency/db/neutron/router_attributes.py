@@ -42,6 +42,9 @@ def knows_several_gateways(db: sql.Connection) -> bool:
 
 def infer(db: sql.Connection, router: routers.Router) -> Attributes:
     """From rows that no member can write."""
+    if router.provider == 'ovn':
+        # The release that brought this provider also made "ha" mandatory.
+        return Attributes(router.id, _is_ovn_distributed(db), True, 0)
     roles = {link.reference or link.row for link in router.links}
     distributed = router.provider in ('dvr', 'dvrha')
     if router.interfaces:
@@ -51,6 +54,18 @@ def infer(db: sql.Connection, router: routers.Router) -> Attributes:
     )
     vr_id = _lost_vr_id(db, router) if ha else 0
     return Attributes(router.id, distributed, ha, vr_id)
+
+
+def _is_ovn_distributed(db: sql.Connection) -> bool:
+    """Neutron copies one option, which we may not see, to all OVN routers."""
+    provider = routers.providers.c
+    query = sql.select(table.c.distributed).where(
+        sa.and_(
+            provider.resource_id == table.c.router_id,
+            provider.provider_name == 'ovn',
+        )
+    )
+    return bool(db.execute(query.limit(1)).scalar())
 
 
 def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:

@@ -78,9 +78,9 @@ class Router(NamedTuple):
 
     @property
     def interface_owner(self) -> str:
+        """What an attach gives a port, with L3 agents."""
         if self.distributed:
             return terms.DVR_INTERFACE
-        # OVN's routers are all "ha", yet have plain interfaces.
         has_ha_ports = any(
             link.reference == terms.HA_PORT for link in self.links
         )

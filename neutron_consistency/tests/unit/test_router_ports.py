@@ -110,6 +110,13 @@ class NoRowTest(PortTestCase):
         self.port(terms.SNAT, self.private)
         self.assert_offer(self.interface, 'delete restore', 'delete')
 
+    def test_a_distributed_ovn_router_has_plain_interfaces_and_no_snat(self):
+        self.db.sql('UPDATE router_extra_attributes SET distributed = 1')
+        self.drop_row(self.interface)
+        self.assert_offer(self.interface, 'delete', 'delete')
+        self.cli = self.with_config(**small_routers.OVN)
+        self.assert_offer(self.interface, 'delete restore', 'delete')
+
     def test_a_snat_port_gets_a_row_only_if_it_is_needed(self):
         self.become_distributed()
         id = self.port(terms.SNAT, self.private, row=False)

@@ -31,6 +31,16 @@ class AttributesTest(small_routers.TestCase):
         self.become_distributed()
         self.assertEqual((1, 0, 0), self.restored())
 
+    def test_an_ovn_router_is_ha_and_distributed_as_its_neighbours(self):
+        self.db.sql(
+            "UPDATE providerresourceassociations SET provider_name = 'ovn'"
+        )
+        self.assertNotIn('VRRP', self.lose()['detail'])
+        self.assertEqual((0, 1, 0), self.restored())
+        self.router('neighbour', 'ovn')
+        self.db.sql('UPDATE router_extra_attributes SET distributed = 1')
+        self.assertEqual((1, 1, 0), self.restored())
+
     def test_the_vrrp_id_comes_back_only_if_it_is_certain(self):
         self.ha_port()
         network_id = self.cloud.network('ha')
