@@ -16,9 +16,9 @@ from neutron_consistency.api import policies
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import schema
+from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
-from neutron_consistency.explain import plan
 
 _PARAMETERS = ('resource_type', 'resource_id')
 
@@ -42,7 +42,7 @@ def get(context: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
             has_tables = schema.is_present(db)
         found = kinds.explain(
             read,
-            plan.Context(cfg.CONF, _command_line, has_tables),
+            answer.Context(cfg.CONF, _command_line, has_tables),
             kind,
             name_or_id,
             functools.partial(findings.stored, read),

@@ -16,7 +16,6 @@ from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
-from neutron_consistency.explain import plan
 
 _ADDRESS_COLUMNS = (
     'holder',
@@ -108,7 +107,9 @@ class Explain(base.Lister[Any]):
             name_or_id = filters.project(self.cloud, name_or_id, self.tell)
         with self.cloud.db.read() as db:
             has_tables = schema.is_present(db)
-        context = plan.Context(self.cloud.conf, self.command_line, has_tables)
+        context = answer.Context(
+            self.cloud.conf, self.command_line, has_tables
+        )
         scanner = findings.Scanner(self.cloud)
         found = kinds.explain(
             self.cloud.db.read, context, kind, name_or_id, scanner

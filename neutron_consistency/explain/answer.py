@@ -5,6 +5,8 @@ from __future__ import annotations
 import datetime
 from typing import Any, Callable, NamedTuple
 
+from oslo_config import cfg
+
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
@@ -22,6 +24,13 @@ MISSING_SUBNET = 'ipam-missing-subnet'
 
 # Turns the arguments of our own command into a line that can be pasted.
 CommandLine = Callable[..., str]
+
+
+class Context(NamedTuple):
+    conf: cfg.ConfigOpts
+    command_line: CommandLine
+    # Our repairs need our tables.
+    has_tables: bool
 
 
 class Item(NamedTuple):

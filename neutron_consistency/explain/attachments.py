@@ -7,39 +7,39 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
 from neutron_consistency.explain import users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 
-def clear(plan: plan_module.Plan, port: records.Record) -> None:
-    if not plan.first('cleared', port.id):
+def clear(steps: Steps, port: records.Record) -> None:
+    if not steps.first('cleared', port.id):
         return
-    _reserve_addresses(plan, port)
+    _reserve_addresses(steps, port)
     for subport in port.all(t.subports.c.port_id):
         trunk = subport.parent(t.trunks, 'trunk_id')
-        if not plan.is_done('gone', trunk.id):
-            _enable(plan, trunk)
-            plan.block(
+        if not steps.is_done('gone', trunk.id):
+            _enable(steps, trunk)
+            steps.block(
                 'trunk',
                 trunk,
                 f'Port {port.id} is a subport of it.',
                 openstack('network trunk unset --subport', port.id, trunk.id),
-                users.is_used(plan, trunk.parent(t.ports, 'port_id')),
+                users.is_used(steps, trunk.parent(t.ports, 'port_id')),
             )
     for trunk in port.all(t.trunks.c.port_id):
-        delete_trunk(plan, trunk)
+        delete_trunk(steps, trunk)
     for local_ip in port.all(x.local_ips.c.local_port_id):
-        delete_local_ip(plan, local_ip)
+        delete_local_ip(steps, local_ip)
 
 
-def forget(plan: plan_module.Plan, port: records.Record) -> None:
+def forget(steps: Steps, port: records.Record) -> None:
     """Note that a port is deleted, and what Neutron removes with it."""
-    plan.first('gone', port.id)
+    steps.first('gone', port.id)
     for floating_ip in port.all(t.floating_ips.c.fixed_port_id):
-        if plan.first('freed', floating_ip.id):
-            plan.automatic(
+        if steps.first('freed', floating_ip.id):
+            steps.automatic(
                 'floating-ip',
                 floating_ip,
                 f'Neutron disassociates it from port {port.id}.',
@@ -49,35 +49,35 @@ def forget(plan: plan_module.Plan, port: records.Record) -> None:
         ('ndp-proxy', x.ndp_proxies.c.port_id),
     ):
         what = f'Neutron deletes it with port {port.id}.'
-        plan.automatic_all(kind, port.all(column), what)
+        steps.automatic_all(kind, port.all(column), what)
 
 
-def detach(plan: plan_module.Plan, port: records.Record) -> None:
+def detach(steps: Steps, port: records.Record) -> None:
     """Have the service that uses a port give it up."""
-    user = users.of(plan, port)
-    if user and plan.first('detached', port.id):
-        detail = f'{users.sentence(plan, port)} {user.how}'
-        plan.block('port', port, detail, user.command, in_use=True)
+    user = users.of(steps, port)
+    if user and steps.first('detached', port.id):
+        detail = f'{users.sentence(steps, port)} {user.how}'
+        steps.block('port', port, detail, user.command, in_use=True)
 
 
-def delete_trunk(plan: plan_module.Plan, trunk: records.Record) -> None:
-    if not plan.first('gone', trunk.id):
+def delete_trunk(steps: Steps, trunk: records.Record) -> None:
+    if not steps.first('gone', trunk.id):
         return
     parent = trunk.parent(t.ports, 'port_id')
-    in_use = users.is_used(plan, parent)
+    in_use = users.is_used(steps, parent)
     # Open vSwitch's driver keeps the trunk of a bound port.
-    if users.of(plan, parent):
-        detach(plan, parent)
+    if users.of(steps, parent):
+        detach(steps, parent)
     elif any(binding.host for binding in parent.all(t.bindings.c.port_id)):
-        plan.block(
+        steps.block(
             'port',
             parent,
             f'It is bound to a host, which keeps trunk {trunk.id} in use.',
             openstack('port set --host=', parent.id),
             in_use,
         )
-    _enable(plan, trunk)
-    plan.block(
+    _enable(steps, trunk)
+    steps.block(
         'trunk',
         trunk,
         f'Port {parent.id} is its parent port.',
@@ -86,13 +86,13 @@ def delete_trunk(plan: plan_module.Plan, trunk: records.Record) -> None:
     )
 
 
-def delete_local_ip(plan: plan_module.Plan, local_ip: records.Record) -> None:
-    if not plan.first('gone', local_ip.id):
+def delete_local_ip(steps: Steps, local_ip: records.Record) -> None:
+    if not steps.first('gone', local_ip.id):
         return
     for user in local_ip.all(x.local_ip_users.c.local_ip_id):
-        if not plan.is_done('gone', user.fixed_port_id):
+        if not steps.is_done('gone', user.fixed_port_id):
             ids = (local_ip.id, user.fixed_port_id)
-            plan.block(
+            steps.block(
                 'local-ip',
                 local_ip,
                 f'It is associated with port {user.fixed_port_id}.',
@@ -100,19 +100,19 @@ def delete_local_ip(plan: plan_module.Plan, local_ip: records.Record) -> None:
                 in_use=True,
             )
     port = local_ip.parent(t.ports, 'local_port_id')
-    plan.block(
+    steps.block(
         'local-ip',
         local_ip,
         f'It has its address from port {port.id}.',
         openstack('local ip delete', local_ip.id),
     )
     if port.device_owner == terms.LOCAL_IP:
-        forget(plan, port)
+        forget(steps, port)
 
 
-def _enable(plan: plan_module.Plan, trunk: records.Record) -> None:
-    if not trunk.admin_state_up and plan.first('enabled', trunk.id):
-        plan.block(
+def _enable(steps: Steps, trunk: records.Record) -> None:
+    if not trunk.admin_state_up and steps.first('enabled', trunk.id):
+        steps.block(
             'trunk',
             trunk,
             'It is disabled, and Neutron changes no disabled trunk.',
@@ -120,9 +120,9 @@ def _enable(plan: plan_module.Plan, trunk: records.Record) -> None:
         )
 
 
-def _reserve_addresses(plan: plan_module.Plan, port: records.Record) -> None:
-    internal = deployment.has_internal_ipam(plan.conf)
-    if not (internal and plan.rules.needs_reservation):
+def _reserve_addresses(steps: Steps, port: records.Record) -> None:
+    internal = deployment.has_internal_ipam(steps.conf)
+    if not (internal and steps.rules.needs_reservation):
         return
     for address in port.all(t.addresses.c.port_id):
         record = address.one(t.ipam_subnets.c.neutron_subnet_id, 'subnet_id')
@@ -131,11 +131,11 @@ def _reserve_addresses(plan: plan_module.Plan, port: records.Record) -> None:
         ):
             found = (
                 each
-                for each in plan.findings('port', port.id)
+                for each in steps.findings('port', port.id)
                 if each.check == answer.UNRESERVED
                 and each.ip_address == address.ip_address
             )
-            plan.block_on(
+            steps.block_on(
                 'port',
                 port,
                 'This Neutron cannot delete a port whose address IPAM has '

@@ -22,7 +22,7 @@ from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables as own
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import plan as plan_module
+from neutron_consistency.explain.steps import Steps
 from neutron_consistency.reconciler import scanning
 
 # These read the whole cloud, and what they find blocks no delete.
@@ -38,7 +38,7 @@ Read = Callable[[], ContextManager['sql.Connection']]
 
 
 class _NarrowScan(base.Scan):
-    """Its pages have only a plan's ports, and what those are in."""
+    """Its pages have only the steps' ports, and what those are in."""
 
     is_narrow = True
 
@@ -70,14 +70,14 @@ class Scanner:
         self.results: list[scanning.Result] = []
 
     def __call__(
-        self, subject: answer.Item, plan: plan_module.Plan
+        self, subject: answer.Item, steps: Steps
     ) -> list[answer.Known]:
-        needless = _needless(plan)
+        needless = _needless(steps)
         found = [
             each
-            for resource_type, scan in self._scans(subject, plan).items()
+            for resource_type, scan in self._scans(subject, steps).items()
             for each in self._scan(resource_type, scan, needless)
-            if _concerns(each.subject, subject, plan)
+            if _concerns(each.subject, subject, steps)
         ]
         return self._with_records(found)
 
@@ -94,7 +94,7 @@ class Scanner:
         return self._with_records(found)
 
     def _scans(
-        self, subject: answer.Item, plan: plan_module.Plan
+        self, subject: answer.Item, steps: Steps
     ) -> dict[str, base.Scan]:
         """By the type of resource that their checks report."""
         kind, id = subject.resource_type, subject.resource_id
@@ -104,21 +104,21 @@ class Scanner:
         scans = {kind: base.Scan(self._cloud, whole)}
 
         ids = {
-            'port': set(plan.ports),
-            'subnet': {*plan.subnets, *self._of(plan.ports, _SUBNET_KEYS)},
-            'router': set(self._of(plan.ports, _ROUTER_KEYS)),
-            'network': {*plan.ports.values(), *plan.subnets.values()},
+            'port': set(steps.ports),
+            'subnet': {*steps.subnets, *self._of(steps.ports, _SUBNET_KEYS)},
+            'router': set(self._of(steps.ports, _ROUTER_KEYS)),
+            'network': {*steps.ports.values(), *steps.subnets.values()},
         }
         scopes = {}
         if kind == 'network':
             ids[kind].add(id)
             scopes[kind] = finding.Scope(network_id=id)
-        if plan.ports:
-            scopes['port'] = finding.Scope(port_id=_only(plan.ports))
-        if plan.subnets:
+        if steps.ports:
+            scopes['port'] = finding.Scope(port_id=_only(steps.ports))
+        if steps.subnets:
             scopes['subnet'] = finding.Scope(
-                network_id=_only(set(plan.subnets.values())),
-                subnet_id=_only(plan.subnets),
+                network_id=_only(set(steps.subnets.values())),
+                subnet_id=_only(steps.subnets),
             )
         for resource_type, scope in scopes.items():
             scans[resource_type] = _NarrowScan(self._cloud, scope, ids)
@@ -155,17 +155,17 @@ class Scanner:
 
 
 def stored(
-    read: Read, subject: answer.Item, plan: plan_module.Plan
+    read: Read, subject: answer.Item, steps: Steps
 ) -> list[answer.Known]:
     """What the last scan saw. This calls no other service."""
-    if not plan.context.has_tables:
+    if not steps.context.has_tables:
         return []
     columns = own.findings.c
     conditions: list[sql.Condition] = [
         column.in_(batch)
         for column, ids in (
-            (columns.port_id, plan.ports),
-            (columns.subnet_id, plan.subnets),
+            (columns.port_id, steps.ports),
+            (columns.subnet_id, steps.subnets),
         )
         for batch in paging.batches(ids)
     ]
@@ -187,7 +187,7 @@ def stored(
     return [
         _known(f, f.record.as_of(f.record.version, now))
         for f in found.values()
-        if _concerns(f.subject, subject, plan) and not _is_stale(f, revisions)
+        if _concerns(f.subject, subject, steps) and not _is_stale(f, revisions)
     ]
 
 
@@ -204,9 +204,9 @@ def _is_stale(
     )
 
 
-def _needless(plan: plan_module.Plan) -> set[str]:
-    """The plan has already seen whether IPAM has a record of each subnet."""
-    if any(plan.is_done('recorded', id) for id in plan.subnets):
+def _needless(steps: Steps) -> set[str]:
+    """The steps have already seen whether IPAM has a record of each subnet."""
+    if steps.lacks_ipam_record:
         return _LEFT_OUT
     return {*_LEFT_OUT, answer.MISSING_SUBNET}
 
@@ -217,13 +217,13 @@ def _only(ids: Iterable[str]) -> str | None:
 
 
 def _concerns(
-    found: record_module.Subject, subject: answer.Item, plan: plan_module.Plan
+    found: record_module.Subject, subject: answer.Item, steps: Steps
 ) -> bool:
     resource = (found.resource_type, (found.resource_id or '').lower())
     return (
         resource == (subject.resource_type, subject.resource_id.lower())
-        or (found.resource_type == 'port' and resource[1] in plan.ports)
-        or (found.resource_type == 'subnet' and resource[1] in plan.subnets)
+        or (found.resource_type == 'port' and resource[1] in steps.ports)
+        or (found.resource_type == 'subnet' and resource[1] in steps.subnets)
     )
 
 

@@ -4,59 +4,57 @@ from __future__ import annotations
 
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 
 def is_idle(floating_ip: records.Record) -> bool:
     return not (floating_ip.router_id or floating_ip.fixed_port_id)
 
 
-def delete(
-    plan: plan_module.Plan, floating_ip: records.Record, why: str
-) -> None:
-    if not plan.first('gone', floating_ip.id):
+def delete(steps: Steps, floating_ip: records.Record, why: str) -> None:
+    if not steps.first('gone', floating_ip.id):
         return
-    plan.first('freed', floating_ip.id)
+    steps.first('freed', floating_ip.id)
     port = floating_ip.parent(t.ports, 'floating_port_id')
-    attachments.clear(plan, port)
+    attachments.clear(steps, port)
     forwardings = floating_ip.all(t.port_forwardings.c.floatingip_id)
     for forwarding in forwardings:
-        delete_forwarding(plan, forwarding)
+        delete_forwarding(steps, forwarding)
     if floating_ip.fixed_port_id:
         why += f' It is in use by port {floating_ip.fixed_port_id}.'
     elif forwardings:
         why += f' It is in use by {len(forwardings)} port forwarding(s).'
-    plan.block(
+    steps.block(
         'floating-ip',
         floating_ip,
         why,
         openstack('floating ip delete', floating_ip.id),
         in_use=bool(floating_ip.fixed_port_id or forwardings),
     )
-    plan.first('gone', port.id)
+    steps.first('gone', port.id)
 
 
-def free(plan: plan_module.Plan, floating_ip: records.Record) -> None:
+def free(steps: Steps, floating_ip: records.Record) -> None:
     """Make a floating IP let go of its router, and keep it if possible."""
     forwardings = floating_ip.all(t.port_forwardings.c.floatingip_id)
     for forwarding in forwardings:
-        delete_forwarding(plan, forwarding)
+        delete_forwarding(steps, forwarding)
     if floating_ip.fixed_port_id:
-        disassociate(plan, floating_ip)
+        disassociate(steps, floating_ip)
     elif not forwardings:
         delete(
-            plan,
+            steps,
             floating_ip,
             f'It leads to no port, but still names router '
             f'{floating_ip.router_id}. Only its delete ends that.',
         )
 
 
-def disassociate(plan: plan_module.Plan, floating_ip: records.Record) -> None:
-    if plan.first('freed', floating_ip.id):
-        plan.block(
+def disassociate(steps: Steps, floating_ip: records.Record) -> None:
+    if steps.first('freed', floating_ip.id):
+        steps.block(
             'floating-ip',
             floating_ip,
             f'It is in use: router {floating_ip.router_id} sends its traffic '
@@ -67,13 +65,11 @@ def disassociate(plan: plan_module.Plan, floating_ip: records.Record) -> None:
         )
 
 
-def delete_forwarding(
-    plan: plan_module.Plan, forwarding: records.Record
-) -> None:
-    if not plan.first('gone', forwarding.id):
+def delete_forwarding(steps: Steps, forwarding: records.Record) -> None:
+    if not steps.first('gone', forwarding.id):
         return
     floating_ip = forwarding.parent(t.floating_ips, 'floatingip_id')
-    plan.block(
+    steps.block(
         'port-forwarding',
         forwarding,
         f'It is in use: router {floating_ip.router_id} forwards traffic of '
@@ -84,7 +80,9 @@ def delete_forwarding(
         ),
         in_use=True,
     )
-    plan.items[-1] = plan.items[-1]._replace(project_id=floating_ip.project_id)
+    steps.items[-1] = steps.items[-1]._replace(
+        project_id=floating_ip.project_id
+    )
 
 
 def target(forwarding: records.Record) -> str:

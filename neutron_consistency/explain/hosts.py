@@ -8,72 +8,72 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
 from neutron_consistency.explain import users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 
-def clear(plan: plan_module.Plan, host: str, now: datetime.datetime) -> None:
-    for binding in plan.reader.find(t.bindings.c.host, host):
-        _binding(plan, binding)
-    for binding in plan.reader.find(t.distributed_bindings.c.host, host):
-        plan.automatic(
+def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
+    for binding in steps.reader.find(t.bindings.c.host, host):
+        _binding(steps, binding)
+    for binding in steps.reader.find(t.distributed_bindings.c.host, host):
+        steps.automatic(
             'port',
             binding.parent(t.ports, 'port_id'),
             'It is an interface of a distributed router. Neutron unbinds it '
             "when the host's last port behind that router goes.",
         )
-    down_time = datetime.timedelta(seconds=plan.conf.agent_down_time)
-    for agent in plan.reader.find(t.agents.c.host, host):
-        _agent(plan, agent, agent.heartbeat_timestamp > now - down_time)
-    for mapping in plan.reader.find(t.segment_hosts.c.host, host):
+    down_time = datetime.timedelta(seconds=steps.conf.agent_down_time)
+    for agent in steps.reader.find(t.agents.c.host, host):
+        _agent(steps, agent, agent.heartbeat_timestamp > now - down_time)
+    for mapping in steps.reader.find(t.segment_hosts.c.host, host):
         what = 'The host is mapped to this segment.'
-        plan.inform('segment', mapping.segment_id, None, what)
+        steps.inform('segment', mapping.segment_id, None, what)
     for kind, table in host_rows.ENDPOINTS.items():
-        for endpoint in plan.reader.find(table.c.host, host):
+        for endpoint in steps.reader.find(table.c.host, host):
             what = f'The host has this {kind} endpoint.'
-            plan.inform('tunnel-endpoint', endpoint.ip_address, kind, what)
+            steps.inform('tunnel-endpoint', endpoint.ip_address, kind, what)
 
 
-def _binding(plan: plan_module.Plan, binding: records.Record) -> None:
+def _binding(steps: Steps, binding: records.Record) -> None:
     port = binding.parent(t.ports, 'port_id')
-    found = users.leftover(plan, port)
+    found = users.leftover(steps, port)
     if binding.status != terms.ACTIVE:
         detail = 'It has an inactive binding here, as during a migration.'
-        found = next(iter(plan.findings('port', port.id)), None)
+        found = next(iter(steps.findings('port', port.id)), None)
         if found:
-            plan.block_on('port', port, detail, found)
+            steps.block_on('port', port, detail, found)
         else:
-            plan.block('port', port, detail, None, in_use=True)
+            steps.block('port', port, detail, None, in_use=True)
     elif found:
-        plan.block_on('port', port, 'It is bound to the host.', found)
+        steps.block_on('port', port, 'It is bound to the host.', found)
     elif port.device_owner.startswith(terms.OF_NEUTRON):
-        plan.automatic(
+        steps.automatic(
             'port',
             port,
             'It is bound to the host. Neutron binds it again when another '
             'agent takes its router or network.',
         )
     else:
-        plan.block(
+        steps.block(
             'port',
             port,
-            f'It is bound to the host. {users.sentence(plan, port)} Move or '
+            f'It is bound to the host. {users.sentence(steps, port)} Move or '
             'delete what uses it.',
             None,
-            users.is_used(plan, port),
+            users.is_used(steps, port),
         )
 
 
-def _agent(plan: plan_module.Plan, agent: records.Record, alive: bool) -> None:
+def _agent(steps: Steps, agent: records.Record, alive: bool) -> None:
     for kind, option, column, table in (
         ('router', '--l3', t.l3_schedule.c.l3_agent_id, t.routers),
         ('network', '--dhcp', t.dhcp_schedule.c.dhcp_agent_id, t.networks),
     ):
         for link in agent.all(column):
             served = link.parent(table, f'{kind}_id')
-            plan.block(
+            steps.block(
                 kind,
                 served,
                 f'{agent.agent_type} {agent.id} serves it. After the command, '
@@ -91,7 +91,7 @@ def _agent(plan: plan_module.Plan, agent: records.Record, alive: bool) -> None:
         if alive
         else f'Last heard at {text.timestamp(agent.heartbeat_timestamp)}.'
     )
-    plan.block(
+    steps.block(
         'agent',
         agent,
         f'{agent.agent_type}. {state}',

@@ -15,7 +15,6 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import hosts
 from neutron_consistency.explain import networks
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import ports
 from neutron_consistency.explain import projects
 from neutron_consistency.explain import records
@@ -23,7 +22,9 @@ from neutron_consistency.explain import routers
 from neutron_consistency.explain import security_groups
 from neutron_consistency.explain import usage
 from neutron_consistency.explain import users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import item_of
+from neutron_consistency.explain.steps import openstack
 
 # The rule for each kind's blockers, and the client's words for the kind.
 _RESOURCES = {
@@ -37,8 +38,8 @@ KINDS = (*_RESOURCES, 'port', 'project', 'host')
 
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
-# Called outside any transaction, with the subject and a plan for it.
-LookUp = Callable[[answer.Item, plan_module.Plan], Iterable[answer.Known]]
+# Called outside any transaction, with the subject and the steps for it.
+LookUp = Callable[[answer.Item, Steps], Iterable[answer.Known]]
 
 
 class NoSuchResource(exceptions.UsageError):
@@ -58,21 +59,21 @@ def parse(word: str) -> str:
 
 def explain(
     read: findings.Read,
-    context: plan_module.Context,
+    context: answer.Context,
     kind: str,
     name_or_id: str,
     look_up: LookUp,
 ) -> answer.Answer:
-    """The first plan says whose findings matter; they change its commands."""
+    """A first walk says whose findings matter; they change the commands."""
     with read() as db:
         id = _resolve(db, kind, name_or_id)
-        plan = plan_module.Plan(records.Reader(db), context)
-        first = _answer(plan, kind, id)
-    known = list(look_up(first.subject, plan))
+        steps = Steps(records.Reader(db), context)
+        first = _answer(steps, kind, id)
+    known = list(look_up(first.subject, steps))
     if known:
         with read() as db:
-            plan = plan_module.Plan(records.Reader(db), context, known)
-            return _answer(plan, kind, id)
+            steps = Steps(records.Reader(db), context, known)
+            return _answer(steps, kind, id)
     if kind == 'host' and not first.items:
         raise NoSuchResource('record of host', id)
     return first
@@ -92,30 +93,30 @@ def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
     return stored or text.parse_project(id)
 
 
-def _answer(plan: plan_module.Plan, kind: str, id: str) -> answer.Answer:
-    now = clock.now(plan.reader.db)
+def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
+    now = clock.now(steps.reader.db)
     record, last_command = None, None
     subject = answer.Item(kind, id, None, None, '')
     if kind in lookup.TABLES:
-        found = plan.reader.find(lookup.TABLES[kind].c.id, id)
+        found = steps.reader.find(lookup.TABLES[kind].c.id, id)
         if not found:
             raise NoSuchResource(kind, id)
         record = found[0]
-        subject = plan_module.item(kind, record, '')
+        subject = item_of(kind, record, '')
     try:
         if record is None:
-            _clear_whole(plan, kind, id, now)
+            _clear_whole(steps, kind, id, now)
         elif kind == 'port':
-            last_command = ports.explain(plan, record)
-            _describe_port(plan, record)
-            subject = subject._replace(in_use=users.is_used(plan, record))
+            last_command = ports.explain(steps, record)
+            _describe_port(steps, record)
+            subject = subject._replace(in_use=users.is_used(steps, record))
         else:
             clear, noun = _RESOURCES[kind]
-            clear(plan, record)
+            clear(steps, record)
             # An HA network goes with its last router.
             if not any(
                 i.resource_id == id and i.role == answer.AUTOMATIC
-                for i in plan.items
+                for i in steps.items
             ):
                 last_command = openstack(f'{noun} delete', id)
     except records.TooMany:
@@ -123,40 +124,40 @@ def _answer(plan: plan_module.Plan, kind: str, id: str) -> answer.Answer:
             f'It has more than {records.LIMIT:,} ports or other parts, which '
             'is too many to list. Explain its networks or subnets one by one.'
         )
-        plan.items = [subject._replace(role=answer.BLOCKER, detail=detail)]
-        plan.ports.clear()
-        plan.subnets.clear()
+        steps.items = [subject._replace(role=answer.BLOCKER, detail=detail)]
+        steps.ports.clear()
+        steps.subnets.clear()
     with contextlib.suppress(records.TooMany):
         if record and kind == 'subnet':
-            usage.addresses(plan, record)
+            usage.addresses(steps, record)
     if kind == 'project':
-        usage.quotas(plan, id)
-    _add_other_findings(plan, subject)
-    items = sorted(plan.items, key=lambda item: _ROLES.index(item.role))
-    is_open = any(not found.is_dismissed for found in plan.all_findings())
+        usage.quotas(steps, id)
+    _add_other_findings(steps, subject)
+    items = sorted(steps.items, key=lambda item: _ROLES.index(item.role))
+    is_open = any(not found.is_dismissed for found in steps.all_findings())
     return answer.Answer(subject, items, last_command, is_open, now)
 
 
 def _clear_whole(
-    plan: plan_module.Plan, kind: str, id: str, now: datetime.datetime
+    steps: Steps, kind: str, id: str, now: datetime.datetime
 ) -> None:
     if kind == 'project':
-        projects.clear(plan, id)
+        projects.clear(steps, id)
     else:
-        hosts.clear(plan, id, now)
+        hosts.clear(steps, id, now)
 
 
-def _describe_port(plan: plan_module.Plan, port: records.Record) -> None:
-    user = users.of(plan, port)
-    detail = text.sentences(users.sentence(plan, port), user and user.how)
-    step = plan_module.item('port', port, detail)
-    if not any(item.resource_id == port.id for item in plan.items):
-        plan.items.append(step._replace(in_use=users.is_used(plan, port)))
+def _describe_port(steps: Steps, port: records.Record) -> None:
+    user = users.of(steps, port)
+    detail = text.sentences(users.sentence(steps, port), user and user.how)
+    step = item_of('port', port, detail)
+    if not any(item.resource_id == port.id for item in steps.items):
+        steps.items.append(step._replace(in_use=users.is_used(steps, port)))
 
 
-def _add_other_findings(plan: plan_module.Plan, subject: answer.Item) -> None:
-    shown = {item.finding_id for item in plan.items}
-    for found in plan.all_findings():
+def _add_other_findings(steps: Steps, subject: answer.Item) -> None:
+    shown = {item.finding_id for item in steps.items}
+    for found in steps.all_findings():
         if found.id in shown:
             continue
         item = answer.Item(
@@ -168,13 +169,13 @@ def _add_other_findings(plan: plan_module.Plan, subject: answer.Item) -> None:
             found.id,
             role=answer.FINDING,
         )
-        advice = found.advice(plan.context.command_line)
+        advice = found.advice(steps.context.command_line)
         if advice and found.resource_type == subject.resource_type == 'host':
-            command = plan.context.command_line(*found.repair())
-            detail = text.sentences(item.detail, plan.migration_note)
+            command = steps.context.command_line(*found.repair())
+            detail = text.sentences(item.detail, steps.migration_note)
             item = item._replace(
                 role=answer.BLOCKER, command=command, detail=detail
             )
         else:
             item = item._replace(detail=text.sentences(item.detail, advice))
-        plan.items.append(item)
+        steps.items.append(item)

@@ -13,14 +13,15 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import floating_ips
 from neutron_consistency.explain import networks
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import ports
 from neutron_consistency.explain import records
 from neutron_consistency.explain import related
 from neutron_consistency.explain import routers
 from neutron_consistency.explain import security_groups
 from neutron_consistency.explain import users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import item_of
+from neutron_consistency.explain.steps import openstack
 
 _OWNED = 'The project owns it.'
 # `openstack quota delete` refuses a project that Keystone does not have.
@@ -50,72 +51,72 @@ _QOS_USERS = (
 )
 
 
-def clear(plan: plan_module.Plan, project_id: str) -> None:
+def clear(steps: Steps, project_id: str) -> None:
     def owned(table: sql.Table) -> list[records.Record]:
-        return plan.reader.find(table.c.project_id, project_id)
+        return steps.reader.find(table.c.project_id, project_id)
 
     def others(used_by: list[records.Record]) -> str:
-        return users.beyond_project(plan, used_by, project_id)
+        return users.beyond_project(steps, used_by, project_id)
 
     its_ports = owned(t.ports)
     for floating_ip in owned(t.floating_ips):
-        floating_ips.delete(plan, floating_ip, _OWNED)
+        floating_ips.delete(steps, floating_ip, _OWNED)
     for local_ip in owned(x.local_ips):
-        attachments.delete_local_ip(plan, local_ip)
+        attachments.delete_local_ip(steps, local_ip)
     for trunk in owned(t.trunks):
-        attachments.delete_trunk(plan, trunk)
+        attachments.delete_trunk(steps, trunk)
     for router in owned(t.routers):
         note = others(_behind(router))
-        routers.delete(plan, router, _OWNED + note, bool(note))
+        routers.delete(steps, router, _OWNED + note, bool(note))
     for network in owned(t.networks):
         note = others(network.all(t.ports.c.network_id) + _routers_on(network))
-        networks.clear_network(plan, network)
-        _delete(plan, 'network', network, note)
+        networks.clear_network(steps, network)
+        _delete(steps, 'network', network, note)
     for port in ports.in_order(its_ports):
-        ports.remove(plan, port)
+        ports.remove(steps, port)
     for subnet in owned(t.subnets):
         note = others(related.holders_of(subnet))
-        networks.delete_subnet(plan, subnet, _OWNED + note, bool(note))
+        networks.delete_subnet(steps, subnet, _OWNED + note, bool(note))
     for group in owned(t.security_groups):
         note = others(security_groups.members(group))
-        security_groups.clear(plan, group)
-        _delete(plan, 'security-group', group, note)
+        security_groups.clear(steps, group)
+        _delete(steps, 'security-group', group, note)
     for pool in owned(x.subnet_pools):
-        _delete(plan, 'subnet-pool', pool, _clear_pool(plan, pool))
+        _delete(steps, 'subnet-pool', pool, _clear_pool(steps, pool))
     for scope in owned(x.address_scopes):
-        _delete(plan, 'address-scope', scope, _clear_scope(plan, scope))
+        _delete(steps, 'address-scope', scope, _clear_scope(steps, scope))
     for policy in owned(x.qos_policies):
-        note = _clear_policy(plan, policy)
-        _delete(plan, 'qos-policy', policy, note, 'network qos policy')
+        note = _clear_policy(steps, policy)
+        _delete(steps, 'qos-policy', policy, note, 'network qos policy')
     for address_group in owned(x.address_groups):
-        note = _clear_address_group(plan, address_group)
-        _delete(plan, 'address-group', address_group, note)
+        note = _clear_address_group(steps, address_group)
+        _delete(steps, 'address-group', address_group, note)
     for meter in owned(x.meters):
-        _delete(plan, 'meter', meter, noun='network meter')
+        _delete(steps, 'meter', meter, noun='network meter')
     if owned(t.quotas):
-        _delete_quotas(plan, project_id, owned(t.quotas))
-    _mark_others(plan, project_id)
+        _delete_quotas(steps, project_id, owned(t.quotas))
+    _mark_others(steps, project_id)
 
 
-def _mark_others(plan: plan_module.Plan, project_id: str) -> None:
+def _mark_others(steps: Steps, project_id: str) -> None:
     """Every step on another project's resource takes something from it."""
     own = text.parse_project(project_id)
-    for index, step in enumerate(plan.items):
+    for index, step in enumerate(steps.items):
         owner = text.parse_project(step.project_id or own)
         if step.role == answer.BLOCKER and owner != own:
-            plan.items[index] = step._replace(in_use=True)
+            steps.items[index] = step._replace(in_use=True)
 
 
 def _delete(
-    plan: plan_module.Plan,
+    steps: Steps,
     kind: str,
     record: records.Record,
     other_users: str = '',
     noun: str | None = None,
 ) -> None:
-    plan.first('gone', record.id)
+    steps.first('gone', record.id)
     command = openstack(f'{noun or kind.replace("-", " ")} delete', record.id)
-    plan.block(kind, record, _OWNED + other_users, command, bool(other_users))
+    steps.block(kind, record, _OWNED + other_users, command, bool(other_users))
 
 
 def _behind(router: records.Record) -> list[records.Record]:
@@ -141,64 +142,62 @@ def _routers_on(network: records.Record) -> list[records.Record]:
     ]
 
 
-def _left(
-    plan: plan_module.Plan, found: list[records.Record]
-) -> list[records.Record]:
-    return [each for each in found if not plan.is_done('gone', each.id)]
+def _left(steps: Steps, found: list[records.Record]) -> list[records.Record]:
+    return [each for each in found if not steps.is_done('gone', each.id)]
 
 
 def _note(others: list[records.Record]) -> str:
     return ' Other projects still use it.' if others else ''
 
 
-def _clear_pool(plan: plan_module.Plan, pool: records.Record) -> str:
-    subnets = _left(plan, pool.all(t.subnets.c.subnetpool_id))
+def _clear_pool(steps: Steps, pool: records.Record) -> str:
+    subnets = _left(steps, pool.all(t.subnets.c.subnetpool_id))
     for subnet in subnets:
         why = f'It has its addresses from subnet pool {pool.id}.'
-        networks.delete_subnet(plan, subnet, why)
+        networks.delete_subnet(steps, subnet, why)
     return _note(subnets)
 
 
-def _clear_scope(plan: plan_module.Plan, scope: records.Record) -> str:
-    pools = _left(plan, scope.all(x.subnet_pools.c.address_scope_id))
+def _clear_scope(steps: Steps, scope: records.Record) -> str:
+    pools = _left(steps, scope.all(x.subnet_pools.c.address_scope_id))
     for pool in pools:
         command = openstack('subnet pool set --no-address-scope', pool.id)
         why = f'It is in address scope {scope.id}.'
-        plan.block('subnet-pool', pool, why, command)
+        steps.block('subnet-pool', pool, why, command)
     return _note(pools)
 
 
-def _clear_address_group(plan: plan_module.Plan, group: records.Record) -> str:
+def _clear_address_group(steps: Steps, group: records.Record) -> str:
     rules = [
         rule
         for rule in group.all(x.address_group_rules.c.remote_address_group_id)
-        if not plan.is_done('gone', rule.security_group_id)
+        if not steps.is_done('gone', rule.security_group_id)
     ]
     for rule in rules:
         command = openstack('security group rule delete', rule.id)
         why = f'It names address group {group.id}.'
-        plan.block('security-group-rule', rule, why, command)
+        steps.block('security-group-rule', rule, why, command)
     return _note(rules)
 
 
-def _clear_policy(plan: plan_module.Plan, policy: records.Record) -> str:
+def _clear_policy(steps: Steps, policy: records.Record) -> str:
     others = []
     for kind, table, policies, key, change in _QOS_USERS:
         links = policy.all(policies.c.policy_id)
         found = [link.parent(table, key) for link in links]
-        for record in _left(plan, found):
+        for record in _left(steps, found):
             others.append(record)
             verb = f'{kind.replace("-", " ")} {change}'
             why = f'It has QoS policy {policy.id}.'
-            plan.block(kind, record, why, openstack(verb, record.id))
+            steps.block(kind, record, why, openstack(verb, record.id))
     return _note(others)
 
 
 def _delete_quotas(
-    plan: plan_module.Plan, project_id: str, quotas: list[records.Record]
+    steps: Steps, project_id: str, quotas: list[records.Record]
 ) -> None:
     limits = ', '.join(sorted(f'{q.resource} {q.limit}' for q in quotas))
-    step = plan_module.item(
+    step = item_of(
         'quota',
         quotas[0],
         f'The project has quotas of its own: {limits}. The command needs '
@@ -207,4 +206,4 @@ def _delete_quotas(
         key='project_id',
     )
     command = shlex.join(['python3', '-c', _DELETE_QUOTA, project_id])
-    plan.items.append(step._replace(role=answer.BLOCKER, command=command))
+    steps.items.append(step._replace(role=answer.BLOCKER, command=command))

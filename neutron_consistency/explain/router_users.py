@@ -8,47 +8,45 @@ from typing import Iterable
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import floating_ips
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
 from neutron_consistency.explain import related
 from neutron_consistency.explain import users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 
-def ports_in_use(
-    plan: plan_module.Plan, subnets: Iterable[records.Record]
-) -> int:
+def ports_in_use(steps: Steps, subnets: Iterable[records.Record]) -> int:
     holders = records.unique(p for s in subnets for p in related.holders_of(s))
-    return sum(users.is_used(plan, port) for port in holders)
+    return sum(users.is_used(steps, port) for port in holders)
 
 
 def clear_subnet_users(
-    plan: plan_module.Plan,
+    steps: Steps,
     router: records.Record,
     subnets: list[records.Record],
 ) -> None:
     """Add what keeps a router on these subnets."""
     for floating_ip in router.all(t.floating_ips.c.router_id):
         if _is_in(floating_ip.fixed_ip_address, subnets):
-            floating_ips.disassociate(plan, floating_ip)
+            floating_ips.disassociate(steps, floating_ip)
         for forwarding in floating_ip.all(t.port_forwardings.c.floatingip_id):
             if _is_in(floating_ips.target(forwarding), subnets):
-                floating_ips.delete_forwarding(plan, forwarding)
+                floating_ips.delete_forwarding(steps, forwarding)
     for proxy in router.all(x.ndp_proxies.c.router_id):
         if _is_in(proxy.ip_address, subnets):
-            _delete_proxy(plan, proxy)
-    remove_routes(plan, router, subnets)
+            _delete_proxy(steps, proxy)
+    remove_routes(steps, router, subnets)
 
 
 def remove_routes(
-    plan: plan_module.Plan,
+    steps: Steps,
     router: records.Record,
     subnets: list[records.Record],
 ) -> None:
     routes = [
         route
         for route in router.all(t.routes.c.router_id)
-        if not plan.is_done(
+        if not steps.is_done(
             'route', router.id, route.destination, route.nexthop
         )
     ]
@@ -67,37 +65,37 @@ def remove_routes(
         or not _is_in(route.nexthop, reachable)
     ]
     for route in doomed:
-        plan.first('route', router.id, route.destination, route.nexthop)
+        steps.first('route', router.id, route.destination, route.nexthop)
     listed = ', '.join(f'{r.destination} via {r.nexthop}' for r in doomed)
     options = (
         f'--route=destination={r.destination},gateway={r.nexthop}'
         for r in doomed
     )
-    plan.block(
+    steps.block(
         'router',
         router,
         f'Its static routes need the subnet: {listed}.',
         openstack('router remove route', *options, router.id),
-        bool(ports_in_use(plan, reachable)),
+        bool(ports_in_use(steps, reachable)),
     )
 
 
 def clear_gateway_users(
-    plan: plan_module.Plan,
+    steps: Steps,
     router: records.Record,
     network_id: str | None = None,
 ) -> None:
     for floating_ip in router.all(t.floating_ips.c.router_id):
         if network_id in (None, floating_ip.floating_network_id):
-            floating_ips.free(plan, floating_ip)
+            floating_ips.free(steps, floating_ip)
     if not network_id:
         for proxy in router.all(x.ndp_proxies.c.router_id):
-            _delete_proxy(plan, proxy)
+            _delete_proxy(steps, proxy)
 
 
-def _delete_proxy(plan: plan_module.Plan, proxy: records.Record) -> None:
-    if plan.first('gone', proxy.id):
-        plan.block(
+def _delete_proxy(steps: Steps, proxy: records.Record) -> None:
+    if steps.first('gone', proxy.id):
+        steps.block(
             'ndp-proxy',
             proxy,
             f'It is in use: router {proxy.router_id} announces '

@@ -6,57 +6,57 @@ from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
 from neutron_consistency.explain import related
 from neutron_consistency.explain import router_users
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 
-def interface_type(plan: plan_module.Plan, router: records.Record) -> str:
+def interface_type(steps: Steps, router: records.Record) -> str:
     """The only ports that Neutron takes for this router's interfaces."""
     mode = router.one(t.router_modes.c.router_id)
-    if not mode or deployment.has_ovn_routers(plan.conf):
+    if not mode or deployment.has_ovn_routers(steps.conf):
         return terms.INTERFACE
     if mode.distributed:
         return terms.DVR_INTERFACE
     return terms.HA_INTERFACE if mode.ha else terms.INTERFACE
 
 
-def clear(plan: plan_module.Plan, router: records.Record) -> None:
+def clear(steps: Steps, router: records.Record) -> None:
     """Add what blocks a router's delete."""
-    router_users.clear_gateway_users(plan, router)
-    for port in related.ports_of(router, interface_type(plan, router)):
-        remove_interface(plan, router, port)
+    router_users.clear_gateway_users(steps, router)
+    for port in related.ports_of(router, interface_type(steps, router)):
+        remove_interface(steps, router, port)
     for port in related.ports_of(router):
-        if not plan.is_done('gone', port.id):
-            attachments.clear(plan, port)
+        if not steps.is_done('gone', port.id):
+            attachments.clear(steps, port)
             what = f'Neutron deletes it with router {router.id}.'
-            plan.automatic('port', port, what)
-            attachments.forget(plan, port)
-    _forget_ha_network(plan, router)
+            steps.automatic('port', port, what)
+            attachments.forget(steps, port)
+    _forget_ha_network(steps, router)
 
 
 def delete(
-    plan: plan_module.Plan,
+    steps: Steps,
     router: records.Record,
     why: str,
     in_use: bool = False,
 ) -> None:
-    if plan.first('gone', router.id):
-        clear(plan, router)
+    if steps.first('gone', router.id):
+        clear(steps, router)
         command = openstack('router delete', router.id)
-        plan.block('router', router, why, command, in_use)
+        steps.block('router', router, why, command, in_use)
 
 
 def remove_interface(
-    plan: plan_module.Plan,
+    steps: Steps,
     router: records.Record,
     port: records.Record,
     only: records.Record | None = None,
 ) -> None:
     """:param only: the one subnet to remove from a port that has several."""
-    if plan.is_done('gone', port.id):
+    if steps.is_done('gone', port.id):
         return
     subnets = [only] if only else related.subnets_of(port)
     detail = f'It is an interface of router {router.id}.'
@@ -64,38 +64,38 @@ def remove_interface(
         detail += ' It no longer names the router, so port lists hide that.'
     if not subnets:
         # `router remove port` fails on it, with HTTP 500.
-        delete_relabelled(plan, port, f'{detail} It has no address.')
+        delete_relabelled(steps, port, f'{detail} It has no address.')
         return
-    router_users.clear_subnet_users(plan, router, subnets)
-    if served := router_users.ports_in_use(plan, subnets):
+    router_users.clear_subnet_users(steps, router, subnets)
+    if served := router_users.ports_in_use(steps, subnets):
         detail += f' {served} port(s) that are in use would lose that router.'
     if only:
         command = openstack('router remove subnet', router.id, only.id)
-        plan.block('port', port, detail, command, bool(served))
+        steps.block('port', port, detail, command, bool(served))
     else:
-        attachments.clear(plan, port)
+        attachments.clear(steps, port)
         command = openstack('router remove port', router.id, port.id)
-        plan.block('port', port, detail, command, bool(served))
-        attachments.forget(plan, port)
+        steps.block('port', port, detail, command, bool(served))
+        attachments.forget(steps, port)
     removed = {subnet.id for subnet in subnets}
     for snat in related.ports_of(router, terms.SNAT):
         shared = removed.intersection(s.id for s in related.subnets_of(snat))
-        if shared and plan.first('gone', snat.id):
+        if shared and steps.first('gone', snat.id):
             what = f'Neutron deletes it with interface {port.id}.'
-            plan.automatic('port', snat, what)
+            steps.automatic('port', snat, what)
 
 
 def remove_gateway(
-    plan: plan_module.Plan, router: records.Record, port: records.Record
+    steps: Steps, router: records.Record, port: records.Record
 ) -> None:
     others = [
         other
         for other in related.ports_of(router, terms.GATEWAY)
-        if other.id != port.id and not plan.is_done('gone', other.id)
+        if other.id != port.id and not steps.is_done('gone', other.id)
     ]
     command = openstack('router unset --external-gateway', router.id)
-    is_ovn = deployment.has_ovn_routers(plan.conf)
-    if others and is_ovn and plan.rules.has_extra_gateways:
+    is_ovn = deployment.has_ovn_routers(steps.conf)
+    if others and is_ovn and steps.rules.has_extra_gateways:
         choice = [
             f'--fixed-ip=subnet={a.subnet_id},ip-address={a.ip_address}'
             for a in port.all(t.addresses.c.port_id)
@@ -105,15 +105,15 @@ def remove_gateway(
         )
     elif port.id != router.gw_port_id and not is_ovn:
         why = f'Router {router.id} has it, but not as its gateway.'
-        delete_relabelled(plan, port, why)
+        delete_relabelled(steps, port, why)
         return
     if port.id == router.gw_port_id or not others:
-        router_users.clear_gateway_users(plan, router)
+        router_users.clear_gateway_users(steps, router)
     else:
-        router_users.clear_gateway_users(plan, router, port.network_id)
-    router_users.remove_routes(plan, router, related.subnets_of(port))
-    attachments.clear(plan, port)
-    plan.block(
+        router_users.clear_gateway_users(steps, router, port.network_id)
+    router_users.remove_routes(steps, router, related.subnets_of(port))
+    attachments.clear(steps, port)
+    steps.block(
         'port',
         port,
         f'It is in use as the gateway of router {router.id} of project '
@@ -121,26 +121,22 @@ def remove_gateway(
         command,
         in_use=True,
     )
-    attachments.forget(plan, port)
+    attachments.forget(steps, port)
     what = f'Neutron deletes it with gateway {port.id}.'
-    plan.automatic_all('port', related.ports_of(router, terms.SNAT), what)
+    steps.automatic_all('port', related.ports_of(router, terms.SNAT), what)
 
 
-def delete_relabelled(
-    plan: plan_module.Plan, port: records.Record, why: str
-) -> None:
+def delete_relabelled(steps: Steps, port: records.Record, why: str) -> None:
     """Delete a port that only its device_owner protects."""
-    attachments.clear(plan, port)
-    clear_owner(plan, port, why)
+    attachments.clear(steps, port)
+    clear_owner(steps, port, why)
     delete = openstack('port delete', port.id)
-    plan.block('port', port, why, delete, _may_be_a_servers(port))
-    attachments.forget(plan, port)
+    steps.block('port', port, why, delete, _may_be_a_servers(port))
+    attachments.forget(steps, port)
 
 
-def clear_owner(
-    plan: plan_module.Plan, port: records.Record, why: str
-) -> None:
-    plan.block(
+def clear_owner(steps: Steps, port: records.Record, why: str) -> None:
+    steps.block(
         'port',
         port,
         f'{why} Neutron deletes it only without its owner.',
@@ -155,17 +151,19 @@ def _may_be_a_servers(port: records.Record) -> bool:
     return port.status == terms.ACTIVE or any(each.host for each in bindings)
 
 
-def _forget_ha_network(plan: plan_module.Plan, router: records.Record) -> None:
+def _forget_ha_network(steps: Steps, router: records.Record) -> None:
     mode = router.one(t.router_modes.c.router_id)
     link = router.one(t.ha_networks.c.project_id, 'project_id')
     if not (link and mode and mode.ha):
         return
     network = link.parent(t.networks, 'network_id')
     its_ports = network.all(t.ports.c.network_id)
-    if all(plan.is_done('gone', port.id) for port in its_ports):
+    if all(steps.is_done('gone', port.id) for port in its_ports):
         what = "Neutron deletes it with the project's last HA router."
-        plan.automatic_all('network', [network], what)
-        plan.automatic_all('subnet', network.all(t.subnets.c.network_id), what)
-        plan.automatic_all(
+        steps.automatic_all('network', [network], what)
+        steps.automatic_all(
+            'subnet', network.all(t.subnets.c.network_id), what
+        )
+        steps.automatic_all(
             'segment', network.all(t.segments.c.network_id), what
         )

@@ -12,8 +12,8 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
+from neutron_consistency.explain.steps import Steps
 
 _QUOTAS = {**quota_usages.TRACKED, 'trunk': t.trunks}
 
@@ -29,9 +29,9 @@ def release_all(command_line: answer.CommandLine, subnet_id: str) -> str:
     )
 
 
-def addresses(plan: plan_module.Plan, subnet: records.Record) -> None:
+def addresses(steps: Steps, subnet: records.Record) -> None:
     def tell(name: str, what: str) -> None:
-        plan.inform('addresses', subnet.id, name, what)
+        steps.inform('addresses', subnet.id, name, what)
 
     pools = sorted(
         (_number(pool.first_ip), _number(pool.last_ip), pool.id, pool)
@@ -50,14 +50,14 @@ def addresses(plan: plan_module.Plan, subnet: records.Record) -> None:
         who = f'ports of {owner}' if owner else 'ports with no owner'
         tell(owner or 'no owner', f'{count} held by {who}')
 
-    leaked = _reserved(plan, subnet) - set(held)
+    leaked = _reserved(steps, subnet) - set(held)
     advice = ''
     if any(
         found.check == answer.LEAKED and not found.is_dismissed
-        for found in plan.all_findings()
+        for found in steps.all_findings()
         if found.subnet_id == subnet.id
     ):
-        command = release_all(plan.context.command_line, subnet.id)
+        command = release_all(steps.context.command_line, subnet.id)
         advice = f'. Release them with: {command}'
     tell('leaked', f'{len(leaked)} leaked{advice}')
 
@@ -71,24 +71,24 @@ def addresses(plan: plan_module.Plan, subnet: records.Record) -> None:
     tell('free', f'{size - inside} free')
 
 
-def quotas(plan: plan_module.Plan, project_id: str) -> None:
-    rows = plan.reader.find(t.quotas.c.project_id, project_id)
+def quotas(steps: Steps, project_id: str) -> None:
+    rows = steps.reader.find(t.quotas.c.project_id, project_id)
     limits = {row.resource: row.limit for row in rows}
     for resource, table in _QUOTAS.items():
-        used = plan.reader.db.execute(
+        used = steps.reader.db.execute(
             sql.select(sa.func.count())
             .select_from(table)
             .where(table.c.project_id == project_id)
         ).scalar()
-        default = deployment.default_quota(plan.conf, resource)
+        default = deployment.default_quota(steps.conf, resource)
         limit = limits.get(resource, default)
         of = f'of {limit}' if limit >= 0 else 'with no limit'
         what = f'{resource}: {used} used {of}'
-        plan.inform('quota-usage', project_id, resource, what)
+        steps.inform('quota-usage', project_id, resource, what)
 
 
-def _reserved(plan: plan_module.Plan, subnet: records.Record) -> set[int]:
-    if not deployment.has_internal_ipam(plan.conf):
+def _reserved(steps: Steps, subnet: records.Record) -> set[int]:
+    if not deployment.has_internal_ipam(steps.conf):
         return set()
     return {
         _number(reservation.ip_address)

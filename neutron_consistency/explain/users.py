@@ -14,9 +14,9 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import plan as plan_module
 from neutron_consistency.explain import records
-from neutron_consistency.explain.plan import openstack
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.steps import openstack
 
 _BALANCER_HELPERS = ('octavia-lb-vrrp-', 'octavia-lb-member-', 'ovn-lb-hm')
 _ENDS_THE_USE = {'delete', 'unbind'}
@@ -33,11 +33,9 @@ class User(NamedTuple):
     how: str = 'Free it through that service.'
 
 
-def leftover(
-    plan: plan_module.Plan, port: records.Record
-) -> answer.Known | None:
+def leftover(steps: Steps, port: records.Record) -> answer.Known | None:
     """The finding that says that the port's device no longer uses it."""
-    for found in plan.findings('port', port.id):
+    for found in steps.findings('port', port.id):
         if (
             found.check.startswith(_CHECKS_OF_WHOLE_PORTS)
             and _ENDS_THE_USE.intersection(found.verbs)
@@ -47,8 +45,8 @@ def leftover(
     return None
 
 
-def of(plan: plan_module.Plan, port: records.Record) -> User | None:
-    if leftover(plan, port):
+def of(steps: Steps, port: records.Record) -> User | None:
+    if leftover(steps, port):
         return None
     owner, device, name = port.device_owner, port.device_id, port.name or ''
     if name.startswith(_BALANCER_HELPERS) and owner:
@@ -99,9 +97,9 @@ def _is_virtual_ip(port: records.Record) -> bool:
     )
 
 
-def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
+def is_used(steps: Steps, port: records.Record) -> bool:
     """By a service other than Neutron, known to us or not."""
-    if found := leftover(plan, port):
+    if found := leftover(steps, port):
         # Only a safe finding has ruled out every sign of life.
         return found.may_be_alive or (
             found.repair_class != constants.SAFE
@@ -110,17 +108,17 @@ def is_used(plan: plan_module.Plan, port: records.Record) -> bool:
     if port.device_owner.startswith(terms.OF_NEUTRON):
         return False
     return bool(
-        of(plan, port) or port.status == terms.ACTIVE or _is_virtual_ip(port)
+        of(steps, port) or port.status == terms.ACTIVE or _is_virtual_ip(port)
     )
 
 
-def sentence(plan: plan_module.Plan, port: records.Record) -> str:
-    user = of(plan, port)
+def sentence(steps: Steps, port: records.Record) -> str:
+    user = of(steps, port)
     if user:
         return f'It is in use by {user.description}, and is {port.status}.'
-    if leftover(plan, port):
+    if leftover(steps, port):
         return f'It is {port.status}.'
-    if is_used(plan, port):
+    if is_used(steps, port):
         if port.status == terms.ACTIVE:
             return 'It is in use: its status is ACTIVE.'
         return (
@@ -133,13 +131,13 @@ def sentence(plan: plan_module.Plan, port: records.Record) -> str:
 
 
 def beyond_project(
-    plan: plan_module.Plan, found: Iterable[records.Record], project_id: str
+    steps: Steps, found: Iterable[records.Record], project_id: str
 ) -> str:
     """Say who else is among these ports or devices; nothing if nobody is."""
     own = text.parse_project(project_id)
     used, projects = 0, set()
     for each in found:
-        used += hasattr(each, 'device_owner') and is_used(plan, each)
+        used += hasattr(each, 'device_owner') and is_used(steps, each)
         projects.add(each.project_id or own)
     others = sorted(set(map(text.parse_project, projects)) - {own})
     notes = [

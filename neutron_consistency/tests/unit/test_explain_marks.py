@@ -3,9 +3,9 @@
 from neutron_consistency.clients import nova as nova_client
 from neutron_consistency.cmd import config
 from neutron_consistency.db import engine
+from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
-from neutron_consistency.explain import plan
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.unit import small_cloud
 
@@ -80,14 +80,14 @@ class MarkTest(small_cloud.TestCase):
     def first_blocker_in_the_api(self):
         conf = config.load([f'--config-file={self.cloud.config_file}'])
         read = engine.Database(conf).read
-        answer = kinds.explain(
+        found = kinds.explain(
             read,
-            plan.Context(conf, lambda *words: 'ours', True),
+            answer.Context(conf, lambda *words: 'ours', True),
             'network',
             self.network,
             lambda *asked: findings.stored(read, *asked),
         )
-        return answer.items[0]
+        return found.items[0]
 
     def test_the_api_drops_a_finding_whose_port_has_changed(self):
         self.port('p', 9, **ORPHAN)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import collections
 import shlex
-from typing import Iterable, NamedTuple
-
-from oslo_config import cfg
+from typing import Iterable
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -16,18 +14,11 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import records
 
 
-class Context(NamedTuple):
-    conf: cfg.ConfigOpts
-    command_line: answer.CommandLine
-    # Our repairs need our tables.
-    has_tables: bool
-
-
 def openstack(verb: str, *arguments: str) -> str:
     return f'openstack {verb} {shlex.join(arguments)}'
 
 
-def item(
+def item_of(
     kind: str, record: records.Record, detail: str, key: str = 'id'
 ) -> answer.Item:
     def label(*columns: str) -> str | None:
@@ -45,13 +36,13 @@ def item(
     )
 
 
-class Plan:
+class Steps:
     """A rule adds whatever must go first, and then its own step."""
 
     def __init__(
         self,
         reader: records.Reader,
-        context: Context,
+        context: answer.Context,
         findings: Iterable[answer.Known] = (),
     ) -> None:
         self.reader, self.context, self.conf = reader, context, context.conf
@@ -60,6 +51,7 @@ class Plan:
         # Where findings can matter: each port's network, and the subnets.
         self.ports: dict[str, str] = {}
         self.subnets: dict[str, str] = {}
+        self.lacks_ipam_record = False
         self._done: set[tuple[str, ...]] = set()
         self._findings: dict[tuple[str | None, ...], list[answer.Known]] = (
             collections.defaultdict(list)
@@ -98,7 +90,7 @@ class Plan:
         in_use: bool = False,
         finding: answer.Known | None = None,
     ) -> None:
-        step = item(kind, record, detail)._replace(
+        step = item_of(kind, record, detail)._replace(
             role=answer.BLOCKER, command=command, in_use=in_use
         )
         self._add(step, record, finding)
@@ -123,7 +115,7 @@ class Plan:
         self.block(kind, record, detail, command, in_use, finding)
 
     def automatic(self, kind: str, record: records.Record, what: str) -> None:
-        step = item(kind, record, what)._replace(role=answer.AUTOMATIC)
+        step = item_of(kind, record, what)._replace(role=answer.AUTOMATIC)
         self._add(step, record)
 
     def automatic_all(
