@@ -26,18 +26,19 @@ def anchors(page):
 
 
 class DocsTest(base.BaseTestCase):
-    def test_every_check_has_its_section_with_the_four_labels(self):
+    def test_every_check_has_its_section_with_the_labels(self):
         text = read(*ROOT.glob('docs/checks/*.md'))
-        sections = re.findall(
-            r'^### ([a-z-]+)\n(.*?)(?=^#|\Z)', text, re.M | re.S
+        sections = dict(
+            re.findall(r'^### ([a-z-]+)\n(.*?)(?=^#|\Z)', text, re.M | re.S)
         )
-        self.assertEqual(
-            dict.fromkeys(registry.all_checks(), LABELS),
-            {
-                name: re.findall(r'^\*\*(\w+):?\*\*', section, re.M)
-                for name, section in sections
-            },
-        )
+        self.assertEqual(set(registry.all_checks()), set(sections))
+        for name, section in sections.items():
+            has_no_repair = '**Repair:** `none`' in section
+            self.assertEqual(
+                LABELS[:-1] if has_no_repair else LABELS,
+                re.findall(r'^- \*\*(\w+):\*\*', section, re.M),
+                name,
+            )
 
     def test_the_index_and_the_readme_know_every_check(self):
         checks = registry.all_checks()
