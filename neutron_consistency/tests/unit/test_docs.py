@@ -2,16 +2,19 @@
 
 import re
 import runpy
+import shlex
 
 from oslotest import base
 
 from neutron_consistency.api import policies
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.cmd import main
 from neutron_consistency.config import options
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.servers.venvs import ROOT
 
 LABELS = ['Symptom', 'Cause', 'Repair', 'Undo']
+PAGES = [ROOT / 'README.md', *ROOT.glob('docs/**/*.md')]
 
 
 def read(*paths):
@@ -90,8 +93,21 @@ class DocsTest(base.BaseTestCase):
         for rule in policies.list_rules():
             self.assertIn(f'#{rule}', read('etc/policy.yaml.sample'))
 
+    def test_the_command_line_accepts_every_example(self):
+        examples = re.findall(
+            r'(?:^\$ |`)neutron-consistency ([a-z][^`\n]*)', read(*PAGES), re.M
+        )
+        self.assertIn('check --summary', examples)
+        app = main.App()
+        for example in examples:
+            words = shlex.split(re.sub(r'[][]', '', example), comments=True)
+            kind, name, arguments = app.command_manager.find_command(words)
+            parser = kind(app, None).get_parser(name)
+            _, unknown = parser.parse_known_args(arguments)
+            self.assertEqual([], unknown, example)
+
     def test_every_link_leads_somewhere(self):
-        for page in [ROOT / 'README.md', *ROOT.glob('docs/**/*.md')]:
+        for page in PAGES:
             links = re.findall(r'\]\((?!http)([^)#]*)#?([^)]*)', read(page))
             for path, anchor in links:
                 target = page.parent / path if path else page
