@@ -52,14 +52,12 @@ def _warning() -> str:
     For the others, what the last scan stored counts.
     """
     # Imported here, where a failure is a warning.
-    from neutron_consistency.checks.engine import finding
     from neutron_consistency.checks.engine import registry
     from neutron_consistency.clients import cloud as cloud_module
     from neutron_consistency.cmd import config
     from neutron_consistency.db.own import findings as store
     from neutron_consistency.db.own import schema
     from neutron_consistency.reconciler import scanning
-    from neutron_consistency.reconciler import sightings
 
     # The same files, read apart: our twins would clash with Neutron's options.
     arguments = [f'--config-file={path}' for path in cfg.CONF.config_file]
@@ -67,10 +65,10 @@ def _warning() -> str:
     cloud = cloud_module.Cloud(config.load(arguments))
     checks = registry.all_checks()
     local = [name for name, check in checks.items() if not check.asks]
-    results: list[scanning.Result] = []
+    scanner = scanning.Scanner(cloud)
     counts = collections.Counter(
         each.finding.check
-        for each in sightings.take(cloud, local, finding.Scope(), results)
+        for each in scanner.sightings(scanning.Selection(local))
         if not each.record.is_dismissed
     )
     with cloud.db.read() as db:
@@ -87,7 +85,7 @@ def _warning() -> str:
     if counts:
         each = ', '.join(f'{n} {name}' for name, n in counts.most_common())
         parts.append(f'{sum(counts.values())} open finding(s): {each}. {_SEE}')
-    if failed := [r for r in results if r.outcome == constants.FAILED]:
+    if failed := [r for r in scanner.results if r.outcome == constants.FAILED]:
         parts.insert(
             0,
             f'{len(failed)} check(s) failed. {failed[0].check}: '

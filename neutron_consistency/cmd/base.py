@@ -38,7 +38,12 @@ FINDING_COLUMNS = (
     *constants.PLACE,
     'detail',
 )
-_TROUBLES = {constants.FAILED: 'Could not check', constants.OK: 'Warning from'}
+_HEADINGS = {
+    constants.OK: 'Warning from',
+    constants.FAILED: 'Could not check',
+    constants.SKIPPED: 'Skipped',
+    constants.NOT_APPLICABLE: 'Not applicable here:',
+}
 
 
 class Command(command.Command):
@@ -56,6 +61,9 @@ class Command(command.Command):
         return progress_module.Progress(self.app.stderr)
 
     def run(self, parsed_args: argparse.Namespace) -> int:
+        self._is_thorough = self.app.options.verbose_level > 1 or bool(
+            getattr(parsed_args, 'check', None)
+        )
         try:
             self.execute(parsed_args)
         except BrokenPipeError:
@@ -99,15 +107,15 @@ class Command(command.Command):
             self.tell(complaint)
 
     def report_troubles(self, results: Iterable[scanning.Result]) -> bool:
-        """Say which checks did not run, and why; return whether any failed."""
-        checks = collections.defaultdict(list)
-        for result in results:
-            if result.note:
-                checks[result.outcome, result.note].append(result.check)
-        for (outcome, note), names in checks.items():
-            verb = _TROUBLES.get(outcome, 'Skipped')
-            self.tell(f'{verb} {", ".join(names)}: {note}')
-        return any(outcome == constants.FAILED for outcome, _ in checks)
+        """Say which checks did not run, and why; return whether any failed.
+
+        What does not apply is the same in each run, and would hide the rest.
+        """
+        notes = scanning.notes(results)
+        for (verdict, note), names in notes.items():
+            if verdict != constants.NOT_APPLICABLE or self._is_thorough:
+                self.tell(f'{_HEADINGS[verdict]} {", ".join(names)}: {note}')
+        return any(verdict == constants.FAILED for verdict, _ in notes)
 
 
 def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:

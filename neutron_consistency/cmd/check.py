@@ -11,14 +11,13 @@ from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
 from neutron_consistency.reconciler import scanning
-from neutron_consistency.reconciler import sightings
 from neutron_consistency.report import summary
 
 # More findings than this do not fit on a screen.
 _LONG_LISTING = 10
 
 
-class Check(base.Lister[sightings.Sighting]):
+class Check(base.Lister[scanning.Sighting]):
     """List what is inconsistent. It writes nothing."""
 
     columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
@@ -45,7 +44,7 @@ class Check(base.Lister[sightings.Sighting]):
         return parser
 
     def execute(self, parsed_args: argparse.Namespace) -> None:
-        self._results: list[scanning.Result] = []
+        self._scanner = scanning.Scanner(self.cloud, self.progress)
         self._open: Counter[str] = collections.Counter()
         is_summary = parsed_args.summary or parsed_args.group_by
         if is_summary:
@@ -55,7 +54,7 @@ class Check(base.Lister[sightings.Sighting]):
         self.app.stdout.flush()  # so that the notes come last in a pipe too
 
         total = sum(self._open.values())
-        if self.report_troubles(self._results):
+        if self.report_troubles(self._scanner.results):
             self.exit_code = base.FAILED
         elif total:
             self.exit_code = base.FINDINGS_REMAIN
@@ -65,26 +64,33 @@ class Check(base.Lister[sightings.Sighting]):
             for line in columns_module.aligned(('check', 'findings'), rows):
                 self.tell(line)
         if not parsed_args.formatter and self.exit_code != base.FAILED:
-            self.tell(f'{total} finding(s).' if total else 'Nothing found.')
+            self._conclude(total)
+
+    def _conclude(self, total: int) -> None:
+        verdicts = [result.verdict for result in self._scanner.results]
+        idle = verdicts.count(constants.NOT_APPLICABLE)
+        if idle and not self._is_thorough:
+            self.tell(f'{idle} check(s) do not apply here; -v says why.')
+        nothing = (
+            'Nothing found.' if constants.OK in verdicts else 'No check ran.'
+        )
+        self.tell(f'{total} finding(s).' if total else nothing)
 
     def items(
         self, parsed_args: argparse.Namespace
-    ) -> Iterator[sightings.Sighting]:
-        checks = filters.checks(parsed_args)
-        scope = filters.scope(self.cloud, parsed_args, self.tell)
+    ) -> Iterator[scanning.Sighting]:
+        selection = filters.selection(self.cloud, parsed_args, self.tell)
         self.report_misspelt_checks()
-        for seen in sightings.take(
-            self.cloud, checks, scope, self._results, self.progress
-        ):
+        for seen in self._scanner.sightings(selection):
             if not seen.record.is_dismissed:
                 self._open[seen.finding.check] += 1
             if parsed_args.dismissed or not seen.record.is_dismissed:
                 yield seen
 
-    def row(self, item: sightings.Sighting) -> dict[str, Any]:
+    def row(self, item: scanning.Sighting) -> dict[str, Any]:
         return item.finding.public(item.record.state)
 
-    def paragraph(self, item: sightings.Sighting) -> list[str]:
+    def paragraph(self, item: scanning.Sighting) -> list[str]:
         finding, record = item
         return [
             f'{finding.id}  {finding.check}  {record.state}  '

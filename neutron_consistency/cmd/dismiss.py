@@ -18,6 +18,7 @@ from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import surveying
 
 
@@ -48,11 +49,7 @@ class Dismiss(base.Command):
         if args.reason is None and not args.lift:
             raise exceptions.UsageError('Give a --reason, or --lift.')
         run = runs.start(reason=args.reason)
-        selection = surveying.Selection(
-            filters.checks(args),
-            ids=frozenset(map(text.parse_finding_id, args.findings)) or None,
-            scope=filters.scope(self.cloud, args, self.tell, args.lift),
-        )
+        selection = filters.selection(self.cloud, args, self.tell, args.lift)
         with self.cloud.db.read() as db:
             schema.require(db, args.until and '--until')
         until = self._until(args)
@@ -83,7 +80,7 @@ class Dismiss(base.Command):
 
     def _stored(
         self,
-        selection: surveying.Selection,
+        selection: scanning.Selection,
         run: record.Run,
         args: argparse.Namespace,
     ) -> list[record.StoredFinding]:

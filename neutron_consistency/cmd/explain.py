@@ -78,7 +78,7 @@ class Explain(base.Lister[Any]):
         scope = filters.scope(self.cloud, args, self.tell)
         scanner = findings.Scanner(self.cloud)
         holdings = address.explain(self.cloud.db, scanner, ip_address, scope)
-        self.report_troubles({r.check: r for r in scanner.results}.values())
+        self.report_troubles(scanner.results)
         if not holdings:
             within = '' if scope.is_everything else ' within these filters'
             self.tell(f'No subnet{within} contains {ip_address}.')

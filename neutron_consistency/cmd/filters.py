@@ -13,6 +13,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.reconciler import scanning
 
 _KINDS = ('project', 'network', 'subnet')
 _LONGEST_NAME = 64  # of a project, in Keystone
@@ -38,11 +39,22 @@ def are_given(args: argparse.Namespace) -> bool:
     return bool(args.check) or any(vars(args)[k] is not None for k in _KINDS)
 
 
-def checks(args: argparse.Namespace) -> list[str]:
-    known, unknown = registry.parse(args.check)
-    if unknown or (args.check and not known):
+def selection(
+    cloud: cloud_module.Cloud,
+    args: argparse.Namespace,
+    tell: Callable[[str], None],
+    may_be_gone: bool = False,
+) -> scanning.Selection:
+    named, unknown = registry.parse(args.check)
+    if unknown or (args.check and not named):
         raise registry.complaint('--check', unknown or ["''"])
-    return known or list(registry.all_checks())
+    ids = map(text.parse_finding_id, getattr(args, 'findings', ()))
+    return scanning.Selection(
+        named or list(registry.all_checks()),
+        ids=frozenset(ids) or None,
+        scope=scope(cloud, args, tell, may_be_gone),
+        are_named=bool(named),
+    )
 
 
 def scope(

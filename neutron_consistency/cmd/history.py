@@ -13,7 +13,6 @@ from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema
-from neutron_consistency.reconciler import surveying
 
 
 class History(base.Lister[journal.Entry]):
@@ -62,9 +61,8 @@ class History(base.Lister[journal.Entry]):
             self._id = text.parse_finding_id(args.finding)
         if args.run is not None:
             run_id = text.parse_uuid(args.run, 'run')
-        selection = surveying.Selection(
-            filters.checks(args),
-            filters.scope(self.cloud, args, self.tell, may_be_gone=True),
+        selection = filters.selection(
+            self.cloud, args, self.tell, may_be_gone=True
         )
         with self.cloud.db.read() as db:
             schema.require(db, run_id and '--run')

@@ -18,7 +18,6 @@ from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import saved_plans
-from neutron_consistency.reconciler import surveying
 
 _SETTLED = (constants.REPAIRED, constants.GONE, constants.DISMISSED)
 
@@ -136,12 +135,7 @@ class Repair(StepLister):
             saved_plans.verify(self.cloud, plan)
             selection = plan.selection()
         else:
-            selection = surveying.Selection(
-                filters.checks(args),
-                ids=frozenset(map(text.parse_finding_id, args.findings))
-                or None,
-                scope=filters.scope(self.cloud, args, self.tell),
-            )
+            selection = filters.selection(self.cloud, args, self.tell)
         options = self.cloud.conf.consistency
         grace, limit = args.grace_period, args.limit
         return passes.Order(

@@ -45,11 +45,10 @@ class Report(base.Command):
         if args.max_findings < 0:
             raise exceptions.UsageError('--max-findings must be 0 or more.')
         _require_place(args.output)
-        checks = filters.checks(args)
-        scope = filters.scope(cloud, args, self.tell)
+        selection = filters.selection(cloud, args, self.tell)
         self.report_misspelt_checks()
         content = content_.Content(
-            cloud, checks, scope, args.max_findings, self.progress
+            cloud, selection, args.max_findings, self.progress
         )
         document = page.render(
             content,

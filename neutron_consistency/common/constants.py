@@ -17,6 +17,7 @@ OK = 'ok'
 SKIPPED = 'skipped'
 DISABLED = 'disabled'
 FAILED = 'failed'
+NOT_APPLICABLE = 'not-applicable'  # stored as SKIPPED
 
 # What became of a finding in a repair pass; FAILED is one too.
 REPAIRED = 'repaired'

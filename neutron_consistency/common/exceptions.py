@@ -41,6 +41,10 @@ class NotApplicable(ConsistencyError):
     """A check does not apply to this deployment, which is no error."""
 
 
+class NotConfigured(NotApplicable):
+    """A check may well apply, but lacks an option, such as credentials."""
+
+
 class Unknown(ConsistencyError):
     """A look-up failed. What is unknown is never treated as gone."""
 

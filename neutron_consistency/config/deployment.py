@@ -126,7 +126,7 @@ def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
             'may have no agent row, so a removed host cannot be told'
         )
     if not drivers:
-        raise exceptions.NotApplicable(
+        raise exceptions.NotConfigured(
             '[ml2] mechanism_drivers is not set: add ml2_conf.ini with '
             '--config-file'
         )

@@ -79,6 +79,7 @@ class Known(NamedTuple):
     reason: str | None
     must_choose: bool
     may_be_in_use: bool
+    is_of_unused_port: bool
     project_id: str | None
     network_id: str | None
     subnet_id: str | None

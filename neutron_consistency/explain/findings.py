@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from typing import Callable, ContextManager, Iterable, Iterator
 
-from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -37,92 +34,65 @@ _ROUTER_KEYS = [
 Read = Callable[[], ContextManager['sql.Connection']]
 
 
-class _NarrowScan(base.Scan):
-    """Its pages have only the steps' ports, and what those are in."""
-
-    is_narrow = True
-
-    def __init__(
-        self,
-        cloud: cloud_module.Cloud,
-        scope: finding.Scope,
-        ids: dict[str, set[str]],
-    ) -> None:
-        super().__init__(cloud, scope)
-        self._ids = ids
-
-    def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
-        if key is t.ipam_subnets.c.id:
-            key = t.ipam_subnets.c.neutron_subnet_id
-        name = key.table.name.rstrip('s') if key.name == 'id' else key.name
-        kind = name.replace('neutron_', '').replace('_id', '')
-        if kind not in self._ids:
-            return super().pages(key, size)
-        return map(key.in_, paging.batches(sorted(self._ids[kind])))
-
-
-class Scanner:
+class Scanner(scanning.Scanner):
     """Runs the checks of the resources in question, on those alone."""
-
-    def __init__(self, cloud: cloud_module.Cloud) -> None:
-        self._cloud = cloud
-        # Without their findings: which checks did not run, and why.
-        self.results: list[scanning.Result] = []
 
     def __call__(
         self, subject: answer.Item, steps: Steps
     ) -> list[answer.Known]:
-        needless = _needless(steps)
-        found = [
-            each
-            for resource_type, scan in self._scans(subject, steps).items()
-            for each in self._scan(resource_type, scan, needless)
+        return [
+            _known(each, record)
+            for selection in self._selections(subject, steps)
+            for each, record in self.sightings(selection)
             if _concerns(each.subject, subject, steps)
         ]
-        return self._with_records(found)
 
     def of_addresses(self, subnet_id: str) -> list[answer.Known]:
         """The leaked and the unreserved addresses of one subnet."""
-        checks = (answer.LEAKED, answer.UNRESERVED)
-        scope = finding.Scope(subnet_id=subnet_id)
-        found = []
-        for result in scanning.scan(self._cloud, checks, scope):
+        selection = scanning.Selection(
+            (answer.LEAKED, answer.UNRESERVED),
+            finding.Scope(subnet_id=subnet_id),
+        )
+        found = [_known(*each) for each in self.sightings(selection)]
+        for result in self.results:
             if result.outcome == constants.FAILED:
                 raise exceptions.Unknown(result.note)
-            self.results.append(result._replace(findings=[]))
-            found.extend(result.findings)
-        return self._with_records(found)
+        return found
 
-    def _scans(
+    def _selections(
         self, subject: answer.Item, steps: Steps
-    ) -> dict[str, base.Scan]:
-        """By the type of resource that their checks report."""
+    ) -> Iterator[scanning.Selection]:
+        """One for each type of resource that the checks report."""
         kind, id = subject.resource_type, subject.resource_id
         project_id = text.parse_project(id) if kind == 'project' else None
-        # Not narrow: the evidence about a host or a project can be anywhere.
-        whole = finding.Scope(project_id, resource_id=id)
-        scans = {kind: base.Scan(self._cloud, whole)}
-
         ids = {
             'port': set(steps.ports),
             'subnet': {*steps.subnets, *self._of(steps.ports, _SUBNET_KEYS)},
             'router': set(self._of(steps.ports, _ROUTER_KEYS)),
             'network': {*steps.ports.values(), *steps.subnets.values()},
         }
-        scopes = {}
+        narrow = {}
         if kind == 'network':
             ids[kind].add(id)
-            scopes[kind] = finding.Scope(network_id=id)
+            narrow[kind] = finding.Scope(network_id=id)
         if steps.ports:
-            scopes['port'] = finding.Scope(port_id=_only(steps.ports))
+            narrow['port'] = finding.Scope(port_id=_only(steps.ports))
         if steps.subnets:
-            scopes['subnet'] = finding.Scope(
+            narrow['subnet'] = finding.Scope(
                 network_id=_only(set(steps.subnets.values())),
                 subnet_id=_only(steps.subnets),
             )
-        for resource_type, scope in scopes.items():
-            scans[resource_type] = _NarrowScan(self._cloud, scope, ids)
-        return scans
+        # Not narrow: the evidence about a host or a project can be anywhere.
+        whole = finding.Scope(project_id, resource_id=id)
+        needless = _needless(steps)
+        for reported, scope in {kind: whole, **narrow}.items():
+            checks = [
+                name
+                for name, check in registry.all_checks().items()
+                if check.resource_type == reported and name not in needless
+            ]
+            only = ids if reported in narrow else None
+            yield scanning.Selection(checks, scope, only=only)
 
     def _of(
         self,
@@ -133,25 +103,6 @@ class Scanner:
             for port_id, wanted in keys:
                 query = sql.select(wanted).where(port_id.in_(batch)).distinct()
                 yield from (row[0] for row in self._cloud.db.fetch(query))
-
-    def _scan(
-        self, resource_type: str, scan: base.Scan, needless: set[str]
-    ) -> list[finding.Finding]:
-        found: list[finding.Finding] = []
-        for name, check in registry.all_checks().items():
-            if check.resource_type == resource_type and name not in needless:
-                result = scanning.run(name, scan)
-                found += result.findings
-                self.results.append(result._replace(findings=[]))
-        return found
-
-    def _with_records(
-        self, found: list[finding.Finding]
-    ) -> list[answer.Known]:
-        return [
-            _known(each, record)
-            for each, record in scanning.with_records(self._cloud, found)
-        ]
 
 
 def stored(
@@ -195,13 +146,10 @@ def _is_stale(
     found: record_module.StoredFinding, revisions: dict[str, int]
 ) -> bool:
     """A port that has changed since the scan may have a new user."""
-    seen = re.match(r'\d{1,9}(?=[ +.])', found.record.version)
-    if not seen or found.record.is_dismissed:
+    if found.port_revision is None or found.record.is_dismissed:
         return False
-    return revisions.get(found.subject.port_id or '') not in (
-        None,
-        int(seen[0]),
-    )
+    now = revisions.get(found.subject.port_id or '')
+    return now not in (None, found.port_revision)
 
 
 def _needless(steps: Steps) -> set[str]:
@@ -232,11 +180,7 @@ def _known(
     record: record_module.Record,
 ) -> answer.Known:
     subject = found.subject
-    if isinstance(found, finding.Finding):
-        must_choose, may_be_in_use = found.must_choose, found.may_be_in_use
-    else:
-        must_choose = not found.record.verb
-        may_be_in_use = finding.says_in_use(subject.detail)
+    check = registry.all_checks().get(subject.check)
     return answer.Known(
         subject.finding_id,
         subject.check,
@@ -247,7 +191,8 @@ def _known(
         found.verbs,
         record.state,
         record.reason,
-        must_choose,
-        may_be_in_use,
+        found.must_choose,
+        found.may_be_in_use,
+        bool(check and check.finds_unused_ports),
         **subject.place,
     )

@@ -20,8 +20,6 @@ from neutron_consistency.explain.steps import openstack
 
 _BALANCER_HELPERS = ('octavia-lb-vrrp-', 'octavia-lb-member-', 'ovn-lb-hm')
 _ENDS_THE_USE = {'delete', 'unbind'}
-# Other checks delete parts of a port that is alive, such as a binding.
-_CHECKS_OF_WHOLE_PORTS = ('port-', 'dhcp-', 'router-')
 
 
 class User(NamedTuple):
@@ -37,7 +35,7 @@ def leftover(steps: Steps, port: records.Record) -> answer.Known | None:
     """The finding that says that the port's device no longer uses it."""
     for found in steps.findings('port', port.id):
         if (
-            found.check.startswith(_CHECKS_OF_WHOLE_PORTS)
+            found.is_of_unused_port
             and _ENDS_THE_USE.intersection(found.verbs)
             and not found.is_dismissed
         ):

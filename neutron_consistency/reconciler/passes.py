@@ -29,7 +29,7 @@ from neutron_consistency.reconciler import surveying
 
 
 class Order(NamedTuple):
-    selection: surveying.Selection
+    selection: scanning.Selection
     grace_period: int
     limit: int
     # The checks whose safe repairs need no approval.
@@ -49,7 +49,7 @@ def periodic(conf: cfg.ConfigOpts) -> Order:
     """Only auto_repair's checks, and what was approved."""
     options = conf.consistency
     return Order(
-        surveying.Selection(list(registry.all_checks())),
+        scanning.Selection(list(registry.all_checks())),
         options.grace_period,
         options.repair_limit,
         unattended=registry.parse(options.auto_repair)[0],

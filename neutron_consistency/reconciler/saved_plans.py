@@ -19,6 +19,7 @@ from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import surveying
 
 
@@ -39,9 +40,9 @@ class Plan(NamedTuple):
     cloud: identity.Identity
     items: dict[str, Item]
 
-    def selection(self) -> surveying.Selection:
+    def selection(self) -> scanning.Selection:
         checks = {item.check for item in self.items.values()}
-        return surveying.Selection(
+        return scanning.Selection(
             [name for name in registry.all_checks() if name in checks],
             ids=frozenset(self.items),
         )

@@ -1,15 +1,17 @@
-"""Runs checks, and stores what they saw."""
+"""The one driver of checks. It only reads."""
 
 from __future__ import annotations
 
+import collections
 import datetime
 import functools
 import logging
-from typing import Callable, Iterable, Iterator, NamedTuple
+from typing import Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import ordering
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
@@ -26,89 +28,130 @@ LOG = logging.getLogger(__name__)
 # Called with a check's name, the steps done, and the steps in all.
 Progress = Callable[[str, int, int], None]
 
+_DISABLED = (
+    constants.DISABLED,
+    constants.SKIPPED,
+    'it is in [consistency] disabled_checks',
+)
+
+
+class Selection(NamedTuple):
+    checks: Sequence[str]
+    scope: finding.Scope = finding.Scope()
+    # Only these findings; None for all. A Survey accounts for each.
+    ids: frozenset[str] | None = None
+    # Whether the checks were asked for by name, and so must run.
+    are_named: bool = False
+    only: Mapping[str, set[str]] | None = None  # as in Scan
+
+    @property
+    def is_whole_cloud(self) -> bool:
+        return self.scope.is_everything and self.ids is None
+
+    @property
+    def has_every_check(self) -> bool:
+        return len(self.checks) == len(registry.all_checks())
+
+    def covers(self, subject: record_module.Subject) -> bool:
+        """Whether the filters do."""
+        return self.scope.covers(subject) and (
+            self.has_every_check or subject.check in self.checks
+        )
+
 
 class Result(NamedTuple):
     check: str
+    # As it is stored.
     outcome: str
+    # As it is told: OK, FAILED, SKIPPED or NOT_APPLICABLE.
+    verdict: str
     # Why it did not run; or, if it did, a warning.
     note: str | None
+    # Of the whole scan: a check may use rows that an earlier one has read.
     started_at: datetime.datetime
     # After a failure these may be shown, but nothing else.
     findings: list[finding.Finding]
 
 
-def scan(
-    cloud: cloud_module.Cloud,
-    checks: Iterable[str] | None = None,
-    scope: finding.Scope = finding.Scope(),  # noqa: B008
-    progress: Progress = lambda check, done, total: None,
-) -> Iterator[Result]:
-    """Reads only. One check's failure does not stop the others."""
-    shared = base.Scan(cloud, scope)
-    for name in registry.all_checks() if checks is None else checks:
-        shared.on_progress = functools.partial(progress, name)
-        yield run(name, shared)
+class Sighting(NamedTuple):
+    finding: finding.Finding
+    record: record_module.Record
 
 
-def run(name: str, shared: base.Scan) -> Result:
-    shared.on_progress(0, 1)
-    started_at = shared.db.now()
-    found: list[finding.Finding] = []
-    if name in registry.parse(shared.conf.consistency.disabled_checks)[0]:
-        why = 'it is in [consistency] disabled_checks'
-        return Result(name, constants.DISABLED, why, started_at, found)
-    return Result(name, *_outcome(name, shared, found), started_at, found)
+class Scanner:
+    def __init__(
+        self,
+        cloud: cloud_module.Cloud,
+        progress: Progress = lambda check, done, total: None,
+    ) -> None:
+        self._cloud, self._progress = cloud, progress
+        # Of every check so far, without its findings.
+        self.results: list[Result] = []
+
+    def run(self, selection: Selection) -> Iterator[Result]:
+        """One check's failure does not stop the others."""
+        cloud, checks = self._cloud, registry.all_checks()
+        disabled, _ = registry.parse(cloud.conf.consistency.disabled_checks)
+        enabled = [checks[n] for n in selection.checks if n not in disabled]
+        scan = base.Scan(cloud, selection.scope, enabled, selection.only)
+        started_at = cloud.db.now()
+        for name in selection.checks:
+            self._progress(name, 0, 1)
+            scan.on_progress = functools.partial(self._progress, name)
+            found: list[finding.Finding] = []
+            outcome, verdict, note = (
+                _DISABLED
+                if name in disabled
+                else _try(checks[name], scan, found)
+            )
+            if selection.are_named and verdict == constants.SKIPPED:
+                verdict = constants.FAILED
+            result = Result(name, outcome, verdict, note, started_at, [])
+            self.results.append(result)
+            yield result._replace(findings=found)
+
+    def sightings(self, selection: Selection) -> Iterator[Sighting]:
+        """In the order in which they are shown."""
+        for result in self.run(selection):
+            ordering.sort(result.findings)
+            yield from with_records(self._cloud, result.findings)
 
 
-def _outcome(
-    name: str, shared: base.Scan, found: list[finding.Finding]
-) -> tuple[str, str | None]:
-    shared.warning = None
+def _try(
+    check: base.Check, scan: base.Scan, found: list[finding.Finding]
+) -> tuple[str, str, str | None]:
+    """Return its outcome, verdict and note."""
+    scan.warning = None
     try:
-        examining.examine(registry.all_checks()[name], shared, found)
+        examining.examine(check, scan, found)
+    except exceptions.NotConfigured as error:
+        return constants.SKIPPED, constants.SKIPPED, text.printable(error)
     except exceptions.NotApplicable as error:
-        return constants.SKIPPED, text.printable(error)
+        return (
+            constants.SKIPPED,
+            constants.NOT_APPLICABLE,
+            text.printable(error),
+        )
     except exceptions.ConsistencyError as error:
-        return constants.FAILED, text.printable(error)
+        return constants.FAILED, constants.FAILED, text.printable(error)
     except Exception as error:
-        LOG.debug('Check %s failed', name, exc_info=True)
-        return constants.FAILED, text.shareable(repr(error))
-    return constants.OK, shared.warning
+        LOG.debug('Check %s failed', check.name, exc_info=True)
+        return constants.FAILED, constants.FAILED, text.shareable(repr(error))
+    return constants.OK, constants.OK, scan.warning
 
 
-def record(
-    cloud: cloud_module.Cloud, result: Result, scope: finding.Scope
-) -> None:
-    """Start the clock of new findings, and close those that have gone."""
-    if result.outcome not in (constants.OK, constants.DISABLED):
-        return
-    grace = datetime.timedelta(seconds=cloud.conf.consistency.grace_period)
-    for batch in paging.batches(result.findings):
-        by_id = {each.id: each for each in batch}
-        sight = functools.partial(_sighted, by_id, result.started_at - grace)
-        cloud.db.write(store.change, list(by_id), sight)
-    with cloud.db.read() as db:
-        unseen = store.unseen_since(db, result.check, result.started_at)
-    gone = (s.subject.finding_id for s in unseen if scope.covers(s.subject))
-    for ids in paging.batches(gone):
-        cloud.db.write(store.close, ids, result.started_at)
-
-
-def _sighted(
-    seen: dict[str, finding.Finding],
-    confirm_before: datetime.datetime,
-    id: str,
-    stored: record_module.StoredFinding | None,
-    now: datetime.datetime,
-) -> record_module.StoredFinding:
-    found, old = seen[id], stored.record if stored else record_module.UNSEEN
-    new = old.sighted(found.version, found.default_verb, now, confirm_before)
-    return found.stored(new, now)
+def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
+    """Each verdict and note once, with the checks that gave it."""
+    checks = collections.defaultdict(list)
+    for result in {each.check: each for each in results}.values():
+        if result.note:
+            checks[result.verdict, result.note].append(result.check)
+    return checks
 
 
 def with_records(
     cloud: cloud_module.Cloud, found: Iterable[finding.Finding]
-) -> Iterator[tuple[finding.Finding, record_module.Record]]:
+) -> Iterator[Sighting]:
     """Each with what still holds for it. Without our tables, nothing does."""
     has_tables = None
     for batch in paging.batches(found):
@@ -119,7 +162,9 @@ def with_records(
             stored = store.by_id(db, ids) if has_tables else {}
             now = clock.now(db)
         for each in batch:
-            if each.id in stored:
-                yield each, stored[each.id].record.as_of(each.version, now)
-            else:
-                yield each, record_module.UNSEEN
+            old = (
+                stored[each.id].record
+                if each.id in stored
+                else record_module.UNSEEN
+            )
+            yield Sighting(each, old.as_of(each.version, now))

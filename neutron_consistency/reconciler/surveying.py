@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple, Sequence
+import datetime
+import functools
+from typing import Iterator, NamedTuple
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -17,27 +18,6 @@ from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import undone
-
-
-class Selection(NamedTuple):
-    checks: Sequence[str]
-    scope: finding.Scope = finding.Scope()
-    # Only these findings; None for all.
-    ids: frozenset[str] | None = None
-
-    @property
-    def is_whole_cloud(self) -> bool:
-        return self.scope.is_everything and self.ids is None
-
-    @property
-    def has_every_check(self) -> bool:
-        return len(self.checks) == len(registry.all_checks())
-
-    def covers(self, subject: record.Subject) -> bool:
-        """Whether the filters do."""
-        return self.scope.covers(subject) and (
-            self.has_every_check or subject.check in self.checks
-        )
 
 
 class Absence(NamedTuple):
@@ -55,7 +35,7 @@ class Survey:
     def __init__(
         self,
         cloud: cloud_module.Cloud,
-        selection: Selection,
+        selection: scanning.Selection,
         run: record.Run | None,
         progress: scanning.Progress,
     ) -> None:
@@ -72,9 +52,8 @@ class Survey:
                 else undone.UndoneRepairs()
             )
         self._known = self._stored_subjects()
-        for result in scanning.scan(
-            cloud, self._checks(), selection.scope, progress
-        ):
+        narrowed = selection._replace(checks=self._checks())
+        for result in scanning.Scanner(cloud, progress).run(narrowed):
             if run:
                 self._store(result, run)
             self.results.append(self._selected(result))
@@ -106,7 +85,7 @@ class Survey:
         return list(checks)
 
     def _store(self, result: scanning.Result, run: record.Run) -> None:
-        scanning.record(self._cloud, result, self._selection.scope)
+        _store_sightings(self._cloud, result, self._selection.scope)
         if self._selection.is_whole_cloud:
             self._cloud.db.write(
                 scans.note_scan,
@@ -159,3 +138,33 @@ class Survey:
             f'Finding {id} was not looked for, as {check} did not run: {why}'
         )
         return Absence(id, False, note)
+
+
+def _store_sightings(
+    cloud: cloud_module.Cloud, result: scanning.Result, scope: finding.Scope
+) -> None:
+    """Start the clock of new findings, and close those that have gone."""
+    if result.outcome not in (constants.OK, constants.DISABLED):
+        return
+    grace = datetime.timedelta(seconds=cloud.conf.consistency.grace_period)
+    for batch in paging.batches(result.findings):
+        by_id = {each.id: each for each in batch}
+        sight = functools.partial(_sighted, by_id, result.started_at - grace)
+        cloud.db.write(store.change, list(by_id), sight)
+    with cloud.db.read() as db:
+        unseen = store.unseen_since(db, result.check, result.started_at)
+    gone = (s.subject.finding_id for s in unseen if scope.covers(s.subject))
+    for ids in paging.batches(gone):
+        cloud.db.write(store.close, ids, result.started_at)
+
+
+def _sighted(
+    seen: dict[str, finding.Finding],
+    confirm_before: datetime.datetime,
+    id: str,
+    stored: record.StoredFinding | None,
+    now: datetime.datetime,
+) -> record.StoredFinding:
+    found, old = seen[id], stored.record if stored else record.UNSEEN
+    new = old.sighted(found.version, found.default_verb, now, confirm_before)
+    return found.stored(new, now)

@@ -6,7 +6,7 @@ import bisect
 import collections
 import contextlib
 import datetime
-from typing import Counter, Iterator, NamedTuple, Sequence
+from typing import Counter, Iterator, NamedTuple
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients import cloud as cloud_module
@@ -15,7 +15,6 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
-from neutron_consistency.reconciler import sightings
 from neutron_consistency.report import activity
 from neutron_consistency.report import pools
 from neutron_consistency.report import summary
@@ -36,7 +35,7 @@ class Section(NamedTuple):
     check: str
     total: int
     by_age: list[int]
-    shown: list[sightings.Sighting]
+    shown: list[scanning.Sighting]
 
 
 class Content:
@@ -47,14 +46,12 @@ class Content:
     def __init__(
         self,
         cloud: cloud_module.Cloud,
-        checks: Sequence[str],
-        scope: finding.Scope,
+        selection: scanning.Selection,
         most_shown: int,
         progress: scanning.Progress,
     ) -> None:
-        self._cloud, self.checks, self.scope = cloud, checks, scope
+        self._cloud, self.selection = cloud, selection
         self.now = cloud.db.now()
-        self.results: list[scanning.Result] = []
         # The parts of the page that are missing, and why.
         self.gaps: list[tuple[str, str]] = []
         self.failures: list[tuple[str, str]] = []
@@ -62,9 +59,9 @@ class Content:
             self.has_tables = schema.is_present(db)
             self.source = labels.database(db)
 
-        seen = list(
-            sightings.take(cloud, checks, scope, self.results, progress)
-        )
+        scanner = scanning.Scanner(cloud, progress)
+        seen = list(scanner.sightings(selection))
+        self.results = scanner.results
         open = [each for each in seen if not each.record.is_dismissed]
         self.total, self.dismissed = len(open), len(seen) - len(open)
         self.by_class = collections.Counter(
@@ -74,11 +71,11 @@ class Content:
         self._read_groups([each.finding for each in open])
         self._read_charts([each.finding for each in seen])
 
-    def having(self, *outcomes: str) -> list[scanning.Result]:
-        return [each for each in self.results if each.outcome in outcomes]
+    def having(self, verdict: str) -> list[scanning.Result]:
+        return [each for each in self.results if each.verdict == verdict]
 
     def _sections(
-        self, open: list[sightings.Sighting], most_shown: int
+        self, open: list[scanning.Sighting], most_shown: int
     ) -> list[Section]:
         by_check = collections.defaultdict(list)
         for each in open:
@@ -116,7 +113,7 @@ class Content:
             )
 
     def _read_charts(self, found: list[finding.Finding]) -> None:
-        cloud, scope = self._cloud, self.scope
+        cloud, scope = self._cloud, self.selection.scope
         completed = [result.check for result in self.having(constants.OK)]
 
         def leaks(check: str, what: str) -> list[finding.Finding]:
@@ -139,7 +136,9 @@ class Content:
             self.id_pools = pools.of_segment_ids(cloud, lost)
         with self._optional('Repairs over time, and the ages of findings'):
             today = self.now.date()
-            self.days = activity.repairs(cloud, self.checks, scope, today)
+            self.days = activity.repairs(
+                cloud, self.selection.checks, scope, today
+            )
         with self._optional('Idle ports'):
             reported = {each.port_id for each in found}
             self.idle = activity.idle(cloud, scope, self.now, reported)

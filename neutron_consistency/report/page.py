@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import pkgutil
 from typing import Callable
 
@@ -11,6 +10,7 @@ import jinja2
 import neutron_consistency
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import text
+from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
 from neutron_consistency.report import content as content_module
 from neutron_consistency.report import verdict
@@ -31,10 +31,6 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters.update(number=_number, counted=text.counted)
-    troubles = collections.defaultdict(list)
-    for result in content.results:
-        if result.note:
-            troubles[result.outcome, result.note].append(result.check)
     return environment.get_template('report.html').render(
         content=content,
         version=neutron_consistency.__version__,
@@ -42,7 +38,7 @@ def render(
         steps=list(verdict.steps(content, repair_limit, command_line)),
         filters=verdict.filters(content),
         check_filter=verdict.check_filter(content),
-        troubles=troubles,
+        troubles=scanning.notes(content.results),
         ages=content_module.AGES,
         days=activity.DAYS,
         command_line=command_line,

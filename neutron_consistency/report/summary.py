@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 from typing import Callable, Counter, Iterable, NamedTuple
 
-from neutron_consistency.actions import bindings
 from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
@@ -101,16 +100,9 @@ def _hosts(
 ) -> list[str | None]:
     with cloud.db.read() as db:
         of_ports = labels.port_hosts(db, [f.port_id for f in findings])
-
-    def host(finding: finding_module.Finding) -> str | None:
-        if finding.resource_type == 'host':
-            return finding.resource_id
-        for action in finding.actions:
-            # These rows are on another host than the one that has the port.
-            if isinstance(
-                action, (bindings.DeleteInactiveBinding, bindings.RemoveLevels)
-            ):
-                return action.key['host']
-        return of_ports.get(finding.port_id or '')
-
-    return [host(finding) for finding in findings]
+    return [
+        each.resource_id
+        if each.resource_type == 'host'
+        else each.host or of_ports.get(each.port_id or '')
+        for each in findings
+    ]

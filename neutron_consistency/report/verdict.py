@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, NamedTuple
 
-from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -41,13 +40,15 @@ def of(content: content_module.Content) -> Verdict:
 
 def filters(content: content_module.Content) -> list[str]:
     """The options that select the same part of the cloud, in any check."""
-    ids = content.scope._asdict().items()
+    ids = content.selection.scope._asdict().items()
     return [f'--{key[: -len("_id")]}={id}' for key, id in ids if id]
 
 
 def check_filter(content: content_module.Content) -> list[str]:
-    is_all = len(content.checks) == len(registry.all_checks())
-    return [] if is_all else [f'--check={name}' for name in content.checks]
+    named = (
+        () if content.selection.has_every_check else content.selection.checks
+    )
+    return [f'--check={name}' for name in named]
 
 
 def steps(

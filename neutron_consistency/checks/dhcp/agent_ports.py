@@ -45,6 +45,7 @@ class StrandedPort(base.PortCheck):
     """A DHCP port has a subnet to serve."""
 
     name = 'dhcp-stranded-port'
+    finds_unused_ports = True
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in scan.ports(ports.IS_DHCP_AGENTS, IS_STRANDED):
@@ -61,6 +62,7 @@ class SurplusPort(base.PortCheck):
     """A reserved DHCP port waits for an agent that needs it."""
 
     name = 'dhcp-surplus-port'
+    finds_unused_ports = True
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port in scan.ports(

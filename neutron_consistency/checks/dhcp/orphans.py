@@ -30,6 +30,7 @@ _IS_AN_AGENTS = sa.and_(
 
 class OrphanPort(base.PortCheck):
     name = 'dhcp-orphan-port'
+    finds_unused_ports = True
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         # Another core plugin may make such ports, and schedule nothing.

@@ -25,6 +25,9 @@ class Check(abc.ABC):
     asks: ClassVar[tuple[str, ...]] = ()
     # The signs of life that its own evidence accounts for.
     explains: ClassVar[frozenset[port_gate.Sign]] = frozenset()
+    # Whether a finding says that a whole port has lost its user. Other checks
+    # delete parts of a port that is alive, such as a binding.
+    finds_unused_ports: ClassVar[bool] = False
 
     @abc.abstractmethod
     def find(self, scan: Scan) -> Iterator[finding.Finding]:

@@ -11,14 +11,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.own import record as record_module
 
-_IN_USE = 'It may be in use'
-_WARNING = 'Warning'
-
-
-def says_in_use(detail: str) -> bool:
-    """Of a stored finding. A name with these words only adds a doubt."""
-    return f'{_IN_USE}: ' in detail or f'{_WARNING}: ' in detail
-
 
 def derive_id(*identity: object) -> str:
     """The same for the same fault, on any node, with or without our tables."""
@@ -55,16 +47,18 @@ class Finding(NamedTuple):
     ip_address: str | None = None
     # A sign of life was seen, or could not be ruled out.
     may_be_in_use: bool = False
+    # Where the fault is, if that is not the host that has its port.
+    host: str | None = None
 
     def doubted(self, signs: Sequence[str]) -> Finding:
-        detail = f'{self.detail} {_IN_USE}: {"; ".join(signs)}.'
+        detail = f'{self.detail} {record_module.IN_USE}: {"; ".join(signs)}.'
         return self._replace(detail=detail, may_be_in_use=True)
 
     def warning(self, why: str | None) -> Finding:
         """For a check whose own evidence shows that its repair may harm."""
         if not why:
             return self
-        detail = f'{self.detail} {_WARNING}: {why}.'
+        detail = f'{self.detail} {record_module.WARNING}: {why}.'
         return self._replace(detail=detail, may_be_in_use=True)
 
     @property

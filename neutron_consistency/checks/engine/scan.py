@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Hashable, Iterator, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Callable,
+    Hashable,
+    Iterator,
+    Mapping,
+    Sequence,
+    TypeVar,
+)
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients import cloud as cloud_module
@@ -12,19 +21,29 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
+if TYPE_CHECKING:
+    from neutron_consistency.checks.engine import base
+
 T = TypeVar('T')
 
 _PORTS_PER_PAGE = 10000
 
 
 class Scan:
-    # Whether its pages have only a few resources, whatever its scope.
-    is_narrow = False
+    """:param checks: all that will run on it, so that one can read for all.
+    :param only: by kind of resource, the few ids that its pages have.
+    """
 
     def __init__(
-        self, cloud: cloud_module.Cloud, scope: finding.Scope
+        self,
+        cloud: cloud_module.Cloud,
+        scope: finding.Scope,
+        checks: Sequence[base.Check] = (),
+        only: Mapping[str, set[str]] | None = None,
     ) -> None:
         self.conf, self.db, self.scope = cloud.conf, cloud.db, scope
+        self.checks, self._only = checks, only or {}
+        self.is_narrow = bool(only)
         # Call prove() before you take an authority's "no" for an answer.
         self.authority = cloud.authority
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
@@ -45,10 +64,10 @@ class Scan:
         return self._known[key]
 
     def require(self, name: str) -> None:
-        """:raises NotApplicable: if that authority has no credentials."""
+        """:raises NotConfigured: if that authority has no credentials."""
         authority = self.authority(name)
         if not authority.is_configured:
-            raise exceptions.NotApplicable(
+            raise exceptions.NotConfigured(
                 f'[{authority.group}] has no credentials'
             )
 
@@ -59,6 +78,17 @@ class Scan:
 
     def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
         """Conditions that each select about `size` values of a column."""
+        column = (
+            t.ipam_subnets.c.neutron_subnet_id
+            if key is t.ipam_subnets.c.id
+            else key
+        )
+        if (
+            self.is_narrow
+            and (ids := self._only.get(_kind(column))) is not None
+        ):
+            yield from map(column.in_, paging.batches(sorted(ids)))
+            return
         bounds = self.once(
             (str(key), size), lambda: paging.boundaries(self.db, key, size)
         )
@@ -81,3 +111,9 @@ class Scan:
             with self.db.read() as db:
                 found = ports.find(db, page, *conditions)
             yield from found
+
+
+def _kind(key: sql.Column) -> str:
+    """Whose ids a column has, by the way in which Neutron names them."""
+    name = key.table.name.rstrip('s') if key.name == 'id' else key.name
+    return name.replace('neutron_', '').replace('_id', '')

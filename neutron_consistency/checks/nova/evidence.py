@@ -33,6 +33,7 @@ OF_ANY_SERVER = frozenset(
 class ServerPortCheck(base.PortCheck):
     asks = ('nova',)
     explains = OF_ANY_SERVER
+    finds_unused_ports = True
 
 
 class History(NamedTuple):

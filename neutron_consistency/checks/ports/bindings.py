@@ -102,7 +102,7 @@ class StaleInactive(base.PortCheck):
             identity=(host,),
             repair_class=constants.SAFE if settled else constants.APPROVAL,
             vouched=settled,
-        )
+        )._replace(host=host)
 
 
 class OrphanLevel(base.PortCheck):
@@ -124,7 +124,7 @@ class OrphanLevel(base.PortCheck):
                     'binding there.',
                     actions.RemoveLevels(port.id, host),
                     identity=(host,),
-                )
+                )._replace(host=host)
 
 
 class Missing(base.PortCheck):

@@ -31,6 +31,7 @@ def _worth(row: sql.Row) -> tuple[bool, bool, int]:
 
 class SurplusAgentGateway(base.PortCheck):
     name = 'port-surplus-agent-gateway'
+    finds_unused_ports = True
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_l3_tables(scan.conf)

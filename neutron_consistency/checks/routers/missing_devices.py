@@ -19,6 +19,7 @@ from neutron_consistency.db.neutron import tables as t
 
 
 class _MissingDevice(base.PortCheck):
+    finds_unused_ports = True
     owners: ClassVar[tuple[str, ...]]
     device: ClassVar[str]
     devices: ClassVar[sql.Table]

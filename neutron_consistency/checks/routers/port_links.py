@@ -114,6 +114,7 @@ class _Case(NamedTuple):
 
 
 class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
+    finds_unused_ports = True
     resource_type = 'port'
     reports: ClassVar[frozenset[Fault]]
 

@@ -9,10 +9,14 @@ A finding that changes is new again, unless it is dismissed.
 from __future__ import annotations
 
 import datetime
+import itertools
 from typing import NamedTuple
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+
+# In a stored detail, these begin the reason why its port may be in use.
+IN_USE, WARNING = 'It may be in use', 'Warning'
 
 
 class Subject(NamedTuple):
@@ -148,3 +152,23 @@ class StoredFinding(NamedTuple):
     record: Record
     last_seen_at: datetime.datetime
     braked: bool = False
+
+    @property
+    def must_choose(self) -> bool:
+        return not self.record.verb
+
+    # These two have no column: nodes of every version must store them alike.
+
+    @property
+    def may_be_in_use(self) -> bool:
+        """A name with one of these marks only adds a doubt."""
+        return any(f'{m}: ' in self.subject.detail for m in (IN_USE, WARNING))
+
+    @property
+    def port_revision(self) -> int | None:
+        """The version of a port's finding begins with it."""
+        digits = ''.join(
+            itertools.takewhile(str.isdecimal, self.record.version)
+        )
+        is_of_port = self.subject.resource_type == 'port'
+        return int(digits) if is_of_port and digits else None

@@ -51,7 +51,9 @@ def measure(database, directory, projects, deleted):
         )
         cloud = cloud_module.Cloud(config.load([f'--config-file={path}']))
         started = time.monotonic()
-        (result,) = scanning.scan(cloud, ['project-deleted'])
+        (result,) = scanning.Scanner(cloud).run(
+            scanning.Selection(['project-deleted'])
+        )
         if result.outcome != 'ok':
             raise SystemExit(result.note)
         seconds = time.monotonic() - started

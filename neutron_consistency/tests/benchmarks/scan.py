@@ -86,7 +86,9 @@ class Site:
         """Seconds, and the rows that the database read, which do not vary."""
 
         def scan():
-            (result,) = scanning.scan(self.cloud, [check])
+            (result,) = scanning.Scanner(self.cloud).run(
+                scanning.Selection([check])
+            )
             expected = LEAKS if check == 'ipam-leaked-address' else 0
             if (result.outcome, len(result.findings)) != ('ok', expected):
                 sys.exit(

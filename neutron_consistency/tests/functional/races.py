@@ -7,7 +7,7 @@ from neutron_consistency.clients import cloud
 from neutron_consistency.cmd import config
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
-from neutron_consistency.reconciler import surveying
+from neutron_consistency.reconciler import scanning
 from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import snapshot
@@ -19,7 +19,7 @@ class Planned:
     def __init__(self, cli, checks=None):
         self.cloud = cloud.Cloud(config.load(cli.argv()[1:]))
         self.api = self.cloud.authority('neutron')
-        selection = surveying.Selection(checks or list(registry.all_checks()))
+        selection = scanning.Selection(checks or list(registry.all_checks()))
         order = passes.Order(selection, 0, 1000, approves=True)
         self._pass = passes.Pass(self.cloud, order, runs.start('test'))
         self.steps = self._pass.plan()

@@ -85,7 +85,7 @@ class CheckTest(base.ReconcilerTestCase):
     def test_another_ipam_driver_is_skipped_with_the_reason(self):
         plants.ipam_leaked_address(self.cloud)
         config = {'DEFAULT': {'ipam_driver': 'infoblox'}}
-        result = cli.InProcess(self.cloud, config).run('check')
+        result = cli.InProcess(self.cloud, config).run('check', '-v')
         self.assert_error(
             0, 'ipam-pool-mismatch: ipam_driver is infoblox', result
         )

@@ -12,22 +12,25 @@ from neutron_consistency.tests.servers.neutron import ip
 
 SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
 # The fault driver is not known to have agents.
-RIGHTLY_SKIPPED = {'host-stale-segment-mapping', 'host-stale-tunnel-endpoint'}
+NOT_APPLICABLE = {'host-stale-segment-mapping', 'host-stale-tunnel-endpoint'}
 if quotas.default_driver() != quotas.TRACKING_DRIVER:
-    RIGHTLY_SKIPPED.add('quota-usage-drift')
+    NOT_APPLICABLE.add('quota-usage-drift')
 
 
 class HealthyCloudTest(base.ReconcilerTestCase):
     def assert_healthy(self):
-        result = self.cli.run('check')
+        result = self.cli.run('check', '-v')
         self.assertEqual((0, ''), (result.code, result.out), result)
         # A check that did not run has found nothing, too.
-        lines = re.findall(r'^Skipped ([^:]+):', result.err, re.M)
-        self.assertEqual(
-            {name for name, c in registry.all_checks().items() if c.asks}
-            | RIGHTLY_SKIPPED,
-            {name for line in lines for name in line.split(', ')},
-        )
+        asking = {name for name, c in registry.all_checks().items() if c.asks}
+        for heading, expected in (
+            ('Skipped', asking),
+            ('Not applicable here:', NOT_APPLICABLE),
+        ):
+            lines = re.findall(rf'^{heading} ([^:]+):', result.err, re.M)
+            self.assertEqual(
+                expected, {name for line in lines for name in line.split(', ')}
+            )
 
     def port(self, network_id, **attributes):
         return self.cloud.create('port', network_id=network_id, **attributes)

@@ -223,7 +223,7 @@ class QuotaTest(TestCase):
         is_skipped = quotas.default_driver() != quotas.TRACKING_DRIVER
         project = self.drift()
         if is_skipped:
-            result = self.cli.run('check')
+            result = self.cli.run('check', '-v')
             self.assert_error(0, 'quota_driver is DbQuotaNoLockDriver', result)
             self.assertEqual(201, self.create('network', **project))
             database = shared.neutron_database()

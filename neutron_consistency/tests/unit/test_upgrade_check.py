@@ -7,7 +7,7 @@ from oslo_config import cfg
 from oslo_upgradecheck.upgradecheck import Code
 
 from neutron_consistency import upgrade_check
-from neutron_consistency.reconciler import sightings
+from neutron_consistency.reconciler import scanning
 from neutron_consistency.tests.unit import troubled_cloud
 
 
@@ -39,7 +39,7 @@ class UpgradeCheckTest(troubled_cloud.TestCase):
         self.db.sql('DROP TABLE ipamallocations')
         self.expect(Code.WARNING, 'no such table: ipamallocations')
         for error in (RuntimeError('s3cret'), SystemExit(1)):
-            with mock.patch.object(sightings, 'take', side_effect=error):
+            with mock.patch.object(scanning, 'Scanner', side_effect=error):
                 self.expect(Code.WARNING, type(error).__name__)
         self.cloud.config_file.write_text('[DEFAULT]\n')
         self.expect(Code.WARNING, '[database] connection is not set')
