@@ -22,6 +22,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.config import options
 from neutron_consistency.db.own import hosts
 from neutron_consistency.guards import setup
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import optional_writes
 from neutron_consistency.reconciler import worker
 
@@ -39,9 +40,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
         options.register(cfg.CONF)
         try:
             options.validate(cfg.CONF)
-            self._guards = setup.install(
-                cfg.CONF, directory.get_plugin(), self._announce
-            )
+            setup.install(self._server(), only_required=True)
         except exceptions.ConsistencyError as error:
             # Neutron would bury any other exception in a traceback.
             LOG.critical('neutron-consistency: %s', error)
@@ -50,7 +49,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
             LOG.error('%s', complaint)
 
         neutron_extensions.append_api_extensions_path(extensions.__path__)
-        optional_writes.SubnetFindings().install()
+        optional_writes.SubnetFindings(self._server()).install()
 
     # Neutron has no event for "all plugins are loaded", and the L3 plugin may
     # come after us. Each process then asks for our aliases or our workers.
@@ -67,20 +66,23 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
     def _finish_start_up(self) -> None:
         if self._host or not manager.NeutronManager.has_instance():
             return
-        guards = self._guards + setup.install_optional(
-            cfg.CONF, directory.get_plugin(), directory.get_plugin(plugins.L3)
-        )
         self._host = hosts.Host(
-            cfg.CONF.host, neutron_consistency.__version__, guards
+            cfg.CONF.host,
+            neutron_consistency.__version__,
+            *setup.install(self._server()),
         )
         LOG.info(
             'neutron-consistency %s guards: %s',
             self._host.version,
-            ', '.join(guards) or 'nothing',
+            ', '.join(self._host.summary()) or 'nothing',
         )
         self._announce()
         if cfg.CONF.consistency.scan_interval:
             self.add_worker(worker.build(cfg.CONF, self._host))
+
+    def _server(self) -> guard.Server:
+        core, l3 = directory.get_plugin(), directory.get_plugin(plugins.L3)
+        return guard.Server(core, l3, cfg.CONF, self._announce)
 
     def _announce(self, bulk_guard_works: bool | None = None) -> None:
         if self._host:

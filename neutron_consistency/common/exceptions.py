@@ -1,5 +1,9 @@
 """Our errors. Each message is written for an operator, on one line."""
 
+from __future__ import annotations
+
+from neutron_consistency.common import skipping
+
 
 class ConsistencyError(Exception):
     """Something could not be done; the message names the cause."""
@@ -7,6 +11,12 @@ class ConsistencyError(Exception):
 
 class CannotGuard(ConsistencyError):
     """This Neutron lacks something that a guard relies on."""
+
+    def __init__(
+        self, cause: str, reason: skipping.Reason, seam: str | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.reason, self.seam = reason, seam
 
 
 class UsageError(ConsistencyError):

@@ -1,7 +1,8 @@
-"""The private parts of ML2 that the guards rely on, each verified first."""
+"""The private parts of ML2 that the guards rely on."""
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any, Callable
 
@@ -15,44 +16,71 @@ from neutron_lib.callbacks import registry
 from neutron_lib.callbacks import resources
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common.skipping import Reason
+from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import seams
 
-_GUARDED = '_neutron_consistency_guarded'
 _ID_LIST = re.compile(r'[-0-9a-f]{36}(,[-0-9a-f]{36})+')
 _RESERVATIONS = 'ipams'
-_SEGMENT_CHECK = '_prevent_segment_delete_with_port_bound'
+_SEGMENT_DELETE = (resources.SEGMENT, events.BEFORE_DELETE)
+
+
+class _SegmentCheck(seams.Method):
+    """A subscriber that the hook replaces. It gets (check, event)."""
+
+    def verify(self, plugins: seams.Plugins) -> None:
+        super().verify(plugins)
+        # unsubscribe() is silent on a miss.
+        manager = registry._get_callback_manager()
+        subscribed = manager._find(getattr(self.home, self.name))
+        resource, event = _SEGMENT_DELETE
+        if manager._index.get(subscribed) != {resource: {event}}:
+            raise self.changed(
+                f'ML2 has not subscribed {self.name} to segment deletes alone'
+            )
+
+    def attach(self, plugins: seams.Plugins, hook: Callable[..., Any]) -> None:
+        subscriber = getattr(self.home, self.name)
+
+        def check(event: callbacks.Event) -> None:
+            subscriber(*_SEGMENT_DELETE, None, payload=event.payload)
+
+        registry.unsubscribe(subscriber, *_SEGMENT_DELETE)
+        replacement = functools.wraps(hook)(functools.partial(hook, check))
+        callbacks.subscribe(replacement, *_SEGMENT_DELETE, callbacks.LATE)
+
+
+def reserves_first(plugins: seams.Plugins) -> bool:
+    """Whether a bulk reserves addresses before its ports' transaction."""
+    return hasattr(plugins.core, '_create_port_bulk') or hasattr(
+        getattr(plugins.core, 'ipam', None), 'store_ip_allocation_for_port'
+    )
+
+
+SEGMENT_CHECK = _SegmentCheck(
+    ml2_db, '_prevent_segment_delete_with_port_bound'
+)
+BULK_CLEAN_UP = seams.Method(
+    seams.IPAM,
+    'deallocate_ips_from_port',
+    ('context', 'port', 'ips'),
+    needed=reserves_first,
+)
+IN_USE_TEST = seams.Name(
+    seams.CORE, '_ensure_network_not_in_use', ('context', 'net_id')
+)
+AUTO_DELETED_OWNERS = seams.Name(
+    (_constants, db_base_plugin_v2), 'AUTO_DELETE_PORT_OWNERS'
+)
 
 
 def require_ml2(core: Any) -> None:
     if not isinstance(core, ml2_plugin.Ml2Plugin):
         kind = core.__class__  # the directory hands out weak proxies
         raise exceptions.CannotGuard(
-            f'the core plugin is {kind.__module__}.{kind.__name__}, not ML2'
+            f'the core plugin is {kind.__module__}.{kind.__name__}, not ML2',
+            Reason.NOT_ML2,
         )
-
-
-def attempted_guards(core: Any) -> dict[str, str | None]:
-    """Each guard's error, or None; kept so that nothing is wrapped twice."""
-    if not hasattr(core, _GUARDED):
-        setattr(core, _GUARDED, {})
-    return getattr(core, _GUARDED)
-
-
-def wrap_bulk_create(core: Any, wrapper: Callable[..., Any]) -> None:
-    """Route the bulk through wrapper(original, context, ports)."""
-    seams.wrap(core, 'create_port_bulk', ('context', 'ports'), wrapper)
-
-
-def wrap_bulk_clean_up(core: Any, wrapper: Callable[..., Any]) -> None:
-    """Route ML2's clean-up through wrapper(original, context, port, ips).
-
-    A release whose bulk is one transaction has no clean-up.
-    """
-    name = 'deallocate_ips_from_port'
-    if not hasattr(core, 'ipam'):
-        raise exceptions.CannotGuard('the core plugin has no IPAM backend')
-    if hasattr(core.ipam, name):
-        seams.wrap(core.ipam, name, ('context', 'port', 'ips'), wrapper)
 
 
 def reset_reservations(item: dict[str, Any]) -> None:
@@ -70,60 +98,27 @@ def is_from_bulk(port: Any) -> bool:
     return not isinstance(port, dict)
 
 
-def reserves_first(core: Any) -> bool:
-    """Whether a bulk reserves addresses before its ports' transaction."""
-    names = ('deallocate_ips_from_port', 'store_ip_allocation_for_port')
-    return any(hasattr(core.ipam, name) for name in names)
-
-
 def auto_deleted_owners() -> list[str]:
     """Owners whose ports do not keep a network or a segment in use."""
-    name = 'AUTO_DELETE_PORT_OWNERS'
-    home = _constants if hasattr(_constants, name) else db_base_plugin_v2
-    return getattr(home, name)
+    home = AUTO_DELETED_OWNERS.owners(seams.Plugins())[0]
+    return getattr(home, AUTO_DELETED_OWNERS.name)
 
 
 def is_for_network_delete(payload: Any) -> bool:
     return bool(payload.metadata.get('for_net_delete'))
 
 
-def take_over_segment_check() -> Callable[[Any], None]:
-    """Unsubscribe ML2's check of a segment delete, and return it."""
-    check: Any = getattr(ml2_db, _SEGMENT_CHECK, None)
-    event = (resources.SEGMENT, events.BEFORE_DELETE)
-    # unsubscribe() is silent on a miss.
-    manager = registry._get_callback_manager()
-    if not check or not manager._find(check):
-        raise exceptions.CannotGuard(
-            f'ML2 has not subscribed {_SEGMENT_CHECK} to segment deletes'
+def refuse_if_in_use(
+    core: Any, context: Any, network_id: str, unnamed_ports: set[str]
+) -> None:
+    """Neutron's test for ports on a network. Its error may name them."""
+    try:
+        core._ensure_network_not_in_use(context, network_id)
+    except n_exc.NetworkInUse as error:
+        error.msg = _ID_LIST.sub(
+            lambda ids: ','.join(
+                id for id in ids[0].split(',') if id not in unnamed_ports
+            ),
+            error.msg,
         )
-    registry.unsubscribe(check, *event)
-    if manager._find(check):
-        raise exceptions.CannotGuard(
-            f"ML2's {_SEGMENT_CHECK} could not be unsubscribed"
-        )
-    return lambda payload: check(*event, None, payload=payload)
-
-
-def in_use_test(core: Any) -> Callable[[Any, str, set[str]], None]:
-    """Return Neutron's test for ports on a network, which may name them.
-
-    It takes (context, network id, ids of the ports not to name).
-    """
-    name = '_ensure_network_not_in_use'
-    if len(seams.parameters(core, name)) != 2:
-        raise exceptions.CannotGuard(f'{name} has changed')
-
-    def test(context: Any, network_id: str, unnamed: set[str]) -> None:
-        try:
-            getattr(core, name)(context, network_id)
-        except n_exc.NetworkInUse as error:
-            error.msg = _ID_LIST.sub(
-                lambda ids: ','.join(
-                    id for id in ids[0].split(',') if id not in unnamed
-                ),
-                error.msg,
-            )
-            raise
-
-    return test
+        raise

@@ -2,14 +2,45 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Callable
 
 from neutron.db import models_v2
+from neutron.db.models import l3 as l3_models
 from neutron_lib.db import api as db_api
+import sqlalchemy as sa
 from sqlalchemy import event as sa_event
 from sqlalchemy import orm
 
+from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
+
+
+@dataclasses.dataclass(frozen=True)
+class RowEvent(seams.Name):
+    """The write of a model's row, where Neutron has no event in time.
+
+    A hook gets (db, row).
+    """
+
+    event: str = 'before_insert'
+
+    def attach(self, plugins: seams.Plugins, hook: Callable[..., Any]) -> None:
+        db_api.sqla_listen(
+            getattr(self.home, self.name),
+            self.event,
+            lambda mapper, db, row: hook(db, row),
+        )
+
+    def pass_by(self, db: sql.Connection, row: Any) -> None:
+        pass
+
+
+BEFORE_SUBNET_INSERT = RowEvent(models_v2, 'Subnet')
+AFTER_ADDRESS_INSERT = RowEvent(
+    models_v2, 'IPAllocation', event='after_insert'
+)
+BEFORE_ROUTER_UPDATE = RowEvent(l3_models, 'Router', event='before_update')
 
 
 def after_commit(context: Any, work: Callable[[], None]) -> None:
@@ -32,26 +63,13 @@ def in_transaction(context: Any) -> bool:
     return context.session.is_active
 
 
-def before_subnet_insert(
-    handler: Callable[[sql.Connection, Any, Any], None],
-) -> None:
-    """Call handler(db, subnet, its network as the request has read it).
-
-    Neutron's first event for a new subnet comes late, or never.
-    """
-
-    def listen(mapper: Any, db: sql.Connection, subnet: Any) -> None:
-        key = orm.util.identity_key(models_v2.Network, subnet.network_id)
-        session: Any = orm.object_session(subnet)
-        handler(db, subnet, session.identity_map.get(key))
-
-    db_api.sqla_listen(models_v2.Subnet, 'before_insert', listen)
+def network_as_read(subnet: Any) -> Any:
+    """A new subnet's network, if the request has read it."""
+    key = orm.util.identity_key(models_v2.Network, subnet.network_id)
+    session: Any = orm.object_session(subnet)
+    return session.identity_map.get(key)
 
 
-def after_address_insert(handler: Callable[[str, str], None]) -> None:
-    """Call handler(subnet id, port id) when a port gets an address."""
-    db_api.sqla_listen(
-        models_v2.IPAllocation,
-        'after_insert',
-        lambda mapper, db, row: handler(row.subnet_id, row.port_id),
-    )
+def gets_gateway_port(router: Any) -> bool:
+    """Whether this write of the router's row has a new gw_port_id."""
+    return any(sa.inspect(router).attrs.gw_port_id.history.added)

@@ -99,19 +99,25 @@ def guards(installation: answers.Installation) -> Answer:
         )
     alike = collections.defaultdict(list)
     for row in rows:
-        seen = f'{row.host} (seen {_span(now - row.last_seen_at)} ago)'
-        alike[row.version, row.guards].append(seen)
+        seen = f'{row.name} (seen {_span(now - row.last_seen_at)} ago)'
+        alike[row.version, ', '.join(row.summary())].append(seen)
     detail = ' '.join(
-        f'{text.listed(names, 6)}: version {version}, '
-        f'{its.replace(",", ", ") or "no guard"}.'
+        f'{text.listed(names, 6)}: version {version}, {its or "no guard"}.'
         for (version, its), names in alike.items()
     )
-    if any(not row.guards or 'see the log' in row.guards for row in rows):
+    if any(not each.reason.is_harmless for r in rows for each in r.skipped):
         return Answer(
             answers.NO,
             detail,
-            'On a host that lacks guards, check the guard_ options of '
-            '[consistency], and search its log for "neutron-consistency".',
+            "Upgrade neutron-consistency: a guard does not fit that host's "
+            'Neutron. Its log has more, after "neutron-consistency".',
+        )
+    if not all(row.guards for row in rows):
+        return Answer(
+            answers.NO,
+            detail,
+            'On a host without guards, check the guard_ options of '
+            '[consistency].',
         )
     if len(alike) > 1:
         return Answer(

@@ -64,10 +64,14 @@ def _check(
     }
 
 
-def _host(row: sql.Row) -> dict[str, Any]:
+def _host(host: hosts.Host) -> dict[str, Any]:
     return {
-        'host': row.host,
-        'version': row.version,
-        'guards': row.guards.split(',') if row.guards else [],
-        'last_seen_at': text.timestamp(row.last_seen_at),
+        'host': host.name,
+        'version': host.version,
+        'guards': host.summary(),
+        'skipped': [
+            {'guard': guard, 'reason': reason.value, 'seam': seam}
+            for guard, reason, seam in host.skipped
+        ],
+        'last_seen_at': text.timestamp(host.last_seen_at),
     }

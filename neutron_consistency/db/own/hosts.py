@@ -2,22 +2,44 @@
 
 from __future__ import annotations
 
+import collections
 import datetime
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
+from neutron_consistency.common.skipping import Reason
+from neutron_consistency.common.skipping import Skipped
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
 from neutron_consistency.db.own import tables
 
 _t = tables.hosts
-_STOPPED = 'stopped (see the log)'
+_LENGTH = 255
+_BULK_GUARDS = ('bulk-ports', 'fence')
+# The column has names and then such notes, with commas between them.
+_NOTE = re.compile(
+    r'\w+ \((?P<reason>.*?)(?:: (?P<seam>\w+))?\): (?P<names>.*)'
+)
 
 
 class Host(NamedTuple):
     name: str
     version: str
-    guards: list[str]  # names, then notes; no comma, 255 characters in all
+    guards: list[str]
+    skipped: list[Skipped]
+    last_seen_at: datetime.datetime = datetime.datetime.min  # once stored
+
+    def summary(self) -> list[str]:
+        """The guards' names, and a note for each reason to lack some."""
+        notes = collections.defaultdict(list)
+        for name, reason, seam in self.skipped:
+            verb = 'stopped' if name in _BULK_GUARDS else 'skipped'
+            detail = f': {seam}' if seam else ''
+            notes[f'{verb} ({reason.value}{detail})'].append(name)
+        return self.guards + [
+            f'{why}: {" ".join(names)}' for why, names in notes.items()
+        ]
 
 
 def announce(
@@ -28,27 +50,52 @@ def announce(
     Every other process of the host keeps the last answer.
     """
     if bulk_guard_works is None:
-        stored = rows.take(db, _t, _t.c.host == host.name)
-        bulk_guard_works = not any(_STOPPED in row['guards'] for row in stored)
-    guards = host.guards if bulk_guard_works else _without_bulk(host.guards)
+        stored = map(_host, rows.take(db, _t, _t.c.host == host.name))
+        bulk_guard_works = not any(
+            each.guard in _BULK_GUARDS
+            for old in stored
+            for each in old.skipped
+        )
+    if not bulk_guard_works:
+        host = _without_bulk(host)
+    if len(','.join(host.summary())) > _LENGTH:
+        brief = [each._replace(seam=None) for each in host.skipped]
+        host = host._replace(skipped=brief)
     rows.put(
         db,
         _t,
         {'host': host.name},
         version=host.version,
-        guards=','.join(guards),
+        guards=','.join(host.summary()),
         last_seen_at=clock.Now(),
     )
 
 
-def _without_bulk(guards: list[str]) -> list[str]:
-    stopped = [name for name in guards if name in ('bulk-ports', 'fence')]
-    note = [f'{_STOPPED}: {" ".join(stopped)}'] if stopped else []
-    return [name for name in guards if name not in stopped] + note
+def _without_bulk(host: Host) -> Host:
+    stopped = [name for name in host.guards if name in _BULK_GUARDS]
+    return host._replace(
+        guards=[name for name in host.guards if name not in stopped],
+        skipped=host.skipped
+        + [Skipped(name, Reason.UNKNOWN_BULK) for name in stopped],
+    )
 
 
-def known(db: sql.Connection) -> list[sql.Row]:
-    return list(db.execute(sql.select(_t).order_by(_t.c.host)))
+def known(db: sql.Connection) -> list[Host]:
+    found = db.execute(sql.select(_t).order_by(_t.c.host))
+    return [_host(sql.as_dict(row)) for row in found]
+
+
+def _host(row: dict[str, Any]) -> Host:
+    host = Host(row['host'], row['version'], [], [], row['last_seen_at'])
+    for part in filter(None, row['guards'].split(',')):
+        if note := _NOTE.fullmatch(part):
+            host.skipped.extend(
+                Skipped(name, Reason(note['reason']), note['seam'])
+                for name in note['names'].split()
+            )
+        else:
+            host.guards.append(part)
+    return host
 
 
 def purge(db: sql.Connection, unseen: datetime.datetime) -> None:

@@ -5,7 +5,6 @@ So they have transactions of their own, and never fail Neutron.
 
 from __future__ import annotations
 
-import threading
 from typing import Any, Callable
 
 from neutron_lib import context as n_context
@@ -18,7 +17,9 @@ from neutron_consistency.compat import callbacks
 from neutron_consistency.db.own import findings
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import own_table
+from neutron_consistency.guards.engine import request
 
 LOG = logging.getLogger(__name__)
 
@@ -36,62 +37,53 @@ def if_migrated(write: Callable[..., None], *arguments: Any) -> None:
         )
 
 
-class _NetworkDelete(threading.local):
-    """This thread's last one, over all of Neutron's retries."""
+class _NetworkDelete:
+    """Over all of Neutron's retries."""
 
-    request_id: str | None = None
+    is_running = False
     subnet_ids: frozenset[str] = frozenset()
 
 
-class SubnetFindings:
+class SubnetFindings(guard.Guard):
     """Closes deleted subnets' findings. With none, a request reads once.
 
     After a network delete that fails halfway, the next scan closes them.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, server: guard.Server) -> None:
+        super().__init__(server)
         self._table = own_table.OwnTable(tables.findings, LOG.debug)
-        self._delete = _NetworkDelete()
         # By the subnet or network that is about to go.
         self._with_findings: dict[str, list[str]] = {}
 
-    def install(self) -> None:
-        network, subnet = resources.NETWORK, resources.SUBNET
-        for handler, resource, event in (
-            (self._before_network, network, events.BEFORE_DELETE),
-            (self._with_subnet, subnet, events.PRECOMMIT_DELETE),
-            (self._with_network, network, events.PRECOMMIT_DELETE),
-            (self._close, subnet, events.AFTER_DELETE),
-            (self._after_network, network, events.AFTER_DELETE),
-        ):
-            callbacks.subscribe(handler, resource, event, callbacks.LATE)
-
+    @guard.on(resources.NETWORK, events.BEFORE_DELETE, callbacks.LATE)
     def _before_network(self, event: callbacks.Event) -> None:
-        if not self._deletes_network(event):
-            self._delete.request_id = event.context.request_id
-            self._delete.subnet_ids = frozenset()
+        request.state_of(event.context, _NetworkDelete).is_running = True
 
+    @guard.on(resources.SUBNET, events.PRECOMMIT_DELETE, callbacks.LATE)
     def _with_subnet(self, event: callbacks.Event) -> None:
-        if self._deletes_network(event):
-            self._delete.subnet_ids |= {event.resource_id}
+        delete = request.state_of(event.context, _NetworkDelete)
+        if delete.is_running:
+            delete.subnet_ids |= {event.resource_id}
         else:
             self._note(event, [event.resource_id])
 
+    @guard.on(resources.NETWORK, events.PRECOMMIT_DELETE, callbacks.LATE)
     def _with_network(self, event: callbacks.Event) -> None:
-        if self._deletes_network(event) and self._delete.subnet_ids:
-            self._note(event, sorted(self._delete.subnet_ids))
-
-    def _deletes_network(self, event: callbacks.Event) -> bool:
-        return self._delete.request_id == event.context.request_id
+        if ids := request.state_of(event.context, _NetworkDelete).subnet_ids:
+            self._note(event, sorted(ids))
 
     def _note(self, event: callbacks.Event, subnet_ids: list[str]) -> None:
         if self._table.run(event.context, findings.ending_with, *subnet_ids):
             self._with_findings[event.resource_id] = subnet_ids
 
+    @guard.on(resources.NETWORK, events.AFTER_DELETE, callbacks.LATE)
     def _after_network(self, event: callbacks.Event) -> None:
-        self._delete.request_id = None
+        delete = request.state_of(event.context, _NetworkDelete)
+        delete.is_running, delete.subnet_ids = False, frozenset()
         self._close(event)
 
+    @guard.on(resources.SUBNET, events.AFTER_DELETE, callbacks.LATE)
     def _close(self, event: callbacks.Event) -> None:
         if subnet_ids := self._with_findings.pop(event.resource_id, None):
             if_migrated(findings.close_for_subnets, *subnet_ids)

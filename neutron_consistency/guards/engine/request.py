@@ -1,51 +1,53 @@
-"""What the guards share that follow one request through Neutron."""
+"""One request's scope: what a guard's hooks tell each other, by its type."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import threading
-from typing import Any, Callable, Generic, Iterator, TypeVar
+from typing import Any, Iterator, TypeVar
 
 from neutron_lib import context as n_context
-from neutron_lib.callbacks import priority_group
 from oslo_log import log as logging
-
-from neutron_consistency.compat import callbacks
 
 LOG = logging.getLogger(__name__)
 
 _State = TypeVar('_State')
 
 
-class Running(threading.local, Generic[_State]):
-    """What a guard knows of this thread's request, if it guards one."""
+class _Scope(threading.local):
+    def __init__(self) -> None:
+        self.states: dict[type, Any] = {}
+        self.request_ids: dict[type, str] = {}
 
-    state: _State | None = None
 
-    @contextlib.contextmanager
-    def during(self, state: _State) -> Iterator[_State]:
-        outer, self.state = self.state, state
-        try:
-            yield state
-        finally:
-            self.state = outer
+_scope = _Scope()
 
-    def subscribe(
-        self,
-        handler: Callable[[_State, callbacks.Event], None],
-        resource: str,
-        event: str,
-        priority: int = priority_group.PRIORITY_DEFAULT,
-    ) -> None:
-        """Call handler(state, event) for the guarded requests' events only."""
 
-        @functools.wraps(handler)
-        def receive(published: callbacks.Event) -> None:
-            if self.state is not None:
-                handler(self.state, published)
+def current(kind: type[_State]) -> _State | None:
+    return _scope.states.get(kind)
 
-        callbacks.subscribe(receive, resource, event, priority)
+
+@contextlib.contextmanager
+def during(state: _State) -> Iterator[_State]:
+    kind = type(state)
+    outer, _scope.states[kind] = current(kind), state
+    try:
+        yield state
+    finally:
+        _scope.states[kind] = outer
+
+
+def end(kind: type) -> None:
+    """Leave the rest of the request to Neutron."""
+    _scope.states[kind] = None
+
+
+def state_of(context: Any, kind: type[_State]) -> _State:
+    """For a guard that wraps nothing, and so does not see a request end."""
+    if _scope.request_ids.get(kind) != context.request_id:
+        _scope.request_ids[kind] = context.request_id
+        _scope.states[kind] = kind()
+    return _scope.states[kind]
 
 
 class Compensation:

@@ -22,6 +22,7 @@ from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import networks
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.networks import metadata_port
 
@@ -43,36 +44,27 @@ class _Delete:
         self.tested_for_dhcp = False
 
 
-class NetworkInUseGuard:
-    def __init__(self, core: Any, l3: Any) -> None:
-        self._core, self._l3 = core, l3
-        self._running: request.Running[_Delete] = request.Running()
+def _has_l3(plugins: seams.Plugins) -> bool:
+    return plugins.l3 is not None
 
-    def install(self) -> None:
-        self._neutrons_test = ml2.in_use_test(self._core)
-        by_id = ('context', 'id')
-        if self._l3 is not None:
-            l3_compat.require_neutrons(self._l3, 'delete_floatingip')
-            seams.wrap(self._l3, 'delete_floatingip', by_id, self._postpone)
-        seams.wrap(self._core, 'delete_network', by_id, self._delete)
 
-        on, network = self._running.subscribe, resources.NETWORK
-        on(self._begin, network, events.BEFORE_DELETE, callbacks.EARLY)
-        on(self._go_ahead, network, events.BEFORE_DELETE, callbacks.LATE)
-        on(self._before_port, resources.PORT, events.BEFORE_DELETE)
-        on(self._with_port, resources.PORT, events.PRECOMMIT_DELETE)
-        on(self._after_port, resources.PORT, events.AFTER_DELETE)
-        # The lock must come before the transaction's first read.
-        subnet = resources.SUBNET
-        on(self._with_subnet, subnet, events.PRECOMMIT_DELETE, callbacks.EARLY)
+class NetworkInUseGuard(guard.Guard):
+    name, option = 'network-in-use', 'guard_network_in_use'
+    calls = (
+        ml2.IN_USE_TEST,
+        ml2.AUTO_DELETED_OWNERS,
+        *seams.public(seams.CORE, 'get_networks', 'create_port'),
+        *seams.public(seams.L3, 'get_floatingip', needed=_has_l3),
+    )
 
+    @guard.at(seams.Method(seams.CORE, 'delete_network', ('context', 'id')))
     def _delete(
         self, original: Callable[..., Any], context: Any, id: str
     ) -> Any:
         delete = _Delete(id)
         refusal = callbacks.unwrapped(n_exc.NetworkInUse)
         try:
-            with self._running.during(delete), refusal:
+            with request.during(delete), refusal:
                 return original(context, id)
         except Exception:
             with excutils.save_and_reraise_exception():
@@ -80,18 +72,28 @@ class NetworkInUseGuard:
                     self._core, context, delete.deleted_ports
                 )
 
+    @guard.at(
+        l3_compat.method('delete_floatingip', 'id', needed=_has_l3), _Delete
+    )
     def _postpone(
-        self, original: Callable[..., Any], context: Any, id: str
+        self,
+        delete: _Delete,
+        original: Callable[..., Any],
+        context: Any,
+        id: str,
     ) -> Any:
-        delete = self._running.state
-        if not delete or delete.under_way:
+        if delete.under_way:
             return original(context, id)
         delete.postponed[id] = lambda: original(context, id)
         return None
 
+    @guard.on(
+        resources.NETWORK, events.BEFORE_DELETE, callbacks.EARLY, _Delete
+    )
     def _begin(self, delete: _Delete, event: callbacks.Event) -> None:
         delete.begin_attempt()
 
+    @guard.on(resources.NETWORK, events.BEFORE_DELETE, callbacks.LATE, _Delete)
     def _go_ahead(self, delete: _Delete, event: callbacks.Event) -> None:
         delete.under_way, context = True, event.context
         if not delete.postponed:
@@ -112,10 +114,12 @@ class NetworkInUseGuard:
         for delete_floating_ip in delete.postponed.values():
             delete_floating_ip()
 
+    @guard.on(resources.PORT, events.PRECOMMIT_DELETE, during=_Delete)
     def _with_port(self, delete: _Delete, event: callbacks.Event) -> None:
         if event.resource_id in delete.floating_ports:
             self._refuse_if_used(delete, event.context)
 
+    @guard.on(resources.PORT, events.BEFORE_DELETE, during=_Delete)
     def _before_port(self, delete: _Delete, event: callbacks.Event) -> None:
         """Neutron's own test cannot see a port that is not yet committed."""
         is_floating = event.resource_id in delete.floating_ports
@@ -124,9 +128,14 @@ class NetworkInUseGuard:
             with db_api.CONTEXT_WRITER.using(event.context):
                 self._lock_and_refuse_if_used(delete, event.context)
 
+    @guard.on(resources.PORT, events.AFTER_DELETE, during=_Delete)
     def _after_port(self, delete: _Delete, event: callbacks.Event) -> None:
         delete.deleted_ports.append(event.state)
 
+    # The lock must come before the transaction's first read.
+    @guard.on(
+        resources.SUBNET, events.PRECOMMIT_DELETE, callbacks.EARLY, _Delete
+    )
     def _with_subnet(self, delete: _Delete, event: callbacks.Event) -> None:
         if delete.under_way:
             self._lock_and_refuse_if_used(delete, event.context)
@@ -152,8 +161,8 @@ class NetworkInUseGuard:
                 delete.network_id,
             )
             # Stock would have deleted those ports, and so would not name them.
-            self._neutrons_test(
-                context, delete.network_id, delete.floating_ports
+            ml2.refuse_if_in_use(
+                self._core, context, delete.network_id, delete.floating_ports
             )
 
 

@@ -7,11 +7,9 @@ Nothing is remembered from the subnet's delete: it reached another worker.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 from neutron_lib import exceptions as n_exc
-from neutron_lib.callbacks import events
-from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
 from oslo_log import log as logging
 import sqlalchemy as sa
@@ -19,9 +17,11 @@ import sqlalchemy as sa
 from neutron_consistency.actions import port_gate
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
+from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import guard
 
 LOG = logging.getLogger(__name__)
 
@@ -29,21 +29,15 @@ LOG = logging.getLogger(__name__)
 _BOUND = {port_gate.Sign.BINDING, port_gate.Sign.STATUS}
 
 
-class SegmentGuard:
-    def __init__(self, core: Any, *, delete_unbound: bool) -> None:
-        self._core = core
-        self._delete_unbound = delete_unbound
+class SegmentGuard(guard.Guard):
+    name, option = 'segment-delete', 'guard_segment_delete'
+    is_required = True
+    calls = (ml2.AUTO_DELETED_OWNERS, *seams.public(seams.CORE, 'delete_port'))
 
-    def install(self) -> None:
-        self._ml2_check = ml2.take_over_segment_check()
-        callbacks.subscribe(
-            self._before_delete,
-            resources.SEGMENT,
-            events.BEFORE_DELETE,
-            callbacks.LATE,
-        )
-
-    def _before_delete(self, event: callbacks.Event) -> None:
+    @guard.at(ml2.SEGMENT_CHECK)
+    def _before_delete(
+        self, ml2_check: Callable[..., None], event: callbacks.Event
+    ) -> None:
         if ml2.is_for_network_delete(event.payload):
             return  # inside a transaction, where delete_port is forbidden
         context, segment_id = event.context.elevated(), event.resource_id
@@ -61,8 +55,8 @@ class SegmentGuard:
             for port in bound:
                 self._delete(context, segment_id, port.id)
         # Any refusal is in Neutron's own words.
-        self._ml2_check(event.payload)
-        if self._delete_unbound:
+        ml2_check(event)
+        if self._server.conf.consistency.delete_unbound_dhcp_ports:
             self._delete_stranded(
                 context, segment_id, event.state['network_id']
             )

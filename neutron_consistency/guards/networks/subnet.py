@@ -22,6 +22,7 @@ from neutron_consistency.compat import seams
 from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.networks import subnet_overlap
 
@@ -39,28 +40,28 @@ class _Create:
         self.ports: dict[str, set[str]] = collections.defaultdict(set)
 
 
-class SubnetGuard:
-    def __init__(self, core: Any, l3: Any) -> None:
-        self._core, self._l3 = core, l3
-        self._running: request.Running[_Create] = request.Running()
+def _method(name: str, body: str) -> seams.Method:
+    return seams.Method(seams.CORE, name, ('context', body))
 
-    def install(self) -> None:
-        for name, body, wrapper in (
-            ('delete_subnet', 'id', self._delete),
-            ('create_subnet_bulk', 'subnets', self._create_bulk),
-            ('create_subnet', 'subnet', self._create),
-        ):
-            seams.wrap(self._core, name, ('context', body), wrapper)
-        l3_compat.wrap_gateway_extension(self._core, self._l3, self._extend)
-        sessions.before_subnet_insert(self._on_subnet)
-        sessions.after_address_insert(self._on_address)
 
+class SubnetGuard(guard.Guard):
+    name, option = 'subnet-create', 'guard_subnet_create'
+    calls = (
+        ml2.AUTO_DELETED_OWNERS,
+        *seams.public(seams.CORE, 'get_subnets_count', 'update_port'),
+        *seams.public(
+            seams.L3,
+            'get_router',
+            'update_router',
+            needed=l3_compat.is_neutrons,
+        ),
+    )
+
+    @guard.at(sessions.BEFORE_SUBNET_INSERT, during=_Create)
     def _on_subnet(
-        self, db: sql.Connection, subnet: Any, network: Any
+        self, create: _Create, db: sql.Connection, subnet: Any
     ) -> None:
-        create = self._running.state
-        if not create:
-            return
+        network = sessions.network_as_read(subnet)
         create.subnet_ids.add(subnet.id)
         # Only then, since the test locks a range that others may want.
         if not create.has_rival and network is not None:
@@ -68,10 +69,13 @@ class SubnetGuard:
         if create.has_rival:
             subnet_overlap.retry_if_any(db, subnet, create.request_id)
 
-    def _on_address(self, subnet_id: str, port_id: str) -> None:
-        if create := self._running.state:
-            create.ports[subnet_id].add(port_id)
+    @guard.at(sessions.AFTER_ADDRESS_INSERT, during=_Create)
+    def _on_address(
+        self, create: _Create, db: sql.Connection, address: Any
+    ) -> None:
+        create.ports[address.subnet_id].add(address.port_id)
 
+    @guard.at(l3_compat.GATEWAY_EXTENSION)
     def _extend(
         self,
         original: Callable[..., Any],
@@ -92,6 +96,7 @@ class SubnetGuard:
                 first = (router[_GATEWAY] or {}).get('network_id')
                 saved.reraise = first == network['id']
 
+    @guard.at(_method('create_subnet', 'subnet'))
     def _create(
         self, original: Callable[..., Any], context: Any, subnet: Any
     ) -> Any:
@@ -100,6 +105,7 @@ class SubnetGuard:
             create.subnet_ids.discard(created['id'])
             return created
 
+    @guard.at(_method('create_subnet_bulk', 'subnets'))
     def _create_bulk(
         self, original: Callable[..., Any], context: Any, subnets: Any
     ) -> Any:
@@ -112,18 +118,22 @@ class SubnetGuard:
     def _deleting_the_rest(self, context: Any) -> Iterator[_Create]:
         create = _Create(context.request_id)
         try:
-            with self._running.during(create):
+            with request.during(create):
                 yield create
         finally:
             for subnet_id in sorted(create.subnet_ids):
                 self._take_back(context, subnet_id, create.ports[subnet_id])
 
+    @guard.at(_method('delete_subnet', 'id'), during=_Create)
     def _delete(
-        self, original: Callable[..., Any], context: Any, id: str
+        self,
+        create: _Create,
+        original: Callable[..., Any],
+        context: Any,
+        id: str,
     ) -> Any:
         """Replace ML2's clean-up, whose refusal would hide the error."""
-        create = self._running.state
-        if not create or id not in create.subnet_ids:
+        if id not in create.subnet_ids:
             return original(context, id)
         create.subnet_ids.remove(id)
         return self._take_back(context, id, create.ports[id])

@@ -8,7 +8,6 @@ transaction is no cure: one address collision would restart the whole bulk.
 
 from __future__ import annotations
 
-import threading
 from typing import Any, Callable
 
 import netaddr
@@ -22,7 +21,11 @@ from oslo_utils import excutils
 
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
+from neutron_consistency.compat import seams
+from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import reservations
+from neutron_consistency.guards.engine import guard
+from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.ports import bulk_rollback
 
 LOG = logging.getLogger(__name__)
@@ -47,35 +50,26 @@ class _Bulk:
         }
 
 
-class _Running(threading.local):
-    bulk: _Bulk | None = None
+class BulkGuard(guard.Guard):
+    name, option = 'bulk-ports', 'guard_bulk_ports'
+    is_required = True
+    calls = seams.public(seams.CORE, 'delete_port')
 
-
-class BulkGuard:
-    """:param on_verdict: is told whether the guard can follow ML2's bulk."""
-
-    def __init__(
-        self,
-        core: Any,
-        *,
-        internal_ipam: bool,
-        fence: bool,
-        on_verdict: Callable[[bool], None],
-    ) -> None:
-        self._core = core
-        self._on_verdict = on_verdict
+    def __init__(self, server: guard.Server) -> None:
+        super().__init__(server)
+        internal_ipam = deployment.has_internal_ipam(server.conf)
         self._is_verified = False
-        self._fence = fence
-        self._rollback = bulk_rollback.Rollback(core, internal_ipam)
-        self._running = _Running()
+        self._fence = (
+            internal_ipam and server.conf.consistency.fence_reservations
+        )
+        self._rollback = bulk_rollback.Rollback(server.core, internal_ipam)
 
-    def install(self) -> None:
-        ml2.wrap_bulk_create(self._core, self._create)
-        ml2.wrap_bulk_clean_up(self._core, self._defer_clean_up)
-        port = resources.PORT
-        callbacks.subscribe(self._on_insert, port, events.PRECOMMIT_CREATE)
-        callbacks.subscribe(self._on_commit, port, events.AFTER_CREATE)
+    def names(self) -> list[str]:
+        return [self.name, 'fence'] if self._fence else [self.name]
 
+    @guard.at(
+        seams.Method(seams.CORE, 'create_port_bulk', ('context', 'ports'))
+    )
     def _create(
         self, original: Callable[..., Any], context: Any, ports: Any
     ) -> Any:
@@ -84,14 +78,12 @@ class BulkGuard:
         for item in bulk.items:
             ml2.reset_reservations(item)
 
-        outer, self._running.bulk = self._running.bulk, bulk
         try:
-            created = original(context, ports)
+            with request.during(bulk):
+                created = original(context, ports)
         except Exception:
             with excutils.save_and_reraise_exception():
                 self._undo(context, bulk)
-        finally:
-            self._running.bulk = outer
 
         # Where a retry draws new ids, an earlier attempt may have committed.
         returned = {port['id'] for port in created}
@@ -108,11 +100,11 @@ class BulkGuard:
             unseen = 'ports'
         elif not has_addresses:
             return
-        elif ml2.reserves_first(self._core) and not bulk.addresses:
+        elif ml2.reserves_first(self._server) and not bulk.addresses:
             unseen = 'reservations'
         else:
             if not self._is_verified:
-                self._on_verdict(True)
+                self._server.on_bulk_verdict(True)
             self._is_verified = True
             return
         LOG.error(
@@ -122,7 +114,7 @@ class BulkGuard:
             unseen,
         )
         self._is_verified = False
-        self._on_verdict(False)
+        self._server.on_bulk_verdict(False)
 
     def _undo(self, context: Any, bulk: _Bulk) -> None:
         # Look for ports even with no word of a commit: its answer may be lost.
@@ -132,18 +124,17 @@ class BulkGuard:
         if not (found or bulk.committed):
             self._rollback.release(context, bulk.addresses)
 
+    @guard.at(ml2.BULK_CLEAN_UP, during=_Bulk)
     def _defer_clean_up(
-        self, original: Callable[..., Any], context: Any, port: Any, ips: Any
+        self, bulk: _Bulk, original: Any, context: Any, port: Any, ips: Any
     ) -> None:
         """ML2 would release addresses even if their ports have committed."""
-        if self._running.bulk:
-            self._running.bulk.handed_back.extend(ips or [])
-        else:
-            original(context, port, ips)
+        bulk.handed_back.extend(ips or [])
 
-    def _on_insert(self, event: callbacks.Event) -> None:
-        bulk, port = self._running.bulk, event.state
-        if not bulk or not ml2.is_from_bulk(port):
+    @guard.on(resources.PORT, events.PRECOMMIT_CREATE, during=_Bulk)
+    def _on_insert(self, bulk: _Bulk, event: callbacks.Event) -> None:
+        port = event.state
+        if not ml2.is_from_bulk(port):
             return
         bulk.port_ids.append(port.id)
         if port.ip_allocation == ip_allocation.IP_ALLOCATION_DEFERRED:
@@ -153,9 +144,9 @@ class BulkGuard:
         if self._fence and port.id == bulk.port_ids[0]:
             _fence(event.context, bulk.addresses)
 
-    def _on_commit(self, event: callbacks.Event) -> None:
-        bulk = self._running.bulk
-        if bulk and event.resource_id in bulk.port_ids:
+    @guard.on(resources.PORT, events.AFTER_CREATE, during=_Bulk)
+    def _on_commit(self, bulk: _Bulk, event: callbacks.Event) -> None:
+        if event.resource_id in bulk.port_ids:
             bulk.committed = True
 
 

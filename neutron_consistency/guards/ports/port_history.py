@@ -20,6 +20,7 @@ from neutron_consistency.compat import ml2
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import tables
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import own_table
 
 LOG = logging.getLogger(__name__)
@@ -27,20 +28,18 @@ LOG = logging.getLogger(__name__)
 _SECONDS_BETWEEN_WARNINGS = 3600
 
 
-class Recorder:
-    def __init__(self, nova_users: list[str]) -> None:
+class Recorder(guard.Guard):
+    name, option = 'port-history', 'record_port_history'
+    is_required = True
+
+    def __init__(self, server: guard.Server) -> None:
+        super().__init__(server)
+        nova_users = server.conf.consistency.nova_users
         self._nova_users = {user.strip().lower() for user in nova_users}
         self._quiet_until = 0.0
         self._table = own_table.OwnTable(tables.port_events, self._warn)
 
-    def install(self) -> None:
-        for handler, event in (
-            (self._on_create, events.PRECOMMIT_CREATE),
-            (self._on_update, events.PRECOMMIT_UPDATE),
-            (self._on_delete, events.PRECOMMIT_DELETE),
-        ):
-            callbacks.subscribe(handler, resources.PORT, event, callbacks.LATE)
-
+    @guard.on(resources.PORT, events.PRECOMMIT_CREATE, callbacks.LATE)
     def _on_create(self, event: callbacks.Event) -> None:
         port = event.state
         # Nova creates its ports one by one, with nothing but a device_id.
@@ -49,6 +48,7 @@ class Recorder:
         if _is_tracked(port):
             self._add(event.context, port, port_history.BORN)
 
+    @guard.on(resources.PORT, events.PRECOMMIT_UPDATE, callbacks.LATE)
     def _on_update(self, event: callbacks.Event) -> None:
         old, new = event.payload.states[0], event.payload.desired_state
         same_device = old['device_id'] == new['device_id']
@@ -78,6 +78,7 @@ class Recorder:
         if _is_tracked(old) and old['device_owner']:
             self._add(context, old, port_history.RELABELLED)
 
+    @guard.on(resources.PORT, events.PRECOMMIT_DELETE, callbacks.LATE)
     def _on_delete(self, event: callbacks.Event) -> None:
         if _is_tracked(event.state):
             self._table.run(

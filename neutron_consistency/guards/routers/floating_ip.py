@@ -14,26 +14,27 @@ from neutron_lib.callbacks import resources
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 
 
-class FloatingIpGuard:
-    def __init__(self, l3: Any) -> None:
-        self._l3 = l3
-        # The ids of all attempts: each of Neutron's retries draws a new one.
-        self._running: request.Running[list[str]] = request.Running()
+class _Create:
+    def __init__(self) -> None:
+        # Of all attempts: each of Neutron's retries draws a new one.
+        self.ids: list[str] = []
 
-    def install(self) -> None:
-        name, expected = 'create_floatingip', ('context', 'floatingip')
-        l3_compat.require_neutrons(self._l3, name)
-        seams.wrap(self._l3, name, expected, self._create, or_more=True)
-        self._running.subscribe(
-            self._on_insert, resources.FLOATING_IP, events.PRECOMMIT_CREATE
-        )
 
-    def _on_insert(self, ids: list[str], event: callbacks.Event) -> None:
-        ids.append(event.resource_id)
+class FloatingIpGuard(guard.Guard):
+    name, option = 'floatingip-create', 'guard_floatingip_create'
+    calls = seams.public(seams.L3, 'get_floatingips', 'delete_floatingip')
 
+    @guard.on(resources.FLOATING_IP, events.PRECOMMIT_CREATE, during=_Create)
+    def _on_insert(self, create: _Create, event: callbacks.Event) -> None:
+        create.ids.append(event.resource_id)
+
+    @guard.at(
+        l3_compat.method('create_floatingip', 'floatingip', may_take=seams.ANY)
+    )
     def _create(
         self,
         original: Callable[..., Any],
@@ -43,14 +44,14 @@ class FloatingIpGuard:
         **kwargs: Any,
     ) -> Any:
         port_id = floatingip['floatingip'].get('port_id')
-        ids: list[str] = []
+        create = _Create()
         try:
-            with self._running.during(ids):
+            with request.during(create):
                 created = original(context, floatingip, *args, **kwargs)
-            ids = [id for id in ids if id != created['id']]
+            create.ids = [id for id in create.ids if id != created['id']]
             return created
         finally:
-            for id in ids:
+            for id in create.ids:
                 self._delete(context, id, port_id)
 
     def _delete(self, context: Any, id: str, port_id: str | None) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, ClassVar, Iterator
 
 import netaddr
 from neutron_lib import constants
@@ -28,6 +28,7 @@ from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 
 LOG = logging.getLogger(__name__)
@@ -48,24 +49,20 @@ class _Removal:
         self.is_unlinked = False
 
 
-class GatewayPorts:
-    def __init__(self, core: Any, l3: Any) -> None:
-        self._core, self._l3 = core, l3
-        self._move: request.Running[Move] = request.Running()
-        self._removal: request.Running[_Removal] = request.Running()
+class GatewayPorts(guard.Guard):
+    """A part of the router-update guard."""
 
-    def install(self) -> None:
-        self._overlap_test = l3_compat.overlap_test(self._l3)
-        seams.wrap(self._core, 'create_port', ('context', 'port'), self._hand)
-        l3_compat.wrap_gateway_removal(self._l3, self._remove)
-        self._removal.subscribe(
-            self._before_delete, resources.PORT, events.BEFORE_DELETE
-        )
+    calls: ClassVar[tuple[seams.Name, ...]] = (
+        l3_compat.FLOATING_IP_TEST,
+        l3_compat.OVERLAP_TEST,
+        l3_compat.POLICY_LOOK_UP,
+        *seams.public(seams.CORE, 'delete_port', 'get_subnets_by_network'),
+    )
 
     @contextlib.contextmanager
     def moving(self, context: Any, move: Move) -> Iterator[None]:
         try:
-            with self._move.during(move):
+            with request.during(move):
                 yield
         finally:
             if port := move.prepared_port:
@@ -75,10 +72,7 @@ class GatewayPorts:
                         admin, port['id'], l3_port_check=False
                     )
 
-    def end_move(self) -> None:
-        """Whatever else the request does is left to Neutron."""
-        self._move.state = None
-
+    @guard.at(l3_compat.GATEWAY_REMOVAL)
     def _remove(
         self,
         original: Callable[..., Any],
@@ -90,7 +84,7 @@ class GatewayPorts:
         **kwargs: Any,
     ) -> Any:
         arguments = (context, router_id, router, new_network_id, *args)
-        old, move = router.gw_port, self._move.state
+        old, move = router.gw_port, request.current(Move)
         if not old or old['network_id'] == new_network_id:
             return original(*arguments, **kwargs)
         if move and new_network_id and not sessions.in_transaction(context):
@@ -98,7 +92,7 @@ class GatewayPorts:
 
         removal = _Removal(old['id'])
         try:
-            with self._removal.during(removal):
+            with request.during(removal):
                 return original(*arguments, **kwargs)
         except Exception:
             with excutils.save_and_reraise_exception():
@@ -108,6 +102,7 @@ class GatewayPorts:
             if move and removal.is_unlinked:
                 move.has_removed = True
 
+    @guard.on(resources.PORT, events.BEFORE_DELETE, during=_Removal)
     def _before_delete(
         self, removal: _Removal, event: callbacks.Event
     ) -> None:
@@ -157,13 +152,17 @@ class GatewayPorts:
         # Neutron's test is costly, and it runs again in any case.
         if networks and _may_overlap(context, network_id, networks):
             subnets = self._core.get_subnets_by_network(context, network_id)
-            self._overlap_test(context, staying, network_id, subnets)
+            l3_compat.refuse_overlap(
+                self._l3, context, staying, network_id, subnets
+            )
 
+    @guard.at(
+        seams.Method(seams.CORE, 'create_port', ('context', 'port')), Move
+    )
     def _hand(
-        self, original: Callable[..., Any], context: Any, port: Any
+        self, move: Move, original: Callable[..., Any], context: Any, port: Any
     ) -> Any:
-        move = self._move.state
-        if move and (prepared := move.prepared_port):
+        if prepared := move.prepared_port:
             names = ('network_id', 'device_id', 'device_owner')
             if all(port['port'].get(n) == prepared[n] for n in names):
                 move.prepared_port = None

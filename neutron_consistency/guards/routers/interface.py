@@ -21,6 +21,7 @@ from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 
 LOG = logging.getLogger(__name__)
@@ -35,23 +36,18 @@ class _Attach:
         self.snat_ports: list[dict[str, Any]] = []
 
 
-class InterfaceGuard:
-    def __init__(self, core: Any, l3: Any) -> None:
-        self._core, self._l3 = core, l3
-        self._running: request.Running[_Attach] = request.Running()
+class InterfaceGuard(guard.Guard):
+    name, option = 'router-interface', 'guard_router_interface'
+    calls = seams.public(seams.CORE, 'get_ports', 'delete_port')
 
-    def install(self) -> None:
-        name = 'add_router_interface'
-        expected = ('context', 'router_id', 'interface_info')
-        l3_compat.require_neutrons(self._l3, name)
-        seams.wrap(self._l3, name, expected, self._attach, or_more=True)
-        on, port = self._running.subscribe, resources.PORT
-        on(self._before_update, port, events.BEFORE_UPDATE, callbacks.EARLY)
-        on(self._with_update, port, events.PRECOMMIT_UPDATE)
-        on(self._after_update, port, events.AFTER_UPDATE)
-        on(self._after_create, port, events.AFTER_CREATE)
-        on(self._before_link, resources.ROUTER_INTERFACE, events.BEFORE_CREATE)
-
+    @guard.at(
+        l3_compat.method(
+            'add_router_interface',
+            'router_id',
+            'interface_info',
+            may_take=seams.ANY,
+        )
+    )
     def _attach(
         self,
         original: Callable[..., Any],
@@ -65,7 +61,7 @@ class InterfaceGuard:
         attach = _Attach(router_id, body.get('port_id'))
         refusal = callbacks.unwrapped(n_exc.PortInUse)
         try:
-            with self._running.during(attach), refusal:
+            with request.during(attach), refusal:
                 return original(
                     context, router_id, interface_info, *args, **kwargs
                 )
@@ -74,6 +70,7 @@ class InterfaceGuard:
                 for port in attach.snat_ports:
                     self._delete_snat_port(context, port)
 
+    @guard.on(resources.PORT, events.BEFORE_UPDATE, callbacks.EARLY, _Attach)
     def _before_update(self, attach: _Attach, event: callbacks.Event) -> None:
         """Neutron's revert of a claim that never was must write nothing."""
         is_revert = event.state.get('device_id') == ''
@@ -82,6 +79,7 @@ class InterfaceGuard:
             del event.state['device_id']
             event.state.pop('device_owner', None)
 
+    @guard.on(resources.PORT, events.PRECOMMIT_UPDATE, during=_Attach)
     def _with_update(self, attach: _Attach, event: callbacks.Event) -> None:
         """The port's revision number makes this test and its write one."""
         port, asked = event.previous, event.payload.request_body
@@ -102,15 +100,18 @@ class InterfaceGuard:
         if attach.may_have_linked and not asked['device_id']:
             _delete_link(event.context, attach.router_id, port['id'])
 
+    @guard.on(resources.ROUTER_INTERFACE, events.BEFORE_CREATE, during=_Attach)
     def _before_link(self, attach: _Attach, event: callbacks.Event) -> None:
         attach.may_have_linked = True
 
+    @guard.on(resources.PORT, events.AFTER_UPDATE, during=_Attach)
     def _after_update(self, attach: _Attach, event: callbacks.Event) -> None:
         before, after = event.previous, event.state
         is_named = after['id'] == attach.port_id
         if is_named and before['device_id'] != after['device_id']:
             attach.has_claimed = bool(after['device_id'])
 
+    @guard.on(resources.PORT, events.AFTER_CREATE, during=_Attach)
     def _after_create(self, attach: _Attach, event: callbacks.Event) -> None:
         if event.state['device_owner'] == constants.DEVICE_OWNER_ROUTER_SNAT:
             attach.snat_ports.append(event.state)

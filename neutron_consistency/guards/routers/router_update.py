@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
@@ -24,6 +24,7 @@ from neutron_consistency.compat import seams
 from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.routers import gateway
 from neutron_consistency.guards.routers import router_restore
@@ -31,6 +32,11 @@ from neutron_consistency.guards.routers import router_restore
 LOG = logging.getLogger(__name__)
 
 _GATEWAY = router_restore.GATEWAY
+# New releases publish the step of enable_snat for the gateway.
+_ROUTER_STEP, _GATEWAY_STEP = (
+    seams.Event(kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
+    for kind in (resources.ROUTER, resources.ROUTER_GATEWAY)
+)
 
 
 class _Update:
@@ -44,36 +50,19 @@ class _Update:
         self.is_whole = False
 
 
-class RouterUpdateGuard:
-    def __init__(self, core: Any, l3: Any) -> None:
-        self._core, self._l3 = core, l3
-        self._ports = gateway.GatewayPorts(core, l3)
-        self._running: request.Running[_Update] = request.Running()
-        self._deleting: request.Running[str] = request.Running()
+class _Delete(NamedTuple):
+    router_id: str
 
-    def install(self) -> None:
-        name, expected = 'update_router', ('context', 'id', 'router')
-        l3_compat.require_neutrons(self._l3, name)
-        self._ports.install()
-        seams.wrap(self._l3, name, expected, self._update)
-        seams.wrap(self._l3, 'delete_router', expected[:2], self._delete)
-        l3_compat.before_gateway_link(self._before_link)
-        on = self._running.subscribe
-        # New releases publish the step of enable_snat for the gateway.
-        for kind in (resources.ROUTER, resources.ROUTER_GATEWAY):
-            on(self._with_step, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
-            self._deleting.subscribe(
-                _keep_snat, kind, events.PRECOMMIT_UPDATE, callbacks.EARLY
-            )
-        on(
-            self._step_aside,
-            resources.ROUTER,
-            events.AFTER_UPDATE,
-            callbacks.EARLY,
-        )
-        on(self._after_port_create, resources.PORT, events.AFTER_CREATE)
-        on(self._after_port_update, resources.PORT, events.AFTER_UPDATE)
 
+class RouterUpdateGuard(gateway.GatewayPorts):
+    name, option = 'router-update', 'guard_router_update'
+    calls = (
+        *gateway.GatewayPorts.calls,
+        *seams.public(seams.CORE, 'get_subnet'),
+        *seams.public(seams.L3, 'get_routers'),
+    )
+
+    @guard.at(l3_compat.method('update_router', 'id', 'router'))
     def _update(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
     ) -> Any:
@@ -83,9 +72,9 @@ class RouterUpdateGuard:
         if 'gw_port_id' in asked:  # no request can: OVN's driver reverts
             return original(context, id, router)
         update = _Update(context, id, asked)
-        moving = self._ports.moving(context, update.steps.move)
+        moving = self.moving(context, update.steps.move)
         try:
-            with self._running.during(update), moving:
+            with request.during(update), moving:
                 return original(context, id, router)
         except Exception:
             with excutils.save_and_reraise_exception():
@@ -95,27 +84,39 @@ class RouterUpdateGuard:
                         self._core, self._l3, set_back, context, update.steps
                     )
 
+    @guard.at(seams.Method(seams.L3, 'delete_router', ('context', 'id')))
     def _delete(
         self, original: Callable[..., Any], context: Any, id: str
     ) -> Any:
-        with self._deleting.during(id):
+        with request.during(_Delete(id)):
             return original(context, id)
+
+    @guard.at(_ROUTER_STEP, during=_Delete)
+    @guard.at(_GATEWAY_STEP, during=_Delete)
+    def _keep_snat(self, delete: _Delete, event: callbacks.Event) -> None:
+        """ovn-router's delete clears the gateway first, and may be refused."""
+        before = event.previous[_GATEWAY] or {}
+        if event.state.id == delete.router_id and 'enable_snat' in before:
+            event.state.enable_snat = before['enable_snat']
 
     def _set_back(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
     ) -> None:
         """If the old address is taken, the router keeps the new gateway."""
         move = gateway.Move(router['router'].get(_GATEWAY) or {})
-        with self._ports.moving(context, move):
+        with self.moving(context, move):
             original(context, id, router)
 
+    @guard.on(resources.ROUTER, events.AFTER_UPDATE, callbacks.EARLY, _Update)
     def _step_aside(self, update: _Update, event: callbacks.Event) -> None:
         """If OVN refuses the whole update, its plugin reverts it by itself."""
         if event.resource_id == update.steps.router_id:
             update.is_whole = True
-            self._running.state = None
-            self._ports.end_move()
+            request.end(_Update)
+            request.end(gateway.Move)
 
+    @guard.at(_ROUTER_STEP, during=_Update)
+    @guard.at(_GATEWAY_STEP, during=_Update)
     def _with_step(self, update: _Update, event: callbacks.Event) -> None:
         steps, before, router = update.steps, event.previous, event.state
         if router.id != steps.router_id:
@@ -133,9 +134,12 @@ class RouterUpdateGuard:
             )
             sessions.after_commit(event.context, note)
 
-    def _before_link(self, db: sql.Connection, router: Any) -> None:
-        update = self._running.state
-        if not update or router.id != update.steps.router_id:
+    @guard.at(sessions.BEFORE_ROUTER_UPDATE, during=_Update)
+    def _before_link(
+        self, update: _Update, db: sql.Connection, router: Any
+    ) -> None:
+        is_ours = router.id == update.steps.router_id
+        if not (is_ours and sessions.gets_gateway_port(router)):
             return
         # Both requests write this row, so Galera's nodes conflict too.
         query = sql.select(t.routers.c.gw_port_id).where(
@@ -156,24 +160,19 @@ class RouterUpdateGuard:
             update.steps.linked_port_id = router.gw_port_id
         _write_postponed(update, router)
 
+    @guard.on(resources.PORT, events.AFTER_CREATE, during=_Update)
     def _after_port_create(
         self, update: _Update, event: callbacks.Event
     ) -> None:
         update.created_ports.add(event.state['id'])
 
+    @guard.on(resources.PORT, events.AFTER_UPDATE, during=_Update)
     def _after_port_update(
         self, update: _Update, event: callbacks.Event
     ) -> None:
         steps = update.steps
         if steps.before and event.state['id'] == steps.before['gw_port_id']:
             steps.written_ips = event.state['fixed_ips']
-
-
-def _keep_snat(router_id: str, event: callbacks.Event) -> None:
-    """ovn-router's delete clears the gateway first, which may be refused."""
-    before = event.previous[_GATEWAY]
-    if event.state.id == router_id and before and 'enable_snat' in before:
-        event.state.enable_snat = before['enable_snat']
 
 
 def _write_postponed(update: _Update, router: Any) -> None:

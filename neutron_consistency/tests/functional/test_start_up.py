@@ -69,7 +69,10 @@ class ChangedNeutronTest(base.TestCase):
             working[-3:],
         )
         self.assertIn('skips the router-update guard: no L3', cloud.log)
-        stopped = [*working[2:], 'stopped (see the log): bulk-ports fence']
+        stopped = [
+            *working[2:],
+            'stopped (bulk not recognised): bulk-ports fence',
+        ]
 
         network, _ = cloud.network()
         for unseen in ['ports'] + ['reservations'] * schema.SPLITS_BULK:

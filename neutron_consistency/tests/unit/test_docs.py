@@ -82,6 +82,10 @@ class DocsTest(base.BaseTestCase):
         generator = runpy.run_path(str(ROOT / 'tools/options_reference.py'))
         self.assertEqual(generator['render'](), read('docs/options.md'))
 
+    def test_the_list_of_seams_is_current(self):
+        generator = runpy.run_path(str(ROOT / 'tools/seams_reference.py'))
+        self.assertEqual(generator['render'](), read('docs/seams.md'))
+
     def test_the_samples_have_every_option_and_rule(self):
         sample = read('etc/neutron-consistency.conf.sample')
         for opt in (

@@ -118,6 +118,16 @@ class DoctorTest(small_cloud.TestCase):
         self.db.sql('DELETE FROM consistency_hosts')
         self.expect('guards', 'no', 'No host')
 
+    def test_only_a_guard_that_does_not_fit_is_a_fault(self):
+        for answer, reason in (
+            ('yes', 'no L3 plugin'),
+            ('no', 'Neutron changed: _a_method'),
+            ('no', 'see the log'),
+        ):
+            self.db.sql('DELETE FROM consistency_hosts')
+            self.host('one', guards=f'fence,skipped ({reason}): router-update')
+            self.expect('guards', answer, reason)
+
     def test_novas_ports(self):
         self.expect('nova-ports', 'note', 'recorded yet')
         self.db.add('consistency_port_events', id='1', host='node', by_nova=0)

@@ -2,11 +2,14 @@
 
 import types
 
+from oslo_config import cfg
 from oslo_context import context
 import testtools
 
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.common import constants
+from neutron_consistency.config import options
+from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.ports import port_history
 
 SERVER = 'server'
@@ -73,12 +76,19 @@ class InterpretTest(testtools.TestCase):
         )
 
 
+def recorder(*nova_users):
+    conf = cfg.ConfigOpts()
+    options.register(conf)
+    conf.set_override('nova_users', list(nova_users), 'consistency')
+    return port_history.Recorder(guard.Server(conf=conf))
+
+
 class CallerTest(testtools.TestCase):
     def is_nova(self, **headers):
         """:param headers: as keystonemiddleware sets them."""
         environ = {f'HTTP_X_{k.upper()}': v for k, v in headers.items()}
         caller = context.RequestContext.from_environ(environ)
-        return port_history.Recorder(['nova', 'abc123', '']).is_nova(caller)
+        return recorder('nova', 'abc123', '').is_nova(caller)
 
     def test_novas_own_token_by_name_or_id(self):
         self.assertTrue(self.is_nova(user_name='Nova', roles='admin'))
@@ -100,7 +110,7 @@ class CallerTest(testtools.TestCase):
             roles=['admin'],
             global_request_id=f'{constants.OUR_REQUEST}-and-so-on',
         )
-        self.assertFalse(port_history.Recorder(['nova']).is_nova(ours))
+        self.assertFalse(recorder('nova').is_nova(ours))
 
     def test_member_who_is_called_nova(self):
         self.assertFalse(self.is_nova(user_name='nova', roles='member'))
