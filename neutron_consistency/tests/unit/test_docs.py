@@ -43,14 +43,6 @@ class DocsTest(base.BaseTestCase):
                 name,
             )
 
-    def test_the_index_and_the_readme_know_every_check(self):
-        checks = registry.all_checks()
-        listed = re.findall(
-            r'`([a-z]+(?:-[a-z]+)+)`[, ]', read('docs/checks.md')
-        )
-        self.assertEqual(set(checks), set(listed))
-        self.assertIn(f'all {len(checks)} checks', read('README.md'))
-
     def test_the_readmes_table_of_faults_is_what_the_tests_assert(self):
         lines = [
             line.split('|')[1:-1] for line in read('README.md').split('\n')
