@@ -78,12 +78,14 @@ class Explain(base.Lister[Any]):
         scope = filters.scope(self.cloud, args, self.tell)
         scanner = findings.Scanner(self.cloud)
         holdings = address.explain(self.cloud.db, scanner, ip_address, scope)
-        self.report_troubles(scanner.results)
+        missed = self.report_troubles(scanner.results)
         if not holdings:
             within = '' if scope.is_everything else ' within these filters'
             self.tell(f'No subnet{within} contains {ip_address}.')
         if any(h.finding and not h.finding.is_dismissed for h in holdings):
             self.exit_code = base.FINDINGS_REMAIN
+        elif missed and any(h.holder == address.RESERVED for h in holdings):
+            self.exit_code = base.FAILED
         return holdings
 
     def _row_of(self, holding: address.Holding) -> dict[str, Any]:

@@ -19,11 +19,12 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 
 LEAK = 'leak'
+RESERVED = 'reserved'  # by IPAM, and no check has called it a leak
 PORT = 'port'
 PAIR = 'address-pair'
 GATEWAY = 'gateway'
 NOBODY = 'nobody'
-_ORDER = (LEAK, PORT, PAIR, GATEWAY, NOBODY)
+_ORDER = (LEAK, RESERVED, PORT, PAIR, GATEWAY, NOBODY)
 _MOST_NAMED = 5
 
 
@@ -67,14 +68,15 @@ def explain(
             for pair in pairs.get(subnet.network_id, ())
             if _is_narrower(pair.ip_address, subnet.cidr)
         ]
-        holding = _holding(subnet, address, owner, sharers)
+        is_reserved = subnet.id in reserved
+        holding = _holding(subnet, address, owner, sharers, is_reserved)
         if not (
             scope.covers(holding)
             or (subnet.network_id in usable and place.covers(holding))
         ):
             continue
         # Only the checks themselves may call it a fault.
-        if bool(owner) != (subnet.id in reserved):
+        if bool(owner) != is_reserved:
             holding = _judged(holding, scanner.of_addresses(subnet.id))
         holdings.append(holding)
     return sorted(
@@ -161,7 +163,11 @@ def _is_narrower(pair: str, cidr: str) -> bool:
 
 
 def _holding(
-    subnet: sql.Row, address: str, owner: sql.Row | None, sharers: list[str]
+    subnet: sql.Row,
+    address: str,
+    owner: sql.Row | None,
+    sharers: list[str],
+    is_reserved: bool,
 ) -> Holding:
     where = f'{address} in {text.named("subnet", subnet.id, subnet.name)}'
     sharers = list(dict.fromkeys(sharers))
@@ -178,6 +184,9 @@ def _holding(
         device = f'{owner.device_owner} {owner.device_id}'.strip()
         holder, port_id = PORT, owner.id
         detail = f'{text.named("Port", owner.id, device)} has {where}.'
+    elif is_reserved:
+        holder, port_id = RESERVED, None
+        detail = f'{where} is reserved, but no port has it.'
     elif sharers:
         holder, port_id = PAIR, sharers[0]
         detail = f'{where} is no fixed address of a port.'
@@ -204,11 +213,7 @@ def _judged(holding: Holding, in_subnet: list[answer.Known]) -> Holding:
         (f for f in in_subnet if f.ip_address == holding.ip_address), None
     )
     if not found:
-        if holding.holder != NOBODY:
-            return holding
-        # The check for leaks did not run, or the reservation has just gone.
-        detail = f'{holding.detail} IPAM has a reservation of it.'
-        return holding._replace(detail=detail)
+        return holding  # its check did not run, or the fault has just gone
     is_leak = not found.port_id
     return holding._replace(
         holder=LEAK if is_leak else PORT,

@@ -52,6 +52,7 @@ class Scanner(scanning.Scanner):
         selection = scanning.Selection(
             (answer.LEAKED, answer.UNRESERVED),
             finding.Scope(subnet_id=subnet_id),
+            are_named=True,
         )
         found = [_known(*each) for each in self.sightings(selection)]
         for result in self.results:
