@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, overload
+from typing import Callable, Iterable, Literal, overload
 
 from oslo_config import cfg
 
@@ -11,6 +11,7 @@ from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
 from neutron_consistency.clients import rest
+from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
 
 AUTHORITIES: dict[str, type[rest.Authority]] = {
@@ -41,6 +42,17 @@ class Cloud:
         if name not in self._authorities:
             self._authorities[name] = AUTHORITIES[name](self.conf)
         return self._authorities[name]
+
+    def project_names(
+        self, ids: Iterable[str], tell: Callable[[str], None]
+    ) -> dict[str, str]:
+        """:param tell: hears why there are none, if Keystone fails."""
+        client = self.authority('keystone')
+        try:
+            return client.project_names(ids) if client.is_configured else {}
+        except exceptions.ConsistencyError as error:
+            tell(f'Projects are shown by id only. {error}')
+            return {}
 
     def start_afresh(self) -> None:
         """Ask again the services that we gave up on, and prove them anew."""

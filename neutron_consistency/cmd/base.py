@@ -6,7 +6,7 @@ import argparse
 import collections
 import functools
 import shlex
-from typing import Any, Generic, Iterable, Iterator, TypeVar
+from typing import Any, Generic, Iterable, TypeVar
 
 from cliff import command
 
@@ -82,9 +82,11 @@ class Command(command.Command):
     def tell(self, note: object) -> None:
         self.progress.tell(note)
 
-    def print(self, line: str) -> None:
+    def print(self, heading: str, *below: str) -> None:
+        """Every value from the database is harmless after this."""
         self.progress.clear()
-        print(line, file=self.app.stdout)
+        lines = map(text.printable, (heading, *below))
+        print(*lines, sep='\n    ', file=self.app.stdout)
 
     def command_line(self, *arguments: str) -> str:
         """A command that can be pasted, with this run's configuration."""
@@ -157,22 +159,15 @@ class Lister(Command, columns_module.Sorting, Generic[T]):
             super().execute(parsed_args)
             return
         for item in self.items(parsed_args):
-            self.print('\n    '.join(self.paragraph(item)))
+            self.print(*self.paragraph(item))
 
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
-        rows = (self.row(item) for item in self.items(parsed_args))
+        formatter = parsed_args.formatter
         # Whole, so that an error leaves no half of a document behind.
         values = collections.deque(
-            tuple(row[key] for key in self.columns) for row in rows
+            tuple(text.cell(row[key], formatter) for key in self.columns)
+            for row in map(self.row, self.items(parsed_args))
         )
         self.progress.clear()
-        return self.columns, _drained(values, parsed_args.formatter == 'csv')
-
-
-def _drained(
-    values: collections.deque[tuple[object, ...]], is_csv: bool
-) -> Iterator[tuple[object, ...]]:
-    """Let go of each row, since a formatter makes its own copy of them all."""
-    while values:
-        row = values.popleft()
-        yield tuple(map(text.inert, row)) if is_csv else row
+        # Let go of each row, since a formatter makes its own copy of them all.
+        return self.columns, (values.popleft() for _ in range(len(values)))

@@ -128,7 +128,9 @@ class _Summary(base.Lister[summary.Group]):
     def items(self, parsed_args: argparse.Namespace) -> list[summary.Group]:
         findings = (seen.finding for seen in self._check.items(parsed_args))
         groups = summary.count(self.cloud, findings, self._kind)
-        return summary.named(self.cloud, groups, self._kind, self.tell)
+        keys = (group.key for group in groups)
+        names = summary.names(self.cloud, self._kind, keys, self.tell)
+        return [g._replace(name=names.get(g.key or '')) for g in groups]
 
     def row(self, item: summary.Group) -> dict[str, Any]:
         return dict(zip(self.columns, item))

@@ -15,7 +15,7 @@ from neutron_consistency.doctor import settings
 
 # Longer than the database's own limit on connecting, which names the cause.
 _SECONDS = 8
-_INDENT = ' ' * 30
+_MARGIN = 30
 
 
 class Doctor(base.Lister[examination.Line]):
@@ -57,13 +57,13 @@ class Doctor(base.Lister[examination.Line]):
         word = (
             item.answer.upper() if item.answer == answers.NO else item.answer
         )
-        detail = textwrap.fill(
+        detail = textwrap.wrap(
             item.detail,
-            max(shutil.get_terminal_size((100, 24)).columns, 60),
-            initial_indent=f'{item.topic:21} {word}'.ljust(len(_INDENT)),
-            subsequent_indent=_INDENT,
+            max(shutil.get_terminal_size((100, 24)).columns, 60) - 4,
+            initial_indent=f'{item.topic:21} {word}'.ljust(_MARGIN),
+            subsequent_indent=' ' * (_MARGIN - 4),  # print() adds these
             break_long_words=False,
             break_on_hyphens=False,
         )
         # A remedy is not wrapped: it may end with a command to paste.
-        return [detail, *([f'-> {item.remedy}'] if item.remedy else [])]
+        return [*detail, *([f'-> {item.remedy}'] if item.remedy else [])]

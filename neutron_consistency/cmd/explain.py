@@ -11,6 +11,7 @@ from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own import schema
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
@@ -57,7 +58,9 @@ class Explain(base.Lister[Any]):
             holdings = self._holdings(parsed_args)
             lines = explain_text.of_address(holdings, self.command_line)
         else:
-            lines = explain_text.of_answer(self._answer(parsed_args))
+            lines = explain_text.of_answer(
+                self._named(self._answer(parsed_args))
+            )
         for line in lines:
             self.print(line)
 
@@ -100,13 +103,8 @@ class Explain(base.Lister[Any]):
         }
 
     def _answer(self, args: argparse.Namespace) -> answer.Answer:
-        kind, name_or_id = kinds.parse(args.what), args.resource
-        if (args.project, args.network, args.subnet) != (None, None, None):
-            raise exceptions.UsageError(
-                'Only an address takes --project, --network or --subnet.'
-            )
-        if kind == 'project' and name_or_id.strip():
-            name_or_id = filters.project(self.cloud, name_or_id, self.tell)
+        kind = kinds.parse(args.what)
+        name_or_id = self._resource(kind, args)
         with self.cloud.db.read() as db:
             has_tables = schema.is_present(db)
         context = answer.Context(
@@ -121,3 +119,46 @@ class Explain(base.Lister[Any]):
         elif found.has_open_findings:
             self.exit_code = base.FINDINGS_REMAIN
         return found
+
+    def _resource(self, kind: str, args: argparse.Namespace) -> str:
+        cloud, word, project_id = self.cloud, args.resource, None
+        if (args.network, args.subnet) != (None, None):
+            raise exceptions.UsageError(
+                'Only an address takes --network or --subnet.'
+            )
+        if args.project is not None:
+            if kind in ('segment', 'project', 'host'):
+                raise exceptions.UsageError(f'A {kind} takes no --project.')
+            project_id = filters.project(cloud, args.project, self.tell)
+        if kind == 'project' and word.strip():
+            return filters.project(cloud, word, self.tell)
+        if kind not in lookup.TABLES:
+            return word
+        id, is_own = filters.resource(cloud, kind, word, project_id, self.tell)
+        if project_id and not is_own:
+            raise exceptions.UsageError(
+                f'Project {project_id} has no {kind} {word!r}.'
+            )
+        return id
+
+    def _named(self, found: answer.Answer) -> answer.Answer:
+        """For people, a project's name follows its id."""
+        subject = found.subject
+        ids = {item.project_id or '' for item in found.items}
+        if subject.resource_type == 'project':
+            ids.add(subject.resource_id)
+        names = self.cloud.project_names(ids, self.tell)
+        shown = {id: f'{id} ({name})' for id, name in names.items()}
+        return found._replace(
+            subject=subject._replace(
+                name=names.get(subject.resource_id, subject.name)
+            ),
+            items=[
+                item._replace(
+                    project_id=shown.get(
+                        item.project_id or '', item.project_id
+                    )
+                )
+                for item in found.items
+            ],
+        )

@@ -10,9 +10,7 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import lookup
-from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.reconciler import scanning
 
 _KINDS = ('project', 'network', 'subnet')
@@ -64,20 +62,44 @@ def scope(
     may_be_gone: bool = False,
 ) -> finding.Scope:
     """An empty value, as from an unset variable, is refused too."""
-    ids = {}
+    ids: dict[str, str] = {}
     if args.project is not None:
         ids['project_id'] = project(cloud, args.project, tell)
     for kind in _KINDS[1:]:
         if vars(args)[kind] is None:
             continue
+        # A project has findings in the networks that others share with it.
+        id, _ = resource(
+            cloud, kind, vars(args)[kind], ids.get('project_id'), tell
+        )
+        ids[f'{kind}_id'] = id
         with cloud.db.read() as db:
-            id = ids[f'{kind}_id'] = lookup.resolve(db, kind, vars(args)[kind])
-            exists = lookup.exists(db, kind, id) or _is_in_ipam(db, kind, id)
+            exists = lookup.exists(db, kind, id)
         if not (exists or may_be_gone):
             raise exceptions.UsageError(f'There is no {kind} {id}.')
         if not exists:
             tell(f'Note: Neutron has no {kind} {id}.')
     return finding.Scope(**ids)
+
+
+def resource(
+    cloud: cloud_module.Cloud,
+    kind: str,
+    word: str,
+    project_id: str | None,
+    tell: Callable[[str], None],
+) -> tuple[str, bool]:
+    """Return its id, and whether it is the project's. Those come first."""
+    with cloud.db.read() as db:
+        owners = lookup.owners(db, kind, word)
+    own = {
+        i: p for i, p in owners.items() if text.parse_project(p) == project_id
+    }
+    owners = own or owners
+    names = (
+        cloud.project_names(owners.values(), tell) if len(owners) > 1 else {}
+    )
+    return lookup.only(kind, word, owners, names), bool(own)
 
 
 def project(
@@ -96,7 +118,7 @@ def project(
         with cloud.db.read() as db:
             if lookup.stored_project_id(db, spelling):
                 return id
-    tell(f'Note: Neutron has nothing of project {text.printable(id)}.')
+    tell(f'Note: Neutron has nothing of project {id}.')
     return id
 
 
@@ -109,7 +131,7 @@ def _ask_keystone(cloud: cloud_module.Cloud, word: str) -> str:
             'project show NAME'
         )
     ids, is_cut = [], False
-    if len(name) <= _LONGEST_NAME and name == text.printable(name):
+    if len(name) <= _LONGEST_NAME and text.is_storable(name):
         keystone.prove_privilege()  # another domain may have the name too
         if keystone.project_name(name) is not None:
             return name
@@ -121,18 +143,9 @@ def _ask_keystone(cloud: cloud_module.Cloud, word: str) -> str:
             f'{word!r} is not a project id, and no project has that name.'
         )
     if len(ids) > 1 or is_cut:
-        shown = ids[:_MOST_SHOWN] + ['...'] * (
-            is_cut or len(ids) > _MOST_SHOWN
-        )
+        shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_cut
         raise exceptions.UsageError(
             f'Several projects are called {name!r}. Give one of their ids: '
-            f'{text.printable(", ".join(shown))}'
+            f'{text.printable(shown)}'
         )
     return ids[0]
-
-
-def _is_in_ipam(db: sql.Connection, kind: str, id: str) -> bool:
-    """A deleted subnet's record is a finding."""
-    column = t.ipam_subnets.c.neutron_subnet_id
-    query = sql.select(column).where(column == id)
-    return kind == 'subnet' and db.execute(query).first() is not None

@@ -10,10 +10,11 @@ from oslo_utils import timeutils
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import files
 from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
-_ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})
+_ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"'})
 
 
 class Metrics(base.Command):
@@ -31,12 +32,12 @@ class Metrics(base.Command):
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         with self.cloud.db.read() as db:
             schema.require(db)
-            document = '\n'.join(render(status.read(db)))
+            document = '\n'.join(render(status.read(db))) + '\n'
         if parsed_args.output:
             # node_exporter is another user.
-            files.replace(parsed_args.output, document + '\n', 0o644)
+            files.replace(parsed_args.output, document, 0o644)
         else:
-            self.print(document)
+            self.app.stdout.write(document)
 
 
 def render(report: dict[str, Any]) -> Iterator[str]:
@@ -103,7 +104,10 @@ def _family(
     yield f'# HELP {name} {help}'
     yield f'# TYPE {name} {"counter" if name.endswith("_total") else "gauge"}'
     for labels, value in samples:
-        pairs = (f'{k}="{v.translate(_ESCAPES)}"' for k, v in labels.items())
+        pairs = (
+            f'{k}="{text.printable(v).translate(_ESCAPES)}"'
+            for k, v in labels.items()
+        )
         selector = '{' + ','.join(pairs) + '}' if labels else ''
         yield f'{name}{selector} {value}'
 

@@ -55,7 +55,7 @@ class Scan(repair.StepLister):
                 if step.outcome in _TRIED:
                     tried[step.outcome] += 1
                     if tried[step.outcome] <= _MOST_SHOWN:
-                        self._print_step(step)
+                        self.print(*self.paragraph(step))
                 else:
                     others.append(step)
             yield step
@@ -65,19 +65,17 @@ class Scan(repair.StepLister):
             return counts[kind], kind, ordering.key(step.finding)
 
         for step in heapq.nsmallest(_MOST_SHOWN, others, rarest_first):
-            self._print_step(step)
+            self.print(*self.paragraph(step))
         sizes = (len(others), *tried.values())
         if left_out := sum(max(n - _MOST_SHOWN, 0) for n in sizes):
             self._print_counts(counts, left_out, bool(tried))
         self.app.stdout.flush()  # so that the totals come last in a mail
 
-    def _print_step(self, step: planning.Step) -> None:
-        self.print('\n    '.join(self.paragraph(step)))
-
     def _print_counts(
         self, counts: Counter[tuple[str, str]], left_out: int, has_tried: bool
     ) -> None:
-        self.print(f'\n{left_out} more are not listed. In all:')
+        self.print('')
+        self.print(f'{left_out} more are not listed. In all:')
         rows = [(*kind, number) for kind, number in counts.most_common()]
         for line in columns.aligned(('check', 'outcome', 'findings'), rows):
             self.print(line)

@@ -38,7 +38,7 @@ def _host_line(host: dict[str, Any]) -> str:
 
 def columns(status: dict[str, Any]) -> tuple[list[str], list[Any]]:
     shown = {
-        **status,
+        **{key: text.cell(value, None) for key, value in status.items()},
         'checks': _Checks(status['checks']),
         'hosts': _Hosts(status['hosts']),
     }

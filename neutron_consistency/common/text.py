@@ -39,12 +39,19 @@ def shareable(text: object) -> str:
     return printable(re.sub(r'(?<=://)[^/\s]*@', '***@', str(text)))
 
 
-def inert(cell: object) -> object:
-    """Keep a spreadsheet from running a CSV cell as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(
-        ('=', '+', '-', '@')
-    )
-    return f"'{cell}" if is_formula else cell
+def cell(value: object, formatter: str | None) -> object:
+    """A value for one of cliff's formats. JSON and YAML escape their own."""
+    if not isinstance(value, str) or formatter in ('json', 'yaml'):
+        return value
+    shown = printable(value)
+    # A spreadsheet would run it.
+    is_formula = shown.lstrip().startswith(('=', '+', '-', '@'))
+    return f"'{shown}" if is_formula and formatter == 'csv' else shown
+
+
+def is_storable(text: str) -> bool:
+    """Otherwise even a search for it fails on some database."""
+    return not re.search('[\0\ud800-\udfff\U00010000-\U0010ffff]', text)
 
 
 def sentences(*parts: str | None) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from osc_lib.command import command
 
+from neutron_consistency.common import text
 from neutron_consistency.osc import names
 
 _COLUMNS = {
@@ -56,5 +57,11 @@ class ListBlocker(command.Lister):
             resource_type=parsed_args.kind, resource_id=resource
         )
         columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
-        rows = [[item[key] for key in columns.values()] for item in items]
+        rows = [
+            [
+                text.cell(item[key], parsed_args.formatter)
+                for key in columns.values()
+            ]
+            for item in items
+        ]
         return list(columns), rows

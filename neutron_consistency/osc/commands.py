@@ -86,13 +86,16 @@ class ListFinding(command.Lister):
 
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         args, clients = parsed_args, self.app.client_manager
-        places = {
-            f'{kind}_id': names.resolve(
-                clients.sdk_connection, kind, vars(args)[kind], self._tell
-            )
-            for kind in _PLACES
-            if vars(args)[kind] is not None
-        }
+        places: dict[str, str] = {}
+        for kind in _PLACES:
+            if (word := vars(args)[kind]) is not None:
+                places[f'{kind}_id'] = names.resolve(
+                    clients.sdk_connection,
+                    kind,
+                    word,
+                    self._tell,
+                    places.get('project_id'),
+                )
         if args.check:
             self._require_checks(args.check)
         listed = [s for s in constants.STATES if s != constants.DISMISSED]
@@ -104,9 +107,11 @@ class ListFinding(command.Lister):
             **places,
         )
         columns = {**_COLUMNS, **(_LONG_COLUMNS if args.long else {})}
-        cell = text.inert if args.formatter == 'csv' else lambda value: value
         # An older server lacks the newer fields.
-        rows = [[cell(f.get(k)) for k in columns.values()] for f in findings]
+        rows = [
+            [text.cell(f.get(k), args.formatter) for k in columns.values()]
+            for f in findings
+        ]
         return list(columns), rows
 
     def _require_checks(self, wanted: list[str]) -> None:
@@ -139,7 +144,10 @@ class ShowFinding(command.ShowOne):
         client = self.app.client_manager.consistency
         finding = client.finding(parsed_args.finding)
         finding.pop('tenant_id', None)
-        return self.dict2columns(finding)
+        formatter = parsed_args.formatter
+        return self.dict2columns(
+            {k: text.cell(v, formatter) for k, v in finding.items()}
+        )
 
 
 class SetFinding(command.Command):

@@ -10,11 +10,16 @@ from neutron_consistency.common import text
 
 
 def resolve(
-    connection: Any, kind: str, word: str, tell: Callable[[str], None]
+    connection: Any,
+    kind: str,
+    word: str,
+    tell: Callable[[str], None],
+    project_id: str | None = None,
 ) -> str:
     """Return the id. That of a deleted resource may still have findings.
 
     :param connection: openstacksdk's.
+    :param project_id: whose resource is meant, if it has one of that name.
     """
     word, id = word.strip(), _as_id(kind, word)
     if not word:
@@ -23,9 +28,9 @@ def resolve(
         service = (
             connection.identity if kind == 'project' else connection.network
         )
-        found = getattr(service, f'find_{kind}')(
-            id or word, ignore_missing=True
-        )
+        find = getattr(service, f'find_{kind}')
+        own = project_id and not id and find(word, True, project_id=project_id)
+        found = own or find(id or word, ignore_missing=True)
     except Exception as error:  # several have the name, or we may not ask
         if id:
             return id

@@ -108,7 +108,7 @@ class Content:
             self.names[kind] = summary.names(
                 self._cloud,
                 kind,
-                sorted(filter(None, ids)),
+                ids,
                 lambda why: self.gaps.append(('Names of projects', why)),
             )
 

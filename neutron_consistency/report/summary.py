@@ -8,8 +8,6 @@ from typing import Callable, Counter, Iterable, NamedTuple
 from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
-from neutron_consistency.common import exceptions
-from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import labels
 
@@ -57,42 +55,20 @@ def count(
     return sorted(groups, key=lambda g: (-g.findings, not g.key, g.key))
 
 
-def named(
-    cloud: cloud_module.Cloud,
-    groups: list[Group],
-    kind: str,
-    tell: Callable[[str], None],
-) -> list[Group]:
-    """:param tell: hears why projects have no names, if Keystone fails."""
-    ids = [group.key for group in groups if group.key]
-    found = names(cloud, kind, ids, tell)
-    return [g._replace(name=found.get(g.key or '') or None) for g in groups]
-
-
 def names(
     cloud: cloud_module.Cloud,
     kind: str,
-    ids: list[str],
+    ids: Iterable[str | None],
     tell: Callable[[str], None],
 ) -> dict[str, str]:
+    wanted = set(filter(None, ids))
+    if kind == 'project' and wanted:
+        return cloud.project_names(wanted, tell)
     found: dict[str, str] = {}
-    if kind in labels.NAMED:
-        for batch in paging.batches(ids):
-            with cloud.db.read() as db:
-                found.update(labels.names(db, kind, batch))
-    elif kind == 'project' and ids:
-        try:
-            found.update(_project_names(cloud, ids))
-        except exceptions.ConsistencyError as error:
-            tell(f'Projects are shown by id only. {text.printable(error)}')
+    for batch in paging.batches(wanted if kind in labels.NAMED else ()):
+        with cloud.db.read() as db:
+            found.update(labels.names(db, kind, batch))
     return found
-
-
-def _project_names(
-    cloud: cloud_module.Cloud, ids: list[str]
-) -> dict[str, str]:
-    keystone = cloud.authority('keystone')
-    return keystone.project_names(ids) if keystone.is_configured else {}
 
 
 def _hosts(

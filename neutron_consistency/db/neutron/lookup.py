@@ -36,39 +36,57 @@ _MOST_SHOWN = 20
 
 
 def resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
-    """An id comes back as Neutron spells it, whether or not it exists.
+    return only(kind, name_or_id, owners(db, kind, name_or_id), {})
 
-    :raises UsageError: for a name that fits no resource, or several.
+
+def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
+    """The id and the project of each resource that fits.
+
+    An id comes back as Neutron spells it, whether or not it exists.
     """
     table, name = TABLES[kind], name_or_id.strip()
-    id = None
+    columns = (c for c in table.c if c.name in ('id', 'name', 'project_id'))
+    query = sql.select(*columns).order_by(table.c.id)
+    ids, rows = [], []
     with contextlib.suppress(exceptions.UsageError):
-        id = text.parse_uuid(name, kind)
-    if id and exists(db, kind, id):
-        return id
-    ids = []
-    if name and name == text.printable(name):  # or it could not be stored
-        query = sql.select(table.c.id, table.c.name).where(
-            table.c.name.in_([name, name_or_id])
-        )
-        rows = list(db.execute(query.order_by(table.c.id)))
+        ids = [text.parse_uuid(name, kind)]
+        rows = list(db.execute(query.where(table.c.id.in_(ids))))
+    if not rows and name and text.is_storable(name):
+        spellings = [name_or_id, name]
+        rows = list(db.execute(query.where(table.c.name.in_(spellings))))
         # MySQL ignores case. An exact name wins over its look-alikes.
-        ids = [r.id for r in [r for r in rows if r.name == name] or rows]
-    if len(ids) > 1:
-        shown = ids[:_MOST_SHOWN] + ['...'] * (len(ids) > _MOST_SHOWN)
-        raise exceptions.UsageError(
-            f'{len(ids)} {kind}s are called {name!r}. Give one of their ids: '
-            f'{", ".join(shown)}'
-        )
-    if not (found := ids[0] if ids else id):
+        for spelling in spellings:
+            rows = [row for row in rows if row.name == spelling] or rows
+    found = {row.id: getattr(row, 'project_id', None) or '' for row in rows}
+    return found or dict.fromkeys(ids, '')
+
+
+def only(
+    kind: str, name: str, owners: dict[str, str], projects: dict[str, str]
+) -> str:
+    """:param projects: their names, by id, where those are known."""
+    if not owners:
         raise exceptions.UsageError(
             f'{name!r} is not a {kind} id, and no {kind} has that name.'
         )
-    return found
+    if len(owners) > 1:
+        choices = [
+            f'{id} of {text.named("project", p, projects.get(p))}' if p else id
+            for id, p in owners.items()
+        ]
+        raise exceptions.UsageError(
+            f'{len(owners)} {kind}s are called {name!r}. Give one of '
+            f'their ids: {text.printable(text.listed(choices, _MOST_SHOWN))}'
+        )
+    return next(iter(owners))
 
 
 def exists(db: sql.Connection, kind: str, id: str) -> bool:
-    return _first(db, TABLES[kind].c.id, [id]) is not None
+    """A deleted subnet that IPAM still has counts: it is a finding."""
+    columns = [TABLES[kind].c.id]
+    if kind == 'subnet':
+        columns.append(t.ipam_subnets.c.neutron_subnet_id)
+    return any(_first(db, column, [id]) for column in columns)
 
 
 def stored_project_id(db: sql.Connection, project_id: str) -> str | None:

@@ -146,14 +146,14 @@ class BlockerTest(TestCase):
     def test_names_and_mistakes(self):
         ids = [self.cloud.create('network', name='twin')['id'] for _ in 'ab']
         for message, *arguments in (
-            (', '.join(sorted(ids)), 'network', 'twin'),
+            (f'{max(ids)} of project', 'network', 'twin'),
             ('no router has that name', 'router', 'twin'),
             ('Neutron has no port', 'port', ids[0]),
             ('no record of host', 'host', 'nowhere'),
             ('not a kind of resource', 'volume', 'twin'),
             ('Give the name or id', 'network'),
             ('Give a host', 'host', ''),
-            ('Only an address', 'network', ids[0], f'--project={OTHER}'),
+            ('Only an address', 'network', ids[0], f'--subnet={ids[0]}'),
         ):
             self.assert_error(2, message, self.cli.run('explain', *arguments))
         self.cloud.delete('network', ids[0])
