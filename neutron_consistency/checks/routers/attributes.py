@@ -25,7 +25,6 @@ _NO_VR_ID = (
 
 class MissingAttributes(router_check.RouterCheck):
     name = 'router-missing-attributes'
-    only = (t.router_modes.c.router_id.is_(None),)
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         if deployment.has_ovn_routers(scan.conf):
@@ -37,10 +36,22 @@ class MissingAttributes(router_check.RouterCheck):
                     )
         yield from super().find(scan)
 
+    def suspects(self, scan: base.Scan) -> list[str]:
+        id, modes = t.routers.c.id, t.router_modes
+        query = sql.select(id).where(
+            ~sql.exists(modes, modes.c.router_id == id)
+        )
+        pages = scan.pages(id, router_check.ROUTERS_PER_PAGE)
+        return [
+            r.id for page in pages for r in scan.db.fetch(query.where(page))
+        ]
+
     def judge(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
+            if router.distributed is not None:
+                continue
             row = router_attributes.infer(db, router)
             uses_vrrp = row.ha and router.provider != 'ovn'
             yield self.finding(

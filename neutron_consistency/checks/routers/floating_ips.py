@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import sqlalchemy as sa
+
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import terms
@@ -15,24 +17,38 @@ from neutron_consistency.db.neutron import tables as t
 
 _FLOATING_IPS_PER_PAGE = 1000
 _floating = t.floating_ips.c
-_ASSOCIATED = sql.select(*_floating, t.ports.c.network_id).where(
-    t.ports.c.id == _floating.fixed_port_id
+_row, _address = t.router_ports.c, t.addresses.c
+_attached, _gateway = t.addresses.alias('attached'), t.ports.alias('gateway')
+
+# lower() keeps a search on the index by port. In the other indexes, thousands
+# of rows can have one address, or one subnet.
+_WITH_ADDRESS = t.floating_ips.join(
+    t.ports, t.ports.c.id == _floating.fixed_port_id
+).outerjoin(
+    t.addresses,
+    sa.and_(
+        _address.port_id == _floating.fixed_port_id,
+        sa.func.lower(_address.ip_address) == _floating.fixed_ip_address,
+    ),
 )
-
-
-def _subnets(
-    db: sql.Connection, port_ids: set[str]
-) -> dict[tuple[str, str], str]:
-    """By port and address.
-
-    A join would look up the address, which many projects' subnets share.
-    """
-    query = sql.select(*t.addresses.c)
-    return {
-        (row.port_id, row.ip_address): row.subnet_id
-        for ids in paging.batches(port_ids)
-        for row in db.execute(query.where(t.addresses.c.port_id.in_(ids)))
-    }
+_IS_PLAINLY_REACHABLE = sa.and_(
+    sql.exists(
+        t.router_ports.join(_attached, _attached.c.port_id == _row.port_id),
+        _row.router_id == _floating.router_id,
+        _row.port_type.in_(terms.INTERFACE_OWNERS),
+        sa.func.lower(_attached.c.subnet_id) == _address.subnet_id,
+    ),
+    sql.exists(
+        t.routers.join(_gateway, _gateway.c.id == t.routers.c.gw_port_id),
+        t.routers.c.id == _floating.router_id,
+        _gateway.c.network_id == _floating.floating_network_id,
+    ),
+)
+_SUSPECTS = (
+    sql.select(*_floating, t.ports.c.network_id, _address.subnet_id)
+    .select_from(_WITH_ADDRESS)
+    .where(~_IS_PLAINLY_REACHABLE)
+)
 
 
 def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
@@ -48,16 +64,14 @@ def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
     return found
 
 
-def _obstacle(
-    row: sql.Row, subnet_id: str | None, reach: set[tuple[str, str]]
-) -> str | None:
+def _obstacle(row: sql.Row, reach: set[tuple[str, str]]) -> str | None:
     router = f'its router {row.router_id}'
-    if not subnet_id:
+    if not row.subnet_id:
         return 'the port no longer has that address'
     if not row.router_id:
         return 'it has no router'
-    if (row.router_id, subnet_id) not in reach:
-        return f'{router} has no interface on subnet {subnet_id}'
+    if (row.router_id, row.subnet_id) not in reach:
+        return f'{router} has no interface on subnet {row.subnet_id}'
     if (row.router_id, row.floating_network_id) not in reach:
         return f'{router} has no gateway on network {row.floating_network_id}'
     return None
@@ -75,19 +89,13 @@ class Unreachable(base.Check):
             pages = scan.pages(_floating.id, _FLOATING_IPS_PER_PAGE)
         for page in pages:
             with scan.db.read() as db:
-                rows = db.execute(_ASSOCIATED.where(page)).fetchall()
+                rows = db.execute(_SUSPECTS.where(page)).fetchall()
                 reach = _reach(db, {r.router_id for r in rows if r.router_id})
-                subnets = _subnets(db, {r.fixed_port_id for r in rows})
             for row in rows:
-                subnet_id = subnets.get(
-                    (row.fixed_port_id, row.fixed_ip_address)
-                )
-                if obstacle := _obstacle(row, subnet_id, reach):
-                    yield self._report(row, subnet_id, obstacle)
+                if obstacle := _obstacle(row, reach):
+                    yield self._report(row, obstacle)
 
-    def _report(
-        self, row: sql.Row, subnet_id: str | None, obstacle: str
-    ) -> finding.Finding:
+    def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:
         return self.finding(
             (row.id, row.fixed_port_id, row.fixed_ip_address),
             f'Floating IP {row.floating_ip_address} points at '
@@ -98,7 +106,7 @@ class Unreachable(base.Check):
             resource_id=row.id,
             project_id=row.project_id,
             network_id=row.network_id,
-            subnet_id=subnet_id,
+            subnet_id=row.subnet_id,
             port_id=row.fixed_port_id,
             ip_address=row.fixed_ip_address,
         )

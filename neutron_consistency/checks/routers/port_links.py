@@ -16,9 +16,8 @@ from neutron_consistency.actions import router_ports
 from neutron_consistency.actions import router_rows
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.routers import port_faults
+from neutron_consistency.checks.routers import faults
 from neutron_consistency.checks.routers import router_check
-from neutron_consistency.checks.routers import routing
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -29,7 +28,7 @@ from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
-Fault = port_faults.Fault
+Fault = faults.Fault
 
 
 class _Case(NamedTuple):
@@ -90,7 +89,7 @@ class _Case(NamedTuple):
             link.role == owner
             and self.port.project_id == router.project_id
             and (has_snat or not needs_snat)
-            and not any(routing.overlaps([*router.interfaces, link]))
+            and not any(faults.overlaps([*router.interfaces, link]))
         )
 
     @property
@@ -126,7 +125,7 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
         faulty = (
             (router, link, fault)
             for router in page
-            for link, fault in port_faults.faults(router, several_gateways)
+            for link, fault in faults.of_ports(router, several_gateways)
             if fault in self.reports
             and scan.scope.port_id in (None, link.port_id)
         )
@@ -218,10 +217,3 @@ class PortMismatch(_RouterPortCheck):
 class StaleSnatPort(_RouterPortCheck):
     name = 'router-stale-snat-port'
     reports = frozenset([Fault.STALE_SNAT])
-    only = (
-        sql.exists(
-            t.ports,
-            t.ports.c.device_id == t.routers.c.id,
-            t.ports.c.device_owner == terms.SNAT,
-        ),
-    )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import abc
-from typing import ClassVar, Iterable, Iterator
+from typing import Iterable, Iterator
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.routers import faults
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
@@ -22,8 +23,6 @@ class RouterCheck(base.Check):
     """Judges a page of routers at a time, in one snapshot."""
 
     resource_type = 'router'
-    # Other routers cannot have its fault, and are not read.
-    only: ClassVar[tuple[sql.Condition, ...]] = ()
 
     @abc.abstractmethod
     def judge(
@@ -32,24 +31,34 @@ class RouterCheck(base.Check):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_l3_tables(scan.conf)
-        for which in self._pages(scan):
+        for ids in paging.batches(self._router_ids(scan), ROUTERS_PER_PAGE):
             with scan.db.read() as db:
-                page = routers.find(db, which, *self.only)
-                found = list(self.judge(scan, db, page)) if page else []
+                page = routers.find(db, t.routers.c.id.in_(ids))
+                found = list(self.judge(scan, db, page))
             yield from found
 
-    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
+    def suspects(self, scan: base.Scan) -> list[str]:
+        """Of all routers, those to judge. They are then read afresh."""
+        return scan.once('faulty routers', lambda: list(_faulty(scan)))
+
+    def _router_ids(self, scan: base.Scan) -> list[str]:
         scope = scan.scope
         if scope.port_id or scope.network_id:
             (which_ports,) = scan.port_pages()
             with scan.db.read() as db:
-                ids = routers.ids_around(db, which_ports)
-            for batch in paging.batches(ids, ROUTERS_PER_PAGE):
-                yield t.routers.c.id.in_(batch)
-        elif scope.resource_id and self.resource_type == 'router':
-            yield t.routers.c.id == scope.resource_id
-        else:
-            yield from scan.pages(t.routers.c.id, ROUTERS_PER_PAGE)
+                return routers.ids_around(db, which_ports)
+        if scope.resource_id and self.resource_type == 'router':
+            return [scope.resource_id]
+        return self.suspects(scan)
+
+
+def _faulty(scan: base.Scan) -> Iterator[str]:
+    """One reading of every router serves all the checks."""
+    for page in scan.pages(t.routers.c.id, ROUTERS_PER_PAGE):
+        with scan.db.read() as db:
+            found = routers.find(db, page)
+            several_gateways = is_recent_ovn(scan, db)
+        yield from (r.id for r in found if faults.has_any(r, several_gateways))
 
 
 def named(router: routers.Router) -> str:

@@ -6,49 +6,14 @@ findings are advice.
 
 from __future__ import annotations
 
-import collections
-from typing import Iterable, Iterator, NamedTuple
-
-import netaddr
+from typing import Iterator
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.routers import faults
 from neutron_consistency.checks.routers import router_check
-from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
-from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
-
-
-class Attachment(NamedTuple):
-    cidr: netaddr.IPNetwork
-    subnet_id: str
-    link: routers.Link
-
-    def __str__(self) -> str:
-        return (
-            f'{self.cidr} (subnet {self.subnet_id}, port {self.link.port_id})'
-        )
-
-
-def overlaps(
-    links: Iterable[routers.Link],
-) -> Iterator[tuple[Attachment, Attachment]]:
-    """Each subnet that lies within another, after the widest such one."""
-    attachments = [
-        Attachment(netaddr.IPNetwork(cidr), subnet_id, link)
-        for link in links
-        for subnet_id, cidr in link.cidrs.items()
-        if cidr != terms.NO_PREFIX_YET
-    ]
-    attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port_id))
-    widest = None
-    for each in attachments:
-        if widest and each.cidr in widest.cidr:
-            yield widest, each
-        else:
-            widest = each
 
 
 class OverlappingSubnets(router_check.RouterCheck):
@@ -58,17 +23,17 @@ class OverlappingSubnets(router_check.RouterCheck):
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
-            for pair in overlaps(router.interfaces):
+            for pair in faults.overlaps(router.interfaces):
                 yield self._report(scan, router, *pair)
 
     def _report(
         self,
         scan: base.Scan,
         router: routers.Router,
-        wide: Attachment,
-        narrow: Attachment,
+        wide: faults.Attachment,
+        narrow: faults.Attachment,
     ) -> finding.Finding:
-        def place(each: Attachment) -> tuple[str, str, str]:
+        def place(each: faults.Attachment) -> tuple[str, str, str]:
             return each.link.network_id, each.subnet_id, each.link.port_id
 
         scope = scan.scope
@@ -90,26 +55,12 @@ class OverlappingSubnets(router_check.RouterCheck):
 
 class UnreachableRoute(router_check.RouterCheck):
     name = 'router-unreachable-route'
-    only = (sql.exists(t.routes, t.routes.c.router_id == t.routers.c.id),)
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
-        routes = collections.defaultdict(list)
-        for ids in paging.batches(router.id for router in page):
-            query = sql.select(*t.routes.c).where(
-                t.routes.c.router_id.in_(ids)
-            )
-            for route in db.execute(query):
-                routes[route.router_id].append(route)
         for router in page:
-            # Neutron accepts a next hop beside any port that names the router.
-            connected = netaddr.IPSet(
-                cidr for link in router.links for cidr in link.cidrs.values()
-            )
-            for _, destination, nexthop in routes[router.id]:
-                if netaddr.IPAddress(nexthop) in connected:
-                    continue
+            for destination, nexthop in faults.unreachable_routes(router):
                 yield self.finding(
                     (router.id, destination, nexthop),
                     f'The route to {destination} of '

@@ -8,7 +8,7 @@ label. Agents follow the row and the reference.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 import sqlalchemy as sa
 
@@ -64,6 +64,7 @@ class Router(NamedTuple):
     provider: str | None
     flavor_id: str | None
     links: list[Link]
+    routes: list[tuple[str, str]]  # destination and next hop
 
     @property
     def has_foreign_driver(self) -> bool:
@@ -133,22 +134,32 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
         ).outerjoin(providers, providers.c.resource_id == t.routers.c.id)
     )
     rows = db.execute(query.where(sa.and_(*conditions))).fetchall()
-    found = [Router._make([*row, []]) for row in rows]
+    found = [Router._make([*row, [], []]) for row in rows]
     for batch in paging.batches(found):
-        _add_links(db, {router.id: router for router in batch})
+        by_id = {router.id: router for router in batch}
+        _add_links(db, by_id)
+        for id, destination, nexthop in _rows_of(db, t.routes, by_id):
+            by_id[id].routes.append((destination, nexthop))
     return found
 
 
-def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
-    def of_these(table: sql.Table) -> list[sql.Row]:
-        these = table.c.router_id.in_(list(routers))
-        return list(db.execute(sql.select(*table.c).where(these)))
+def _rows_of(
+    db: sql.Connection, table: sql.Table, router_ids: Iterable[str]
+) -> list[sql.Row]:
+    these = table.c.router_id.in_(list(router_ids))
+    return list(db.execute(sql.select(*table.c).where(these)))
 
+
+def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
     rows = {
-        (r.router_id, r.port_id): r.port_type for r in of_these(t.router_ports)
+        (router_id, port_id): port_type
+        for port_id, router_id, port_type in _rows_of(
+            db, t.router_ports, routers
+        )
     }
     references = {
-        (r.router_id, r.port_id): terms.HA_PORT for r in of_these(t.ha_ports)
+        (r.router_id, r.port_id): terms.HA_PORT
+        for r in _rows_of(db, t.ha_ports, routers)
     }
     for router in routers.values():
         if router.gw_port_id:

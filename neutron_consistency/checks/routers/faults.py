@@ -1,9 +1,11 @@
-"""What is wrong with each port of a router: one fault at most for a port."""
+"""What is wrong with a router, judged from its rows alone."""
 
 from __future__ import annotations
 
 import enum
-from typing import Iterator
+from typing import Iterable, Iterator, NamedTuple
+
+import netaddr
 
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import routers
@@ -20,9 +22,21 @@ class Fault(enum.Enum):
     HALF_DELETED = 'of {router} is left from a repair that was interrupted'
 
 
-def faults(
+def has_any(router: routers.Router, several_gateways: bool) -> bool:
+    try:
+        return (
+            any(of_ports(router, several_gateways))
+            or any(overlaps(router.interfaces))
+            or any(unreachable_routes(router))
+        )
+    except (netaddr.AddrFormatError, ValueError):
+        return True  # only the check that reads that value is to fail
+
+
+def of_ports(
     router: routers.Router, several_gateways: bool
 ) -> Iterator[tuple[routers.Link, Fault]]:
+    """One fault at most for a port."""
     # A label counts here: an attach makes the SNAT port before the row.
     attached = {
         place
@@ -71,3 +85,42 @@ def _of_named(router: routers.Router, link: routers.Link) -> Fault | None:
     if link.role in terms.ROUTER_OWNERS and not router.has_foreign_driver:
         return Fault.ONLY_LABEL
     return None
+
+
+class Attachment(NamedTuple):
+    cidr: netaddr.IPNetwork
+    subnet_id: str
+    link: routers.Link
+
+    def __str__(self) -> str:
+        return (
+            f'{self.cidr} (subnet {self.subnet_id}, port {self.link.port_id})'
+        )
+
+
+def overlaps(
+    links: Iterable[routers.Link],
+) -> Iterator[tuple[Attachment, Attachment]]:
+    """Each subnet that lies within another, after the widest such one."""
+    attachments = [
+        Attachment(netaddr.IPNetwork(cidr), subnet_id, link)
+        for link in links
+        for subnet_id, cidr in link.cidrs.items()
+        if cidr != terms.NO_PREFIX_YET
+    ]
+    attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port_id))
+    widest = None
+    for each in attachments:
+        if widest and each.cidr in widest.cidr:
+            yield widest, each
+        else:
+            widest = each
+
+
+def unreachable_routes(router: routers.Router) -> Iterator[tuple[str, str]]:
+    # Neutron accepts a next hop beside any port that names the router.
+    cidrs = [cidr for link in router.links for cidr in link.cidrs.values()]
+    for destination, nexthop in router.routes:
+        address = netaddr.IPAddress(nexthop)
+        if not any(address in netaddr.IPNetwork(cidr) for cidr in cidrs):
+            yield destination, nexthop
