@@ -52,6 +52,11 @@ class Port(NamedTuple):
     addresses: list[reservations.Address]
 
 
+def _attribute(column: sql.Column) -> sql.Column:
+    its_own = t.attributes.c.id == t.ports.c.standard_attr_id
+    return sql.scalar(sql.select(column).where(its_own))
+
+
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
     query = sql.select(
         t.ports.c.id,
@@ -60,12 +65,9 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
         t.ports.c.mac_address,
         t.ports.c.device_id,
         t.ports.c.device_owner,
-        t.attributes.c.revision_number,
-        t.attributes.c.created_at,
-    ).select_from(
-        t.ports.join(
-            t.attributes, t.attributes.c.id == t.ports.c.standard_attr_id
-        )
+        # As a join, these would be read for each port that is then refused.
+        _attribute(t.attributes.c.revision_number),
+        _attribute(t.attributes.c.created_at),
     )
     found = db.execute(query.where(sa.and_(*conditions))).fetchall()
     addresses = collections.defaultdict(list)
