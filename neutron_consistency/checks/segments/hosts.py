@@ -19,11 +19,11 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
-from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
 
 _ROWS_PER_PAGE = 10000
+_MAPPINGS_PER_AGENT = 20
 _AGENTS_PER_PAGE = 1000
 
 
@@ -102,13 +102,17 @@ class StaleSegmentMapping(_HostCheck):
         if not self._applies(scan):
             return
         mapping = t.segment_hosts.c
-        mapped = self._hosts(scan)
+        hosts = sql.select(mapping.host).distinct()
+        mapped = (
+            {scan.scope.resource_id}
+            if scan.scope.resource_id
+            else {row.host for row in self._read(scan, hosts)}
+        )
         segments = collections.defaultdict(list)
-        for hosts in paging.batches(_without_agent(scan, mapped)):
-            query = sql.select(*mapping).where(mapping.host.in_(hosts))
-            for page in scan.pages(mapping.segment_id, _ROWS_PER_PAGE):
-                for row in scan.db.fetch(query.where(page)):
-                    segments[row.host].append(row.segment_id)
+        if stale := sorted(_without_agent(scan, mapped)):
+            query = sql.select(*mapping).where(mapping.host.in_(stale))
+            for row in self._read(scan, query):
+                segments[row.host].append(row.segment_id)
         for host, ids in sorted(segments.items()):
             ids.sort()
             yield self._report(
@@ -119,12 +123,13 @@ class StaleSegmentMapping(_HostCheck):
                 actions.RemoveSegmentMappings(host, ids),
             )
 
-    def _hosts(self, scan: base.Scan) -> set[str]:
-        if scan.scope.resource_id:
-            return {scan.scope.resource_id}
-        query = sql.select(t.segment_hosts.c.host).distinct()
-        pages = scan.pages(t.segment_hosts.c.segment_id, _ROWS_PER_PAGE)
-        return {r.host for p in pages for r in scan.db.fetch(query.where(p))}
+    def _read(self, scan: base.Scan, query: sql.Query) -> Iterator[sql.Row]:
+        # Each page can name every host again, so pages grow with the hosts.
+        count = sql.select(sa.func.count(t.agents.c.id))
+        agents = scan.db.fetch(count)[0][0]
+        size = max(_ROWS_PER_PAGE, _MAPPINGS_PER_AGENT * agents)
+        for page in scan.pages(t.segment_hosts.c.segment_id, size):
+            yield from scan.db.fetch(query.where(page))
 
 
 class StaleTunnelEndpoint(_HostCheck):

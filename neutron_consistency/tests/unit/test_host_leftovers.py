@@ -158,6 +158,7 @@ class MappingTest(HostTests, one_check.TestCase):
 
     def test_a_host_is_one_finding_and_undo_skips_a_deleted_segment(self):
         self.patch(hosts, '_ROWS_PER_PAGE', 1)
+        self.patch(hosts, '_MAPPINGS_PER_AGENT', 1)
         self.add('gone')
         self.add('alive', 'a')
         self.cloud.agent('agent', 'alive')
