@@ -22,11 +22,9 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 
 _ADDRESSES_PER_PAGE = 20000
-_addresses = sa.table(
-    t.addresses.name,
-    *map(sa.column, ('ip_address', 'subnet_id', 'network_id', 'port_id')),
-)
-_PLACE = (_addresses.c.ip_address, _addresses.c.network_id)
+_address = t.addresses.c
+# In the order of the index by network, so that grouping needs no sort.
+_PLACE = (_address.network_id, _address.ip_address)
 
 
 class DuplicateAddress(base.Check):
@@ -35,12 +33,12 @@ class DuplicateAddress(base.Check):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for (address, network_id), spellings in self._suspects(scan).items():
-            query = sql.select(_addresses.c.port_id, t.subnets.c.id).where(
+            query = sql.select(_address.port_id, t.subnets.c.id).where(
                 sa.and_(
-                    _addresses.c.ip_address.in_([address, *spellings]),
-                    _addresses.c.network_id == network_id,
-                    _addresses.c.port_id.isnot(None),
-                    t.subnets.c.id == _addresses.c.subnet_id,
+                    _address.ip_address.in_([address, *spellings]),
+                    _address.network_id == network_id,
+                    _address.port_id.isnot(None),
+                    t.subnets.c.id == _address.subnet_id,
                     t.subnets.c.cidr != terms.NO_PREFIX_YET,
                 )
             )
@@ -52,24 +50,25 @@ class DuplicateAddress(base.Check):
 
     def _suspects(self, scan: base.Scan) -> dict[tuple[str, str], set[str]]:
         """For an address and a network, the spellings to look for."""
-        repeated = (
-            sql.select(*_PLACE).group_by(*_PLACE).having(sa.func.count() > 1)
+        count = sa.func.count()
+        query = (
+            sql.select(*_PLACE, count)
+            .group_by(*_PLACE)
+            .having(sa.or_(count > 1, _address.ip_address.like('%:%')))
         )
-        ipv6 = sql.select(*_PLACE).where(_addresses.c.ip_address.like('%:%'))
         suspects = collections.defaultdict(set)
         for page in self._pages(scan):
-            for spelling, network_id in scan.db.fetch(repeated.where(page)):
-                suspects[_as_neutron(spelling), network_id].add(spelling)
-            for spelling, network_id in scan.db.fetch(ipv6.where(page)):
-                if (address := _as_neutron(spelling)) != spelling:
+            for network_id, spelling, ports in scan.db.fetch(query.where(page)):
+                address = _as_neutron(spelling)
+                if ports > 1 or address != spelling:
                     suspects[address, network_id].add(spelling)
         return suspects
 
     def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
         if scan.scope.network_id:
-            yield _addresses.c.network_id == scan.scope.network_id
+            yield _address.network_id == scan.scope.network_id
         else:
-            yield from scan.pages(_addresses.c.ip_address, _ADDRESSES_PER_PAGE)
+            yield from scan.pages(_address.network_id, _ADDRESSES_PER_PAGE)
 
     def _report(
         self,

@@ -49,7 +49,7 @@ ports = _table(
     'id name project_id network_id mac_address device_id device_owner '
     'status standard_attr_id',
 )
-addresses = _table('ipallocations', 'ip_address subnet_id port_id')
+addresses = _table('ipallocations', 'ip_address subnet_id network_id port_id')
 port_security = _table('portsecuritybindings', 'port_id port_security_enabled')
 port_dns = _table('portdnses', 'port_id current_dns_name')
 address_pairs = _table('allowedaddresspairs', 'port_id ip_address')
