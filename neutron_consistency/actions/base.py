@@ -16,6 +16,7 @@ from neutron_consistency.actions import port_gate
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import journal
 
@@ -177,6 +178,11 @@ class RestAction(Action):
     def undo(cls, api: neutron.Neutron, changes: Changes) -> str:
         """As Action.revert()."""
 
+    @classmethod
+    def undo_in_sql(cls, db: sql.Connection, changes: Changes) -> str | None:
+        """What no request can undo. Return a note if that failed."""
+        return None
+
     def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:
         api = cloud.authority('neutron')
         api.require_configuration()
@@ -231,4 +237,6 @@ class RestAction(Action):
         api.require_configuration()
         undo.write_ahead()
         done = cls.undo(api, changes)
-        return undo.commit(lambda db: done)
+        return undo.commit(
+            lambda db: text.sentences(done, cls.undo_in_sql(db, changes))
+        )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import abc
+
 from neutron_consistency.actions import base
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions import port_restoring as restoring
@@ -117,15 +119,38 @@ class DeletePort(PortAction):
         )
 
 
-class UnbindPort(PortAction):
+class UpdatePort(PortAction):
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def new_values(self, port: neutron.Resource) -> neutron.Resource: ...
+
+    def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
+        port = super().describe(cloud)['port']
+        return {'port': port, 'update': self.new_values(port)}
+
+    def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
+        api.update('port', self.port_id, self.revision, changes['update'])
+        return None
+
+    @classmethod
+    def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
+        """Each such update changes the port's label."""
+        port, update = ports.get(db, changes['port']['id']), changes['update']
+        return port is not None and all(
+            getattr(port, key) == update[key]
+            for key in update.keys() & {'device_id', 'device_owner'}
+        )
+
+
+class UnbindPort(UpdatePort):
     """As Nova, or Ironic, leaves a port that its user supplied."""
 
     name = 'unbind-port'
     verb = 'unbind'
     __slots__ = ()
 
-    def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
-        port = super().describe(cloud)['port']
+    def new_values(self, port: neutron.Resource) -> neutron.Resource:
         profile = {
             key: value
             for key, value in (port[_PROFILE] or {}).items()
@@ -142,10 +167,10 @@ class UnbindPort(PortAction):
             update[_PROFILE] = profile
         if port.get('dns_name'):
             update['dns_name'] = ''
-        return {'port': port, 'update': update}
+        return update
 
     def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
-        api.update('port', self.port_id, self.revision, changes['update'])
+        super().send(api, changes)
         if not _is_bare_metal(changes['port']):
             return None
         # The MAC is the node's. Neutron changes it only on an unbound port.
@@ -157,11 +182,6 @@ class UnbindPort(PortAction):
         except exceptions.ConsistencyError as error:
             return f"The port still has its node's MAC: {error}"
         return None
-
-    @classmethod
-    def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
-        port = ports.get(db, changes['port']['id'])
-        return port is not None and not (port.device_id or port.device_owner)
 
     @classmethod
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from neutron_consistency.actions import base
 from neutron_consistency.actions import ports as port_actions
-from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
-from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 
 
-class Relabel(port_actions.PortAction):
+class Relabel(port_actions.UpdatePort):
     name = 'relabel-port'
     verb = 'relabel'
     __slots__ = ('label',)
@@ -20,19 +18,8 @@ class Relabel(port_actions.PortAction):
         super().__init__(port)
         self.label = {'device_owner': owner, 'device_id': device_id}
 
-    def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
-        return {**super().describe(cloud), 'update': self.label}
-
-    def send(self, api: neutron.Neutron, changes: base.Changes) -> None:
-        api.update('port', self.port_id, self.revision, changes['update'])
-
-    @classmethod
-    def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
-        port = ports.get(db, changes['port']['id'])
-        return port is not None and all(
-            getattr(port, key) == value
-            for key, value in changes['update'].items()
-        )
+    def new_values(self, port: neutron.Resource) -> neutron.Resource:
+        return self.label
 
     @classmethod
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:

@@ -5,37 +5,22 @@ from __future__ import annotations
 from neutron_consistency.actions import base
 from neutron_consistency.actions import port_restoring as restoring
 from neutron_consistency.actions import ports as port_actions
-from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import ports
 
 # What OVN's trunk driver puts into a subport's binding profile.
 _TRUNK_KEYS = ('parent_name', 'tag')
 
 
-class ClearOwner(port_actions.PortAction):
+class ClearOwner(port_actions.UpdatePort):
     name = 'clear-subport-owner'
     verb = 'clear'
     __slots__ = ()
 
-    def _update(self, port: neutron.Resource) -> neutron.Resource:
+    def new_values(self, port: neutron.Resource) -> neutron.Resource:
         return {'device_owner': ''}
-
-    def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
-        port = super().describe(cloud)['port']
-        return {'port': port, 'update': self._update(port)}
-
-    def send(self, api: neutron.Neutron, changes: base.Changes) -> None:
-        api.update('port', self.port_id, self.revision, changes['update'])
-
-    @classmethod
-    def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
-        port = ports.get(db, changes['port']['id'])
-        return port is not None and not port.device_owner
 
     @classmethod
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:
@@ -59,8 +44,8 @@ class FreeSubport(ClearOwner):
     name = 'free-subport'
     __slots__ = ()
 
-    def _update(self, port: neutron.Resource) -> neutron.Resource:
-        update = super()._update(port)
+    def new_values(self, port: neutron.Resource) -> neutron.Resource:
+        update = super().new_values(port)
         for key in ('device_id', restoring.HOST):
             if port[key]:
                 update[key] = ''
