@@ -13,7 +13,6 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
 
 
@@ -22,7 +21,11 @@ def _remove(
 ) -> list[base.Changes]:
     these = sa.and_(table.c.host == host, which)
     found = rows.take(db, table, these)
-    delete = table.delete().where(sa.and_(these, ~host_rows.has_agent(host)))
+    # Of any type, alive or not. MySQL ignores case, and so do we.
+    agent = sql.exists(
+        t.agents, sa.func.lower(t.agents.c.host) == host.lower()
+    )
+    delete = table.delete().where(sa.and_(these, ~agent))
     if not found or db.execute(delete).rowcount != len(found):
         raise exceptions.Gone('The host has an agent now, or its rows went.')
     return found
@@ -83,7 +86,7 @@ class RemoveTunnelEndpoints(base.SqlAction):
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         removed = {}
         for kind, address in self.addresses.items():
-            table = host_rows.ENDPOINTS[kind]
+            table = t.tunnel_endpoints[kind]
             this = table.c.ip_address == address
             (removed[kind],) = _remove(db, table, self.host, this)
         return {'host': self.host, 'endpoints': removed}
@@ -94,7 +97,7 @@ class RemoveTunnelEndpoints(base.SqlAction):
     ) -> str:
         host = changes['host']
         for kind, row in changes['endpoints'].items():
-            table, address = host_rows.ENDPOINTS[kind], row['ip_address']
+            table, address = t.tunnel_endpoints[kind], row['ip_address']
             rival = sa.or_(table.c.host == host, table.c.ip_address == address)
             if not rows.insert_if(db, table, row, ~sql.exists(table, rival)):
                 raise exceptions.Refused(

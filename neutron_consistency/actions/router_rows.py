@@ -6,6 +6,8 @@ revision, so that it conflicts with a rival request on any database node.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from oslo_config import cfg
 import sqlalchemy as sa
 
@@ -14,7 +16,6 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ports
-from neutron_consistency.db.neutron import router_attributes
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
@@ -111,15 +112,25 @@ class RemoveRow(_RowAction):
         return f'Router {row["router_id"]} has port {row["port_id"]} again.'
 
 
+class Attributes(NamedTuple):
+    """Every other column has a default."""
+
+    router_id: str
+    distributed: bool
+    ha: bool
+    ha_vr_id: int
+    availability_zone_hints: str = '[]'
+
+
 class RestoreAttributes(base.SqlAction):
     name = 'restore-router-attributes'
     verb = 'restore'
 
-    def __init__(self, attributes: router_attributes.Attributes) -> None:
+    def __init__(self, attributes: Attributes) -> None:
         self.row = attributes._asdict()
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
-        table, row = router_attributes.table, self.row
+        table, row = t.router_modes, self.row
         none = ~sql.exists(table, table.c.router_id == row['router_id'])
         if not rows.insert_if(db, table, row, _router_exists(row), none):
             raise exceptions.Gone('The router has its row, or is gone.')
@@ -129,7 +140,7 @@ class RestoreAttributes(base.SqlAction):
     def undo(
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
-        table, row = router_attributes.table, changes['row']
+        table, row = t.router_modes, changes['row']
         untouched = table.delete().where(rows.matching(table, **row))
         if not db.execute(untouched).rowcount:
             raise exceptions.Refused(

@@ -6,7 +6,6 @@ import datetime
 
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
-from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import records
 from neutron_consistency.explain import users
@@ -30,7 +29,7 @@ def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
     for mapping in steps.reader.find(t.segment_hosts.c.host, host):
         what = 'The host is mapped to this segment.'
         steps.inform('segment', mapping.segment_id, None, what)
-    for kind, table in host_rows.ENDPOINTS.items():
+    for kind, table in t.tunnel_endpoints.items():
         for endpoint in steps.reader.find(table.c.host, host):
             what = f'The host has this {kind} endpoint.'
             steps.inform('tunnel-endpoint', endpoint.ip_address, kind, what)

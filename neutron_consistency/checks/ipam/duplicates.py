@@ -58,7 +58,9 @@ class DuplicateAddress(base.Check):
         )
         suspects = collections.defaultdict(set)
         for page in self._pages(scan):
-            for network_id, spelling, ports in scan.db.fetch(query.where(page)):
+            for network_id, spelling, ports in scan.db.fetch(
+                query.where(page)
+            ):
                 address = _as_neutron(spelling)
                 if ports > 1 or address != spelling:
                     suspects[address, network_id].add(spelling)

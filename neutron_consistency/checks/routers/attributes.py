@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import sqlalchemy as sa
+
 from neutron_consistency.actions import router_rows
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.routers import router_check
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
-from neutron_consistency.db.neutron import router_attributes
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
+_mode = t.router_modes.c
 _NO_VR_ID = (
     'Its VRRP id is not known either: after the repair, remove the router '
     'from its L3 agents and add it again.'
@@ -37,10 +40,9 @@ class MissingAttributes(router_check.RouterCheck):
         yield from super().find(scan)
 
     def suspects(self, scan: base.Scan) -> list[str]:
-        id, modes = t.routers.c.id, t.router_modes
-        query = sql.select(id).where(
-            ~sql.exists(modes, modes.c.router_id == id)
-        )
+        id = t.routers.c.id
+        has_row = sql.exists(t.router_modes, _mode.router_id == id)
+        query = sql.select(id).where(~has_row)
         pages = scan.pages(id, router_check.ROUTERS_PER_PAGE)
         return [
             r.id for page in pages for r in scan.db.fetch(query.where(page))
@@ -52,7 +54,7 @@ class MissingAttributes(router_check.RouterCheck):
         for router in page:
             if router.distributed is not None:
                 continue
-            row = router_attributes.infer(db, router)
+            row = _infer(db, router)
             uses_vrrp = row.ha and router.provider != 'ovn'
             yield self.finding(
                 (router.id,),
@@ -69,3 +71,54 @@ class MissingAttributes(router_check.RouterCheck):
                 revision=finding.derive_id(*row),
                 project_id=router.project_id,
             )
+
+
+def _infer(
+    db: sql.Connection, router: routers.Router
+) -> router_rows.Attributes:
+    """From rows that no member can write."""
+    if router.provider == 'ovn':
+        # The release that brought this provider also made "ha" mandatory.
+        return router_rows.Attributes(
+            router.id, _is_ovn_distributed(db), True, 0
+        )
+    roles = {link.reference or link.row for link in router.links}
+    distributed = router.provider in ('dvr', 'dvrha')
+    if router.interfaces:
+        distributed = terms.DVR_INTERFACE in roles
+    ha = router.provider in ('ha', 'dvrha') or not roles.isdisjoint(
+        [terms.HA_PORT, terms.HA_INTERFACE]
+    )
+    vr_id = _lost_vr_id(db, router) if ha else 0
+    return router_rows.Attributes(router.id, distributed, ha, vr_id)
+
+
+def _is_ovn_distributed(db: sql.Connection) -> bool:
+    """Neutron copies one option, which we may not see, to all OVN routers."""
+    provider = t.providers.c
+    query = sql.select(_mode.distributed).where(
+        sa.and_(
+            provider.resource_id == _mode.router_id,
+            provider.provider_name == 'ovn',
+        )
+    )
+    return bool(db.execute(query.limit(1)).scalar())
+
+
+def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
+    """The one that is allocated and that no router has; 0 if in doubt."""
+    is_used = sql.exists(
+        t.routers.join(t.router_modes, _mode.router_id == t.routers.c.id),
+        t.routers.c.project_id == router.project_id,
+        _mode.ha_vr_id == t.vr_ids.c.vr_id,
+    )
+    query = sql.select(t.vr_ids.c.vr_id).where(
+        sa.and_(
+            t.vr_ids.c.network_id == t.ha_networks.c.network_id,
+            t.ha_networks.c.project_id == router.project_id,
+            ~is_used,
+        )
+    )
+    free = db.execute(query).fetchall()
+    is_scheduled = any(link.row == terms.HA_PORT for link in router.links)
+    return free[0].vr_id if is_scheduled and len(free) == 1 else 0

@@ -5,6 +5,8 @@ from __future__ import annotations
 import abc
 from typing import Iterable, Iterator
 
+import sqlalchemy as sa
+
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.routers import faults
@@ -12,7 +14,6 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import router_attributes
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
@@ -67,7 +68,11 @@ def named(router: routers.Router) -> str:
 
 def is_recent_ovn(scan: base.Scan, db: sql.Connection) -> bool:
     """Whether routers may have several gateways, and all have attributes."""
+
+    def has_the_column_that_came_with_them() -> bool:
+        columns = sa.inspect(db).get_columns(t.router_modes.name)
+        return any(c['name'] == 'enable_default_route_ecmp' for c in columns)
+
     return deployment.has_ovn_routers(scan.conf) and scan.once(
-        'several gateways',
-        lambda: router_attributes.knows_several_gateways(db),
+        'several gateways', has_the_column_that_came_with_them
     )

@@ -19,7 +19,6 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
-from neutron_consistency.db.neutron import host_rows
 from neutron_consistency.db.neutron import tables as t
 
 _ROWS_PER_PAGE = 10000
@@ -139,7 +138,7 @@ class StaleTunnelEndpoint(_HostCheck):
         if not self._applies(scan):
             return
         endpoints: dict[str, dict[str, str]] = collections.defaultdict(dict)
-        for kind, table in host_rows.ENDPOINTS.items():
+        for kind, table in t.tunnel_endpoints.items():
             # The oldest agents did not say which host they were.
             query = sql.select(*table.c).where(table.c.host != '')
             for page in scan.pages(table.c.ip_address, _ROWS_PER_PAGE):

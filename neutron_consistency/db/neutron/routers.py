@@ -20,11 +20,6 @@ from neutron_consistency.db.neutron import tables as t
 # Ours, for the moment between a repair's two requests.
 DELETING = 'network:consistency_deleting'
 
-providers = sa.table(
-    'providerresourceassociations',
-    sa.column('resource_id'),
-    sa.column('provider_name'),
-)
 _FLAVOR_ID = sa.literal_column('routers.flavor_id', sa.String)
 _NEUTRONS_PROVIDERS = ('single_node', 'ha', 'dvr', 'dvrha', 'ovn')
 
@@ -126,12 +121,12 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
         t.routers.c.gw_port_id,
         t.router_modes.c.distributed,
         t.router_modes.c.ha,
-        providers.c.provider_name,
+        t.providers.c.provider_name,
         _FLAVOR_ID,
     ).select_from(
         t.routers.outerjoin(
             t.router_modes, t.router_modes.c.router_id == t.routers.c.id
-        ).outerjoin(providers, providers.c.resource_id == t.routers.c.id)
+        ).outerjoin(t.providers, t.providers.c.resource_id == t.routers.c.id)
     )
     rows = db.execute(query.where(sa.and_(*conditions))).fetchall()
     found = [Router._make([*row, [], []]) for row in rows]

@@ -16,6 +16,8 @@ _TYPES = {
     'distributed': sa.Boolean,
     'enable_dhcp': sa.Boolean,
     'ha': sa.Boolean,
+    'ha_vr_id': sa.Integer,
+    'availability_zone_hints': sa.String,
     'is_dynamic': sa.Boolean,
     'port_security_enabled': sa.Boolean,
     'created_at': sa.DateTime,
@@ -74,6 +76,11 @@ vxlans = _table('ml2_vxlan_allocations', 'vxlan_vni allocated')
 geneves = _table('ml2_geneve_allocations', 'geneve_vni allocated')
 gres = _table('ml2_gre_allocations', 'gre_id allocated')
 flats = _table('ml2_flat_allocations', 'physical_network')
+tunnel_endpoints = {
+    'geneve': _table('ml2_geneve_endpoints', 'ip_address host'),
+    'gre': _table('ml2_gre_endpoints', 'ip_address host'),
+    'vxlan': _table('ml2_vxlan_endpoints', 'ip_address host udp_port'),
+}
 
 bindings = _table(
     'ml2_port_bindings',
@@ -94,13 +101,18 @@ l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')
 ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
 routers = _table('routers', 'id name project_id gw_port_id standard_attr_id')
-router_modes = _table('router_extra_attributes', 'router_id distributed ha')
+router_modes = _table(
+    'router_extra_attributes',
+    'router_id distributed ha ha_vr_id availability_zone_hints',
+)
+providers = _table('providerresourceassociations', 'resource_id provider_name')
 router_ports = _table('routerports', 'port_id router_id port_type')
 routes = _table('routerroutes', 'router_id destination nexthop')
 ha_ports = _table(
     'ha_router_agent_port_bindings', 'port_id router_id l3_agent_id state'
 )
 ha_networks = _table('ha_router_networks', 'project_id network_id')
+vr_ids = _table('ha_router_vrid_allocations', 'network_id vr_id')
 floating_ips = _table(
     'floatingips',
     'id project_id floating_ip_address floating_network_id floating_port_id '
