@@ -7,7 +7,7 @@ request id. So only our own record of who did what says that a port is Nova's.
 from __future__ import annotations
 
 import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
@@ -67,7 +67,9 @@ def history(scan: base.Scan, port: ports.Port) -> History:
     return histories(scan, [port])[0]
 
 
-def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
+def histories(
+    scan: base.Scan, batch: Sequence[ports.Port | sql.Row]
+) -> list[History]:
     if not has_tables(scan):
         return [History()] * len(batch)
     with scan.db.read() as db:

@@ -11,6 +11,8 @@ import collections
 import datetime
 from typing import Callable, Iterator, NamedTuple
 
+import sqlalchemy as sa
+
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
@@ -63,23 +65,47 @@ def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
     return _nics(scan, found)
 
 
+def _unusual_servers(scan: base.Scan) -> list[str]:
+    """Those with two ports on a network, of which one had an unusual start.
+
+    Nova made it, and then either did not claim it at once, or first bound it
+    to another host. Of each pair that adopted() reports, that is true of one.
+    """
+    port, binding = t.ports.c, t.bindings.c
+    active = sa.and_(
+        binding.port_id == port.id, binding.status == terms.ACTIVE
+    )
+    query = (
+        sql.select(port.id, port.device_id, binding.host)
+        .select_from(t.ports.outerjoin(t.bindings, active))
+        .where(sa.and_(server_ports.MAY_BE_CLAIMED, has_sibling()))
+    )
+    found = set()
+    for page in scan.port_pages():
+        for batch in paging.batches(scan.db.fetch(query.where(page))):
+            for row, past in zip(batch, evidence.histories(scan, batch)):
+                is_usual = not past.nova_born or (
+                    past.claimed_at_birth and past.first_host == row.host
+                )
+                # The unusual one of the pair may be outside a narrow page.
+                if not is_usual or scan.scope.port_id or scan.is_narrow:
+                    found.add(row.device_id)
+    return sorted(found)
+
+
 def _with_siblings(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
-    """In batches: a healthy cloud can have many such servers."""
-    claimed = server_ports.MAY_BE_CLAIMED
-    for batch in paging.batches(scan.ports(claimed, has_sibling())):
-        server_ids = sorted({port.device_id for port in batch})
+    server_ids = scan.once('unusual servers', lambda: _unusual_servers(scan))
+    for ids in paging.batches(server_ids):
         with scan.db.read() as db:
             found = ports.find(
-                db, t.ports.c.device_id.in_(server_ids), claimed
+                db, t.ports.c.device_id.in_(ids), server_ports.MAY_BE_CLAIMED
             )
-        groups: dict[tuple[str, str], dict[str, Nic]]
-        groups = collections.defaultdict(dict)
+        groups = collections.defaultdict(list)
         for nic in _nics(scan, found):
-            groups[nic.port.device_id, nic.port.network_id][nic.port.id] = nic
-        for port in batch:
-            group = dict(groups[port.device_id, port.network_id])
-            if port.id in group:  # it may have changed since the first read
-                yield group.pop(port.id), list(group.values())
+            groups[nic.port.device_id, nic.port.network_id].append(nic)
+        for group in groups.values():
+            for nic in group:
+                yield nic, [other for other in group if other is not nic]
 
 
 def has_sibling(*conditions: sql.Condition) -> sql.Condition:
