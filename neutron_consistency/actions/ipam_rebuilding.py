@@ -45,22 +45,22 @@ def _own_pools(db: sql.Connection, subnet_id: str) -> list[Pool]:
     return _pools(rows.take(db, t.pools, t.pools.c.subnet_id == subnet_id))
 
 
-def _ipam_pools(db: sql.Connection, record_id: str) -> list[base.Changes]:
-    owned = t.ipam_pools.c.ipam_subnet_id == record_id
+def _ipam_pools(db: sql.Connection, ipam_id: str) -> list[base.Changes]:
+    owned = t.ipam_pools.c.ipam_subnet_id == ipam_id
     return rows.take(db, t.ipam_pools, owned)
 
 
-def _new_rows(record_id: str, pools: list[Pool]) -> list[base.Changes]:
+def _new_rows(ipam_id: str, pools: list[Pool]) -> list[base.Changes]:
     return [
-        {'id': str(uuid.uuid4()), 'ipam_subnet_id': record_id, **p._asdict()}
+        {'id': str(uuid.uuid4()), 'ipam_subnet_id': ipam_id, **p._asdict()}
         for p in pools
     ]
 
 
 def _replace_pools(
-    db: sql.Connection, record_id: str, pool_rows: list[base.Changes]
+    db: sql.Connection, ipam_id: str, pool_rows: list[base.Changes]
 ) -> None:
-    owned = t.ipam_pools.c.ipam_subnet_id == record_id
+    owned = t.ipam_pools.c.ipam_subnet_id == ipam_id
     db.execute(t.ipam_pools.delete().where(owned))
     rows.insert_all(db, t.ipam_pools, pool_rows)
 
@@ -73,28 +73,29 @@ class RebuildPools(base.SqlAction):
     tests_everything = True
 
     def __init__(
-        self, record_id: str, subnet_id: str, own: list[Pool], ipam: list[Pool]
+        self, ipam_id: str, subnet_id: str, own: list[Pool], ipam: list[Pool]
     ) -> None:
-        self.record_id, self.subnet_id = record_id, subnet_id
+        self.ipam_id, self.subnet_id = ipam_id, subnet_id
         self.own, self.ipam = own, ipam
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
-        record = t.ipam_subnets.c.id == self.record_id
+        ipam_subnet = t.ipam_subnets.c.id == self.ipam_id
         if not (
-            _hold(db, self.subnet_id) and rows.take(db, t.ipam_subnets, record)
+            _hold(db, self.subnet_id)
+            and rows.take(db, t.ipam_subnets, ipam_subnet)
         ):
             raise exceptions.Gone("The subnet or IPAM's record is gone.")
-        old = _ipam_pools(db, self.record_id)
+        old = _ipam_pools(db, self.ipam_id)
         if (_own_pools(db, self.subnet_id), _pools(old)) != (
             self.own,
             self.ipam,
         ):
             raise exceptions.Changed('Its pools have changed.')
-        new = _new_rows(self.record_id, self.own)
-        _replace_pools(db, self.record_id, new)
+        new = _new_rows(self.ipam_id, self.own)
+        _replace_pools(db, self.ipam_id, new)
         return {
             'subnet_id': self.subnet_id,
-            'ipam_subnet_id': self.record_id,
+            'ipam_subnet_id': self.ipam_id,
             'old': old,
             'new': new,
         }
@@ -103,16 +104,16 @@ class RebuildPools(base.SqlAction):
     def undo(
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
-        subnet_id, record_id = changes['subnet_id'], changes['ipam_subnet_id']
+        subnet_id, ipam_id = changes['subnet_id'], changes['ipam_subnet_id']
         if not (
             _hold(db, subnet_id)
-            and rows.get(db, t.ipam_subnets, id=record_id)
-            and _pools(_ipam_pools(db, record_id)) == _pools(changes['new'])
+            and rows.get(db, t.ipam_subnets, id=ipam_id)
+            and _pools(_ipam_pools(db, ipam_id)) == _pools(changes['new'])
         ):
             raise exceptions.Refused(
                 f'Subnet {subnet_id} is gone, or its pools have changed since.'
             )
-        _replace_pools(db, record_id, changes['old'])
+        _replace_pools(db, ipam_id, changes['old'])
         return f'IPAM has its earlier pools for subnet {subnet_id} again.'
 
 
@@ -150,18 +151,18 @@ class RebuildIpamSubnet(base.SqlAction):
             raise exceptions.Changed('Its pools have changed.')
         # Nothing keeps a subnet from having two records. With an id that
         # follows from the subnet's, the second of two repairs fails.
-        record_id = str(uuid.uuid5(uuid.NAMESPACE_OID, subnet_id))
-        record = {'id': record_id, 'neutron_subnet_id': subnet_id}
-        rows.insert_all(db, t.ipam_subnets, [record])
-        pools = _new_rows(record_id, self.own)
+        ipam_id = str(uuid.uuid5(uuid.NAMESPACE_OID, subnet_id))
+        ipam_subnet = {'id': ipam_id, 'neutron_subnet_id': subnet_id}
+        rows.insert_all(db, t.ipam_subnets, [ipam_subnet])
+        pools = _new_rows(ipam_id, self.own)
         rows.insert_all(db, t.ipam_pools, pools)
         addresses = _addresses(db, t.addresses, subnet_id=subnet_id)
-        common = {'ipam_subnet_id': record_id, 'status': 'ALLOCATED'}
+        common = {'ipam_subnet_id': ipam_id, 'status': 'ALLOCATED'}
         for batch in paging.batches(addresses):
             reserved = [{'ip_address': each, **common} for each in batch]
             rows.insert_all(db, t.reservations, reserved)
         return {
-            'subnet': record,
+            'subnet': ipam_subnet,
             'pools': pools,
             'reservations': len(addresses),
             'digest': _digest(addresses),
@@ -172,20 +173,18 @@ class RebuildIpamSubnet(base.SqlAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         """With no record Neutron hands out nothing, so no address is freed."""
-        record_id = changes['subnet']['id']
+        ipam_id = changes['subnet']['id']
         subnet_id = changes['subnet']['neutron_subnet_id']
-        record = t.ipam_subnets.c.id == record_id
+        ipam_subnet = t.ipam_subnets.c.id == ipam_id
         if not (
             _hold(db, subnet_id)
-            and rows.take(db, t.ipam_subnets, record)
-            and _pools(_ipam_pools(db, record_id)) == _pools(changes['pools'])
+            and rows.take(db, t.ipam_subnets, ipam_subnet)
+            and _pools(_ipam_pools(db, ipam_id)) == _pools(changes['pools'])
             and changes['digest']
-            == _digest(
-                _addresses(db, t.reservations, ipam_subnet_id=record_id)
-            )
+            == _digest(_addresses(db, t.reservations, ipam_subnet_id=ipam_id))
         ):
             raise exceptions.Refused(
                 f'Subnet {subnet_id} is gone, or has been used since.'
             )
-        db.execute(t.ipam_subnets.delete().where(record))
+        db.execute(t.ipam_subnets.delete().where(ipam_subnet))
         return f'IPAM has no record of subnet {subnet_id} again.'

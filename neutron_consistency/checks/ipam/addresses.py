@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from neutron_consistency.actions import ipam as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.ipam import subnets as ipam_subnets
+from neutron_consistency.checks.ipam import subnets
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
@@ -58,19 +58,17 @@ class _AddressCheck(base.Check):
             query = query.with_hint(
                 t.addresses, 'IGNORE INDEX (PRIMARY)', dialect
             )
-        for page in ipam_subnets.record_pages(scan):
+        for page in subnets.pages(scan):
             with scan.db.read() as db:
                 rows = list(db.execute(query.where(page)))
                 rows = list(self._in_every_spelling(db, rows))
-                subnets = ipam_subnets.subnets_by_id(
-                    db, {row.subnet_id for row in rows}
-                )
+                existing = subnets.by_id(db, {row.subnet_id for row in rows})
             rows.reverse()
             while rows:  # each row makes room for its finding
                 row = rows.pop()
                 # The record of a deleted subnet is one finding of its own.
-                if row.subnet_id in subnets:
-                    yield self._report(row, subnets[row.subnet_id])
+                if row.subnet_id in existing:
+                    yield self._report(row, existing[row.subnet_id])
 
     def _in_every_spelling(
         self, db: sql.Connection, rows: list[sql.Row]
@@ -130,7 +128,7 @@ class LeakedAddress(_AddressCheck):
             ),
             resource_id=subnet.id,
             ip_address=row.ip_address,
-            **ipam_subnets.place(subnet),
+            **subnets.place(subnet),
         )
 
 
@@ -179,5 +177,5 @@ class UnreservedAddress(_AddressCheck):
             resource_id=row.port_id,
             port_id=row.port_id,
             ip_address=row.ip_address,
-            **ipam_subnets.place(subnet),
+            **subnets.place(subnet),
         )

@@ -16,13 +16,11 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import tables as t
 
-_SUBNETS_PER_PAGE = 1000
+_SUBNETS_PER_PAGE = 4000
 _SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
 
 
-def subnets_by_id(
-    db: sql.Connection, ids: Iterable[str]
-) -> dict[str, sql.Row]:
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
     query = sql.select(*t.subnets.c)
     return {
         row.id: row
@@ -45,7 +43,7 @@ def place(subnet: sql.Row) -> Place:
     }
 
 
-def record_pages(scan: base.Scan) -> Iterator[sql.Condition]:
+def pages(scan: base.Scan) -> Iterator[sql.Condition]:
     if scan.scope.subnet_id:
         yield _SUBNET_ID.in_([scan.scope.subnet_id])
     elif scan.scope.network_id:
@@ -69,11 +67,15 @@ def warning_about(own: list[allocation_pools.Pool]) -> str | None:
     return None
 
 
-def _both_sides(db: sql.Connection) -> tuple[dict[str, str], set[str]]:
-    """IPAM's records, and Neutron's subnets, from one snapshot."""
-    records = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))
-    by_id = {row[0]: row[1] for row in records}
-    return by_id, {row[0] for row in db.execute(sql.select(t.subnets.c.id))}
+def _unmatched(scan: base.Scan) -> tuple[dict[str, str], list[str]]:
+    """IPAM's subnets that Neutron lacks, by their own id; and the reverse."""
+    deployment.require_internal_ipam(scan.conf)
+    with scan.db.read() as db:
+        rows = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))
+        in_ipam = {row[0]: row[1] for row in rows}
+        ids = {row[0] for row in db.execute(sql.select(t.subnets.c.id))}
+    orphans = {own: id for own, id in in_ipam.items() if id not in ids}
+    return orphans, sorted(ids.difference(in_ipam.values()))
 
 
 class OrphanSubnet(base.Check):
@@ -83,19 +85,16 @@ class OrphanSubnet(base.Check):
     resource_type = 'subnet'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        deployment.require_internal_ipam(scan.conf)
-        with scan.db.read() as db:
-            records, subnet_ids = _both_sides(db)
-        for record_id, subnet_id in records.items():
-            if subnet_id not in subnet_ids:
-                yield self.finding(
-                    (record_id,),
-                    f'IPAM still has a record of subnet {subnet_id}, which '
-                    'was deleted.',
-                    actions.RemoveIpamSubnet(record_id, subnet_id),
-                    resource_id=subnet_id,
-                    subnet_id=subnet_id,
-                )
+        orphans, _ = scan.once('IPAM subnets', lambda: _unmatched(scan))
+        for ipam_id, subnet_id in orphans.items():
+            yield self.finding(
+                (ipam_id,),
+                f'IPAM still has a record of subnet {subnet_id}, which '
+                'was deleted.',
+                actions.RemoveIpamSubnet(ipam_id, subnet_id),
+                resource_id=subnet_id,
+                subnet_id=subnet_id,
+            )
 
 
 class MissingSubnet(base.Check):
@@ -105,12 +104,9 @@ class MissingSubnet(base.Check):
     resource_type = 'subnet'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        deployment.require_internal_ipam(scan.conf)
+        _, ids = scan.once('IPAM subnets', lambda: _unmatched(scan))
         with scan.db.read() as db:
-            records, subnet_ids = _both_sides(db)
-            missing = subnets_by_id(
-                db, sorted(subnet_ids - set(records.values()))
-            )
+            missing = by_id(db, ids)
             pools = allocation_pools.of_subnets(db, missing)
         for subnet in missing.values():
             own = pools[subnet.id]

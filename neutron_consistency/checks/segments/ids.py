@@ -16,6 +16,8 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
 
+SegmentId = segment_ids.SegmentId
+
 
 def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
     query = sql.select(
@@ -29,18 +31,22 @@ def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
     return list(db.execute(query.order_by(t.segments.c.id)))
 
 
-def _both_sides(
+def _unmatched(
     scan: base.Scan,
-) -> tuple[list[segment_ids.SegmentId], dict[segment_ids.SegmentId, sql.Row]]:
-    """Allocations, and segments by their id, from one snapshot.
+) -> tuple[list[SegmentId], list[tuple[SegmentId, sql.Row]]]:
+    """Allocations with no segment, and segments with no allocation.
 
     They are compared here because networksegments has no index on the id.
     """
     deployment.require_ml2(scan.conf)
     with scan.db.read() as db:
-        allocated = segment_ids.allocated(db)
-        ids = ((segment_ids.of_segment(row), row) for row in _segments(db))
-        return allocated, {id.folded(): row for id, row in ids if id}
+        allocated = {id.folded(): id for id in segment_ids.allocated(db)}
+        pairs = ((segment_ids.of_segment(row), row) for row in _segments(db))
+        used = {id.folded(): (id, row) for id, row in pairs if id}
+    return (
+        [id for key, id in allocated.items() if key not in used],
+        [pair for key, pair in used.items() if key not in allocated],
+    )
 
 
 class LeakedId(base.Check):
@@ -50,15 +56,14 @@ class LeakedId(base.Check):
     resource_type = 'segmentation-id'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        allocated, segments = _both_sides(scan)
-        for id in allocated:
-            if id.folded() not in segments:
-                yield self.finding(
-                    id,
-                    f'{id} is allocated, but no segment has it.',
-                    actions.ReleaseSegmentId(id),
-                    resource_id=':'.join(str(part) for part in id if part),
-                )
+        leaked, _ = scan.once('segment ids', lambda: _unmatched(scan))
+        for id in leaked:
+            yield self.finding(
+                id,
+                f'{id} is allocated, but no segment has it.',
+                actions.ReleaseSegmentId(id),
+                resource_id=':'.join(str(part) for part in id if part),
+            )
 
 
 class UnreservedId(base.Check):
@@ -68,20 +73,17 @@ class UnreservedId(base.Check):
     resource_type = 'segment'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        allocated, segments = _both_sides(scan)
-        taken = {id.folded() for id in allocated}
-        for folded, segment in segments.items():
-            id = segment_ids.of_segment(segment)
-            if id and folded not in taken:
-                yield self.finding(
-                    (segment.id, *id),
-                    f'Segment {segment.id} of network {segment.network_id} '
-                    f'has {id}, which could be handed out again.',
-                    actions.ReserveSegmentId(id),
-                    resource_id=segment.id,
-                    project_id=segment.project_id,
-                    network_id=segment.network_id,
-                )
+        _, unreserved = scan.once('segment ids', lambda: _unmatched(scan))
+        for id, segment in unreserved:
+            yield self.finding(
+                (segment.id, *id),
+                f'Segment {segment.id} of network {segment.network_id} '
+                f'has {id}, which could be handed out again.',
+                actions.ReserveSegmentId(id),
+                resource_id=segment.id,
+                project_id=segment.project_id,
+                network_id=segment.network_id,
+            )
 
 
 class UnusedDynamic(base.Check):

@@ -28,7 +28,7 @@ def of_subnets(
     return _read(db, t.pools, 'subnet_id', ids)
 
 
-def of_records(
+def of_ipam_subnets(
     db: sql.Connection, ids: Iterable[str]
 ) -> dict[str, list[Pool]]:
     return _read(db, t.ipam_pools, 'ipam_subnet_id', ids)

@@ -40,7 +40,11 @@ class SegmentId(NamedTuple):
     def folded(self) -> SegmentId:
         """As MySQL compares it."""
         physnet = self.physical_network
-        return self._replace(physical_network=physnet and physnet.lower())
+        return (
+            self._replace(physical_network=physnet.lower())
+            if physnet
+            else self
+        )
 
 
 def of_segment(segment: sql.Row) -> SegmentId | None:
