@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import datetime
+import functools
 from typing import Iterator
 import uuid
 
@@ -29,10 +30,14 @@ IS_STRANDED = sa.and_(
 )
 
 
+@functools.lru_cache(maxsize=4096)
+def _id_of(host: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_DNS, host.split('.')[0]))
+
+
 def is_port_of(host: str, network_id: str, device_id: str) -> bool:
     """By the agent's own rule; new releases append the segmentation id."""
-    host_id = uuid.uuid5(uuid.NAMESPACE_DNS, host.split('.')[0])
-    return device_id.startswith(f'dhcp{host_id}-{network_id}')
+    return device_id.startswith(f'dhcp{_id_of(host)}-{network_id}')
 
 
 def schedule(*columns: sql.Column) -> sql.Query:

@@ -13,6 +13,8 @@ from typing import (
     TypeVar,
 )
 
+import sqlalchemy as sa
+
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import exceptions
@@ -104,6 +106,21 @@ class Scan:
             yield t.ports.c.network_id == self.scope.network_id
         else:
             yield from self.pages(t.ports.c.id, _PORTS_PER_PAGE)
+
+    def ports_with(
+        self, column: sa.ColumnClause[Any], condition: sql.Condition
+    ) -> Iterator[ports.Port]:
+        """As ports(has(...)), but the other table alone is searched."""
+        if self.scope.port_id or self.scope.network_id:
+            yield from self.ports(ports.has(column, condition))
+            return
+        query = sql.select(column).where(condition).distinct()
+        for page in self.pages(column, _PORTS_PER_PAGE):
+            for batch in paging.batches(self.db.fetch(query.where(page))):
+                these = t.ports.c.id.in_([row[0] for row in batch])
+                with self.db.read() as db:
+                    found = ports.find(db, these, ports.has(column, condition))
+                yield from found
 
     def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
         """No transaction is open while the caller has a port."""

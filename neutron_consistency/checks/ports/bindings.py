@@ -33,7 +33,7 @@ class StaleInactive(base.PortCheck):
         deployment.require_ml2(scan.conf)
         inactive = t.bindings.c.status == terms.INACTIVE
         failure = None
-        for port in scan.ports(ports.has(t.bindings.c.port_id, inactive)):
+        for port in scan.ports_with(t.bindings.c.port_id, inactive):
             with scan.db.read() as db:
                 bindings = ports.bindings(db, port.id)
             active = ports.active_host(bindings)
@@ -112,7 +112,7 @@ class OrphanLevel(base.PortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
-        for port in scan.ports(ports.has(t.levels.c.port_id, _IS_ORPHAN)):
+        for port in scan.ports_with(t.levels.c.port_id, _IS_ORPHAN):
             hosts = sql.select(t.levels.c.host).where(
                 sa.and_(t.levels.c.port_id == port.id, _IS_ORPHAN)
             )

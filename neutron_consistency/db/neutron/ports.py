@@ -57,19 +57,21 @@ def _attribute(column: sql.Column) -> sql.Column:
     return sql.scalar(sql.select(column).where(its_own))
 
 
+_PORTS = sql.select(
+    t.ports.c.id,
+    t.ports.c.project_id,
+    t.ports.c.network_id,
+    t.ports.c.mac_address,
+    t.ports.c.device_id,
+    t.ports.c.device_owner,
+    # As a join, these would be read for each port that is then refused.
+    _attribute(t.attributes.c.revision_number),
+    _attribute(t.attributes.c.created_at),
+)
+
+
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
-    query = sql.select(
-        t.ports.c.id,
-        t.ports.c.project_id,
-        t.ports.c.network_id,
-        t.ports.c.mac_address,
-        t.ports.c.device_id,
-        t.ports.c.device_owner,
-        # As a join, these would be read for each port that is then refused.
-        _attribute(t.attributes.c.revision_number),
-        _attribute(t.attributes.c.created_at),
-    )
-    found = db.execute(query.where(sa.and_(*conditions))).fetchall()
+    found = db.execute(_PORTS.where(sa.and_(*conditions))).fetchall()
     addresses = collections.defaultdict(list)
     for ids in paging.batches(row.id for row in found):
         query = sql.select(*t.addresses.c).where(
