@@ -22,7 +22,7 @@ def server():
     )
 
 
-def _id(kind, number):
+def random_id(kind, number):
     digits = f"MD5(CONCAT('{kind}', {number}))"
     for position in (21, 17, 13, 9):
         digits = f"INSERT({digits}, {position}, 0, '-')"
@@ -36,8 +36,8 @@ def fill(database, addresses):
         f'(seq DIV {PORTS_PER_SUBNET} + 1)',
         f'seq % {PORTS_PER_SUBNET}',
     )
-    network, subnet = _id('network', 'seq'), _id('subnet', 'seq')
-    port, its_network = _id('port', 'seq'), _id('network', home)
+    network, subnet = random_id('network', 'seq'), random_id('subnet', 'seq')
+    port, its_network = random_id('port', 'seq'), random_id('network', home)
 
     def first_address(number):
         return f'IF({number} % 2, 0xC0A80000 + 0, 0x0A000000 + {number} * 256)'
@@ -59,11 +59,12 @@ def fill(database, addresses):
         ),
         'networksegments (id, network_id, network_type, segmentation_id, '
         'standard_attr_id)': (
-            f"{_id('segment', 'seq')}, {network}, 'vxlan', seq, "
+            f"{random_id('segment', 'seq')}, {network}, 'vxlan', seq, "
             f'1000 + 2 * {subnets} + seq FROM {each_subnet}'
         ),
         'routers (id, project_id, gw_port_id, standard_attr_id)': (
-            f"{_id('router', 'seq')}, '{PROJECT}', {_id('gateway', 'seq')}, "
+            f"{random_id('router', 'seq')}, '{PROJECT}', "
+            f'{random_id("gateway", "seq")}, '
             f'1000 + 3 * {subnets} + seq FROM {each_subnet}'
         ),
         'ml2_vxlan_allocations (vxlan_vni, allocated)': (
@@ -78,7 +79,7 @@ def fill(database, addresses):
             f"{network}, 'agent' FROM {each_subnet}"
         ),
         'ipamsubnets (id, neutron_subnet_id)': (
-            f'{_id("ipam", "seq")}, {subnet} FROM {each_subnet}'
+            f'{random_id("ipam", "seq")}, {subnet} FROM {each_subnet}'
         ),
         'ports (id, project_id, network_id, mac_address, admin_state_up, '
         'status, device_owner, device_id, standard_attr_id)': (
@@ -87,25 +88,27 @@ def fill(database, addresses):
             "WHEN 1 THEN 'network:router_interface' ELSE 'compute:nova' END, "
             f"CASE {slot} WHEN 0 THEN CONCAT('dhcp{dhcp_host}-', "
             f'{its_network}) '
-            f'WHEN 1 THEN {_id("router", home)} '
-            f'ELSE {_id("server", "seq")} END, '
+            f'WHEN 1 THEN {random_id("router", home)} '
+            f'ELSE {random_id("server", "seq")} END, '
             f'1001 + 4 * {subnets} + seq FROM {each_port}'
         ),
         'ml2_port_bindings (port_id, host, vif_type)': (
             f"{port}, 'host', 'ovs' FROM {each_port}"
         ),
         'ml2_port_binding_levels (port_id, host, level, segment_id)': (
-            f"{port}, 'host', 0, {_id('segment', home)} FROM {each_port}"
+            f"{port}, 'host', 0, {random_id('segment', home)} FROM {each_port}"
         ),
         'ipallocations (ip_address, subnet_id, network_id, port_id)': (
-            f'{address}, {_id("subnet", home)}, {its_network}, {port} '
+            f'{address}, {random_id("subnet", home)}, {its_network}, {port} '
             f'FROM {each_port}'
         ),
         'ipamallocations (ip_address, ipam_subnet_id, status)': (
-            f"{address}, {_id('ipam', home)}, 'ALLOCATED' FROM {each_port}"
+            f"{address}, {random_id('ipam', home)}, 'ALLOCATED' FROM {each_port}"
         ),
     }
-    more = big_routers.rows(subnets, PORTS_PER_SUBNET, _id, first_address)
+    more = big_routers.rows(
+        subnets, PORTS_PER_SUBNET, random_id, first_address
+    )
     for table, rows in [*tables.items(), *more]:
         database.sql(
             'SET foreign_key_checks = 0;'

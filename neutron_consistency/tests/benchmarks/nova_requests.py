@@ -1,14 +1,14 @@
-"""How many requests a scan makes to Nova, as the number of ports grows.
+"""The requests and the time of Nova's checks, as ports and servers grow."""
 
-python -m neutron_consistency.tests.benchmarks.nova_requests
-"""
+import pathlib
+import sys
+import tempfile
 
-import time
-
-from neutron_consistency.tests.servers import cli
-from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.benchmarks import big_database
+from neutron_consistency.tests.benchmarks import measuring
+from neutron_consistency.tests.servers import mariadb
 from neutron_consistency.tests.servers import nova_stand_in
-from neutron_consistency.tests.servers import shared
+from neutron_consistency.tests.servers import schema
 
 CHECKS = (
     'port-deleted-server',
@@ -17,59 +17,76 @@ CHECKS = (
     'port-rescheduled',
 )
 # Ports, the servers that they name, and how many of those are deleted.
-SIZES = (
-    (25_000, 25_000, 100),
-    (100_000, 25_000, 100),
-    (100_000, 100_000, 100),
-    (100_000, 100_000, 1000),
-)
+ONE_EACH, FOUR_EACH = (100_000, 100_000, 100), (100_000, 25_000, 100)
+SIZES = ((25_000, 25_000, 100), ONE_EACH, FOUR_EACH, (100_000, 100_000, 1000))
 ID_PREFIX = '00000000-0000-4000-8000-'
 
 
-def fill(database, network_id, ports, servers):
-    """Replace all ports with bound ones, spread evenly over the servers."""
-    first = 1_000_000  # clear of the attributes of Neutron's own resources
-    numbers = f'FROM seq_{first}_to_{first + ports - 1}'
+def fill(database, ports, servers):
+    """Ports of one network, which Nova created, and then claimed and bound."""
+    numbers = f'FROM seq_1_to_{ports}'
     database.sql(
         f"""
-        DELETE FROM standardattributes WHERE resource_type = 'ports';
+        SET foreign_key_checks = 0;
         INSERT INTO standardattributes (id, resource_type, created_at)
         SELECT seq, 'ports', NOW() {numbers};
         INSERT INTO ports (
             id, standard_attr_id, project_id, network_id, mac_address,
             admin_state_up, status, device_owner, device_id)
-        SELECT UUID(), seq, 'project', %s, seq, 1, 'ACTIVE', 'compute:nova',
-            CONCAT(%s, LPAD(seq MOD %s, 12, '0')) {numbers};
+        SELECT {big_database.random_id('port', 'seq')}, seq, 'project',
+            'network', seq, 1, 'ACTIVE', 'compute:nova',
+            CONCAT('{ID_PREFIX}', LPAD(seq MOD {servers}, 12, '0'))
+        {numbers} ORDER BY 1;
         INSERT INTO ml2_port_bindings (port_id, host, vif_type)
-        SELECT id, 'node', 'ovs' FROM ports;
-        ANALYZE TABLE ports, ml2_port_bindings, standardattributes
-        """,
-        network_id,
-        ID_PREFIX,
-        servers,
+        SELECT id, 'node', 'ovs' FROM ports ORDER BY 1;
+        INSERT INTO consistency_port_events (
+            port_id, id, kind, device_id, host, request_id, by_nova,
+            created_at)
+        SELECT id, seq, ELT(seq, 'born', 'claimed'), device_id,
+            ELT(seq, '', 'node'), CONCAT('req-', device_id), 1,
+            NOW(6) + INTERVAL seq SECOND
+        FROM ports, seq_1_to_2 ORDER BY 1, 2;
+        ANALYZE TABLE ports, ml2_port_bindings, consistency_port_events
+        """
     )
 
 
-def measure(cloud, network_id, ports, servers, deleted):
-    fill(cloud.db, network_id, ports, servers)
+def prepare(server, directory, nova, ports, servers, deleted):
+    """Return a function that scans such a cloud."""
+    database = schema.neutron_database(server)
+    fill(database, ports, servers)
     ids = [f'{ID_PREFIX}{number:012}' for number in range(servers)]
-    with nova_stand_in.Nova() as nova:
-        nova.deleted, nova.running = set(ids[:deleted]), ids[deleted:]
-        command = cli.Cli(cloud, {'nova': nova.options})
-        started = time.monotonic()
-        findings = command.findings(f'--check={",".join(CHECKS)}')
-        return len(findings), len(nova.requests), time.monotonic() - started
+    nova.deleted, nova.running = set(ids[:deleted]), ids[deleted:]
+    site = measuring.Site(database, directory, {'nova': nova.options})
+    expected = {CHECKS[0]: deleted * ports // servers}
+
+    def scan():
+        nova.requests.clear()
+        site.scan(CHECKS, expected)
+
+    return scan
+
+
+def report(server, directory):
+    novas = {size: server.useFixture(nova_stand_in.Nova()) for size in SIZES}
+    scans = {
+        size: prepare(server, directory, nova, *size)
+        for size, nova in novas.items()
+    }
+    seconds = measuring.best_seconds(server, scans)
+    print('| Ports | Servers | Deleted | Requests | CPU seconds |')
+    print('|---|---|---|---|---|')
+    for size, nova in novas.items():
+        cells = ' | '.join(f'{n:,}' for n in (*size, len(nova.requests)))
+        print(f'| {cells} | {seconds[size]:.1f} |')
+    ratio = seconds[FOUR_EACH] / seconds[ONE_EACH]
+    return measuring.meets('four ports to a server / one', ratio, goal=3)
 
 
 def main():
-    print('| Ports | Servers | Deleted | Findings | Requests | Seconds |')
-    print('|---|---|---|---|---|---|')
-    with neutron.Neutron(shared.neutron_database()) as cloud:
-        network_id = cloud.create('network')['id']
-        for size in SIZES:
-            *counts, seconds = measure(cloud, network_id, *size)
-            cells = ' | '.join(f'{count:,}' for count in (*size, *counts))
-            print(f'| {cells} | {seconds:.1f} |', flush=True)
+    server = mariadb.MariaDB('--innodb-buffer-pool-size=1G')
+    with server, tempfile.TemporaryDirectory() as directory:
+        sys.exit(not report(server, pathlib.Path(directory)))
 
 
 if __name__ == '__main__':

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import os
 import pathlib
 import subprocess
@@ -12,11 +13,10 @@ import time
 from sqlalchemy import event
 
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
-from neutron_consistency.cmd import config
-from neutron_consistency.reconciler import scanning
 from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.benchmarks import big_extras
+from neutron_consistency.tests.benchmarks import measuring
+from neutron_consistency.tests.benchmarks import uneven_subnets
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
 
@@ -47,6 +47,7 @@ BARE_SQL = {
     ],
 }
 LEAKS = 500
+FAULTS = {'ipam-leaked-address': LEAKS}
 
 
 def best_time(work, runs=3):
@@ -58,19 +59,9 @@ def best_time(work, runs=3):
     return min(times)
 
 
-class Site:
-    def __init__(self, server, directory, addresses):
-        self.db = schema.neutron_database(server)
-        big_database.fill(self.db, addresses)
-        big_extras.fill(self.db, addresses)
-        big_database.leak(self.db, LEAKS)
-        path = process.write_ini(
-            directory / f'{addresses}.conf',
-            big_extras.CONFIG,
-            {'database': {'connection': self.db.url}},
-        )
-        self.option = f'--config-file={path}'
-        self.cloud = cloud_module.Cloud(config.load([self.option]))
+class Site(measuring.Site):
+    def __init__(self, database, directory):
+        super().__init__(database, directory)
         self.longest_transaction = self._began = 0
         event.listen(self.cloud.db.connect(), 'begin', self._begin)
         event.listen(self.cloud.db.connect(), 'commit', self._commit)
@@ -82,33 +73,12 @@ class Site:
         length = time.perf_counter() - self._began
         self.longest_transaction = max(self.longest_transaction, length)
 
-    def cost(self, check):
-        """Seconds, and the rows that the database read, which do not vary."""
-
-        def scan():
-            (result,) = scanning.Scanner(self.cloud).run(
-                scanning.Selection([check])
-            )
-            expected = LEAKS if check == 'ipam-leaked-address' else 0
-            if (result.outcome, len(result.findings)) != ('ok', expected):
-                sys.exit(
-                    f'{check}: {result.note}, {len(result.findings)} found'
-                )
-
-        runs, before = 3 if check in BARE_SQL else 2, self._rows_read()
-        return best_time(scan, runs), (self._rows_read() - before) / runs
-
-    def _rows_read(self):
-        counters = self.db.sql(
-            "SHOW GLOBAL STATUS WHERE Variable_name LIKE 'Handler_read%'"
-        )
-        return sum(int(value) for _, value in counters)
-
-    def bare_seconds(self, check):
-        return min(
-            best_time(lambda query=query: self.db.sql(query))
-            for query in BARE_SQL[check]
-        )
+    def rows_read(self, work):
+        """By the database. Unlike a time, that does not vary."""
+        query = "SHOW GLOBAL STATUS WHERE Variable_name LIKE 'Handler_read%'"
+        before = sum(int(value) for _, value in self.db.sql(query))
+        work()
+        return sum(int(value) for _, value in self.db.sql(query)) - before
 
 
 def run(*argv):
@@ -125,19 +95,53 @@ def run(*argv):
     return usage.ru_maxrss * 1024 / 1e6
 
 
-def report_time(small, big):
-    print(f'{"check":28}  a tenth      all  growth of rows  / bare SQL')
-    for check, instance in registry.all_checks().items():
-        if instance.asks:
-            continue
-        tenth, few_rows = small.cost(check)
-        whole, rows = big.cost(check)
-        ratio = ''
-        if check in BARE_SQL:
-            ratio = f'{whole / big.bare_seconds(check):.2f}'
+def against_bare_sql(site, work, rounds):
+    """The work's seconds, and those of both checks' fastest statements."""
+    works = {
+        query: functools.partial(site.db.sql, query)
+        for queries in BARE_SQL.values()
+        for query in queries
+    }
+    works['ours'] = work
+    seconds = measuring.best_seconds(site.db.server, works, rounds)
+    bare = sum(min(map(seconds.get, each)) for each in BARE_SQL.values())
+    print(f'CPU seconds: {seconds["ours"]:.2f}, bare SQL {bare:.2f}')
+    return seconds['ours'] / bare
+
+
+def report_address_checks(site):
+    def scan():
+        site.scan(list(BARE_SQL), uneven_subnets.FAULTS)
+
+    ratio = against_bare_sql(site, scan, rounds=5)
+    return measuring.meets('uneven subnets, address checks / SQL', ratio, 1.25)
+
+
+def report_whole_check(site):
+    def check():
+        peak = run('neutron-consistency', site.option, 'check')
+        print(f'check, {LEAKS} findings: {peak:.0f} MB', flush=True)
+
+    ratio = against_bare_sql(site, check, rounds=3)
+    return measuring.meets("check / the address checks' SQL", ratio, 8)
+
+
+def report_growth(small, big, checks):
+    """Of each check alone. In one scan, some of them share a reading."""
+    print(f'{"check":28}  a tenth      all  growth of rows')
+    for check in checks:
+        scans = {
+            site: functools.partial(site.scan, [check], FAULTS)
+            for site in (small, big)
+        }
+        few, rows = (site.rows_read(scan) for site, scan in scans.items())
+        # The clock counts in hundredths, so the small cloud goes ten times.
+        scans[small] = lambda scan=scans[small]: [scan() for _ in range(10)]
+        seconds = measuring.best_seconds(big.db.server, scans, rounds=2)
+        tenth, whole = seconds[small] / 10, seconds[big]
         print(
             f'{check:28} {tenth:7.2f}s {whole:7.2f}s {whole / tenth:7.1f} '
-            f'{rows / few_rows:7.1f} {ratio:>11}',
+            f'{rows / few:7.1f}',
             flush=True,
         )
     print(f'longest transaction: {big.longest_transaction:.2f} s')
@@ -165,19 +169,33 @@ def size(description):
     return parser.parse_args().addresses
 
 
+def _healthy(database, addresses):
+    big_database.fill(database, addresses)
+    big_extras.fill(database, addresses)
+    big_database.leak(database, LEAKS)
+
+
 @contextlib.contextmanager
-def sites(*sizes):
+def sites(*sizes, fill=_healthy):
     with big_database.server() as server, tempfile.TemporaryDirectory() as tmp:
-        yield [Site(server, pathlib.Path(tmp), each) for each in sizes]
+        databases = [schema.neutron_database(server) for _ in sizes]
+        for database, addresses in zip(databases, sizes):
+            fill(database, addresses)
+        yield [Site(database, pathlib.Path(tmp)) for database in databases]
 
 
 def main():
     addresses = size(__doc__)
+    print(f'Neutron {schema.VERSION}, {addresses} addresses', flush=True)
+    with sites(addresses, fill=uneven_subnets.fill) as (uneven,):
+        met = [report_address_checks(uneven)]
     with sites(addresses // 10, addresses) as (small, big):
-        print(f'Neutron {schema.VERSION}, {addresses} addresses', flush=True)
         report_start_up(small)
-        report_time(small, big)
+        met.append(report_whole_check(big))
+        checks = registry.all_checks()
+        report_growth(small, big, [n for n in checks if not checks[n].asks])
         report_memory(big, addresses // 10)
+    sys.exit(not all(met))
 
 
 if __name__ == '__main__':
