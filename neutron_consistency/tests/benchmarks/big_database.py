@@ -99,8 +99,8 @@ def fill(database, addresses):
             f"{port}, 'host', 0, {random_id('segment', home)} FROM {each_port}"
         ),
         'ipallocations (ip_address, subnet_id, network_id, port_id)': (
-            f'{address}, {random_id("subnet", home)}, {its_network}, {port} '
-            f'FROM {each_port}'
+            f'{address}, {random_id("subnet", home)}, {its_network}, '
+            f'{port} FROM {each_port}'
         ),
         'ipamallocations (ip_address, ipam_subnet_id, status)': (
             f"{address}, {random_id('ipam', home)}, 'ALLOCATED' FROM {each_port}"

@@ -24,7 +24,8 @@ ID_PREFIX = '00000000-0000-4000-8000-'
 
 def fill(database, ports, servers):
     """Ports of one network, which Nova created, and then claimed and bound."""
-    numbers = f'FROM seq_1_to_{ports}'
+    first = 1_000_000  # clear of the attributes that the migrations make
+    numbers = f'FROM seq_{first}_to_{first + ports - 1}'
     database.sql(
         f"""
         SET foreign_key_checks = 0;
