@@ -91,11 +91,14 @@ def guards(installation: answers.Installation) -> Answer:
         schema.require(db)
         rows, now = hosts.known(db), clock.now(db)
     if not rows:
+        interval = installation.cloud.conf.consistency.scan_interval
+        when = f'within {interval} s' if interval else 'at its next start'
         return Answer(
             answers.NO,
             'No host has said that it runs the guards.',
-            'Restart Neutron on every controller, with consistency in '
-            'service_plugins. A host says so when it starts.',
+            'A Neutron that started with the plugin before the tables existed '
+            f'needs no restart: its guards run, and it says so {when}. Restart '
+            'only one that started without consistency in service_plugins.',
         )
     alike = collections.defaultdict(list)
     for row in rows:

@@ -2,7 +2,10 @@
 
 import socket
 
+from neutron_consistency.cmd import config
+from neutron_consistency.db.own import hosts
 from neutron_consistency.doctor import records
+from neutron_consistency.reconciler import worker
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.servers import process
@@ -117,6 +120,16 @@ class DoctorTest(small_cloud.TestCase):
         self.expect('guards', 'no', 'no guard')
         self.db.sql('DELETE FROM consistency_hosts')
         self.expect('guards', 'no', 'No host')
+
+    def test_tables_that_came_after_the_start_need_no_restart(self):
+        self.db.sql('DELETE FROM consistency_hosts')
+        said = 'needs no restart: its guards run, and it says so'
+        self.expect('guards', 'no', f'{said} within 300 s')
+        off = {'scan_interval': 0}
+        self.expect('guards', 'no', f'{said} at its next', consistency=off)
+        conf = config.load(self.cli.argv()[1:])
+        worker.Ticker(conf, hosts.Host('one', '1.0', ['fence'], [])).tick()
+        self.expect('guards', 'yes', 'one (seen')
 
     def test_only_a_guard_that_does_not_fit_is_a_fault(self):
         for answer, reason in (
