@@ -3,10 +3,10 @@
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings
 from neutron_consistency.db.own import journal
-from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import scheduling
 
 
-def mistakes(db: 'sql.Connection', step: planning.Step) -> None:
+def mistakes(db: 'sql.Connection', step: scheduling.Step) -> None:
     for action in step.finding.actions:
         action.aply(db)  # type: ignore[attr-defined]
     for entry in journal.entries(db):

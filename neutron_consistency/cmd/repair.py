@@ -15,14 +15,14 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.reconciler import passes
-from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import saved_plans
+from neutron_consistency.reconciler import scheduling
 
 _SETTLED = (constants.REPAIRED, constants.GONE, constants.DISMISSED)
 
 
-class StepLister(base.Lister[planning.Step]):
+class StepLister(base.Lister[scheduling.Step]):
     columns = (
         *base.FINDING_COLUMNS,
         'outcome',
@@ -35,8 +35,8 @@ class StepLister(base.Lister[planning.Step]):
     _run_id: str | None = None
 
     def conclude(
-        self, this: passes.Pass, steps: Iterable[planning.Step]
-    ) -> Iterator[planning.Step]:
+        self, this: passes.Pass, steps: Iterable[scheduling.Step]
+    ) -> Iterator[scheduling.Step]:
         """Pass the steps on, then sum them up and set the exit code."""
         self._run_id = this.run.id if this.run else None
         outcomes: collections.Counter[str] = collections.Counter()
@@ -66,7 +66,7 @@ class StepLister(base.Lister[planning.Step]):
         elif set(+outcomes).difference(_SETTLED):
             self.exit_code = base.FINDINGS_REMAIN
 
-    def row(self, item: planning.Step) -> dict[str, Any]:
+    def row(self, item: scheduling.Step) -> dict[str, Any]:
         return {
             **item.finding.public(item.record.state),
             'outcome': item.outcome,
@@ -76,7 +76,7 @@ class StepLister(base.Lister[planning.Step]):
             'run_id': self._run_id,
         }
 
-    def paragraph(self, item: planning.Step) -> list[str]:
+    def paragraph(self, item: scheduling.Step) -> list[str]:
         finding = item.finding
         verb = f' ({item.action.verb})' if item.action else ''
         lines = [f'{finding.id}  {finding.check}  {item.outcome}{verb}']
@@ -98,13 +98,13 @@ class Repair(StepLister):
 
     def items(
         self, parsed_args: argparse.Namespace
-    ) -> Iterator[planning.Step]:
+    ) -> Iterator[scheduling.Step]:
         args = parsed_args
         repair_arguments.validate(args)
         run = runs.start(reason=args.reason) if args.apply else None
         this = passes.Pass(self.cloud, self._order(args), run, self.progress)
         self.report_misspelt_checks()
-        steps = this.plan()
+        steps = this.schedule()
         if args.findings:
             self._account_for_names(this, steps)
         if args.save_plan is not None:
@@ -151,7 +151,7 @@ class Repair(StepLister):
         )
 
     def _account_for_names(
-        self, this: passes.Pass, steps: list[planning.Step]
+        self, this: passes.Pass, steps: list[scheduling.Step]
     ) -> None:
         for old, new in this.survey.renamed.items():
             self.tell(f'Since its undo, finding {old} has the id {new}.')

@@ -13,8 +13,8 @@ from neutron_consistency.cmd import repair
 from neutron_consistency.cmd import repair_arguments
 from neutron_consistency.common import constants
 from neutron_consistency.reconciler import passes
-from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs
+from neutron_consistency.reconciler import scheduling
 
 # Of failed repairs, of repairs made, and of all other findings.
 _MOST_SHOWN = 10
@@ -31,7 +31,7 @@ class Scan(repair.StepLister):
 
     def items(
         self, parsed_args: argparse.Namespace
-    ) -> Iterable[planning.Step]:
+    ) -> Iterable[scheduling.Step]:
         self.report_misspelt_checks()
         order = passes.periodic(self.cloud.conf)
         run = runs.start(reason=parsed_args.reason)
@@ -43,8 +43,8 @@ class Scan(repair.StepLister):
         return ()
 
     def _print_some(
-        self, steps: Iterable[planning.Step]
-    ) -> Iterator[planning.Step]:
+        self, steps: Iterable[scheduling.Step]
+    ) -> Iterator[scheduling.Step]:
         """Pass every step on. A repair is printed as soon as it is tried."""
         counts: Counter[tuple[str, str]] = collections.Counter()
         tried: Counter[str] = collections.Counter()
@@ -60,7 +60,7 @@ class Scan(repair.StepLister):
                     others.append(step)
             yield step
 
-        def rarest_first(step: planning.Step) -> tuple[object, ...]:
+        def rarest_first(step: scheduling.Step) -> tuple[object, ...]:
             kind = step.finding.check, step.outcome
             return counts[kind], kind, ordering.key(step.finding)
 

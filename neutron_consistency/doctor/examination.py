@@ -12,8 +12,8 @@ from neutron_consistency.common import deadline
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.doctor import answers
-from neutron_consistency.doctor import records
 from neutron_consistency.doctor import settings
+from neutron_consistency.doctor import stored
 from neutron_consistency.doctor.answers import Answer
 
 _DATABASE = 'database'
@@ -78,14 +78,14 @@ def line(topic: str, answer: Answer) -> Line:
 
 
 def _questions(installation: answers.Installation) -> list[_Question]:
-    stored = functools.partial(
-        _Question, waits_for=_DATABASE, remedy=records.DATABASE_REMEDY
+    in_database = functools.partial(
+        _Question, waits_for=_DATABASE, remedy=stored.DATABASE_REMEDY
     )
     return [
         _Question('config', settings.files),
         _Question('plugin', settings.plugin),
-        stored(_DATABASE, records.database),
-        stored('tables', records.tables),
+        in_database(_DATABASE, stored.database),
+        in_database('tables', stored.tables),
         *(
             _Question(
                 f'{name}-credentials',
@@ -96,10 +96,10 @@ def _questions(installation: answers.Installation) -> list[_Question]:
             for name in cloud_module.AUTHORITIES
         ),
         _Question('auto-repair', settings.auto_repair),
-        stored('scanning', records.scanning),
-        stored('guards', records.guards),
-        stored('nova-ports', records.nova_ports),
-        stored('ipam-driver', records.ipam_driver, remedy=None),
+        in_database('scanning', stored.scanning),
+        in_database('guards', stored.guards),
+        in_database('nova-ports', stored.nova_ports),
+        in_database('ipam-driver', stored.ipam_driver, remedy=None),
     ]
 
 

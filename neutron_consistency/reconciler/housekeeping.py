@@ -14,14 +14,14 @@ from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
-from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying
 
 
 def note_brake(
     cloud: cloud_module.Cloud,
     survey: surveying.Survey,
-    steps: list[planning.Step],
+    steps: list[scheduling.Step],
 ) -> None:
     braked = [s.finding for s in steps if s.outcome == constants.BRAKED]
     counts = collections.Counter(finding.check for finding in braked)

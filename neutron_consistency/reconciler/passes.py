@@ -1,4 +1,4 @@
-"""The one pass: scan, plan, brake, repair and purge.
+"""The one pass: scan, schedule, brake, repair and purge.
 
 The worker, `scan` and `repair` differ only in their Order. A dry run is a
 pass without a run: it writes nothing.
@@ -21,10 +21,10 @@ from neutron_consistency.common import text
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import housekeeping
-from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import saved_plans
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying
 
 
@@ -81,7 +81,7 @@ class Pass:
         self._cloud, self._observer = cloud, observer
         self.order, self.run = order, run
         self.absences: list[surveying.Absence] = []
-        self._approvals: dict[str, planning.Approval] | None = None
+        self._approvals: dict[str, scheduling.Approval] | None = None
         self.has_run_ids = False
         if run:
             with cloud.db.read() as db:
@@ -92,15 +92,15 @@ class Pass:
     def results(self) -> list[scanning.Result]:
         return self.survey.results
 
-    def steps(self) -> Iterator[planning.Step]:
+    def steps(self) -> Iterator[scheduling.Step]:
         """The whole pass. Each repair is made as its step is asked for."""
-        return self.apply(self.plan())
+        return self.apply(self.schedule())
 
-    def plan(self) -> list[planning.Step]:
+    def schedule(self) -> list[scheduling.Step]:
         steps = self._look()
         if self.order.waits:
             # What is known to be in the way is said now, not after the wait.
-            ahead = planning.brake(steps, self.order.limit, ahead=True)
+            ahead = scheduling.brake(steps, self.order.limit, ahead=True)
             steps = self._hindered(ahead)
             if self._wait(steps):
                 held_back = {
@@ -109,9 +109,9 @@ class Pass:
                     if new.outcome == constants.BRAKED or new is not old
                 }
                 steps = [held_back.get(s.finding.id, s) for s in self._look()]
-        return planning.brake(steps, self.order.limit)
+        return scheduling.brake(steps, self.order.limit)
 
-    def apply(self, steps: list[planning.Step]) -> Iterator[planning.Step]:
+    def apply(self, steps: list[scheduling.Step]) -> Iterator[scheduling.Step]:
         if not self.run:
             yield from self._hindered(steps)
             return
@@ -128,7 +128,7 @@ class Pass:
         if is_whole:
             housekeeping.purge(self._cloud, self.survey)
 
-    def _look(self) -> list[planning.Step]:
+    def _look(self) -> list[scheduling.Step]:
         cloud, order = self._cloud, self.order
         cloud.start_afresh()
         if self.run:
@@ -140,7 +140,7 @@ class Pass:
             self.absences = survey.absences()
         policy = self._policy()
         steps = [
-            planning.step(each, record, result.started_at, policy)
+            scheduling.step(each, record, result.started_at, policy)
             for result in survey.results
             if result.outcome == constants.OK
             for each, record in scanning.with_records(cloud, result.findings)
@@ -149,16 +149,16 @@ class Pass:
             return saved_plans.held_to(cloud, order.plan, survey, steps)
         return steps
 
-    def _policy(self) -> planning.Policy:
+    def _policy(self) -> scheduling.Policy:
         order = self.order
         if order.plan:
             self._approvals = order.plan.approvals()
         elif self._approvals is None:  # what changes later was not approved
             self._approvals = {
-                each.id: planning.Approval(each.version, order.verb)
+                each.id: scheduling.Approval(each.version, order.verb)
                 for each in self._approved()
             }
-        policy = planning.Policy(
+        policy = scheduling.Policy(
             order.grace_period, order.limit, order.unattended, self._approvals
         )
         if order.spares_undone:
@@ -178,7 +178,7 @@ class Pass:
             )
         return [each for each in selected if not each.may_be_in_use]
 
-    def _hindered(self, steps: list[planning.Step]) -> list[planning.Step]:
+    def _hindered(self, steps: list[scheduling.Step]) -> list[scheduling.Step]:
         """Say which repairs lack their means; fail those that are at hand."""
         order = self.order
         lacks: dict[type, str | None] = {}
@@ -205,7 +205,7 @@ class Pass:
             return str(error)
         return None
 
-    def _wait(self, steps: list[planning.Step]) -> bool:
+    def _wait(self, steps: list[scheduling.Step]) -> bool:
         moments = [step.due_at for step in steps if step.due_at]
         if not moments:
             return False

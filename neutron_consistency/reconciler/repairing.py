@@ -25,7 +25,7 @@ from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
-from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import scheduling
 
 LOG = logging.getLogger(__name__)
 
@@ -35,8 +35,8 @@ _TAKEN = 'Another process has dealt with it, or it was dismissed.'
 
 
 def carry_out(
-    cloud: cloud_module.Cloud, step: planning.Step, run: record.Run
-) -> planning.Step:
+    cloud: cloud_module.Cloud, step: scheduling.Step, run: record.Run
+) -> scheduling.Step:
     """Return the step with its outcome. A failure stops no other repair."""
     assert step.action
     repair = _Repair(cloud, step, step.action, run)
@@ -90,7 +90,7 @@ class _Repair:
     def __init__(
         self,
         cloud: cloud_module.Cloud,
-        step: planning.Step,
+        step: scheduling.Step,
         action: actions.Action,
         run: record.Run,
     ) -> None:
@@ -120,7 +120,7 @@ class _Repair:
 
     def write_ahead(self, changes: actions.Changes) -> bool:
         def write(db: sql.Connection) -> bool:
-            if not store.is_as_planned(db, self._finding.id, self._record):
+            if not store.is_unchanged(db, self._finding.id, self._record):
                 raise exceptions.Gone(_TAKEN)
             earlier = journal.get(db, self._entry_id)
             self._journal(db, constants.PENDING, changes)

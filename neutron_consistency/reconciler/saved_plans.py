@@ -18,8 +18,8 @@ from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
-from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying
 
 
@@ -47,14 +47,14 @@ class Plan(NamedTuple):
             ids=frozenset(self.items),
         )
 
-    def approvals(self) -> dict[str, planning.Approval]:
+    def approvals(self) -> dict[str, scheduling.Approval]:
         return {
-            id: planning.Approval(item.version, item.action, self.created_at)
+            id: scheduling.Approval(item.version, item.action, self.created_at)
             for id, item in self.items.items()
         }
 
 
-def make(cloud: cloud_module.Cloud, steps: Iterable[planning.Step]) -> Plan:
+def make(cloud: cloud_module.Cloud, steps: Iterable[scheduling.Step]) -> Plan:
     """Of the repairs that these steps would make, the brake aside."""
     items = {
         step.finding.id: Item(
@@ -98,9 +98,9 @@ def held_to(
     cloud: cloud_module.Cloud,
     plan: Plan,
     survey: surveying.Survey,
-    steps: list[planning.Step],
-) -> list[planning.Step]:
-    """One step for each item: as planned if all is as it was reviewed."""
+    steps: list[scheduling.Step],
+) -> list[scheduling.Step]:
+    """One step for each item: its own if all is as it was reviewed."""
     with cloud.db.read() as db:
         repaired = (
             journal.repaired_since(db, plan.created_at)
@@ -123,7 +123,7 @@ def held_to(
             finding.detail,
         ) or item.action not in finding.verbs:
             why = 'It has changed since the plan.'
-        skipped = planning.Step(finding, step.record, constants.CHANGED, why)
+        skipped = scheduling.Step(finding, step.record, constants.CHANGED, why)
         held.append(skipped if why else step)
     for id, item in plan.items.items():
         if id not in today and id not in survey.renamed:
@@ -131,7 +131,7 @@ def held_to(
     return held
 
 
-def _absent(item: Item, absence: surveying.Absence) -> planning.Step:
+def _absent(item: Item, absence: surveying.Absence) -> scheduling.Step:
     finding = finding_module.Finding(
         item.id,
         item.check,
@@ -141,4 +141,4 @@ def _absent(item: Item, absence: surveying.Absence) -> planning.Step:
         item.resource_id,
     )
     outcome = constants.GONE if absence.is_gone else constants.FAILED
-    return planning.Step(finding, record.UNSEEN, outcome, absence.note)
+    return scheduling.Step(finding, record.UNSEEN, outcome, absence.note)

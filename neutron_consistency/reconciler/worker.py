@@ -18,9 +18,9 @@ from neutron_consistency.db.own import hosts
 from neutron_consistency.db.own import lease
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import passes
-from neutron_consistency.reconciler import planning
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.reconciler import scheduling
 
 LOG = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Ticker(passes.Observer):
             self._take_lease()
 
 
-def _log(results: list[scanning.Result], steps: list[planning.Step]) -> None:
+def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:
     for result in results:
         if result.outcome == constants.FAILED:
             LOG.error('Could not check %s: %s', result.check, result.note)

@@ -10,7 +10,7 @@ from neutron_consistency.actions import bindings as actions
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.nova import evidence as nova_evidence
+from neutron_consistency.checks.nova import evidence
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
@@ -27,7 +27,7 @@ class StaleInactive(base.PortCheck):
     """An inactive binding lasts only as long as a migration."""
 
     name = 'binding-stale-inactive'
-    explains = nova_evidence.OF_ANY_SERVER | {port_gate.Sign.MIGRATING}
+    explains = evidence.OF_ANY_SERVER | {port_gate.Sign.MIGRATING}
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
@@ -84,20 +84,20 @@ class StaleInactive(base.PortCheck):
         offers = [actions.DeleteInactiveBinding(port.id, host, port.revision)]
         if not has_active:
             offers = []
-            evidence = (
+            proof = (
                 'It has no active one, so this may be where it runs: ask Nova.'
             )
         elif settled:
-            evidence = (
+            proof = (
                 f'Nova shows server {port.device_id} settled on the active '
                 "binding's host, with no migration under way."
             )
         else:
-            evidence = 'Make sure that no migration is in flight.'
+            proof = 'Make sure that no migration is in flight.'
         return self.port_finding(
             scan,
             port,
-            f'Port {port.id} has an inactive binding on {host}. {evidence}',
+            f'Port {port.id} has an inactive binding on {host}. {proof}',
             *offers,
             identity=(host,),
             repair_class=constants.SAFE if settled else constants.APPROVAL,

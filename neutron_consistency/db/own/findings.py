@@ -148,16 +148,16 @@ def close_for_subnets(db: sql.Connection, *subnet_ids: str) -> None:
 
 def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:
     """Close a finding, unless someone has closed or judged it meanwhile."""
-    delete = _t.delete().where(_as_planned(finding_id, record))
+    delete = _t.delete().where(_unchanged(finding_id, record))
     return bool(db.execute(delete).rowcount)
 
 
-def is_as_planned(db: sql.Connection, finding_id: str, record: Record) -> bool:
-    query = sql.select(_t.c.id).where(_as_planned(finding_id, record))
+def is_unchanged(db: sql.Connection, finding_id: str, record: Record) -> bool:
+    query = sql.select(_t.c.id).where(_unchanged(finding_id, record))
     return db.execute(query.with_for_update()).first() is not None
 
 
-def _as_planned(finding_id: str, record: Record) -> sql.Condition:
+def _unchanged(finding_id: str, record: Record) -> sql.Condition:
     same = rows.matching(
         _t,
         id=finding_id,

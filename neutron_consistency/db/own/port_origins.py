@@ -1,4 +1,4 @@
-"""What the port record, taken whole, says about [consistency] nova_users."""
+"""What the port history, taken whole, says about [consistency] nova_users."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ NOT_RECOGNISED = (
 
 
 def recognises_nova(db: sql.Connection) -> bool | None:
-    """None if no server's port has been bound since the record began."""
+    """None if no server's port has been bound since the history began."""
     events = tables.port_events.c
 
     def has(condition: sql.Condition) -> bool:

@@ -13,8 +13,8 @@ from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import snapshot
 
 
-class Planned:
-    """A pass that has scanned and planned, with everything approved."""
+class Scheduled:
+    """A pass that has scanned and scheduled, with everything approved."""
 
     def __init__(self, cli, checks=None):
         self.cloud = cloud.Cloud(config.load(cli.argv()[1:]))
@@ -22,7 +22,7 @@ class Planned:
         selection = scanning.Selection(checks or list(registry.all_checks()))
         order = passes.Order(selection, 0, 1000, approves=True)
         self._pass = passes.Pass(self.cloud, order, runs.start('test'))
-        self.steps = self._pass.plan()
+        self.steps = self._pass.schedule()
 
     def apply(self):
         return [step.outcome for step in self._pass.apply(self.steps)]
@@ -40,13 +40,13 @@ class OvertakenRepair:
     def test_it_leaves_alone_what_came_alive(self):
         plants.configure(self.cli, self.plant)
         planted = self.plant.run(self.cloud)
-        planned = Planned(self.cli)
-        (step,) = planned.steps
+        scheduled = Scheduled(self.cli)
+        (step,) = scheduled.steps
         if isinstance(step.action, actions.SqlAction):
             # The statement alone must do: the request may come even later.
             self.patch(examining, 'recheck', lambda *arguments: None)
         planted.revive()
         alive = snapshot.of_neutron(self.db)
-        self.assertIn(planned.apply(), (['gone'], ['changed']))
+        self.assertIn(scheduled.apply(), (['gone'], ['changed']))
         self.assertEqual(alive, snapshot.of_neutron(self.db))
         self.assertEqual([], self.cli.json('history'))

@@ -31,29 +31,29 @@ class RivalTest(base.ReconcilerTestCase):
 
     def test_if_match_spares_a_port_that_changes_at_the_last_moment(self):
         port = self.stranded_port()
-        planned = races.Planned(self.cli)
-        api, delete = planned.api, planned.api.delete
+        scheduled = races.Scheduled(self.cli)
+        api, delete = scheduled.api, scheduled.api.delete
 
         def overtaken(*arguments):
             self.cloud.update('port', port['id'], name='mine')
             delete(*arguments)
 
         self.patch(api, 'delete', overtaken)
-        self.assertEqual(['changed'], planned.apply())
+        self.assertEqual(['changed'], scheduled.apply())
         self.assertEqual('mine', self.cloud.show('port', port['id'])['name'])
 
     def test_a_port_that_its_owner_deletes_first_is_not_ours_to_undo(self):
         port = self.stranded_port()
-        planned = races.Planned(self.cli)
-        api, delete = planned.api, planned.api.delete
+        scheduled = races.Scheduled(self.cli)
+        api, delete = scheduled.api, scheduled.api.delete
 
         def overtaken(*arguments):
             self.cloud.delete('port', port['id'])
             delete(*arguments)
 
         self.patch(api, 'delete', overtaken)
-        self.assertEqual(['gone'], planned.apply())
-        self.cli.run('undo', planned.steps[0].finding.id)
+        self.assertEqual(['gone'], scheduled.apply())
+        self.cli.run('undo', scheduled.steps[0].finding.id)
         self.assertEqual([], self.cloud.ports(port['network_id']))
 
     def test_a_bindings_delete_has_no_if_match_and_takes_an_active_one(self):
@@ -72,17 +72,17 @@ class RivalTest(base.ReconcilerTestCase):
     def test_a_dismissal_overtakes_a_planned_repair(self):
         plants.ipam_leaked_address(self.cloud)
         port = self.stranded_port()
-        planned = races.Planned(self.cli)
-        for step in planned.steps:
+        scheduled = races.Scheduled(self.cli)
+        for step in scheduled.steps:
             self.cli.run('dismiss', step.finding.id, '--reason=mine')
-        self.assertEqual(['gone', 'gone'], planned.apply())
+        self.assertEqual(['gone', 'gone'], scheduled.apply())
         self.assertEqual(['10.0.0.100'], self.cloud.leaked())
         self.assertIsNotNone(self.cloud.show('port', port['id']))
 
     def test_two_nodes_with_the_same_plan_repair_once(self):
         plants.ipam_leaked_address(self.cloud)
         self.stranded_port()
-        first, second = races.Planned(self.cli), races.Planned(self.cli)
+        first, second = races.Scheduled(self.cli), races.Scheduled(self.cli)
         self.assertEqual(['repaired'] * 2, first.apply())
         self.assertEqual(['gone'] * 2, second.apply())
         self.assertEqual(['done'] * 2, self.outcomes_in_journal())
@@ -123,15 +123,15 @@ class RivalTest(base.ReconcilerTestCase):
 
     def test_a_command_killed_before_its_request_is_taken_up(self):
         port = self.stranded_port()
-        planned = races.Planned(
+        scheduled = races.Scheduled(
             self.cli, [plants.PLANTS['dhcp_stranded_port'].check]
         )
 
         def die(*arguments):
             raise SystemExit
 
-        self.patch(planned.api, 'delete', die)
-        self.assertRaises(SystemExit, planned.apply)
+        self.patch(scheduled.api, 'delete', die)
+        self.assertRaises(SystemExit, scheduled.apply)
         self.assert_outcomes(['repaired'], self.cli.repair_now(codes=[0]))
         self.assertIsNone(self.cloud.show('port', port['id']))
         self.assertEqual(['done'], self.outcomes_in_journal())

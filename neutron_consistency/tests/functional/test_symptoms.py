@@ -95,13 +95,13 @@ class IpamTest(TestCase):
 
     def test_a_rebuild_gives_way_to_an_update_of_the_subnet(self):
         plants_leftovers.ipam_pool_mismatch(self.cloud)
-        planned = races.Planned(self.cli)
+        scheduled = races.Scheduled(self.cli)
         # All that another Galera node could conflict with is this write.
         with self.db.uncommitted(
             'UPDATE standardattributes SET revision_number = 9 WHERE id = %s',
             *self.db.column('SELECT standard_attr_id FROM subnets'),
         ):
-            self.assertEqual(['failed'], planned.apply())
+            self.assertEqual(['failed'], scheduled.apply())
         self.assertEqual(
             ['10.0.0.2'],
             self.db.column('SELECT last_ip FROM ipamallocationpools'),

@@ -4,7 +4,7 @@ import socket
 
 from neutron_consistency.cmd import config
 from neutron_consistency.db.own import hosts
-from neutron_consistency.doctor import records
+from neutron_consistency.doctor import stored
 from neutron_consistency.reconciler import worker
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import nova_stand_in
@@ -149,7 +149,7 @@ class DoctorTest(small_cloud.TestCase):
         self.expect('nova-ports', 'yes', 'are recognised')
 
     def test_our_ipam_driver_is_suggested_for_a_large_subnet(self):
-        self.patch(records, 'LARGE_SUBNET', 5)
+        self.patch(stored, 'LARGE_SUBNET', 5)
         troubled_cloud.subnet(self.cloud, 'small', '10.0.0', used=4)
         self.expect('ipam-driver', 'yes', 'this small')
         troubled_cloud.subnet(self.cloud, 'large', '10.0.1', used=5)

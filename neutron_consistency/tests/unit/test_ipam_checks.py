@@ -50,9 +50,9 @@ class PoolTest(one_check.TestCase):
 
     def test_other_pools_than_were_approved_are_not_written(self):
         self.set_pools()
-        planned = races.Planned(self.cli, [self.check])
+        scheduled = races.Scheduled(self.cli, [self.check])
         self.set_pools(('10.0.0.7', '10.0.0.9'), own=True)
-        self.assertEqual(['changed'], planned.apply())
+        self.assertEqual(['changed'], scheduled.apply())
 
     def test_undo_leaves_newer_pools_alone(self):
         self.set_pools()
@@ -88,7 +88,7 @@ class MissingSubnetTest(one_check.TestCase):
 
     def test_two_plans_make_one_record(self):
         self.lose_record('10.0.0.5')
-        plans = [races.Planned(self.cli, [self.check]) for _ in range(2)]
+        plans = [races.Scheduled(self.cli, [self.check]) for _ in range(2)]
         self.assertEqual([['repaired'], ['gone']], [p.apply() for p in plans])
 
     def test_the_subnets_revision_is_as_it_was(self):

@@ -1,6 +1,6 @@
 """A deleted project's inventory, and answers that our Keystone cannot give."""
 
-from neutron_consistency.checks.projects import deleted as projects
+from neutron_consistency.checks.projects import deleted
 from neutron_consistency.clients import keystone as client
 from neutron_consistency.db.neutron import project_holdings
 from neutron_consistency.tests.functional import races
@@ -88,7 +88,9 @@ class ProjectTest(one_check.TestCase):
     def test_names_cost_a_request_for_each_page(self):
         ids = self.alive(25)
         checks = ['dhcp-orphan-port']
-        keystone = races.Planned(self.cli, checks).cloud.authority('keystone')
+        keystone = races.Scheduled(self.cli, checks).cloud.authority(
+            'keystone'
+        )
         self.assertEqual(
             {id: f'name of {id}' for id in ids},
             keystone.project_names([*ids, GONE, '']),
@@ -107,7 +109,7 @@ class ProjectTest(one_check.TestCase):
         self.cloud.network('lost', project_id=GONE)
         self.keystone.list_limit = 2
         self.assertEqual([GONE], self.deleted())
-        self.patch(projects, '_MOST_BEYOND_A_CUT', 20)
+        self.patch(deleted, '_MOST_BEYOND_A_CUT', 20)
         self.assert_unknown('list_limit')
 
     def test_a_name_in_a_list_that_is_cut_may_not_be_the_only_one(self):

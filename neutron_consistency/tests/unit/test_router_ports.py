@@ -174,12 +174,12 @@ class OvertakenTest(PortTestCase):
 
     def assert_left_alone(self, overtake, verb='restore'):
         self.patch(examining, 'recheck', lambda *arguments: None)
-        planned = races.Planned(self.cli, [MISMATCH])
-        (step,) = planned.steps
-        planned.steps = [step._replace(action=step.finding.action(verb))]
+        scheduled = races.Scheduled(self.cli, [MISMATCH])
+        (step,) = scheduled.steps
+        scheduled.steps = [step._replace(action=step.finding.action(verb))]
         overtake()
         before = self.db.sql('SELECT * FROM routerports')
-        self.assertEqual(['changed'], planned.apply())
+        self.assertEqual(['changed'], scheduled.apply())
         self.assertEqual(before, self.db.sql('SELECT * FROM routerports'))
 
     def change_every_port(self):

@@ -63,9 +63,9 @@ class AttributesTest(small_routers.TestCase):
     def test_no_row_for_a_router_that_has_just_gone(self):
         self.lose()
         self.patch(examining, 'recheck', lambda *arguments: None)
-        planned = races.Planned(self.cli, [self.CHECK])
+        scheduled = races.Scheduled(self.cli, [self.CHECK])
         self.db.sql('DELETE FROM routers')
-        self.assertEqual(['gone'], planned.apply())
+        self.assertEqual(['gone'], scheduled.apply())
 
     def test_undo_keeps_attributes_that_have_changed(self):
         finding = self.lose()

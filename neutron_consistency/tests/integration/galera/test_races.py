@@ -87,8 +87,8 @@ class FenceTest(GaleraTestCase):
         def repair():
             repaired = 0
             while not finished.wait(0.1):
-                planned = races.Planned(self.cli, ['ipam-leaked-address'])
-                repaired += planned.apply().count('repaired')
+                scheduled = races.Scheduled(self.cli, ['ipam-leaked-address'])
+                repaired += scheduled.apply().count('repaired')
             return repaired
 
         repairs = self.in_background(repair)
@@ -141,13 +141,13 @@ class RequestInFlightTest(GaleraTestCase):
 
     def assert_the_request_must_retry(self, *statements):
         """:param statements: the writes that Neutron's request makes."""
-        planned = races.Planned(self.cli)
+        scheduled = races.Scheduled(self.cli)
         connection = self.db.connect()
         self.addCleanup(connection.close)
         connection.begin()
         for statement in statements:
             self.assertGreater(connection.cursor().execute(statement), 0)
-        self.assertEqual(['repaired'], planned.apply())
+        self.assertEqual(['repaired'], scheduled.apply())
         error = self.assertRaises(pymysql.OperationalError, connection.commit)
         self.assertIn('Deadlock', str(error))
 

@@ -182,16 +182,16 @@ class BetweenTwoRequestsTest(RouterTestCase):
         self.port_id = planted.fields['port_id']
 
     def apply_with(self, before_delete):
-        planned = races.Planned(self.cli, [routers.MISMATCH])
-        delete, pending = planned.api.delete, [before_delete]
+        scheduled = races.Scheduled(self.cli, [routers.MISMATCH])
+        delete, pending = scheduled.api.delete, [before_delete]
 
         def overtaken(*arguments):
             while pending:
                 pending.pop()()
             delete(*arguments)
 
-        self.patch(planned.api, 'delete', overtaken)
-        return planned.apply()
+        self.patch(scheduled.api, 'delete', overtaken)
+        return scheduled.apply()
 
     def owner(self):
         return self.cloud.show('port', self.port_id)['device_owner']

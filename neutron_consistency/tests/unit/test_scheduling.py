@@ -6,7 +6,7 @@ import testscenarios
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.db.own import record as records
-from neutron_consistency.reconciler import planning
+from neutron_consistency.reconciler import scheduling
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
@@ -18,7 +18,7 @@ SAFE = finding.Finding(
 RISKY = SAFE._replace(repair_class='approval')
 CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)
 ADVICE = SAFE._replace(repair_class='none', actions=())
-POLICY = planning.Policy(grace_period=900, limit=2, unattended=['check'])
+POLICY = scheduling.Policy(grace_period=900, limit=2, unattended=['check'])
 
 
 def seen(seconds_ago, state='new', action=None):
@@ -28,7 +28,7 @@ def seen(seconds_ago, state='new', action=None):
 
 def naming(named, **approval):
     return {
-        'approvals': {named.id: planning.Approval(named.version, **approval)}
+        'approvals': {named.id: scheduling.Approval(named.version, **approval)}
     }
 
 
@@ -97,7 +97,7 @@ class StepTest(base.BaseTestCase):
 
     def test_the_outcome_or_the_repair_that_is_due(self):
         found, record, policy, expected = self.case
-        step = planning.step(found, record, NOW, POLICY._replace(**policy))
+        step = scheduling.step(found, record, NOW, POLICY._replace(**policy))
         self.assertEqual(
             expected, step.action.verb if step.is_due else step.outcome
         )
@@ -106,8 +106,8 @@ class StepTest(base.BaseTestCase):
 class BrakeTest(base.BaseTestCase):
     def outcomes(self, due):
         records = [OLD] * due + [seen(1)]
-        steps = [planning.step(SAFE, r, NOW, POLICY) for r in records]
-        return [step.outcome for step in planning.brake(steps, POLICY.limit)]
+        steps = [scheduling.step(SAFE, r, NOW, POLICY) for r in records]
+        return [step.outcome for step in scheduling.brake(steps, POLICY.limit)]
 
     def test_as_many_as_the_limit_pass(self):
         self.assertEqual(['would-repair'] * 2 + ['waiting'], self.outcomes(2))
