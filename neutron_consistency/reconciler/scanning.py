@@ -92,8 +92,7 @@ class Scanner:
         """One check's failure does not stop the others."""
         cloud, checks = self._cloud, registry.all_checks()
         disabled, _ = registry.parse(cloud.conf.consistency.disabled_checks)
-        enabled = [checks[n] for n in selection.checks if n not in disabled]
-        scan = base.Scan(cloud, selection.scope, enabled, selection.only)
+        scan = base.Scan(cloud, selection.scope, selection.only)
         started_at = cloud.db.now()
         for name in selection.checks:
             self._progress(name, 0, 1)

@@ -2,16 +2,7 @@
 
 from __future__ import annotations
 
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    Callable,
-    Hashable,
-    Iterator,
-    Mapping,
-    Sequence,
-    TypeVar,
-)
+from typing import Any, Callable, Hashable, Iterator, Mapping, TypeVar
 
 import sqlalchemy as sa
 
@@ -23,29 +14,22 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
-if TYPE_CHECKING:
-    from neutron_consistency.checks.engine import base
-
 T = TypeVar('T')
 
 _PORTS_PER_PAGE = 10000
 
 
 class Scan:
-    """:param checks: all that will run on it, so that one can read for all.
-    :param only: by kind of resource, the few ids that its pages have.
-    """
+    """:param only: by kind of resource, the few ids that its pages have."""
 
     def __init__(
         self,
         cloud: cloud_module.Cloud,
         scope: finding.Scope,
-        checks: Sequence[base.Check] = (),
         only: Mapping[str, set[str]] | None = None,
     ) -> None:
         self.conf, self.db, self.scope = cloud.conf, cloud.db, scope
-        self.checks, self._only = checks, only or {}
-        self.is_narrow = bool(only)
+        self._only, self.is_narrow = only or {}, bool(only)
         # Call prove() before you take an authority's "no" for an answer.
         self.authority = cloud.authority
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
