@@ -15,6 +15,7 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.cmd import columns as columns_module
 from neutron_consistency.cmd import progress as progress_module
+from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -60,12 +61,24 @@ class Command(command.Command):
     def progress(self) -> progress_module.Progress:
         return progress_module.Progress(self.app.stderr)
 
-    def run(self, parsed_args: argparse.Namespace) -> int:
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.cloud, self.tell)
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """Those of this command."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        self.add_arguments(parser)
+        return parser
+
+    def run(self, args: argparse.Namespace) -> int:
         self._is_thorough = self.app.options.verbose_level > 1 or bool(
-            getattr(parsed_args, 'check', None)
+            getattr(args, 'check', None)
         )
         try:
-            self.execute(parsed_args)
+            self.execute(args)
         except BrokenPipeError:
             raise
         except Exception as error:
@@ -76,8 +89,8 @@ class Command(command.Command):
             return WRONG_USAGE if usage else FAILED
         return self.exit_code
 
-    def execute(self, parsed_args: argparse.Namespace) -> None:
-        super().run(parsed_args)
+    def execute(self, args: argparse.Namespace) -> None:
+        super().run(args)
 
     def tell(self, note: object) -> None:
         self.progress.tell(note)
@@ -93,15 +106,17 @@ class Command(command.Command):
         words = [*self.app.program, *self.app.options.config, *arguments]
         return text.printable(shlex.join(words))
 
-    def advice(self, finding: finding_module.Finding) -> list[str]:
-        def command(verb: str) -> str:
-            arguments = finding_module.repair_arguments(
-                finding.id, finding.verbs, finding.must_choose, verb
-            )
-            return self.command_line(*arguments)
-
+    def advice(self, finding: finding_module.Finding) -> list[tuple[str, str]]:
+        """For each repair on offer, some words and its command."""
+        key = finding.id, finding.verbs, finding.must_choose
         return [
-            f'{v.capitalize()} it with: {command(v)}' for v in finding.verbs
+            (
+                f'{verb.capitalize()} it with:',
+                self.command_line(
+                    *finding_module.repair_arguments(*key, verb)
+                ),
+            )
+            for verb in finding.verbs
         ]
 
     def report_misspelt_checks(self) -> None:
@@ -137,11 +152,11 @@ class Lister(Command, columns_module.Sorting, Generic[T]):
 
     columns: tuple[str, ...]
 
-    def items(self, parsed_args: argparse.Namespace) -> Iterable[T]:
+    def items(self, args: argparse.Namespace) -> Iterable[T]:
         raise NotImplementedError
 
     def row(self, item: T) -> dict[str, Any]:
-        raise NotImplementedError
+        return item._asdict()  # type: ignore[attr-defined]
 
     def paragraph(self, item: T) -> list[str]:
         """A heading, and the lines below it."""
@@ -152,21 +167,24 @@ class Lister(Command, columns_module.Sorting, Generic[T]):
         parser.set_defaults(formatter=None)
         return parser
 
-    def execute(self, parsed_args: argparse.Namespace) -> None:
-        require_columns(parsed_args, self.columns)
-        if parsed_args.formatter or parsed_args.columns:
-            parsed_args.formatter = parsed_args.formatter or 'table'
-            super().execute(parsed_args)
-            return
-        for item in self.items(parsed_args):
+    def execute(self, args: argparse.Namespace) -> None:
+        require_columns(args, self.columns)
+        if args.formatter or args.columns:
+            args.formatter = args.formatter or 'table'
+            super().execute(args)
+        else:
+            self.print_text(args)
+
+    def print_text(self, args: argparse.Namespace) -> None:
+        for item in self.items(args):
             self.print(*self.paragraph(item))
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Any:
-        formatter = parsed_args.formatter
+    def take_action(self, args: argparse.Namespace) -> Any:
+        formatter = args.formatter
         # Whole, so that an error leaves no half of a document behind.
         values = collections.deque(
             tuple(text.cell(row[key], formatter) for key in self.columns)
-            for row in map(self.row, self.items(parsed_args))
+            for row in map(self.row, self.items(args))
         )
         self.progress.clear()
         # Let go of each row, since a formatter makes its own copy of them all.

@@ -22,8 +22,7 @@ class Check(base.Lister[scanning.Sighting]):
 
     columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         filters.add(parser)
         parser.add_argument(
             '--dismissed',
@@ -41,16 +40,15 @@ class Check(base.Lister[scanning.Sighting]):
             choices=summary.KEYS,
             help='What --summary counts by; by default, the check.',
         )
-        return parser
 
-    def execute(self, parsed_args: argparse.Namespace) -> None:
+    def execute(self, args: argparse.Namespace) -> None:
         self._scanner = scanning.Scanner(self.cloud, self.progress)
         self._open: Counter[str] = collections.Counter()
-        is_summary = parsed_args.summary or parsed_args.group_by
+        is_summary = args.summary or args.group_by
         if is_summary:
-            _Summary(self).execute(parsed_args)
+            _Summary(self, args.group_by or 'check').execute(args)
         else:
-            super().execute(parsed_args)
+            super().execute(args)
         self.app.stdout.flush()  # so that the notes come last in a pipe too
 
         total = sum(self._open.values())
@@ -58,12 +56,12 @@ class Check(base.Lister[scanning.Sighting]):
             self.exit_code = base.FAILED
         elif total:
             self.exit_code = base.FINDINGS_REMAIN
-        if total > _LONG_LISTING and not (is_summary or parsed_args.formatter):
+        if total > _LONG_LISTING and not (is_summary or args.formatter):
             rows = self._open.most_common()
             self.tell('')
             for line in columns_module.aligned(('check', 'findings'), rows):
                 self.tell(line)
-        if not parsed_args.formatter and self.exit_code != base.FAILED:
+        if not args.formatter and self.exit_code != base.FAILED:
             self._conclude(total)
 
     def _conclude(self, total: int) -> None:
@@ -76,15 +74,13 @@ class Check(base.Lister[scanning.Sighting]):
         )
         self.tell(f'{total} finding(s).' if total else nothing)
 
-    def items(
-        self, parsed_args: argparse.Namespace
-    ) -> Iterator[scanning.Sighting]:
-        selection = filters.selection(self.cloud, parsed_args, self.tell)
+    def items(self, args: argparse.Namespace) -> Iterator[scanning.Sighting]:
+        selection = self.filters.selection(args)
         self.report_misspelt_checks()
         for seen in self._scanner.sightings(selection):
             if not seen.record.is_dismissed:
                 self._open[seen.finding.check] += 1
-            if parsed_args.dismissed or not seen.record.is_dismissed:
+            if args.dismissed or not seen.record.is_dismissed:
                 yield seen
 
     def row(self, item: scanning.Sighting) -> dict[str, Any]:
@@ -96,25 +92,24 @@ class Check(base.Lister[scanning.Sighting]):
             f'{finding.id}  {finding.check}  {record.state}  '
             f'repair: {finding.repair_class}',
             finding.detail,
-            *([] if record.is_dismissed else self.advice(finding)),
+            *(
+                []
+                if record.is_dismissed
+                else map(' '.join, self.advice(finding))
+            ),
         ]
 
 
 class _Summary(base.Lister[summary.Group]):
     """Prints the counts of what a Check finds."""
 
-    def __init__(self, check: Check) -> None:
+    def __init__(self, check: Check, kind: str) -> None:
         super().__init__(check.app, check.app_args)
-        self._check = check
+        self._check, self._kind = check, kind
+        self.columns = (summary.KEYS[kind], *summary.Group._fields[1:])
 
-    def execute(self, parsed_args: argparse.Namespace) -> None:
-        self._kind = parsed_args.group_by or 'check'
-        self.columns = (summary.KEYS[self._kind], *summary.Group._fields[1:])
-        if parsed_args.formatter or parsed_args.columns:
-            super().execute(parsed_args)
-            return
-        base.require_columns(parsed_args, self.columns)
-        groups = self.items(parsed_args)
+    def print_text(self, args: argparse.Namespace) -> None:
+        groups = self.items(args)
         # Names go last: they are the only cells that can be long.
         heading = [*self.columns[:1], *self.columns[2:]]
         heading += ['name'] * any(group.name for group in groups)
@@ -125,8 +120,8 @@ class _Summary(base.Lister[summary.Group]):
         for line in columns_module.aligned(heading, rows):
             self.print(line)
 
-    def items(self, parsed_args: argparse.Namespace) -> list[summary.Group]:
-        findings = (seen.finding for seen in self._check.items(parsed_args))
+    def items(self, args: argparse.Namespace) -> list[summary.Group]:
+        findings = (seen.finding for seen in self._check.items(args))
         groups = summary.count(self.cloud, findings, self._kind)
         keys = (group.key for group in groups)
         names = summary.names(self.cloud, self._kind, keys, self.tell)

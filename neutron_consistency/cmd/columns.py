@@ -32,16 +32,16 @@ class Sorting(lister.Lister):
 
     def produce_output(
         self,
-        parsed_args: argparse.Namespace,
+        args: argparse.Namespace,
         column_names: Sequence[str],
         data: Iterable[Sequence[Any]],
     ) -> int:
-        descending = getattr(parsed_args, 'sort_direction', None) == 'desc'
-        for name in reversed(parsed_args.sort_columns):
+        descending = getattr(args, 'sort_direction', None) == 'desc'
+        for name in reversed(args.sort_columns):
             key = functools.partial(_key, name, column_names.index(name))
             data = sorted(data, key=key, reverse=descending)
-        parsed_args.sort_columns = []
-        return super().produce_output(parsed_args, column_names, data)
+        args.sort_columns = []
+        return super().produce_output(args, column_names, data)
 
 
 def _key(name: str, index: int, row: Sequence[Any]) -> tuple[bool, Any]:

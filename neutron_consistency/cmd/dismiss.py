@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import datetime
-from typing import Any
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
@@ -25,8 +24,7 @@ from neutron_consistency.reconciler import surveying
 class Dismiss(base.Command):
     """Stop listing findings, and do not repair them."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument('findings', nargs='*', metavar='FINDING')
         filters.add(parser)
         repair_arguments.add_reason(parser)
@@ -40,16 +38,14 @@ class Dismiss(base.Command):
         either.add_argument(
             '--lift', action='store_true', help='End the dismissal now.'
         )
-        return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> None:
-        args = parsed_args
+    def take_action(self, args: argparse.Namespace) -> None:
         if not (args.findings or filters.are_given(args)):
             raise exceptions.UsageError('Give a FINDING or a filter.')
         if args.reason is None and not args.lift:
             raise exceptions.UsageError('Give a --reason, or --lift.')
         run = runs.start(reason=args.reason)
-        selection = filters.selection(self.cloud, args, self.tell, args.lift)
+        selection = self.filters.selection(args, args.lift)
         with self.cloud.db.read() as db:
             schema.require(db, args.until and '--until')
         until = self._until(args)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import shutil
 import textwrap
-from typing import Any
 
 from neutron_consistency.cmd import base
 from neutron_consistency.common import exceptions
@@ -23,8 +22,7 @@ class Doctor(base.Lister[examination.Line]):
 
     columns = examination.Line._fields
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             '--timeout',
             type=int,
@@ -33,10 +31,9 @@ class Doctor(base.Lister[examination.Line]):
             help='How long to wait for the database and the services '
             f'together; by default {_SECONDS}.',
         )
-        return parser
 
-    def items(self, parsed_args: argparse.Namespace) -> list[examination.Line]:
-        if not 0 < parsed_args.timeout <= 3600:
+    def items(self, args: argparse.Namespace) -> list[examination.Line]:
+        if not 0 < args.timeout <= 3600:
             raise exceptions.UsageError('--timeout must be 1 to 3600.')
         try:
             installation = answers.Installation(self.cloud, self.command_line)
@@ -45,13 +42,10 @@ class Doctor(base.Lister[examination.Line]):
             answer = answers.Answer(answers.NO, str(error), remedy)
             lines = [examination.line('config', answer)]
         else:
-            lines = examination.examine(installation, parsed_args.timeout)
+            lines = examination.examine(installation, args.timeout)
         if any(line.answer == answers.NO for line in lines):
             self.exit_code = base.FAILED
         return lines
-
-    def row(self, item: examination.Line) -> dict[str, Any]:
-        return item._asdict()
 
     def paragraph(self, item: examination.Line) -> list[str]:
         word = (

@@ -32,8 +32,7 @@ _ADDRESS_COLUMNS = (
 class Explain(base.Lister[Any]):
     """Say who holds an address, or what blocks a delete. It writes nothing."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             'what',
             metavar='ADDRESS|KIND',
@@ -46,28 +45,26 @@ class Explain(base.Lister[Any]):
             help='After a kind: the resource.',
         )
         filters.add(parser, checks=False)
-        return parser
 
-    def execute(self, parsed_args: argparse.Namespace) -> None:
-        is_address = parsed_args.resource is None
+    def execute(self, args: argparse.Namespace) -> None:
+        is_address = args.resource is None
         self.columns = _ADDRESS_COLUMNS if is_address else answer.Item._fields
-        if parsed_args.formatter or parsed_args.columns:
-            super().execute(parsed_args)
-            return
-        if is_address:
-            holdings = self._holdings(parsed_args)
-            lines = explain_text.of_address(holdings, self.command_line)
-        else:
-            lines = explain_text.of_answer(
-                self._named(self._answer(parsed_args))
+        super().execute(args)
+
+    def print_text(self, args: argparse.Namespace) -> None:
+        if args.resource is None:
+            lines = explain_text.of_address(
+                self._holdings(args), self.command_line
             )
+        else:
+            lines = explain_text.of_answer(self._named(self._answer(args)))
         for line in lines:
             self.print(line)
 
-    def items(self, parsed_args: argparse.Namespace) -> list[dict[str, Any]]:
-        if parsed_args.resource is not None:
-            return [item.public() for item in self._answer(parsed_args).items]
-        return list(map(self._row_of, self._holdings(parsed_args)))
+    def items(self, args: argparse.Namespace) -> list[dict[str, Any]]:
+        if args.resource is not None:
+            return [item.public() for item in self._answer(args).items]
+        return list(map(self._row_of, self._holdings(args)))
 
     def row(self, item: dict[str, Any]) -> dict[str, Any]:
         return item
@@ -78,7 +75,7 @@ class Explain(base.Lister[Any]):
                 f'Give the name or id of the {args.what} too.'
             )
         ip_address = text.parse_address(args.what)
-        scope = filters.scope(self.cloud, args, self.tell)
+        scope = self.filters.scope(args)
         scanner = findings.Scanner(self.cloud)
         holdings = address.explain(self.cloud.db, scanner, ip_address, scope)
         missed = self.report_troubles(scanner.results)
@@ -121,7 +118,7 @@ class Explain(base.Lister[Any]):
         return found
 
     def _resource(self, kind: str, args: argparse.Namespace) -> str:
-        cloud, word, project_id = self.cloud, args.resource, None
+        word, project_id = args.resource, None
         if (args.network, args.subnet) != (None, None):
             raise exceptions.UsageError(
                 'Only an address takes --network or --subnet.'
@@ -129,12 +126,12 @@ class Explain(base.Lister[Any]):
         if args.project is not None:
             if kind in ('segment', 'project', 'host'):
                 raise exceptions.UsageError(f'A {kind} takes no --project.')
-            project_id = filters.project(cloud, args.project, self.tell)
+            project_id = self.filters.project(args.project)
         if kind == 'project' and word.strip():
-            return filters.project(cloud, word, self.tell)
+            return self.filters.project(word)
         if kind not in lookup.TABLES:
             return word
-        id, is_own = filters.resource(cloud, kind, word, project_id, self.tell)
+        id, is_own = self.filters.resource(kind, word, project_id)
         if project_id and not is_own:
             raise exceptions.UsageError(
                 f'Project {project_id} has no {kind} {word!r}.'

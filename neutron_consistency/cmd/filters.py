@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
@@ -37,115 +37,107 @@ def are_given(args: argparse.Namespace) -> bool:
     return bool(args.check) or any(vars(args)[k] is not None for k in _KINDS)
 
 
-def selection(
-    cloud: cloud_module.Cloud,
-    args: argparse.Namespace,
-    tell: Callable[[str], None],
-    may_be_gone: bool = False,
-) -> scanning.Selection:
-    named, unknown = registry.parse(args.check)
-    if unknown or (args.check and not named):
-        raise registry.complaint('--check', unknown or ["''"])
-    ids = map(text.parse_finding_id, getattr(args, 'findings', ()))
-    return scanning.Selection(
-        named or list(registry.all_checks()),
-        ids=frozenset(ids) or None,
-        scope=scope(cloud, args, tell, may_be_gone),
-        are_named=bool(named),
-    )
+class Filters(NamedTuple):
+    cloud: cloud_module.Cloud
+    tell: Callable[[str], None]
 
-
-def scope(
-    cloud: cloud_module.Cloud,
-    args: argparse.Namespace,
-    tell: Callable[[str], None],
-    may_be_gone: bool = False,
-) -> finding.Scope:
-    """An empty value, as from an unset variable, is refused too."""
-    ids: dict[str, str] = {}
-    if args.project is not None:
-        ids['project_id'] = project(cloud, args.project, tell)
-    for kind in _KINDS[1:]:
-        if vars(args)[kind] is None:
-            continue
-        # A project has findings in the networks that others share with it.
-        id, _ = resource(
-            cloud, kind, vars(args)[kind], ids.get('project_id'), tell
+    def selection(
+        self, args: argparse.Namespace, may_be_gone: bool = False
+    ) -> scanning.Selection:
+        named, unknown = registry.parse(args.check)
+        if unknown or (args.check and not named):
+            raise registry.complaint('--check', unknown or ["''"])
+        ids = map(text.parse_finding_id, getattr(args, 'findings', ()))
+        return scanning.Selection(
+            named or list(registry.all_checks()),
+            ids=frozenset(ids) or None,
+            scope=self.scope(args, may_be_gone),
+            are_named=bool(named),
         )
-        ids[f'{kind}_id'] = id
-        with cloud.db.read() as db:
-            exists = lookup.exists(db, kind, id)
-        if not (exists or may_be_gone):
-            raise exceptions.UsageError(f'There is no {kind} {id}.')
-        if not exists:
-            tell(f'Note: Neutron has no {kind} {id}.')
-    return finding.Scope(**ids)
 
+    def scope(
+        self, args: argparse.Namespace, may_be_gone: bool = False
+    ) -> finding.Scope:
+        """An empty value, as from an unset variable, is refused too."""
+        ids: dict[str, str] = {}
+        if args.project is not None:
+            ids['project_id'] = self.project(args.project)
+        for kind in _KINDS[1:]:
+            if vars(args)[kind] is None:
+                continue
+            # A project has findings in the networks that others share with it.
+            id, _ = self.resource(
+                kind, vars(args)[kind], ids.get('project_id')
+            )
+            ids[f'{kind}_id'] = id
+            with self.cloud.db.read() as db:
+                exists = lookup.exists(db, kind, id)
+            if not (exists or may_be_gone):
+                raise exceptions.UsageError(f'There is no {kind} {id}.')
+            if not exists:
+                self.tell(f'Note: Neutron has no {kind} {id}.')
+        return finding.Scope(**ids)
 
-def resource(
-    cloud: cloud_module.Cloud,
-    kind: str,
-    word: str,
-    project_id: str | None,
-    tell: Callable[[str], None],
-) -> tuple[str, bool]:
-    """Return its id, and whether it is the project's. Those come first."""
-    with cloud.db.read() as db:
-        owners = lookup.owners(db, kind, word)
-    own = {
-        i: p for i, p in owners.items() if text.parse_project(p) == project_id
-    }
-    owners = own or owners
-    names = (
-        cloud.project_names(owners.values(), tell) if len(owners) > 1 else {}
-    )
-    return lookup.only(kind, word, owners, names), bool(own)
+    def resource(
+        self, kind: str, word: str, project_id: str | None
+    ) -> tuple[str, bool]:
+        """Return its id, and whether it is the project's. Those come first."""
+        with self.cloud.db.read() as db:
+            owners = lookup.owners(db, kind, word)
+        own = {
+            i: p
+            for i, p in owners.items()
+            if text.parse_project(p) == project_id
+        }
+        owners = own or owners
+        names = (
+            self.cloud.project_names(owners.values(), self.tell)
+            if len(owners) > 1
+            else {}
+        )
+        return lookup.only(kind, word, owners, names), bool(own)
 
-
-def project(
-    cloud: cloud_module.Cloud, word: str, tell: Callable[[str], None]
-) -> str:
-    """Return its id, as Scope spells it."""
-    id = text.parse_project(word)
-    if not id:
-        raise exceptions.UsageError('--project needs a project id.')
-    with cloud.db.read() as db:
-        if lookup.stored_project_id(db, word):
-            return id
-    if not text.is_project_id(word):
-        spelling = _ask_keystone(cloud, word)
-        id = text.parse_project(spelling)
-        with cloud.db.read() as db:
-            if lookup.stored_project_id(db, spelling):
+    def project(self, word: str) -> str:
+        """Return its id, as Scope spells it."""
+        id = text.parse_project(word)
+        if not id:
+            raise exceptions.UsageError('--project needs a project id.')
+        with self.cloud.db.read() as db:
+            if lookup.stored_project_id(db, word):
                 return id
-    tell(f'Note: Neutron has nothing of project {id}.')
-    return id
+        if not text.is_project_id(word):
+            spelling = self._ask_keystone(word)
+            id = text.parse_project(spelling)
+            with self.cloud.db.read() as db:
+                if lookup.stored_project_id(db, spelling):
+                    return id
+        self.tell(f'Note: Neutron has nothing of project {id}.')
+        return id
 
-
-def _ask_keystone(cloud: cloud_module.Cloud, word: str) -> str:
-    """The id of the one project that has this name, or this unusual id."""
-    keystone, name = cloud.authority('keystone'), word.strip()
-    if not keystone.is_configured:
-        raise exceptions.UsageError(
-            f'{word!r} is not a project id. Find the id with: openstack '
-            'project show NAME'
-        )
-    ids, is_cut = [], False
-    if len(name) <= _LONGEST_NAME and text.is_storable(name):
-        keystone.prove_privilege()  # another domain may have the name too
-        if keystone.project_name(name) is not None:
-            return name
-        names, is_cut = keystone.projects(name)
-        # MySQL ignores case. An exact name wins over its look-alikes.
-        ids = sorted([id for id in names if names[id] == name] or names)
-    if not ids:
-        raise exceptions.UsageError(
-            f'{word!r} is not a project id, and no project has that name.'
-        )
-    if len(ids) > 1 or is_cut:
-        shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_cut
-        raise exceptions.UsageError(
-            f'Several projects are called {name!r}. Give one of their ids: '
-            f'{text.printable(shown)}'
-        )
-    return ids[0]
+    def _ask_keystone(self, word: str) -> str:
+        """The id of the one project that has this name, or this unusual id."""
+        keystone, name = self.cloud.authority('keystone'), word.strip()
+        if not keystone.is_configured:
+            raise exceptions.UsageError(
+                f'{word!r} is not a project id. Find the id with: '
+                'openstack project show NAME'
+            )
+        ids, is_cut = [], False
+        if len(name) <= _LONGEST_NAME and text.is_storable(name):
+            keystone.prove_privilege()  # another domain may have the name too
+            if keystone.project_name(name) is not None:
+                return name
+            names, is_cut = keystone.projects(name)
+            # MySQL ignores case. An exact name wins over its look-alikes.
+            ids = sorted([id for id in names if names[id] == name] or names)
+        if not ids:
+            raise exceptions.UsageError(
+                f'{word!r} is not a project id, and no project has that name.'
+            )
+        if len(ids) > 1 or is_cut:
+            shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_cut
+            raise exceptions.UsageError(
+                f'Several projects are called {name!r}. Give one of their ids: '
+                f'{text.printable(shown)}'
+            )
+        return ids[0]

@@ -36,8 +36,7 @@ class History(base.Lister[journal.Entry]):
         'reason',
     )
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             'finding',
             nargs='?',
@@ -52,18 +51,14 @@ class History(base.Lister[journal.Entry]):
             help='Only from this time on: 2030-01-31, 2030-01-31T08:00Z, or '
             'a span before now such as 12h or 7d.',
         )
-        return parser
 
-    def items(self, parsed_args: argparse.Namespace) -> list[journal.Entry]:
-        args = parsed_args
+    def items(self, args: argparse.Namespace) -> list[journal.Entry]:
         self._id = run_id = since = None
         if args.finding is not None:
             self._id = text.parse_finding_id(args.finding)
         if args.run is not None:
             run_id = text.parse_uuid(args.run, 'run')
-        selection = filters.selection(
-            self.cloud, args, self.tell, may_be_gone=True
-        )
+        selection = self.filters.selection(args, may_be_gone=True)
         with self.cloud.db.read() as db:
             schema.require(db, run_id and '--run')
             if args.since is not None:

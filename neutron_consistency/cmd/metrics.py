@@ -20,22 +20,20 @@ _ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"'})
 class Metrics(base.Command):
     """Print what the last scan stored, and the totals, for Prometheus."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             '--output',
             metavar='FILE',
             help='Replace this file at once, so that no scrape sees half.',
         )
-        return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> None:
+    def take_action(self, args: argparse.Namespace) -> None:
         with self.cloud.db.read() as db:
             schema.require(db)
             document = '\n'.join(render(status.read(db))) + '\n'
-        if parsed_args.output:
+        if args.output:
             # node_exporter is another user.
-            files.replace(parsed_args.output, document, 0o644)
+            files.replace(args.output, document, 0o644)
         else:
             self.app.stdout.write(document)
 

@@ -8,7 +8,6 @@ from typing import Any, Iterable, Iterator
 
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import base
-from neutron_consistency.cmd import filters
 from neutron_consistency.cmd import plan_file
 from neutron_consistency.cmd import repair_arguments
 from neutron_consistency.common import constants
@@ -82,7 +81,7 @@ class StepLister(base.Lister[scheduling.Step]):
         lines = [f'{finding.id}  {finding.check}  {item.outcome}{verb}']
         lines += filter(None, [finding.detail, item.note])
         if item.outcome == constants.NEEDS_APPROVAL:
-            lines += self.advice(finding)
+            lines += map(' '.join, self.advice(finding))
         if item.outcome == constants.REPAIRED:
             lines.append(f'Undo with: {self.command_line("undo", finding.id)}')
         return lines
@@ -91,15 +90,10 @@ class StepLister(base.Lister[scheduling.Step]):
 class Repair(StepLister):
     """Repair findings. This is a dry run unless --apply is given."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         repair_arguments.add(parser)
-        return parser
 
-    def items(
-        self, parsed_args: argparse.Namespace
-    ) -> Iterator[scheduling.Step]:
-        args = parsed_args
+    def items(self, args: argparse.Namespace) -> Iterator[scheduling.Step]:
         repair_arguments.validate(args)
         run = runs.start(reason=args.reason) if args.apply else None
         this = passes.Pass(self.cloud, self._order(args), run, self.progress)
@@ -135,7 +129,7 @@ class Repair(StepLister):
             saved_plans.verify(self.cloud, plan)
             selection = plan.selection()
         else:
-            selection = filters.selection(self.cloud, args, self.tell)
+            selection = self.filters.selection(args)
         options = self.cloud.conf.consistency
         grace, limit = args.grace_period, args.limit
         return passes.Order(

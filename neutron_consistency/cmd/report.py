@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Any
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import files
@@ -17,8 +16,7 @@ _MOST_SHOWN = 200
 class Report(base.Command):
     """Write one HTML page about the whole cloud. It changes nothing."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             '--output',
             required=True,
@@ -34,18 +32,17 @@ class Report(base.Command):
             f'{_MOST_SHOWN}. All are counted.',
         )
         filters.add(parser)
-        return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> None:
+    def take_action(self, args: argparse.Namespace) -> None:
         # No other command should pay for these imports.
         from neutron_consistency.report import content as content_
         from neutron_consistency.report import page
 
-        args, cloud = parsed_args, self.cloud
+        cloud = self.cloud
         if args.max_findings < 0:
             raise exceptions.UsageError('--max-findings must be 0 or more.')
         _require_place(args.output)
-        selection = filters.selection(cloud, args, self.tell)
+        selection = self.filters.selection(args)
         self.report_misspelt_checks()
         content = content_.Content(
             cloud, selection, args.max_findings, self.progress

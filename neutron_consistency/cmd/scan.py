@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import collections
 import heapq
-from typing import Any, Counter, Iterable, Iterator
+from typing import Counter, Iterable, Iterator
 
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.cmd import columns
@@ -24,19 +24,15 @@ _TRIED = (constants.FAILED, constants.REPAIRED)
 class Scan(repair.StepLister):
     """Do what the periodic worker does, once: for cron or a timer."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         repair_arguments.add_reason(parser)
-        return parser
 
-    def items(
-        self, parsed_args: argparse.Namespace
-    ) -> Iterable[scheduling.Step]:
+    def items(self, args: argparse.Namespace) -> Iterable[scheduling.Step]:
         self.report_misspelt_checks()
         order = passes.periodic(self.cloud.conf)
-        run = runs.start(reason=parsed_args.reason)
+        run = runs.start(reason=args.reason)
         this = passes.Pass(self.cloud, order, run, self.progress)
-        if parsed_args.formatter:
+        if args.formatter:
             return self.conclude(this, this.steps())
         for _ in self.conclude(this, self._print_some(this.steps())):
             pass

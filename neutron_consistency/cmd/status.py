@@ -17,7 +17,7 @@ from neutron_consistency.reconciler import status
 class Status(base.Command, show.ShowOne):
     """Show the schema, the last scan, the findings and the guarded hosts."""
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+    def take_action(self, args: argparse.Namespace) -> Any:
         with self.cloud.db.read() as db:
             report = status.read(db)
         if report['schema'] == schema.MISSING:
@@ -25,5 +25,5 @@ class Status(base.Command, show.ShowOne):
             self.exit_code = base.FAILED
         elif report['schema'] == schema.OUTDATED:
             self.tell(exceptions.SchemaOutdated('Some of what is new'))
-        base.require_columns(parsed_args, report)
+        base.require_columns(args, report)
         return status_view.columns(report)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import repair_arguments
@@ -17,22 +16,20 @@ from neutron_consistency.reconciler import undoing
 class Undo(base.Command):
     """Take back a finding's last repair or a whole run, unless it harms."""
 
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         either = parser.add_mutually_exclusive_group(required=True)
         either.add_argument('finding', nargs='?', metavar='FINDING')
         either.add_argument(
             '--run', metavar='ID', help='Every repair of this run, last first.'
         )
         repair_arguments.add_reason(parser)
-        return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> None:
-        run = runs.start(reason=parsed_args.reason)
-        if parsed_args.run is not None:
-            self._undo_run(text.parse_uuid(parsed_args.run, 'run'), run)
+    def take_action(self, args: argparse.Namespace) -> None:
+        run = runs.start(reason=args.reason)
+        if args.run is not None:
+            self._undo_run(text.parse_uuid(args.run, 'run'), run)
             return
-        id = text.parse_finding_id(parsed_args.finding)
+        id = text.parse_finding_id(args.finding)
         try:
             entry = undoing.last_repair(self.cloud, id)
             self.print(undoing.undo(self.cloud, entry, run))

@@ -20,7 +20,7 @@ def render(
     content: content_module.Content,
     repair_limit: int,
     command_line: Callable[..., str],
-    advice: Callable[[finding.Finding], list[str]],
+    advice: Callable[[finding.Finding], list[tuple[str, str]]],
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_template),
