@@ -130,15 +130,9 @@ def _get(db: sql.Connection, id: str) -> record.StoredFinding:
 def _view(
     stored: record.StoredFinding, fields: list[str] | None = None
 ) -> dict[str, Any]:
-    subject, decided = stored.subject, stored.record
+    decided = stored.record
     view = {
-        'id': subject.finding_id,
-        'check': subject.check,
-        'state': decided.state,
-        'repair': stored.repair_class,
-        **subject.place,
-        **subject.resource,
-        'detail': subject.detail,
+        **stored.subject.public(decided.state, stored.repair_class),
         'actions': list(stored.verbs),
         'action': decided.verb,
         'braked': stored.braked and not decided.is_dismissed,

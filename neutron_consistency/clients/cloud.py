@@ -13,6 +13,7 @@ from neutron_consistency.clients import nova
 from neutron_consistency.clients import rest
 from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
+from neutron_consistency.db.own import schema
 
 AUTHORITIES: dict[str, type[rest.Authority]] = {
     'keystone': keystone.Keystone,
@@ -42,6 +43,14 @@ class Cloud:
         if name not in self._authorities:
             self._authorities[name] = AUTHORITIES[name](self.conf)
         return self._authorities[name]
+
+    def has_tables(self) -> bool:
+        with self.db.read() as db:
+            return schema.is_present(db)
+
+    def require_tables(self, newer_feature: str | None = None) -> None:
+        with self.db.read() as db:
+            schema.require(db, newer_feature)
 
     def project_names(
         self, ids: Iterable[str], tell: Callable[[str], None]

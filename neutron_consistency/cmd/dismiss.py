@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import datetime
+from typing import Iterable
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
@@ -14,7 +15,6 @@ from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
-from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
@@ -46,8 +46,7 @@ class Dismiss(base.Command):
             raise exceptions.UsageError('Give a --reason, or --lift.')
         run = runs.start(reason=args.reason)
         selection = self.filters.selection(args, args.lift)
-        with self.cloud.db.read() as db:
-            schema.require(db, args.until and '--until')
+        self.cloud.require_tables(args.until and '--until')
         until = self._until(args)
         stored = self._stored(selection, run, args)
         ids = list(dict.fromkeys(each.subject.finding_id for each in stored))
@@ -83,12 +82,9 @@ class Dismiss(base.Command):
         """`check` shows findings without storing them, so this may scan."""
         if selection.ids is None and args.lift:
             with self.cloud.db.read() as db:
-                return [
-                    s
-                    for s in store.dismissed(db)
-                    if selection.covers(s.subject)
-                ]
-        stored = self._read(selection.ids or frozenset())
+                stored = store.dismissed(db)
+            return [each for each in stored if selection.covers(each.subject)]
+        stored = self._read(selection.ids or ())
         stored = [each for each in stored if selection.covers(each.subject)]
         if selection.ids is not None:
             rest = selection.ids - {s.subject.finding_id for s in stored}
@@ -110,12 +106,6 @@ class Dismiss(base.Command):
             found = [each for each in found if not each.record.is_dismissed]
         return stored + found
 
-    def _read(
-        self, ids: frozenset[str] | set[str]
-    ) -> list[record.StoredFinding]:
+    def _read(self, ids: Iterable[str]) -> list[record.StoredFinding]:
         with self.cloud.db.read() as db:
-            return [
-                stored
-                for batch in paging.batches(sorted(ids))
-                for stored in store.by_id(db, batch).values()
-            ]
+            return list(store.by_id(db, sorted(ids)).values())

@@ -12,7 +12,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
-from neutron_consistency.db.own import schema
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
@@ -102,8 +101,7 @@ class Explain(base.Lister[Any]):
     def _answer(self, args: argparse.Namespace) -> answer.Answer:
         kind = kinds.parse(args.what)
         name_or_id = self._resource(kind, args)
-        with self.cloud.db.read() as db:
-            has_tables = schema.is_present(db)
+        has_tables = self.cloud.has_tables()
         context = answer.Context(
             self.cloud.conf, self.command_line, has_tables
         )

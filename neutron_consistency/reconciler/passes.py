@@ -159,7 +159,7 @@ class Pass:
                 for each in self._approved()
             }
         policy = scheduling.Policy(
-            order.grace_period, order.limit, order.unattended, self._approvals
+            order.grace_period, order.unattended, self._approvals
         )
         if order.spares_undone:
             return policy._replace(spares=self.survey.undone.concerning)

@@ -12,7 +12,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import clock
-from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import identity
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
@@ -85,13 +84,12 @@ def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
                 f"The plan's time, {text.timestamp(plan.created_at)}, is in "
                 "the future by the database's clock."
             )
-        for ids in paging.batches(plan.items if schema.is_present(db) else ()):
-            for id, stored in store.by_id(db, ids).items():
-                if stored.subject.check != plan.items[id].check:
-                    raise exceptions.UsageError(
-                        f'The plan was edited: finding {id} is of '
-                        f'{stored.subject.check}.'
-                    )
+        stored = store.by_id(db, plan.items if schema.is_present(db) else ())
+    for id, each in stored.items():
+        if each.subject.check != plan.items[id].check:
+            raise exceptions.UsageError(
+                f'The plan was edited: finding {id} is of {each.subject.check}.'
+            )
 
 
 def held_to(
@@ -101,12 +99,10 @@ def held_to(
     steps: list[scheduling.Step],
 ) -> list[scheduling.Step]:
     """One step for each item: its own if all is as it was reviewed."""
-    with cloud.db.read() as db:
-        repaired = (
-            journal.repaired_since(db, plan.created_at)
-            if schema.is_present(db)
-            else set()
-        )
+    repaired: set[str] = set()
+    if cloud.has_tables():
+        with cloud.db.read() as db:
+            repaired = journal.repaired_since(db, plan.created_at)
     today = {step.finding.id: step for step in steps}
     held = []
     for step in steps:

@@ -21,7 +21,6 @@ from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record as record_module
-from neutron_consistency.db.own import schema
 
 LOG = logging.getLogger(__name__)
 
@@ -149,16 +148,13 @@ def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
 
 
 def with_records(
-    cloud: cloud_module.Cloud, found: Iterable[finding.Finding]
+    cloud: cloud_module.Cloud, found: list[finding.Finding]
 ) -> Iterator[Sighting]:
     """Each with what still holds for it. Without our tables, nothing does."""
-    has_tables = None
+    has_tables = found and cloud.has_tables()
     for batch in paging.batches(found):
         with cloud.db.read() as db:
-            if has_tables is None:
-                has_tables = schema.is_present(db)
-            ids = (each.id for each in batch)
-            stored = store.by_id(db, ids) if has_tables else {}
+            stored = store.by_id(db, (f.id for f in batch if has_tables))
             now = clock.now(db)
         for each in batch:
             old = (

@@ -23,7 +23,6 @@ class Approval(NamedTuple):
 
 class Policy(NamedTuple):
     grace_period: int
-    limit: int
     # The checks whose safe repairs may run without approval.
     unattended: Container[str]
     approvals: Mapping[str, Approval] = {}

@@ -15,7 +15,6 @@ from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
-from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import undone
 
@@ -44,14 +43,10 @@ class Survey:
         # From a finding's former id to its id of today.
         self.renamed: dict[str, str] = {}
         self.unseen = set(selection.ids or ())
-        with cloud.db.read() as db:
-            self._has_tables = schema.is_present(db)
-            self.undone = (
-                undone.UndoneRepairs.read(db)
-                if self._has_tables
-                else undone.UndoneRepairs()
-            )
-        self._known = self._stored_subjects()
+        self.undone = undone.UndoneRepairs()
+        self._known: dict[str, record.Subject] = {}
+        if cloud.has_tables():
+            self._read_stored()
         narrowed = selection._replace(checks=self._checks())
         for result in scanning.Scanner(cloud, progress).run(narrowed):
             if run:
@@ -68,14 +63,14 @@ class Survey:
     def completed(self) -> list[str]:
         return [r.check for r in self.results if r.outcome == constants.OK]
 
-    def _stored_subjects(self) -> dict[str, record.Subject]:
-        known: dict[str, record.Subject] = {}
-        for ids in paging.batches(self.unseen if self._has_tables else ()):
+    def _read_stored(self) -> None:
+        with self._cloud.db.read() as db:
+            self.undone.read(db)
+        for ids in paging.batches(self.unseen):
             with self._cloud.db.read() as db:
-                known.update(journal.subjects(db, ids))
-                stored = store.by_id(db, ids)
-            known.update((id, each.subject) for id, each in stored.items())
-        return known
+                self._known.update(journal.subjects(db, ids))
+                for id, stored in store.by_id(db, ids).items():
+                    self._known[id] = stored.subject
 
     def _checks(self) -> list[str]:
         checks = self._selection.checks

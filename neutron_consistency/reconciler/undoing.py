@@ -13,12 +13,12 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
-from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import repairing
 
 
 def last_repair(cloud: cloud_module.Cloud, finding_id: str) -> journal.Entry:
-    _settle(cloud)
+    cloud.require_tables()
+    repairing.settle_pending(cloud)
     with cloud.db.read() as db:
         repairs = journal.repairs(db, finding_id=finding_id)
     if not repairs:
@@ -32,17 +32,12 @@ def repairs_of_run(
     cloud: cloud_module.Cloud, run_id: str
 ) -> list[journal.Entry]:
     """Last first, since a later repair may build on an earlier one."""
-    _settle(cloud, '--run')
+    cloud.require_tables('--run')
+    repairing.settle_pending(cloud)
     with cloud.db.read() as db:
         if not list(journal.entries(db, run_id=run_id)):
             raise exceptions.UsageError(f'The journal has no run {run_id}.')
         return journal.repairs(db, run_id=run_id)[::-1]
-
-
-def _settle(cloud: cloud_module.Cloud, feature: str | None = None) -> None:
-    with cloud.db.read() as db:
-        schema.require(db, feature)
-    repairing.settle_pending(cloud)
 
 
 def undo(
@@ -59,8 +54,7 @@ def undo(
             'neutron-consistency, or to a package that is not installed here.'
         )
     if run.reason:
-        with cloud.db.read() as db:
-            schema.require(db, '--reason')
+        cloud.require_tables('--reason')
     try:
         return action.revert(cloud, entry.changes, this)
     except (exceptions.Refused, exceptions.Changed):

@@ -21,17 +21,14 @@ class UndoneRepairs:
         # The findings that were undone, by the resource that was made anew.
         self._successors: dict[str, set[str]] = {}
 
-    @classmethod
-    def read(cls, db: sql.Connection) -> UndoneRepairs:
-        undone = cls()
+    def read(self, db: sql.Connection) -> None:
         for entry in journal.undone_repairs(db):
-            undone._checks[entry.finding_id] = entry.subject.check
+            self._checks[entry.finding_id] = entry.subject.check
             action = registry.action(entry.action)
             successor = action.successor(db, entry.changes) if action else None
             if successor:
-                earlier = undone._successors.setdefault(successor, set())
+                earlier = self._successors.setdefault(successor, set())
                 earlier.add(entry.finding_id)
-        return undone
 
     def concerning(self, finding: finding_module.Finding) -> set[str]:
         """The ids of the undone findings that this one continues."""

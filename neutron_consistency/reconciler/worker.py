@@ -16,7 +16,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.db.own import hosts
 from neutron_consistency.db.own import lease
-from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
@@ -54,8 +53,7 @@ class Ticker(passes.Observer):
             LOG.exception('Consistency scan failed')
 
     def _run(self) -> None:
-        with self._cloud.db.read() as db:
-            schema.require(db)
+        self._cloud.require_tables()
         self._cloud.db.write(hosts.announce, self._host)
         if self._take_lease():
             order = passes.periodic(self._cloud.conf)

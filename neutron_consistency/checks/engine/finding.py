@@ -7,7 +7,6 @@ import hashlib
 from typing import Any, NamedTuple, Protocol, Sequence
 
 from neutron_consistency.actions import base as actions_base
-from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.own import record as record_module
 
@@ -72,13 +71,9 @@ class Finding(NamedTuple):
 
     @property
     def subject(self) -> record_module.Subject:
+        keys = record_module.Subject._fields[1:]
         return record_module.Subject(
-            self.id,
-            self.check,
-            self.detail,
-            self.resource_type,
-            self.resource_id,
-            *(getattr(self, key) for key in constants.PLACE),
+            self.id, *(getattr(self, k) for k in keys)
         )
 
     @property
@@ -100,16 +95,7 @@ class Finding(NamedTuple):
         )
 
     def public(self, state: str) -> dict[str, Any]:
-        subject = self.subject
-        return {
-            'id': self.id,
-            'check': self.check,
-            'state': state,
-            'repair': self.repair_class,
-            **subject.place,
-            'detail': self.detail,
-            **subject.resource,
-        }
+        return self.subject.public(state, self.repair_class)
 
 
 class Placed(Protocol):

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
+from neutron_consistency.db import paging
 from neutron_consistency.db import rows
 from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
@@ -53,7 +54,8 @@ def of_row(row: sql.Row) -> Stored:
 def _values(stored: Stored) -> dict[str, object]:
     record = stored.record
     return {
-        **schema.subject_values(stored.subject),
+        **stored.subject.facts,
+        'check_name': stored.subject.check,
         'repair': stored.repair_class,
         'actions': ','.join(stored.verbs),
         'last_seen_at': stored.last_seen_at,
@@ -75,8 +77,11 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Stored]:
 
 
 def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Stored]:
-    found = find(db, _t.c.id.in_(list(ids)))
-    return {each.subject.finding_id: each for each in found}
+    return {
+        each.subject.finding_id: each
+        for batch in paging.batches(ids)
+        for each in find(db, _t.c.id.in_(batch))
+    }
 
 
 def change(db: sql.Connection, ids: list[str], how: Change) -> None:

@@ -58,11 +58,9 @@ class Entry(NamedTuple):
             'action': self.action,
             'outcome': self.outcome,
             'undone_at': text.timestamp(self.undone_at),
-            **self.subject.place,
-            'detail': self.subject.detail,
+            **self.subject.facts,
             'note': self.note,
             'changes': self.changes or None,
-            **self.subject.resource,
             'run_id': self.run_id,
             'reason': self.reason,
         }
@@ -82,7 +80,8 @@ def write(
 ) -> None:
     """Add an entry, or replace an earlier try at the same thing."""
     values = {
-        **schema.subject_values(subject),
+        **subject.facts,
+        'check_name': subject.check,
         'finding_id': subject.finding_id,
         'event': event,
         'action': action,
@@ -99,27 +98,22 @@ def write(
     rows.put(db, _t, key, **schema.storable(db, _t, values))
 
 
-def _entries(db: sql.Connection, query: sql.Query) -> Iterator[Entry]:
-    for row in db.execute(query.order_by(_t.c.created_at)):
-        yield Entry._make(
-            [
-                row.id,
-                schema.subject_of(row.finding_id, row),
-                *(getattr(row, key) for key in Entry._fields[2:-1]),
-                row.changes,
-            ]
-        )
+def _entry(row: sql.Row) -> Entry:
+    subject = schema.subject_of(row.finding_id, row)
+    plain = (getattr(row, key) for key in Entry._fields[2:-1])
+    return Entry._make([row.id, subject, *plain, row.changes])
 
 
 def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
-    query = schema.select(db, _t)
-    return _entries(db, query.where(sa.and_(sa.true(), *conditions)))
+    query = schema.select(db, _t).where(sa.and_(sa.true(), *conditions))
+    return map(_entry, db.execute(query.order_by(_t.c.created_at)))
 
 
 def get(db: sql.Connection, entry_id: str) -> Entry | None:
     """The entry as it is now, locked."""
     query = schema.select(db, _t).where(_t.c.id == entry_id)
-    return next(iter(list(_entries(db, query.with_for_update()))), None)
+    row = db.execute(query.with_for_update()).first()
+    return _entry(row) if row else None
 
 
 def entries(

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import datetime
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -34,12 +34,13 @@ class Subject(NamedTuple):
     ip_address: str | None = None
 
     @property
-    def place(self) -> dict[str, str | None]:
-        return {key: getattr(self, key) for key in constants.PLACE}
+    def facts(self) -> dict[str, Any]:
+        """All but the id and the check: their names are the same anywhere."""
+        return dict(zip(self._fields[2:], self[2:]))
 
-    @property
-    def resource(self) -> dict[str, str | None]:
-        return {key: getattr(self, key) for key in constants.RESOURCE}
+    def public(self, state: str, repair_class: str) -> dict[str, Any]:
+        ids = {'id': self.finding_id, 'check': self.check}
+        return {**ids, 'state': state, 'repair': repair_class, **self.facts}
 
 
 class Run(NamedTuple):

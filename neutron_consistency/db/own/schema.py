@@ -89,21 +89,7 @@ def storable(
     return {name: v for name, v in values.items() if name not in absent}
 
 
-def subject_values(subject: record.Subject) -> dict[str, object]:
-    """The columns that findings and the journal share."""
-    return {
-        'check_name': subject.check,
-        'detail': subject.detail,
-        **subject.resource,
-        **subject.place,
-    }
-
-
 def subject_of(finding_id: str, row: sql.Row) -> record.Subject:
-    keys = (*constants.RESOURCE, *constants.PLACE)
-    return record.Subject(
-        finding_id,
-        row.check_name,
-        row.detail,
-        *(getattr(row, key) for key in keys),
-    )
+    """From the columns that findings and the journal share."""
+    facts = (getattr(row, key) for key in record.Subject._fields[2:])
+    return record.Subject(finding_id, row.check_name, *facts)
