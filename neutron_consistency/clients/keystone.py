@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import Any, Iterable, Mapping, NamedTuple
+from typing import Any, Iterable, NamedTuple
 import uuid
 
 from neutron_consistency.clients import rest
@@ -83,8 +83,8 @@ class Keystone(rest.Authority):
     def projects(self, name: str | None = None) -> Listing:
         """Of every domain, disabled ones too. Absence here proves nothing."""
         names: dict[str, str] = {}
-        query = {'limit': _PAGE, 'name': name}
-        response = self._get('/projects', query)
+        query: dict[str, Any] = {'limit': _PAGE, 'name': name}
+        response = self._get('/projects', **query)
         while True:
             page = self._body(response, 'projects')
             known = len(names)
@@ -96,32 +96,19 @@ class Keystone(rest.Authority):
             if len(names) == known:
                 return Listing(names, True)
             query['marker'] = page[-1]['id']
-            response = self._get('/projects', query, also=404)
+            response = self._get('/projects', also=404, **query)
             if response.status_code == 404:  # the marker was just deleted
                 return Listing(names, True)
 
     def exact_name(self, id: str) -> str | None:
         """As project_name(), for one spelling that can_be_id()."""
-        response = self._get(f'/projects/{id}', {}, also=404)
+        response = self._get(f'/projects/{id}', also=404)
         if response.status_code == 200:
             return self._body(response, 'project')['name']
         # A proxy's 404, or one for a wrong path, does not name the project.
         if id not in str(self._body(response, 'error')):
             raise self._not_the_service('404 without naming the project')
         return None
-
-    def _get(
-        self, path: str, query: Mapping[str, object], also: int = 200
-    ) -> rest.Response:
-        """:param also: a status that is an answer too."""
-        if not self.is_configured:
-            raise exceptions.Unknown(f'[{self.group}] has no credentials.')
-        response = self._request('GET', path, params=query)
-        if response.status_code in (200, also):
-            return response
-        if response.status_code in (401, 403):
-            raise self._too_weak(self._complaint(response))
-        raise exceptions.Unknown(self._complaint(response))
 
     def _endpoint_options(self) -> dict[str, Any]:
         """The Keystone at auth_url. The section's endpoint is Neutron's."""

@@ -37,12 +37,7 @@ class Neutron(rest.Authority):
     def prove_privilege(self) -> None:
         """Only an admin may list all projects' quotas."""
         self.require_configuration()
-        response = self._request('GET', '/v2.0/quotas')
-        if response.status_code in (401, 403):
-            raise self._too_weak(self._complaint(response))
-        if response.status_code != 200:
-            raise exceptions.Unknown(self._complaint(response))
-        self._body(response, 'quotas')
+        self._body(self._get('/v2.0/quotas'), 'quotas')
 
     def show(self, kind: str, id: str) -> Resource:
         return self._body(self._call('GET', f'{kind}s/{id}'), kind)

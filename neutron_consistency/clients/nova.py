@@ -12,8 +12,6 @@ from neutron_consistency.clients import rest
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 
-# From 2.69, what is in a down cell can have the status UNKNOWN.
-_VERSION = {'OpenStack-API-Version': 'compute 2.69'}
 _MARKERS_TO_TRY = 5
 _AT_REST = ('ACTIVE', 'SHUTOFF', 'PAUSED', 'SUSPENDED')
 _MIGRATION_ENDED = (
@@ -46,6 +44,9 @@ class Nova(rest.Authority):
     service = 'Nova'
     service_type = 'compute'
     group = 'nova'
+    # From 2.69, what is in a down cell can have the status UNKNOWN.
+    headers = {'OpenStack-API-Version': 'compute 2.69'}
+    hint = ' Is a cell down?'
 
     def prove_privilege(self) -> None:
         """Prove that we see all projects, and that every cell is up."""
@@ -148,21 +149,6 @@ class Nova(rest.Authority):
                 events = self._body(response, 'instanceAction').get('events')
                 hosts.update(e['host'] for e in events or [] if e.get('host'))
         return hosts
-
-    def _get(
-        self, path: str, also: int = 200, **params: object
-    ) -> rest.Response:
-        """:param also: a status that is an answer too."""
-        response = self._request(
-            'GET', path, params=params, headers=dict(_VERSION)
-        )
-        status = response.status_code
-        if status in (200, also):
-            return response
-        if status in (401, 403):
-            raise self._too_weak(self._complaint(response))
-        hint = ' Is a cell down?' if status >= 500 else ''
-        raise exceptions.Unknown(self._complaint(response) + hint)
 
     def _endpoint_options(self) -> dict[str, Any]:
         options = self._conf[self.group]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from typing import TYPE_CHECKING, Any, ClassVar, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Iterator, Mapping
 
 from oslo_config import cfg
 
@@ -34,6 +34,9 @@ class Authority(abc.ABC):
     service: ClassVar[str]
     service_type: ClassVar[str]
     group: ClassVar[str]
+    headers: ClassVar[Mapping[str, str]] = {}
+    # The likely cause of a 5xx.
+    hint: ClassVar[str] = ''
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
@@ -62,6 +65,19 @@ class Authority(abc.ABC):
     @abc.abstractmethod
     def _endpoint_options(self) -> dict[str, Any]:
         """For keystoneauth's Adapter."""
+
+    def _get(self, path: str, also: int = 200, **params: object) -> Response:
+        """:param also: a status that is an answer too."""
+        response = self._request(
+            'GET', path, params=params, headers=dict(self.headers)
+        )
+        status = response.status_code
+        if status in (200, also):
+            return response
+        if status in (401, 403):
+            raise self._too_weak(self._complaint(response))
+        hint = self.hint if status >= 500 else ''
+        raise exceptions.Unknown(self._complaint(response) + hint)
 
     def _request(self, method: str, path: str, **kwargs: Any) -> Response:
         """:raises NoAnswer: and so does every later request of this pass."""
