@@ -10,7 +10,7 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import files
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.db.neutron import identity
+from neutron_consistency.reconciler import identity
 from neutron_consistency.reconciler import saved_plans
 
 FORMAT = 'neutron-consistency-plan'

@@ -15,7 +15,7 @@ from neutron_consistency.db.neutron import capacity
 from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import hosts
-from neutron_consistency.db.own import port_origins
+from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
 from neutron_consistency.doctor import answers
@@ -141,7 +141,7 @@ def nova_ports(installation: answers.Installation) -> Answer:
         )
     with installation.cloud.db.read() as db:
         schema.require(db)
-        recognised = port_origins.recognises_nova(db)
+        recognised = port_history.recognises_nova(db)
     if recognised is None:
         return Answer(answers.NOTE, "No server's port has been recorded yet.")
     if recognised:

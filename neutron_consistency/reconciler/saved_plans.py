@@ -12,11 +12,11 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import clock
-from neutron_consistency.db.neutron import identity
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
+from neutron_consistency.reconciler import identity
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import datetime
 import os
 import socket
 import time
@@ -10,12 +11,16 @@ import time
 from neutron import worker as neutron_worker
 from oslo_config import cfg
 from oslo_log import log as logging
+import sqlalchemy as sa
 
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import clock
+from neutron_consistency.db import rows
 from neutron_consistency.db.own import hosts
-from neutron_consistency.db.own import lease
+from neutron_consistency.db.own import tables
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
@@ -24,6 +29,7 @@ from neutron_consistency.reconciler import scheduling
 LOG = logging.getLogger(__name__)
 
 _LONGEST_FIRST_DELAY = 30
+_LEASE = 'scan'
 
 
 def build(
@@ -66,14 +72,28 @@ class Ticker(passes.Observer):
         self._renewed_at = time.monotonic()
         holder = f'{socket.gethostname()}:{os.getpid()}'
         # It outlasts a tick, so it moves on only if its holder has stopped.
-        return self._cloud.db.write(
-            lease.acquire, holder, 2 * self._interval + 1
-        )
+        return self._cloud.db.write(_acquire, holder, 2 * self._interval + 1)
 
     def __call__(self, what: str, done: int, total: int) -> None:
         """Keep the lease while the pass makes progress."""
         if time.monotonic() - self._renewed_at > self._interval / 2:
             self._take_lease()
+
+
+def _acquire(db: sql.Connection, holder: str, seconds: int) -> bool:
+    """So that one worker scans at a time. Safety never needs that."""
+    leases = tables.leases
+    now = clock.now(db)
+    values = {
+        'holder': holder,
+        'expires_at': now + datetime.timedelta(seconds=seconds),
+    }
+    if not rows.get(db, leases, name=_LEASE):
+        db.execute(leases.insert().values(name=_LEASE, **values))
+        return True
+    free = sa.or_(leases.c.holder == holder, leases.c.expires_at < now)
+    update = leases.update().where(sa.and_(leases.c.name == _LEASE, free))
+    return bool(db.execute(update.values(**values)).rowcount)
 
 
 def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:

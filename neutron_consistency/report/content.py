@@ -16,6 +16,7 @@ from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
+from neutron_consistency.report import idle_ports
 from neutron_consistency.report import pools
 from neutron_consistency.report import summary
 
@@ -123,7 +124,7 @@ class Content:
 
         self.subnets = self.id_pools = pools.Fullest()
         self.days: list[activity.Day] = []
-        self.idle: list[activity.Owner] | None = None
+        self.idle: list[idle_ports.Owner] | None = None
         with self._optional('Fullest subnets'):
             lost = leaks(pools.LEAKED_ADDRESS, 'Leaked addresses in the chart')
             self.subnets = pools.of_subnets(cloud, scope, lost)
@@ -136,12 +137,10 @@ class Content:
             self.id_pools = pools.of_segment_ids(cloud, lost)
         with self._optional('Repairs over time, and the ages of findings'):
             today = self.now.date()
-            self.days = activity.repairs(
-                cloud, self.selection.checks, scope, today
-            )
+            self.days = activity.repairs(cloud, self.selection, today)
         with self._optional('Idle ports'):
             reported = {each.port_id for each in found}
-            self.idle = activity.idle(cloud, scope, self.now, reported)
+            self.idle = idle_ports.by_owner(cloud, scope, self.now, reported)
 
     @contextlib.contextmanager
     def _optional(self, part: str) -> Iterator[None]:

@@ -6,19 +6,30 @@ import collections
 import ipaddress
 from typing import Iterable, NamedTuple, Sequence
 
+import sqlalchemy as sa
+
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import capacity
 from neutron_consistency.db.neutron import segment_ids
+from neutron_consistency.db.neutron import tables as t
 
 LEAKED_ADDRESS = 'ipam-leaked-address'
 LEAKED_ID = 'segment-leaked-id'
 MOST_SHOWN = 10
 _NEARLY_FULL = 0.9
 _SUBNETS_PER_QUERY = 20
+_ADDRESSES = sql.select(t.addresses.c.subnet_id, t.addresses.c.ip_address)
+_ID_TABLES = {
+    'vlan': (t.vlans, t.vlans.c.physical_network),
+    'vxlan': (t.vxlans, None),
+    'geneve': (t.geneves, None),
+    'gre': (t.gres, None),
+}
 
 
 class Pool(NamedTuple):
@@ -61,7 +72,10 @@ def of_subnets(
             subnet,
         )
         for subnet in capacity.subnets(cloud.db)
-        if subnet.pools and scope.covers(_Place.of(subnet))
+        if subnet.pools
+        and scope.covers(
+            finding.Scope(subnet.project_id, subnet.network_id, subnet.id)
+        )
     ]
     candidates.sort(key=lambda pair: (-pair[0], pair[1].id))
     fullest: list[Pool] = []
@@ -69,25 +83,12 @@ def of_subnets(
         if len(fullest) == MOST_SHOWN and batch[0][0] <= fullest[-1].share:
             break
         held = collections.defaultdict(list)
-        with cloud.db.read() as db:
-            for id, address in capacity.addresses(
-                db, [s.id for _, s in batch]
-            ):
-                held[id].append(address)
+        these = t.addresses.c.subnet_id.in_([s.id for _, s in batch])
+        for id, address in cloud.db.fetch(_ADDRESSES.where(these)):
+            held[id].append(address)
         exact = [_pool(s, held[s.id], leaked[s.id]) for _, s in batch]
         fullest = _fullest([*fullest, *exact])
     return Fullest(fullest, len(candidates))
-
-
-class _Place(NamedTuple):
-    project_id: str | None
-    network_id: str
-    subnet_id: str
-    port_id: None = None
-
-    @classmethod
-    def of(cls, subnet: capacity.Subnet) -> _Place:
-        return cls(subnet.project_id, subnet.network_id, subnet.id)
 
 
 def _size(subnet: capacity.Subnet) -> int:
@@ -122,7 +123,7 @@ def of_segment_ids(
     deployment.require_ml2(cloud.conf)
     leaked = {leak.id for leak in leaks}
     with cloud.db.read() as db:
-        allocated, free = segment_ids.allocated(db), capacity.free_ids(db)
+        allocated, free = segment_ids.allocated(db), _free_ids(db)
     taken: dict[tuple[str, str | None], list[segment_ids.SegmentId]]
     taken = {key: [] for key in free}
     for id in allocated:
@@ -145,6 +146,22 @@ def of_segment_ids(
             spans += ', ...' * (len(ranges) > 5)
             pools.append(Pool(name, spans, len(ids) - lost, lost, left))
     return Fullest(_fullest(pools), len(pools))
+
+
+def _free_ids(db: sql.Connection) -> dict[tuple[str, str | None], int]:
+    """By network type and physical network."""
+    found = {}
+    for network_type, (table, physnet) in _ID_TABLES.items():
+        name = sa.null() if physnet is None else physnet
+        query = sql.select(name.label('physnet'), sa.func.count()).where(
+            table.c.allocated == sa.false()
+        )
+        if physnet is not None:
+            query = query.group_by(physnet)
+        for row in db.execute(query):
+            if row[1]:
+                found[network_type, row.physnet] = row[1]
+    return found
 
 
 def _ranges(

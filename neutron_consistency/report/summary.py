@@ -8,8 +8,10 @@ from typing import Callable, Counter, Iterable, NamedTuple
 from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.common import constants
+from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import labels
+from neutron_consistency.db.neutron import lookup
 
 # What findings can be grouped by, and the name of its column.
 KEYS = {
@@ -64,11 +66,17 @@ def names(
     wanted = set(filter(None, ids))
     if kind == 'project' and wanted:
         return cloud.project_names(wanted, tell)
-    found: dict[str, str] = {}
-    for batch in paging.batches(wanted if kind in labels.NAMED else ()):
-        with cloud.db.read() as db:
-            found.update(labels.names(db, kind, batch))
-    return found
+    if kind not in lookup.TABLES:
+        return {}
+    c = lookup.TABLES[kind].c
+    return {
+        id: name
+        for batch in paging.batches(wanted)
+        for id, name in cloud.db.fetch(
+            sql.select(c.id, c.name).where(c.id.in_(batch))
+        )
+        if name
+    }
 
 
 def _hosts(

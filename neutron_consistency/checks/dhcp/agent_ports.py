@@ -17,6 +17,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
@@ -40,10 +41,24 @@ def is_port_of(host: str, network_id: str, device_id: str) -> bool:
     return device_id.startswith(f'dhcp{_id_of(host)}-{network_id}')
 
 
-def schedule(*columns: sql.Column) -> sql.Query:
+def _schedule(*columns: sql.Column) -> sql.Query:
     return sql.select(t.dhcp_schedule.c.network_id, *columns).where(
         t.agents.c.id == t.dhcp_schedule.c.dhcp_agent_id
     )
+
+
+def scheduled_hosts(
+    db: sql.Connection, network_ids: set[str]
+) -> dict[str, list[str]]:
+    """The hosts of each network's agents, alive or not."""
+    hosts = collections.defaultdict(list)
+    for ids in paging.batches(network_ids):
+        query = _schedule(t.agents.c.host).where(
+            t.dhcp_schedule.c.network_id.in_(ids)
+        )
+        for network_id, host in db.execute(query):
+            hosts[network_id].append(host)
+    return hosts
 
 
 class StrandedPort(base.PortCheck):
@@ -87,10 +102,7 @@ class SurplusPort(base.PortCheck):
 
     def _is_surplus(self, db: sql.Connection, port: ports.Port) -> bool:
         network_id = port.network_id
-        query = schedule(t.agents.c.host).where(
-            t.dhcp_schedule.c.network_id == network_id
-        )
-        hosts = [row.host for row in db.execute(query)]
+        hosts = scheduled_hosts(db, {network_id})[network_id]
         siblings = ports.find(
             db, ports.IS_DHCP, t.ports.c.network_id == network_id
         )
@@ -144,7 +156,7 @@ class MissingPort(base.Check):
                 t.segment_hosts.c.host == t.agents.c.host,
             ),
         )
-        return schedule(
+        return _schedule(
             t.agents.c.id,
             t.agents.c.host,
             t.networks.c.name,

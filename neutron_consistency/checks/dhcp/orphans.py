@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 from typing import Iterator
 
 import sqlalchemy as sa
@@ -41,7 +40,9 @@ class OrphanPort(base.PortCheck):
         for page in scan.port_pages():
             with scan.db.read() as db:
                 candidates = db.execute(query.where(page)).fetchall()
-                hosts = _scheduled(db, {c.network_id for c in candidates})
+                hosts = agent_ports.scheduled_hosts(
+                    db, {c.network_id for c in candidates}
+                )
                 suspects = (
                     id
                     for id, network_id, device_id in candidates
@@ -80,17 +81,3 @@ class OrphanPort(base.PortCheck):
             actions.DeletePort(port),
             repair_class=constants.APPROVAL,
         )
-
-
-def _scheduled(
-    db: sql.Connection, network_ids: set[str]
-) -> dict[str, list[str]]:
-    """The hosts of each network's agents, alive or not."""
-    hosts = collections.defaultdict(list)
-    for ids in paging.batches(network_ids):
-        query = agent_ports.schedule(t.agents.c.host).where(
-            t.dhcp_schedule.c.network_id.in_(ids)
-        )
-        for network_id, host in db.execute(query):
-            hosts[network_id].append(host)
-    return hosts

@@ -14,7 +14,6 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.own import port_history
-from neutron_consistency.db.own import port_origins
 from neutron_consistency.db.own import schema
 
 NO_RECORD = 'There is no record that Nova created or claimed the port.'
@@ -58,8 +57,8 @@ def has_tables(scan: base.Scan) -> bool:
 def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
     if has_tables(scan) and not scan.scope.port_id:
         with scan.db.read() as db:
-            if port_origins.recognises_nova(db) is False:
-                scan.warning = port_origins.NOT_RECOGNISED
+            if port_history.recognises_nova(db) is False:
+                scan.warning = port_history.NOT_RECOGNISED
 
 
 def history(scan: base.Scan, port: ports.Port) -> History:

@@ -1,4 +1,4 @@
-"""What the pools of addresses, VLAN ids and tunnel ids hold."""
+"""The subnets' pools, and how many addresses ports have in each subnet."""
 
 from __future__ import annotations
 
@@ -12,12 +12,6 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 _SUBNETS_PER_PAGE = 1000
-_ID_TABLES = {
-    'vlan': (t.vlans, t.vlans.c.physical_network),
-    'vxlan': (t.vxlans, None),
-    'geneve': (t.geneves, None),
-    'gre': (t.gres, None),
-}
 
 
 class Subnet(NamedTuple):
@@ -57,27 +51,3 @@ def subnets(database: engine.Database) -> Iterator[Subnet]:
             yield Subnet._make(
                 (*row, ranges.get(row.id, []), held.get(row.id, 0))
             )
-
-
-def addresses(db: sql.Connection, subnet_ids: list[str]) -> list[sql.Row]:
-    """Pairs of a subnet's id and an address that a port has in it."""
-    query = sql.select(t.addresses.c.subnet_id, t.addresses.c.ip_address)
-    return list(
-        db.execute(query.where(t.addresses.c.subnet_id.in_(subnet_ids)))
-    )
-
-
-def free_ids(db: sql.Connection) -> dict[tuple[str, str | None], int]:
-    """By network type and physical network."""
-    found = {}
-    for network_type, (table, physnet) in _ID_TABLES.items():
-        name = sa.null() if physnet is None else physnet
-        query = sql.select(name.label('physnet'), sa.func.count()).where(
-            table.c.allocated == sa.false()
-        )
-        if physnet is not None:
-            query = query.group_by(physnet)
-        for row in db.execute(query):
-            if row[1]:
-                found[network_type, row.physnet] = row[1]
-    return found

@@ -24,6 +24,12 @@ SUPPLIED = 'supplied'  # given an owner and a device that it did not name
 BOUND = 'bound'  # given a host, after its claim
 RELABELLED = 'relabelled'  # lost its server's labels, but not to Nova
 
+NOT_RECOGNISED = (
+    "Servers' ports are being recorded, but none as Nova's, so each of their "
+    'repairs needs approval. Set [consistency] nova_users to the users of '
+    '[neutron] and [service_user] in nova.conf.'
+)
+
 _t = tables.port_events
 
 
@@ -95,3 +101,16 @@ def purge(database: engine.Database) -> None:
             gone = recorded - {row[0] for row in db.execute(query)}
         if gone:
             database.write(erase, *gone)
+
+
+def recognises_nova(db: sql.Connection) -> bool | None:
+    """None if no server's port has been bound since the history began."""
+
+    def has(condition: sql.Condition) -> bool:
+        query = sql.select(_t.c.id).where(condition).limit(1)
+        return db.execute(query).first() is not None
+
+    # Only an admin or a service binds a port, so no member can cause a no.
+    return has(_t.c.by_nova == sa.true()) or (
+        False if has(_t.c.host != '') else None
+    )

@@ -1,0 +1,84 @@
+"""Ports that are not active, and have not changed for a long time."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Container, NamedTuple
+
+import sqlalchemy as sa
+
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import scan as scan_module
+from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.report import activity
+
+# These are never active, however well they work.
+_IS_NEVER_ACTIVE = sa.or_(
+    t.ports.c.device_owner.in_([terms.FLOATING_IP, terms.OVN_METADATA]),
+    sa.and_(ports.IS_DHCP, ports.MAY_BE_OVN_METADATA),
+)
+_IS_BOUND = ports.has(
+    t.bindings.c.port_id,
+    t.bindings.c.vif_type.notin_(['unbound', 'binding_failed']),
+)
+_CHANGED_AT = sa.func.coalesce(
+    t.attributes.c.updated_at, t.attributes.c.created_at
+)
+
+
+class Owner(NamedTuple):
+    """The idle ports of one device_owner."""
+
+    name: str
+    down: int
+    unbound: int
+    oldest_id: str
+    oldest_days: int
+
+
+def by_owner(
+    cloud: cloud_module.Cloud,
+    scope: finding.Scope,
+    now: datetime.datetime,
+    reported: Container[str | None],
+) -> list[Owner]:
+    """:param reported: the ports that are findings, and so are left out."""
+    before = now - datetime.timedelta(activity.DAYS)
+    query = sql.select(
+        t.ports.c.id,
+        t.ports.c.project_id,
+        t.ports.c.device_owner,
+        _CHANGED_AT.label('changed_at'),
+        sql.case((_IS_BOUND, 1)).label('is_bound'),
+    ).where(
+        sa.and_(
+            t.attributes.c.id == t.ports.c.standard_attr_id,
+            t.ports.c.status != terms.ACTIVE,
+            before > _CHANGED_AT,
+            ~_IS_NEVER_ACTIVE,
+        )
+    )
+    if scope.subnet_id:
+        in_subnet = t.addresses.c.subnet_id == scope.subnet_id
+        query = query.where(ports.has(t.addresses.c.port_id, in_subnet))
+    owners: dict[str, Owner] = {}
+    for page in scan_module.Scan(cloud, scope).port_pages():
+        for row in cloud.db.fetch(query.where(page)):
+            project = text.parse_project(row.project_id or '')
+            if row.id in reported or scope.project_id not in (None, project):
+                continue
+            name, days = row.device_owner, (now - row.changed_at).days
+            old = owners.get(name) or Owner(name, 0, 0, row.id, days)
+            owners[name] = Owner(
+                name,
+                old.down + bool(row.is_bound),
+                old.unbound + (not row.is_bound),
+                row.id if days > old.oldest_days else old.oldest_id,
+                max(days, old.oldest_days),
+            )
+    return sorted(owners.values(), key=lambda o: (-o.down - o.unbound, o.name))
