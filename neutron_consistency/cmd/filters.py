@@ -137,7 +137,7 @@ class Filters(NamedTuple):
         if len(ids) > 1 or is_cut:
             shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_cut
             raise exceptions.UsageError(
-                f'Several projects are called {name!r}. Give one of their ids: '
-                f'{text.printable(shown)}'
+                f'Several projects are called {name!r}. Give one of their '
+                f'ids: {shown}'
             )
         return ids[0]

@@ -97,8 +97,8 @@ def guards(installation: answers.Installation) -> Answer:
             answers.NO,
             'No host has said that it runs the guards.',
             'A Neutron that started with the plugin before the tables existed '
-            f'needs no restart: its guards run, and it says so {when}. Restart '
-            'only one that started without consistency in service_plugins.',
+            f'needs no restart: its guards run, and it says so {when}. '
+            'Restart only one that started without the plugin.',
         )
     alike = collections.defaultdict(list)
     for row in rows:

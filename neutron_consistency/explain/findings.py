@@ -183,17 +183,14 @@ def _known(
     subject = found.subject
     check = registry.all_checks().get(subject.check)
     return answer.Known(
-        subject.finding_id,
-        subject.check,
-        subject.resource_type,
-        subject.resource_id,
-        subject.detail,
-        found.repair_class,
-        found.verbs,
-        record.state,
-        record.reason,
-        found.must_choose,
-        found.may_be_in_use,
-        bool(check and check.finds_unused_ports),
-        **subject.place,
+        id=subject.finding_id,
+        check=subject.check,
+        **subject.facts,
+        repair_class=found.repair_class,
+        verbs=found.verbs,
+        state=record.state,
+        reason=record.reason,
+        must_choose=found.must_choose,
+        may_be_in_use=found.may_be_in_use,
+        is_of_unused_port=bool(check and check.finds_unused_ports),
     )

@@ -86,9 +86,10 @@ def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
             )
         stored = store.by_id(db, plan.items if schema.is_present(db) else ())
     for id, each in stored.items():
-        if each.subject.check != plan.items[id].check:
+        check = each.subject.check
+        if check != plan.items[id].check:
             raise exceptions.UsageError(
-                f'The plan was edited: finding {id} is of {each.subject.check}.'
+                f'The plan was edited: finding {id} is of {check}.'
             )
 
 

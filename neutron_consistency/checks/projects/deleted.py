@@ -7,11 +7,11 @@ from typing import AbstractSet, Iterator
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.projects import holdings
 from neutron_consistency.clients import keystone as client
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import project_holdings as holdings
 
 # A Keystone that knows fewer than one in so many of our projects is taken
 # for another cloud's, or for one that has lost its database.

@@ -1,8 +1,8 @@
 """A deleted project's inventory, and answers that our Keystone cannot give."""
 
 from neutron_consistency.checks.projects import deleted
+from neutron_consistency.checks.projects import holdings
 from neutron_consistency.clients import keystone as client
-from neutron_consistency.db.neutron import project_holdings
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.servers import keystone_stand_in
 from neutron_consistency.tests.unit import one_check
@@ -75,7 +75,7 @@ class ProjectTest(one_check.TestCase):
 
     def test_requests_grow_with_pages_and_suspects(self):
         self.patch(client, '_PAGE', 10)
-        self.patch(project_holdings, '_PROJECTS_PER_PAGE', 7)
+        self.patch(holdings, '_PROJECTS_PER_PAGE', 7)
         self.alive(25)
         for number in range(5):
             self.cloud.network(f'lost {number}', project_id=GONE)

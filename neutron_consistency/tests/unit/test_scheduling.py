@@ -18,7 +18,7 @@ SAFE = finding.Finding(
 RISKY = SAFE._replace(repair_class='approval')
 CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)
 ADVICE = SAFE._replace(repair_class='none', actions=())
-POLICY = scheduling.Policy(grace_period=900, limit=2, unattended=['check'])
+POLICY = scheduling.Policy(grace_period=900, unattended=['check'])
 
 
 def seen(seconds_ago, state='new', action=None):
@@ -107,7 +107,7 @@ class BrakeTest(base.BaseTestCase):
     def outcomes(self, due):
         records = [OLD] * due + [seen(1)]
         steps = [scheduling.step(SAFE, r, NOW, POLICY) for r in records]
-        return [step.outcome for step in scheduling.brake(steps, POLICY.limit)]
+        return [step.outcome for step in scheduling.brake(steps, 2)]
 
     def test_as_many_as_the_limit_pass(self):
         self.assertEqual(['would-repair'] * 2 + ['waiting'], self.outcomes(2))
