@@ -53,7 +53,7 @@ def _warning() -> str:
     """
     # Imported here, where a failure is a warning.
     from neutron_consistency.checks.engine import registry
-    from neutron_consistency.clients import cloud as cloud_module
+    from neutron_consistency.clients.cloud import Cloud
     from neutron_consistency.cmd import config
     from neutron_consistency.db.own import findings as store
     from neutron_consistency.db.own import schema
@@ -62,7 +62,7 @@ def _warning() -> str:
     # The same files, read apart: our twins would clash with Neutron's options.
     arguments = [f'--config-file={path}' for path in cfg.CONF.config_file]
     arguments += [f'--config-dir={path}' for path in cfg.CONF.config_dirs]
-    cloud = cloud_module.Cloud(config.load(arguments))
+    cloud = Cloud(config.load(arguments))
     checks = registry.all_checks()
     local = [name for name, check in checks.items() if not check.asks]
     scanner = scanning.Scanner(cloud)

@@ -10,12 +10,13 @@ from typing import Any, Generic, Iterable, TypeVar
 
 from cliff import command
 
-from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
-from neutron_consistency.cmd import columns as columns_module
-from neutron_consistency.cmd import progress as progress_module
+from neutron_consistency.checks.engine.finding import Finding
+from neutron_consistency.checks.engine.finding import repair_arguments
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.cmd.columns import Sorting
 from neutron_consistency.cmd.filters import Filters
+from neutron_consistency.cmd.progress import Progress
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -54,12 +55,12 @@ class Command(command.Command):
     exit_code = CLEAN
 
     @property
-    def cloud(self) -> cloud_module.Cloud:
+    def cloud(self) -> Cloud:
         return self.app.cloud
 
     @functools.cached_property
-    def progress(self) -> progress_module.Progress:
-        return progress_module.Progress(self.app.stderr)
+    def progress(self) -> Progress:
+        return Progress(self.app.stderr)
 
     @property
     def filters(self) -> Filters:
@@ -106,15 +107,13 @@ class Command(command.Command):
         words = [*self.app.program, *self.app.options.config, *arguments]
         return text.printable(shlex.join(words))
 
-    def advice(self, finding: finding_module.Finding) -> list[tuple[str, str]]:
+    def advice(self, finding: Finding) -> list[tuple[str, str]]:
         """For each repair on offer, some words and its command."""
         key = finding.id, finding.verbs, finding.must_choose
         return [
             (
                 f'{verb.capitalize()} it with:',
-                self.command_line(
-                    *finding_module.repair_arguments(*key, verb)
-                ),
+                self.command_line(*repair_arguments(*key, verb)),
             )
             for verb in finding.verbs
         ]
@@ -147,7 +146,7 @@ def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
         )
 
 
-class Lister(Command, columns_module.Sorting, Generic[T]):
+class Lister(Command, Sorting, Generic[T]):
     """Prints sentences by default, and cliff's formats on request."""
 
     columns: tuple[str, ...]

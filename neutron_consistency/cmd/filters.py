@@ -7,7 +7,7 @@ from typing import Callable, NamedTuple
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
@@ -38,7 +38,7 @@ def are_given(args: argparse.Namespace) -> bool:
 
 
 class Filters(NamedTuple):
-    cloud: cloud_module.Cloud
+    cloud: Cloud
     tell: Callable[[str], None]
 
     def selection(

@@ -14,7 +14,7 @@ from cliff import app
 from cliff import commandmanager
 
 import neutron_consistency
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config
@@ -123,8 +123,8 @@ class App(app.App):
         )
 
     @functools.cached_property
-    def cloud(self) -> cloud_module.Cloud:
-        return cloud_module.Cloud(config.load(self.options.config))
+    def cloud(self) -> Cloud:
+        return Cloud(config.load(self.options.config))
 
 
 def _shorten_lost_notification(record: logging.LogRecord) -> bool:

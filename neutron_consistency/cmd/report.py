@@ -35,8 +35,8 @@ class Report(base.Command):
 
     def take_action(self, args: argparse.Namespace) -> None:
         # No other command should pay for these imports.
-        from neutron_consistency.report import content as content_
         from neutron_consistency.report import page
+        from neutron_consistency.report.content import Content
 
         cloud = self.cloud
         if args.max_findings < 0:
@@ -44,9 +44,7 @@ class Report(base.Command):
         _require_place(args.output)
         selection = self.filters.selection(args)
         self.report_misspelt_checks()
-        content = content_.Content(
-            cloud, selection, args.max_findings, self.progress
-        )
+        content = Content(cloud, selection, args.max_findings, self.progress)
         document = page.render(
             content,
             cloud.conf.consistency.repair_limit,

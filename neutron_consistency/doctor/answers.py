@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple
 
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 
 YES = 'yes'
 NO = 'no'
@@ -19,6 +19,6 @@ class Answer(NamedTuple):
 
 
 class Installation(NamedTuple):
-    cloud: cloud_module.Cloud
+    cloud: Cloud
     # Makes one of our commands, with this run's configuration.
     command_line: Callable[..., str]

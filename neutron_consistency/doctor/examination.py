@@ -7,7 +7,7 @@ import contextlib
 import functools
 from typing import Callable, NamedTuple
 
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients import cloud
 from neutron_consistency.common import deadline
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -47,7 +47,7 @@ def examine(installation: answers.Installation, seconds: float) -> list[Line]:
                     return
 
     ask_all(None)
-    for name in cloud_module.AUTHORITIES:
+    for name in cloud.AUTHORITIES:
         # This imports and registers options, which threads must not share.
         with contextlib.suppress(Exception):  # its own question will say why
             _ = installation.cloud.authority(name).is_configured
@@ -93,7 +93,7 @@ def _questions(installation: answers.Installation) -> list[_Question]:
                 name,
                 settings.credentials_remedy(installation, name),
             )
-            for name in cloud_module.AUTHORITIES
+            for name in cloud.AUTHORITIES
         ),
         _Question('auto-repair', settings.auto_repair),
         in_database('scanning', stored.scanning),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.checks.engine.finding import Scope
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
@@ -47,7 +47,7 @@ def explain(
     database: engine.Database,
     scanner: findings.Scanner,
     address: str,
-    scope: finding_module.Scope,
+    scope: Scope,
 ) -> list[Holding]:
     """The holders come first."""
     with database.read() as db:

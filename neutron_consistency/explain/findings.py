@@ -15,9 +15,11 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables as own
+from neutron_consistency.db.own.record import Record
+from neutron_consistency.db.own.record import StoredFinding
+from neutron_consistency.db.own.record import Subject
 from neutron_consistency.explain import answer
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.reconciler import scanning
@@ -143,9 +145,7 @@ def stored(
     ]
 
 
-def _is_stale(
-    found: record_module.StoredFinding, revisions: dict[str, int]
-) -> bool:
+def _is_stale(found: StoredFinding, revisions: dict[str, int]) -> bool:
     """A port that has changed since the scan may have a new user."""
     if found.port_revision is None or found.record.is_dismissed:
         return False
@@ -165,9 +165,7 @@ def _only(ids: Iterable[str]) -> str | None:
     return None if others else first
 
 
-def _concerns(
-    found: record_module.Subject, subject: answer.Item, steps: Steps
-) -> bool:
+def _concerns(found: Subject, subject: answer.Item, steps: Steps) -> bool:
     resource = (found.resource_type, (found.resource_id or '').lower())
     return (
         resource == (subject.resource_type, subject.resource_id.lower())
@@ -177,8 +175,7 @@ def _concerns(
 
 
 def _known(
-    found: finding.Finding | record_module.StoredFinding,
-    record: record_module.Record,
+    found: finding.Finding | StoredFinding, record: Record
 ) -> answer.Known:
     subject = found.subject
     check = registry.all_checks().get(subject.check)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import datetime
 
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
@@ -19,9 +19,7 @@ from neutron_consistency.reconciler import surveying
 
 
 def note_brake(
-    cloud: cloud_module.Cloud,
-    survey: surveying.Survey,
-    steps: list[scheduling.Step],
+    cloud: Cloud, survey: surveying.Survey, steps: list[scheduling.Step]
 ) -> None:
     braked = [s.finding for s in steps if s.outcome == constants.BRAKED]
     counts = collections.Counter(finding.check for finding in braked)
@@ -37,7 +35,7 @@ def note_brake(
             cloud.db.write(store.mark_braked, batch, mark)
 
 
-def purge(cloud: cloud_module.Cloud, survey: surveying.Survey) -> None:
+def purge(cloud: Cloud, survey: surveying.Survey) -> None:
     """A dismissal or an undo is kept until its fault is seen to be gone."""
     port_history.purge(cloud.db)
     days = cloud.conf.consistency.journal_retention_days

@@ -14,7 +14,7 @@ from oslo_config import cfg
 from neutron_consistency.actions import base as actions
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -73,7 +73,7 @@ class Observer:
 class Pass:
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         order: Order,
         run: record.Run | None,
         observer: Observer = Observer(),  # noqa: B008

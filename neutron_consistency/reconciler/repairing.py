@@ -16,7 +16,7 @@ from typing import Callable
 from neutron_consistency.actions import base as actions
 from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -35,7 +35,7 @@ _TAKEN = 'Another process has dealt with it, or it was dismissed.'
 
 
 def carry_out(
-    cloud: cloud_module.Cloud, step: scheduling.Step, run: record.Run
+    cloud: Cloud, step: scheduling.Step, run: record.Run
 ) -> scheduling.Step:
     """Return the step with its outcome. A failure stops no other repair."""
     assert step.action
@@ -62,7 +62,7 @@ def describe_failure(error: Exception) -> str:
     return text.shareable(f'Unexpected error: {error!r}')
 
 
-def settle_pending(cloud: cloud_module.Cloud) -> None:
+def settle_pending(cloud: Cloud) -> None:
     """Complete the entries of requests whose answer never came."""
     with cloud.db.read() as db:
         entries = journal.pending(db)
@@ -89,7 +89,7 @@ class _Repair:
 
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         step: scheduling.Step,
         action: actions.Action,
         run: record.Run,
@@ -185,9 +185,7 @@ class _Repair:
             LOG.warning('A failed repair is not in the journal. %s', second)
 
 
-def _finish(
-    cloud: cloud_module.Cloud, entry_id: str, note: str | None
-) -> bool:
+def _finish(cloud: Cloud, entry_id: str, note: str | None) -> bool:
     """Return False if another process was first."""
 
     def write(db: sql.Connection) -> journal.Entry | None:
@@ -204,7 +202,7 @@ def _finish(
     return bool(entry)
 
 
-def _announce(cloud: cloud_module.Cloud, entry: journal.Entry | None) -> None:
+def _announce(cloud: Cloud, entry: journal.Entry | None) -> None:
     if not entry:
         return
     LOG.info(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import datetime
 from typing import Iterable, NamedTuple
 
-from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.checks.engine.finding import Finding
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -53,7 +53,7 @@ class Plan(NamedTuple):
         }
 
 
-def make(cloud: cloud_module.Cloud, steps: Iterable[scheduling.Step]) -> Plan:
+def make(cloud: Cloud, steps: Iterable[scheduling.Step]) -> Plan:
     """Of the repairs that these steps would make, the brake aside."""
     items = {
         step.finding.id: Item(
@@ -72,7 +72,7 @@ def make(cloud: cloud_module.Cloud, steps: Iterable[scheduling.Step]) -> Plan:
         return Plan(clock.now(db), identity.read(db), items)
 
 
-def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
+def verify(cloud: Cloud, plan: Plan) -> None:
     with cloud.db.read() as db:
         if not identity.matches(db, plan.cloud, plan.created_at):
             raise exceptions.UsageError(
@@ -94,7 +94,7 @@ def verify(cloud: cloud_module.Cloud, plan: Plan) -> None:
 
 
 def held_to(
-    cloud: cloud_module.Cloud,
+    cloud: Cloud,
     plan: Plan,
     survey: surveying.Survey,
     steps: list[scheduling.Step],
@@ -129,7 +129,7 @@ def held_to(
 
 
 def _absent(item: Item, absence: surveying.Absence) -> scheduling.Step:
-    finding = finding_module.Finding(
+    finding = Finding(
         item.id,
         item.check,
         constants.NONE,

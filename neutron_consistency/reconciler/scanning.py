@@ -13,14 +13,16 @@ from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own import record as record_module
+from neutron_consistency.db.own.record import UNSEEN
+from neutron_consistency.db.own.record import Record
+from neutron_consistency.db.own.record import Subject
 
 LOG = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ class Selection(NamedTuple):
     def has_every_check(self) -> bool:
         return len(self.checks) == len(registry.all_checks())
 
-    def covers(self, subject: record_module.Subject) -> bool:
+    def covers(self, subject: Subject) -> bool:
         """Whether the filters do."""
         return self.scope.covers(subject) and (
             self.has_every_check or subject.check in self.checks
@@ -74,13 +76,13 @@ class Result(NamedTuple):
 
 class Sighting(NamedTuple):
     finding: finding.Finding
-    record: record_module.Record
+    record: Record
 
 
 class Scanner:
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         progress: Progress = lambda check, done, total: None,
     ) -> None:
         self._cloud, self._progress = cloud, progress
@@ -148,7 +150,7 @@ def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
 
 
 def with_records(
-    cloud: cloud_module.Cloud, found: list[finding.Finding]
+    cloud: Cloud, found: list[finding.Finding]
 ) -> Iterator[Sighting]:
     """Each with what still holds for it. Without our tables, nothing does."""
     has_tables = found and cloud.has_tables()
@@ -157,9 +159,5 @@ def with_records(
             stored = store.by_id(db, (f.id for f in batch if has_tables))
             now = clock.now(db)
         for each in batch:
-            old = (
-                stored[each.id].record
-                if each.id in stored
-                else record_module.UNSEEN
-            )
+            old = stored[each.id].record if each.id in stored else UNSEEN
             yield Sighting(each, old.as_of(each.version, now))

@@ -6,10 +6,10 @@ import datetime
 from typing import Callable, Container, Mapping, NamedTuple
 
 from neutron_consistency.actions import base as actions
-from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
-from neutron_consistency.db.own import record as record_module
+from neutron_consistency.db.own.record import Record
 
 
 class Approval(NamedTuple):
@@ -27,12 +27,12 @@ class Policy(NamedTuple):
     unattended: Container[str]
     approvals: Mapping[str, Approval] = {}
     # Whether a finding is left alone unless it is approved.
-    spares: Callable[[finding_module.Finding], object] = lambda finding: False
+    spares: Callable[[Finding], object] = lambda finding: False
 
 
 class Step(NamedTuple):
-    finding: finding_module.Finding
-    record: record_module.Record
+    finding: Finding
+    record: Record
     outcome: str
     note: str | None = None
     action: actions.Action | None = None
@@ -50,8 +50,8 @@ class Step(NamedTuple):
 
 
 def step(
-    finding: finding_module.Finding,
-    record: record_module.Record,
+    finding: Finding,
+    record: Record,
     seen_at: datetime.datetime,
     policy: Policy,
 ) -> Step:

@@ -7,7 +7,7 @@ import functools
 from typing import Iterator, NamedTuple
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.db import paging
@@ -33,7 +33,7 @@ class Survey:
 
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         selection: scanning.Selection,
         run: record.Run | None,
         progress: scanning.Progress,
@@ -136,7 +136,7 @@ class Survey:
 
 
 def _store_sightings(
-    cloud: cloud_module.Cloud, result: scanning.Result, scope: finding.Scope
+    cloud: Cloud, result: scanning.Result, scope: finding.Scope
 ) -> None:
     """Start the clock of new findings, and close those that have gone."""
     if result.outcome not in (constants.OK, constants.DISABLED):

@@ -6,7 +6,7 @@ from typing import Callable
 import uuid
 
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -16,7 +16,7 @@ from neutron_consistency.db.own import record
 from neutron_consistency.reconciler import repairing
 
 
-def last_repair(cloud: cloud_module.Cloud, finding_id: str) -> journal.Entry:
+def last_repair(cloud: Cloud, finding_id: str) -> journal.Entry:
     cloud.require_tables()
     repairing.settle_pending(cloud)
     with cloud.db.read() as db:
@@ -28,9 +28,7 @@ def last_repair(cloud: cloud_module.Cloud, finding_id: str) -> journal.Entry:
     return repairs[-1]
 
 
-def repairs_of_run(
-    cloud: cloud_module.Cloud, run_id: str
-) -> list[journal.Entry]:
+def repairs_of_run(cloud: Cloud, run_id: str) -> list[journal.Entry]:
     """Last first, since a later repair may build on an earlier one."""
     cloud.require_tables('--run')
     repairing.settle_pending(cloud)
@@ -40,9 +38,7 @@ def repairs_of_run(
         return journal.repairs(db, run_id=run_id)[::-1]
 
 
-def undo(
-    cloud: cloud_module.Cloud, entry: journal.Entry, run: record.Run
-) -> str:
+def undo(cloud: Cloud, entry: journal.Entry, run: record.Run) -> str:
     """Return what was done."""
     this = _Undo(cloud, entry, run)
     if entry.undone_at:
@@ -71,7 +67,7 @@ class _Undo:
     """Implements actions.Undo."""
 
     def __init__(
-        self, cloud: cloud_module.Cloud, entry: journal.Entry, run: record.Run
+        self, cloud: Cloud, entry: journal.Entry, run: record.Run
     ) -> None:
         self._cloud, self._entry, self._run = cloud, entry, run
         self._id, self._is_written_ahead = uuid.uuid4().hex, False

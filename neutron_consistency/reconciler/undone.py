@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Iterable
 
-from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import journal
 
@@ -30,12 +30,12 @@ class UndoneRepairs:
                 earlier = self._successors.setdefault(successor, set())
                 earlier.add(entry.finding_id)
 
-    def concerning(self, finding: finding_module.Finding) -> set[str]:
+    def concerning(self, finding: Finding) -> set[str]:
         """The ids of the undone findings that this one continues."""
         earlier = self._successors.get(finding.resource_id or '', set())
         return earlier | ({finding.id} & self._checks.keys())
 
-    def former_ids(self, finding: finding_module.Finding) -> set[str]:
+    def former_ids(self, finding: Finding) -> set[str]:
         """The ids that it had before its resource was made anew."""
         return {
             id
@@ -44,7 +44,7 @@ class UndoneRepairs:
         }
 
     def still_needed(
-        self, seen: Iterable[finding_module.Finding], looked_for: list[str]
+        self, seen: Iterable[Finding], looked_for: list[str]
     ) -> set[str]:
         """The findings whose journal entries must outlast a purge.
 

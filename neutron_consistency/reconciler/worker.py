@@ -13,7 +13,7 @@ from oslo_config import cfg
 from oslo_log import log as logging
 import sqlalchemy as sa
 
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients import cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
@@ -43,7 +43,7 @@ def build(
 
 class Ticker(passes.Observer):
     def __init__(self, conf: cfg.ConfigOpts, host: hosts.Host) -> None:
-        self._cloud = cloud_module.Cloud(conf)
+        self._cloud = cloud.Cloud(conf)
         self._host = host
         self._interval = conf.consistency.scan_interval
         self._renewed_at = 0.0

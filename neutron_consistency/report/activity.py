@@ -6,7 +6,7 @@ import collections
 import datetime
 from typing import Counter, NamedTuple
 
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db.own import schema
@@ -28,9 +28,7 @@ class Day(NamedTuple):
 
 
 def repairs(
-    cloud: cloud_module.Cloud,
-    selection: scanning.Selection,
-    today: datetime.date,
+    cloud: Cloud, selection: scanning.Selection, today: datetime.date
 ) -> list[Day]:
     dates = [today - datetime.timedelta(n) for n in reversed(range(DAYS))]
     c = tables.journal.c

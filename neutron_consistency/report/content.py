@@ -9,7 +9,7 @@ import datetime
 from typing import Counter, Iterator, NamedTuple
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.db.neutron import labels
@@ -46,7 +46,7 @@ class Content:
 
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         selection: scanning.Selection,
         most_shown: int,
         progress: scanning.Progress,

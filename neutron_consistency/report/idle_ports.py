@@ -8,8 +8,8 @@ from typing import Container, NamedTuple
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.engine import scan as scan_module
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.checks.engine import scan
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -42,7 +42,7 @@ class Owner(NamedTuple):
 
 
 def by_owner(
-    cloud: cloud_module.Cloud,
+    cloud: Cloud,
     scope: finding.Scope,
     now: datetime.datetime,
     reported: Container[str | None],
@@ -67,7 +67,7 @@ def by_owner(
         in_subnet = t.addresses.c.subnet_id == scope.subnet_id
         query = query.where(ports.has(t.addresses.c.port_id, in_subnet))
     owners: dict[str, Owner] = {}
-    for page in scan_module.Scan(cloud, scope).port_pages():
+    for page in scan.Scan(cloud, scope).port_pages():
         for row in cloud.db.fetch(query.where(page)):
             project = text.parse_project(row.project_id or '')
             if row.id in reported or scope.project_id not in (None, project):

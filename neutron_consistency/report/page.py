@@ -12,12 +12,13 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import text
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
-from neutron_consistency.report import content as content_module
 from neutron_consistency.report import verdict
+from neutron_consistency.report.content import AGES
+from neutron_consistency.report.content import Content
 
 
 def render(
-    content: content_module.Content,
+    content: Content,
     repair_limit: int,
     command_line: Callable[..., str],
     advice: Callable[[finding.Finding], list[tuple[str, str]]],
@@ -39,7 +40,7 @@ def render(
         filters=verdict.filters(content),
         check_filter=verdict.check_filter(content),
         troubles=scanning.notes(content.results),
-        ages=content_module.AGES,
+        ages=AGES,
         days=activity.DAYS,
         command_line=command_line,
         advice=advice,

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import ordering
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
@@ -58,9 +58,7 @@ class Fullest(NamedTuple):
 
 
 def of_subnets(
-    cloud: cloud_module.Cloud,
-    scope: finding.Scope,
-    leaks: Iterable[finding.Finding],
+    cloud: Cloud, scope: finding.Scope, leaks: Iterable[finding.Finding]
 ) -> Fullest:
     leaked = collections.defaultdict(list)
     for leak in leaks:
@@ -117,9 +115,7 @@ def _pool(
     return Pool(name, subnet.id, len(used), len(lost), free)
 
 
-def of_segment_ids(
-    cloud: cloud_module.Cloud, leaks: Iterable[finding.Finding]
-) -> Fullest:
+def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
     deployment.require_ml2(cloud.conf)
     leaked = {leak.id for leak in leaks}
     with cloud.db.read() as db:
@@ -165,7 +161,7 @@ def _free_ids(db: sql.Connection) -> dict[tuple[str, str | None], int]:
 
 
 def _ranges(
-    cloud: cloud_module.Cloud, network_type: str, physnet: str | None
+    cloud: Cloud, network_type: str, physnet: str | None
 ) -> list[tuple[int, int]]:
     if not deployment.has_ranges_in_database(cloud.conf):
         return deployment.configured_ranges(cloud.conf, network_type, physnet)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 from typing import Callable, Counter, Iterable, NamedTuple
 
-from neutron_consistency.checks.engine import finding as finding_module
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -35,9 +35,7 @@ class Group(NamedTuple):
 
 
 def count(
-    cloud: cloud_module.Cloud,
-    findings: Iterable[finding_module.Finding],
-    kind: str,
+    cloud: Cloud, findings: Iterable[finding.Finding], kind: str
 ) -> list[Group]:
     """The largest group first, and no names yet."""
     counts: dict[str | None, Counter[str]]
@@ -58,7 +56,7 @@ def count(
 
 
 def names(
-    cloud: cloud_module.Cloud,
+    cloud: Cloud,
     kind: str,
     ids: Iterable[str | None],
     tell: Callable[[str], None],
@@ -79,9 +77,7 @@ def names(
     }
 
 
-def _hosts(
-    cloud: cloud_module.Cloud, findings: list[finding_module.Finding]
-) -> list[str | None]:
+def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:
     with cloud.db.read() as db:
         of_ports = labels.port_hosts(db, [f.port_id for f in findings])
     return [

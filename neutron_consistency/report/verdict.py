@@ -7,7 +7,7 @@ from typing import Callable, Iterator, NamedTuple
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.report import content as content_module
+from neutron_consistency.report.content import Content
 
 _PLAN = 'repair-plan.json'
 
@@ -26,7 +26,7 @@ def _findings(number: int) -> str:
     return text.counted(number, 'finding')
 
 
-def of(content: content_module.Content) -> Verdict:
+def of(content: Content) -> Verdict:
     found = text.counted(content.total, 'open finding')
     if failed := content.having(constants.FAILED):
         checks = text.counted(len(failed), 'check')
@@ -38,13 +38,13 @@ def of(content: content_module.Content) -> Verdict:
     return Verdict('clean', 'Nothing found')
 
 
-def filters(content: content_module.Content) -> list[str]:
+def filters(content: Content) -> list[str]:
     """The options that select the same part of the cloud, in any check."""
     ids = content.selection.scope._asdict().items()
     return [f'--{key[: -len("_id")]}={id}' for key, id in ids if id]
 
 
-def check_filter(content: content_module.Content) -> list[str]:
+def check_filter(content: Content) -> list[str]:
     named = (
         () if content.selection.has_every_check else content.selection.checks
     )
@@ -52,9 +52,7 @@ def check_filter(content: content_module.Content) -> list[str]:
 
 
 def steps(
-    content: content_module.Content,
-    repair_limit: int,
-    command_line: Callable[..., str],
+    content: Content, repair_limit: int, command_line: Callable[..., str]
 ) -> Iterator[Step]:
     if of(content).kind == 'incomplete':
         yield Step(

@@ -5,15 +5,13 @@ from __future__ import annotations
 import abc
 from typing import ClassVar, Iterator
 
-from neutron_consistency.actions import base as actions_base
 from neutron_consistency.actions import port_gate
+from neutron_consistency.actions.base import Action
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.engine import scan as scan_module
+from neutron_consistency.checks.engine.scan import Scan
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ports
-
-Scan = scan_module.Scan
 
 
 class Check(abc.ABC):
@@ -44,7 +42,7 @@ class Check(abc.ABC):
         self,
         identity: tuple[object, ...],
         detail: str,
-        *actions: actions_base.Action,
+        *actions: Action,
         resource_id: str | None,
         repair_class: str = constants.SAFE,
         must_choose: bool = False,
@@ -86,7 +84,7 @@ class PortCheck(Check):
         scan: Scan,
         port: ports.Port,
         detail: str,
-        *actions: actions_base.Action,
+        *actions: Action,
         identity: tuple[object, ...] = (),
         repair_class: str = constants.SAFE,
         must_choose: bool = False,

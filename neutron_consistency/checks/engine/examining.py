@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding as finding_module
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.checks.engine.finding import Finding
+from neutron_consistency.checks.engine.finding import Scope
+from neutron_consistency.checks.engine.finding import derive_id
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
 
-Finding = finding_module.Finding
 Sign = port_gate.Sign
 
 _ONLY_A_LABEL = (
@@ -32,11 +33,9 @@ def examine(check: base.Check, scan: base.Scan, found: list[Finding]) -> None:
             found.extend(_judged(check, scan, batch))
 
 
-def recheck(
-    check: base.Check, cloud: cloud_module.Cloud, found: Finding
-) -> None:
+def recheck(check: base.Check, cloud: Cloud, found: Finding) -> None:
     """:raises Changed: unless the check finds the same again."""
-    scope = finding_module.Scope(
+    scope = Scope(
         network_id=found.network_id,
         port_id=found.port_id,
         resource_id=found.resource_id,
@@ -95,7 +94,7 @@ def _gated(
 
     if alive := [s for s in Sign if s in facts.signs - check.explains]:
         # A new sign ends an approval, though the port itself is unchanged.
-        signs_id = finding_module.derive_id(*(sign.name for sign in alive))
+        signs_id = derive_id(*(sign.name for sign in alive))
         finding = finding._replace(revision=f'{finding.revision}+{signs_id}')
         finding = finding.doubted([sign.value for sign in alive])
     detail = text.sentences(

@@ -6,9 +6,13 @@ import datetime
 import hashlib
 from typing import Any, NamedTuple, Protocol, Sequence
 
-from neutron_consistency.actions import base as actions_base
+from neutron_consistency.actions.base import Action
 from neutron_consistency.common import text
-from neutron_consistency.db.own import record as record_module
+from neutron_consistency.db.own.record import IN_USE
+from neutron_consistency.db.own.record import WARNING
+from neutron_consistency.db.own.record import Record
+from neutron_consistency.db.own.record import StoredFinding
+from neutron_consistency.db.own.record import Subject
 
 
 def derive_id(*identity: object) -> str:
@@ -33,7 +37,7 @@ class Finding(NamedTuple):
     resource_type: str | None
     resource_id: str | None
     # The first is the default, unless `must_choose`.
-    actions: tuple[actions_base.Action, ...] = ()
+    actions: tuple[Action, ...] = ()
     must_choose: bool = False
     # A new one restarts the clock and ends an approval.
     revision: int | str | None = None
@@ -50,14 +54,14 @@ class Finding(NamedTuple):
     host: str | None = None
 
     def doubted(self, signs: Sequence[str]) -> Finding:
-        detail = f'{self.detail} {record_module.IN_USE}: {"; ".join(signs)}.'
+        detail = f'{self.detail} {IN_USE}: {"; ".join(signs)}.'
         return self._replace(detail=detail, may_be_in_use=True)
 
     def warning(self, why: str | None) -> Finding:
         """For a check whose own evidence shows that its repair may harm."""
         if not why:
             return self
-        detail = f'{self.detail} {record_module.WARNING}: {why}.'
+        detail = f'{self.detail} {WARNING}: {why}.'
         return self._replace(detail=detail, may_be_in_use=True)
 
     @property
@@ -70,11 +74,9 @@ class Finding(NamedTuple):
         return f'{self.revision} {self.repair_class} {",".join(self.verbs)}'
 
     @property
-    def subject(self) -> record_module.Subject:
-        keys = record_module.Subject._fields[1:]
-        return record_module.Subject(
-            self.id, *(getattr(self, k) for k in keys)
-        )
+    def subject(self) -> Subject:
+        keys = Subject._fields[1:]
+        return Subject(self.id, *(getattr(self, k) for k in keys))
 
     @property
     def default_verb(self) -> str | None:
@@ -82,15 +84,13 @@ class Finding(NamedTuple):
             return self.actions[0].verb
         return None
 
-    def action(self, verb: str | None) -> actions_base.Action | None:
+    def action(self, verb: str | None) -> Action | None:
         """The action of that name, or the default; None if not on offer."""
         verb = verb or self.default_verb
         return next((a for a in self.actions if a.verb == verb), None)
 
-    def stored(
-        self, record: record_module.Record, now: datetime.datetime
-    ) -> record_module.StoredFinding:
-        return record_module.StoredFinding(
+    def stored(self, record: Record, now: datetime.datetime) -> StoredFinding:
+        return StoredFinding(
             self.subject, self.repair_class, self.verbs, record, now
         )
 

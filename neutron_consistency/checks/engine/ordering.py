@@ -6,7 +6,7 @@ import itertools
 import re
 import socket
 
-from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.checks.engine.finding import Finding
 
 _DIGITS = re.compile(r'\d+')
 
@@ -24,7 +24,7 @@ def packed(address: str | None) -> bytes:
         return b''
 
 
-def key(finding: finding_module.Finding) -> tuple[str, str, bytes, str]:
+def key(finding: Finding) -> tuple[str, str, bytes, str]:
     """Within one check. A subnet's findings stay together."""
     resource = finding.resource_id or ''
     if not finding.ip_address:  # it may be a VLAN id
@@ -37,7 +37,7 @@ def key(finding: finding_module.Finding) -> tuple[str, str, bytes, str]:
     )
 
 
-def sort(findings: list[finding_module.Finding]) -> None:
+def sort(findings: list[Finding]) -> None:
     """By key(), one network at a time: all the keys would take much memory."""
     findings.sort(key=_network)
     start = 0
@@ -47,5 +47,5 @@ def sort(findings: list[finding_module.Finding]) -> None:
         start += len(ordered)
 
 
-def _network(finding: finding_module.Finding) -> str:
+def _network(finding: Finding) -> str:
     return finding.network_id or ''

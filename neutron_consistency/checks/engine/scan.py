@@ -7,7 +7,7 @@ from typing import Any, Callable, Hashable, Iterator, Mapping, TypeVar
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.clients import cloud as cloud_module
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -24,7 +24,7 @@ class Scan:
 
     def __init__(
         self,
-        cloud: cloud_module.Cloud,
+        cloud: Cloud,
         scope: finding.Scope,
         only: Mapping[str, set[str]] | None = None,
     ) -> None:

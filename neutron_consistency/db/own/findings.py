@@ -1,4 +1,4 @@
-"""Stored findings. record.Record decides their state; this only keeps it."""
+"""Stored findings. Record decides their state; this only keeps it."""
 
 from __future__ import annotations
 
@@ -14,21 +14,22 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
-from neutron_consistency.db.own import record as record_module
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
+from neutron_consistency.db.own.record import Record
+from neutron_consistency.db.own.record import StoredFinding
 
-Record = record_module.Record
-Stored = record_module.StoredFinding
 # From a finding's id, what is stored, and the time, to what should be stored.
-Change = Callable[[str, Optional[Stored], datetime.datetime], Optional[Stored]]
+Change = Callable[
+    [str, Optional[StoredFinding], datetime.datetime], Optional[StoredFinding]
+]
 
 _t = tables.findings
 _IS_DISMISSED = _t.c.state == constants.DISMISSED
 _OUTLIVES_SUBNET = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
 
 
-def of_row(row: sql.Row) -> Stored:
+def of_row(row: sql.Row) -> StoredFinding:
     is_timed = row.until_decided_at == row.decided_at
     # Interned, since a pass may hold a hundred thousand records.
     record = Record(
@@ -41,7 +42,7 @@ def of_row(row: sql.Row) -> Stored:
         row.decided_at,
         row.dismissed_until if is_timed else None,
     )
-    return Stored(
+    return StoredFinding(
         schema.subject_of(row.id, row),
         row.repair,
         tuple(row.actions.split(',')) if row.actions else (),
@@ -51,7 +52,7 @@ def of_row(row: sql.Row) -> Stored:
     )
 
 
-def _values(stored: Stored) -> dict[str, object]:
+def _values(stored: StoredFinding) -> dict[str, object]:
     record = stored.record
     return {
         **stored.subject.facts,
@@ -71,12 +72,14 @@ def _values(stored: Stored) -> dict[str, object]:
     }
 
 
-def find(db: sql.Connection, *conditions: sql.Condition) -> list[Stored]:
+def find(
+    db: sql.Connection, *conditions: sql.Condition
+) -> list[StoredFinding]:
     query = schema.select(db, _t).where(sa.and_(*conditions))
     return [of_row(row) for row in db.execute(query)]
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Stored]:
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, StoredFinding]:
     return {
         each.subject.finding_id: each
         for batch in paging.batches(ids)
@@ -115,11 +118,11 @@ def change(db: sql.Connection, ids: list[str], how: Change) -> None:
 
 def unseen_since(
     db: sql.Connection, check: str, moment: datetime.datetime
-) -> list[Stored]:
+) -> list[StoredFinding]:
     return find(db, _t.c.check_name == check, _closable(moment))
 
 
-def dismissed(db: sql.Connection) -> list[Stored]:
+def dismissed(db: sql.Connection) -> list[StoredFinding]:
     return find(db, _IS_DISMISSED)
 
 
