@@ -46,17 +46,22 @@ def _is_readable(conf: cfg.ConfigOpts, group: str, name: str) -> bool:
     return True
 
 
+def files(conf: cfg.ConfigOpts) -> list[str]:
+    """All that were read, those of directories too."""
+    paths = [pathlib.Path(path).expanduser() for path in conf.config_file]
+    for directory in conf.config_dirs:
+        paths += sorted(pathlib.Path(directory).expanduser().glob('*.conf'))
+    return list(dict.fromkeys(map(str, paths)))
+
+
 def register_referenced(conf: cfg.ConfigOpts) -> None:
     """Register each option that the files both set and refer to.
 
     The server knows all of Neutron's options; the command line knows few.
     """
-    paths = [pathlib.Path(path).expanduser() for path in conf.config_file]
-    for directory in conf.config_dirs:
-        paths += pathlib.Path(directory).expanduser().glob('*.conf')
     sections: dict[str, dict[str, list[str]]] = {}
-    for path in paths:
-        cfg.ConfigParser(str(path), sections).parse()
+    for path in files(conf):
+        cfg.ConfigParser(path, sections).parse()
     are_set = {
         (group.lower(), name): values
         for group, options in sections.items()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import pathlib
-
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.config import deployment
+from neutron_consistency.config import substitution
 from neutron_consistency.doctor import answers
 from neutron_consistency.doctor.answers import Answer
 
@@ -22,13 +21,10 @@ _OTHER_LOSSES = {
 
 def files(installation: answers.Installation) -> Answer:
     conf = installation.cloud.conf
-    paths = list(conf.config_file)
-    for directory in conf.config_dirs:
-        found = pathlib.Path(directory).expanduser().glob('*.conf')
-        paths += sorted(map(str, found))
+    paths = substitution.files(conf)
     if not paths:
         return Answer(answers.NO, 'No file was found.', GIVE_FILES)
-    read = f'Read {", ".join(dict.fromkeys(paths))}'
+    read = f'Read {", ".join(paths)}'
     if mistakes := list(registry.misspelt(conf.consistency)):
         detail = f'{read}. {" ".join(mistakes)}'
         return Answer(answers.NO, detail, 'Correct the name. It is ignored.')

@@ -174,12 +174,8 @@ def _holding(
     is_gateway = subnet.gateway_ip and _is_in(address, subnet.gateway_ip)
     notes = ["It is the subnet's gateway address."] if is_gateway else []
     if sharers:
-        more = len(sharers) - _MOST_NAMED
-        names = ', '.join(sharers[:_MOST_NAMED])
-        notes.append(
-            f'It is an allowed address pair of port {names}'
-            + (f' and of {more} more.' if more > 0 else '.')
-        )
+        names = text.listed(sharers, _MOST_NAMED)
+        notes.append(f'It is an allowed address pair of port {names}.')
     if owner:
         device = f'{owner.device_owner} {owner.device_id}'.strip()
         holder, port_id = PORT, owner.id
@@ -187,11 +183,8 @@ def _holding(
     elif is_reserved:
         holder, port_id = RESERVED, None
         detail = f'{where} is reserved, but no port has it.'
-    elif sharers:
-        holder, port_id = PAIR, sharers[0]
-        detail = f'{where} is no fixed address of a port.'
-    elif is_gateway:
-        holder, port_id = GATEWAY, None
+    elif sharers or is_gateway:
+        holder, port_id = (PAIR, sharers[0]) if sharers else (GATEWAY, None)
         detail = f'{where} is no fixed address of a port.'
     else:
         holder, port_id = NOBODY, None

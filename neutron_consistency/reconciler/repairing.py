@@ -9,6 +9,7 @@ again.
 from __future__ import annotations
 
 import datetime
+import functools
 import hashlib
 import logging
 from typing import Callable
@@ -94,13 +95,21 @@ class _Repair:
         action: actions.Action,
         run: record.Run,
     ) -> None:
-        self._cloud, self._action, self._run = cloud, action, run
+        self._cloud = cloud
         self._finding, self._record = step.finding, step.record
         # Every try at this sighting of this finding shares one entry.
         sighting = f'{step.finding.id} {step.record.first_seen_at}'
         self._entry_id = hashlib.sha256(sighting.encode()).hexdigest()[:32]
         self._is_written_ahead = self._was_unanswered = False
         self.note: str | None = None
+        self._journal = functools.partial(
+            journal.write,
+            run=run,
+            subject=step.finding.subject,
+            event=constants.REPAIR,
+            entry_id=self._entry_id,
+            action=action.name,
+        )
 
     def recheck(self) -> None:
         check = registry.all_checks()[self._finding.check]
@@ -112,7 +121,7 @@ class _Repair:
         def write(db: sql.Connection) -> journal.Entry | None:
             if not store.claim(db, self._finding.id, self._record):
                 raise exceptions.Gone(_TAKEN)
-            self._journal(db, constants.DONE, work(db))
+            self._journal(db, outcome=constants.DONE, changes=work(db))
             scans.count(db, self._finding.check, 'repairs')
             return journal.get(db, self._entry_id)
 
@@ -123,7 +132,7 @@ class _Repair:
             if not store.is_unchanged(db, self._finding.id, self._record):
                 raise exceptions.Gone(_TAKEN)
             earlier = journal.get(db, self._entry_id)
-            self._journal(db, constants.PENDING, changes)
+            self._journal(db, outcome=constants.PENDING, changes=changes)
             return bool(earlier and earlier.outcome == constants.PENDING)
 
         self._was_unanswered = self._cloud.db.write(write)
@@ -134,25 +143,6 @@ class _Repair:
         self.note = note
         if not _finish(self._cloud, self._entry_id, note):
             raise exceptions.Gone(_TAKEN)
-
-    def _journal(
-        self,
-        db: sql.Connection,
-        outcome: str,
-        changes: actions.Changes | None,
-        note: str | None = None,
-    ) -> None:
-        journal.write(
-            db,
-            self._run,
-            self._finding.subject,
-            constants.REPAIR,
-            outcome,
-            entry_id=self._entry_id,
-            action=self._action.name,
-            note=note,
-            changes=changes,
-        )
 
     def withdraw(self, why: str) -> None:
         """Close the finding: if it is seen again, its clock starts anew."""
@@ -175,7 +165,7 @@ class _Repair:
             scans.count(db, self._finding.check, 'failures')
             entry = journal.get(db, self._entry_id)
             if not entry or entry.outcome == constants.FAILED:
-                self._journal(db, constants.FAILED, None, note)
+                self._journal(db, outcome=constants.FAILED, note=note)
             elif self._is_written_ahead and has_ended:
                 journal.settle(db, entry.id, constants.FAILED, note)
 
