@@ -68,6 +68,8 @@ class Authority(abc.ABC):
 
     def _get(self, path: str, also: int = 200, **params: object) -> Response:
         """:param also: a status that is an answer too."""
+        if not self.is_configured:
+            raise exceptions.Unknown(f'[{self.group}] has no credentials.')
         response = self._request(
             'GET', path, params=params, headers=dict(self.headers)
         )

@@ -65,6 +65,24 @@ class NameTest(troubled_cloud.TestCase):
             (found,) = self.cli.findings('--network=net', '--project', project)
             self.assertEqual(id, found['network_id'])
 
+    def test_a_project_narrows_a_name_in_the_openstack_client(self):
+        def find(name, ignore_missing, project_id=None):
+            ids = {PROJECT: 'ours', OTHER_PROJECT: 'theirs'}
+            if not project_id:
+                raise LookupError('More than one network has the name.')
+            return mock.Mock(id=ids[project_id])
+
+        app = mock.Mock(stdout=io.StringIO())
+        clients = app.client_manager
+        clients.sdk_connection.identity.find_project().id = OTHER_PROJECT
+        clients.sdk_connection.network.find_network = find
+        clients.consistency.findings.return_value = []
+        command = commands.ListFinding(app, argparse.Namespace())
+        arguments = ['--network=net', '--project=ci']
+        command.run(command.get_parser('x').parse_args(arguments))
+        _, asked = clients.consistency.findings.call_args
+        self.assertEqual('theirs', asked['network_id'])
+
     def test_another_projects_resource_is_not_offered_for_delete(self):
         self.rename(self.theirs, 'only theirs')
         for word in ('only theirs', self.theirs):
