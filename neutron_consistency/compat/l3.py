@@ -43,8 +43,16 @@ FLOATING_IP_TEST = seams.Name(
 OVERLAP_TEST = seams.Name(
     seams.L3,
     '_check_for_dup_router_subnets',
-    ('context', 'router'),
-    ('network_id', 'new_subnets', 'include_gateway', 'new_device_owner'),
+    ('context',),
+    # ovn-router of new releases calls the router router_db.
+    (
+        'router',
+        'router_db',
+        'network_id',
+        'new_subnets',
+        'include_gateway',
+        'new_device_owner',
+    ),
 )
 POLICY_LOOK_UP = seams.Name(qos_policy.QosPolicy, 'get_policy_obj')
 
@@ -68,9 +76,11 @@ def refuse_overlap(
     subnets: list[Any],
 ) -> None:
     """Neutron's test of a new gateway against those of a router's ports."""
+    router = types.SimpleNamespace(attached_ports=router_ports)
     known = {
         'context': context,
-        'router': types.SimpleNamespace(attached_ports=router_ports),
+        'router': router,
+        'router_db': router,
         'network_id': network_id,
         'new_subnets': subnets,
         'include_gateway': True,

@@ -11,6 +11,7 @@ from neutron.db import ipam_pluggable_backend
 from neutron.plugins.ml2 import db as ml2_db
 from neutron.plugins.ml2 import plugin as ml2_plugin
 from neutron.services.l3_router import l3_router_plugin
+from neutron.services.ovn_l3 import plugin as ovn_l3_plugin
 from neutron_lib import fixture
 from neutron_lib.callbacks import registry
 from neutron_lib.db import api as db_api
@@ -103,6 +104,10 @@ class InstallTest(SeamsBase):
         self.assertEqual((names, []), setup.install(server))
         self.assertIs(wrapped, server.core.create_port_bulk)
         self.assertEqual(traces, self.traces(server))
+
+    def test_every_guard_fits_ovn_router(self):
+        server = self.server(ovn_l3_plugin.OVNL3RouterPlugin)
+        self.assertEqual([], setup.install(server)[1])
 
     def assert_skipped_whole(self, kind, server, seam):
         before = self.traces(server)
