@@ -42,6 +42,29 @@ class RivalTest(base.ReconcilerTestCase):
         self.assertEqual(['changed'], scheduled.apply())
         self.assertEqual('mine', self.cloud.show('port', port['id'])['name'])
 
+    def test_a_port_that_gets_a_user_without_a_new_revision_is_spared(self):
+        gone = '0' * 8 + '-0000' * 3 + '-' + '0' * 12
+        network, _ = self.cloud.network()
+        port = self.cloud.create(
+            'port',
+            network_id=network,
+            device_owner='network:router_interface',
+            device_id=gone,
+        )
+        planned = races.Planned(self.cli)
+        self.assertEqual(
+            ['delete-port'], [s.action.name for s in planned.steps]
+        )
+        # As when an operator brings the router's row back from a backup.
+        router = self.cloud.create('router')
+        self.db.without_foreign_keys(
+            f"UPDATE routers SET id = '{gone}'",
+            f"UPDATE router_extra_attributes SET router_id = '{gone}'",
+        )
+        self.assertIsNone(self.cloud.show('router', router['id']))
+        self.assertIn(planned.apply(), (['gone'], ['changed']))
+        self.assertEqual(port, self.cloud.show('port', port['id']))
+
     def test_a_port_that_its_owner_deletes_first_is_not_ours_to_undo(self):
         port = self.stranded_port()
         scheduled = races.Scheduled(self.cli)

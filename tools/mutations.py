@@ -1,0 +1,148 @@
+"""Harmful changes to the source, each with a test that must notice it.
+
+Each is applied to a copy of the package. Give words to run only the changes
+whose description has one of them.
+"""
+
+from __future__ import annotations
+
+import os
+import pathlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from typing import NamedTuple
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+PACKAGE = 'neutron_consistency'
+_REFUSALS = 'integration.refusals.test_guards'
+
+
+class Mutation(NamedTuple):
+    harm: str
+    path: str
+    old: str
+    new: str
+    test: str
+
+    def apply(self, source: str) -> str:
+        if source.count(self.old) != 1:
+            raise SystemExit(f'{self.path} must have this once: {self.old}')
+        return source.replace(self.old, self.new)
+
+
+MUTATIONS = (
+    Mutation(
+        "a port's delete has no If-Match",
+        'actions/ports.py',
+        "api.delete('port', self.port_id, self.revision)",
+        "api.delete('port', self.port_id, None)",
+        'functional.test_races.RivalTest.'
+        'test_if_match_spares_a_port_that_changes_at_the_last_moment',
+    ),
+    Mutation(
+        'a REST repair has no second check',
+        'actions/base.py',
+        '        repair.recheck()\n        try:\n',
+        '        try:\n',
+        'functional.test_races.RivalTest.'
+        'test_a_port_that_gets_a_user_without_a_new_revision_is_spared',
+    ),
+    Mutation(
+        'the bulk guard releases addresses after the commit',
+        'guards/ports/bulk.py',
+        'if not (found or bulk.committed):',
+        'if True:',
+        'functional.test_bulk_guard.BulkGuardTest.'
+        'test_nor_from_under_a_next_owner_that_has_no_port_yet',
+    ),
+    Mutation(
+        'a clean-up deletes a floating IP in use',
+        'guards/routers/floating_ip.py',
+        "another request uses it')\n                    return\n",
+        "another request uses it')\n",
+        f'{_REFUSALS}.CreateTest.'
+        'test_a_floating_ip_that_another_request_uses_is_kept',
+    ),
+    Mutation(
+        'a clean-up deletes a subnet in use',
+        'guards/networks/subnet.py',
+        "another request uses it')\n                return\n",
+        "another request uses it')\n",
+        f'{_REFUSALS}.CreateTest.'
+        'test_a_subnet_that_another_request_uses_is_kept',
+    ),
+    Mutation(
+        'a clean-up deletes an SNAT port in use',
+        'guards/routers/interface.py',
+        'return is_interface and bool(ours & its)',
+        'return False',
+        'integration.refusals.test_snat_port.SnatPortTest.'
+        'test_it_is_kept_for_another_interface_on_its_subnet',
+    ),
+    Mutation(
+        'a restore overwrites newer routes',
+        'guards/routers/router_restore.py',
+        'if present == asked != old else',
+        'if asked != old else',
+        f'{_REFUSALS}.RouterUpdateTest.'
+        'test_a_failed_move_keeps_what_another_request_has_set',
+    ),
+    Mutation(
+        'a restore overwrites a newer enable_snat',
+        'guards/routers/router_restore.py',
+        ' and present[k] == written[k]]',
+        ']',
+        f'{_REFUSALS}.RouterUpdateTest.'
+        'test_a_failed_move_keeps_what_another_request_has_set',
+    ),
+)
+
+
+def run_tests(root: pathlib.Path, *tests: str) -> tuple[bool, str]:
+    """Return whether they pass, and their output."""
+    done = subprocess.run(
+        [sys.executable, '-m', 'testtools.run']
+        + [f'{PACKAGE}.tests.{test}' for test in tests],
+        cwd=root,
+        env={**os.environ, 'PYTHONPATH': str(root)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    return done.returncode == 0, done.stdout
+
+
+def is_noticed(mutation: Mutation) -> bool:
+    with tempfile.TemporaryDirectory() as directory:
+        root = pathlib.Path(directory)
+        shutil.copytree(ROOT / PACKAGE, root / PACKAGE)
+        (root / '.tox').symlink_to(ROOT / '.tox')
+        path = root / PACKAGE / mutation.path
+        path.write_text(mutation.apply(path.read_text()))
+        passes, output = run_tests(root, mutation.test)
+    # A server that does not start proves nothing: an assertion must fail.
+    if passes or 'MismatchError' not in output:
+        print(output)
+        return False
+    return True
+
+
+def main(words: list[str]) -> int:
+    chosen = [m for m in MUTATIONS if any(w in m.harm for w in words or [''])]
+    passes, output = run_tests(ROOT, *dict.fromkeys(m.test for m in chosen))
+    if not (chosen and passes):
+        sys.exit(f'{output}\nThe tests must pass on the unchanged source.')
+    missed = 0
+    for mutation in chosen:
+        noticed = is_noticed(mutation)
+        missed += not noticed
+        print('noticed:' if noticed else 'MISSED:', mutation.harm, flush=True)
+    # As stestr prints its totals, which tools/test adds up.
+    print(f' - Passed: {len(chosen) - missed}\n - Failed: {missed}')
+    return int(missed > 0)
+
+
+if __name__ == '__main__':
+    sys.exit(main(sys.argv[1:]))
