@@ -1,6 +1,6 @@
 """Records how servers' ports are born and claimed.
 
-The statements run in the request's own transaction, so the record is exactly
+The statements run in the request's own transaction, so the history is exactly
 as true as the port, and costs no commit.
 """
 

@@ -37,7 +37,7 @@ class NeighbourTest(base.ReconcilerTestCase):
         )['id']
 
     def life_of_a_servers_port(self):
-        """Runs each statement of the port record."""
+        """Runs each statement of the port history."""
         port_id = self.born_port()
         self.cloud.update('port', port_id, device_owner='compute:nova')
         self.cloud.update('port', port_id, device_id=plants.new_id())
