@@ -51,9 +51,9 @@ class RivalTest(base.ReconcilerTestCase):
             device_owner='network:router_interface',
             device_id=gone,
         )
-        planned = races.Planned(self.cli)
+        scheduled = races.Scheduled(self.cli)
         self.assertEqual(
-            ['delete-port'], [s.action.name for s in planned.steps]
+            ['delete-port'], [s.action.name for s in scheduled.steps]
         )
         # As when an operator brings the router's row back from a backup.
         router = self.cloud.create('router')
@@ -62,7 +62,7 @@ class RivalTest(base.ReconcilerTestCase):
             f"UPDATE router_extra_attributes SET router_id = '{gone}'",
         )
         self.assertIsNone(self.cloud.show('router', router['id']))
-        self.assertIn(planned.apply(), (['gone'], ['changed']))
+        self.assertIn(scheduled.apply(), (['gone'], ['changed']))
         self.assertEqual(port, self.cloud.show('port', port['id']))
 
     def test_a_port_that_its_owner_deletes_first_is_not_ours_to_undo(self):
