@@ -103,7 +103,8 @@ def fill(database, addresses):
             f'{port} FROM {each_port}'
         ),
         'ipamallocations (ip_address, ipam_subnet_id, status)': (
-            f"{address}, {random_id('ipam', home)}, 'ALLOCATED' FROM {each_port}"
+            f"{address}, {random_id('ipam', home)}, 'ALLOCATED' "
+            f'FROM {each_port}'
         ),
     }
     more = big_routers.rows(
