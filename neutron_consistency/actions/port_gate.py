@@ -8,7 +8,7 @@ its label says, and with no sign of life.
 from __future__ import annotations
 
 import enum
-from typing import AbstractSet, Iterable, NamedTuple
+from typing import AbstractSet, Iterable, NamedTuple, Sequence
 
 import sqlalchemy as sa
 
@@ -24,8 +24,8 @@ from neutron_consistency.db.own import schema
 class Sign(enum.Enum):
     """A sign of life, and how a finding names it."""
 
-    RECORD = 'our port record shows that a server was given it'
-    OTHER_SERVER = 'our port record shows that another server was given it'
+    RECORD = 'our port history shows that a server was given it'
+    OTHER_SERVER = 'our port history shows that another server was given it'
     SERVER = 'Nova knows a server with its device_id'
     BINDING = 'it is bound to a host, which its owner does not explain'
     STATUS = 'it is ACTIVE, which its owner does not explain'
@@ -34,6 +34,7 @@ class Sign(enum.Enum):
     TRUNK = 'it is part of a trunk'
     FLOATING_IP = 'it has a floating IP'
     PORT_FORWARDING = 'it has a port forwarding'
+    ADDRESS_PAIR = "its address is another port's allowed address pair"
     UNANSWERED = 'Nova could not say whether a server has it'
 
 
@@ -43,6 +44,8 @@ class Facts(NamedTuple):
     fits_its_label: bool
     signs: frozenset[Sign]
     has_dns_record: bool
+    # The names of the ports that have its address as an allowed pair.
+    sharers: Sequence[str] = ()
 
     def passes(
         self, explained: AbstractSet[Sign] = frozenset(), vouched: bool = False
@@ -163,18 +166,39 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
     )
     found = {}
     for ids in paging.batches(port_ids):
-        recorded = _recorded(db, ids)
+        recorded, sharers = _recorded(db, ids), _sharers(db, ids)
         for row in db.execute(query.where(_port.id.in_(ids))):
             signs = {sign for sign in _SIGNS if getattr(row, sign.name)}
             if servers := recorded.get(row.id):
                 is_same = servers == {row.device_id}
                 signs.add(Sign.RECORD if is_same else Sign.OTHER_SERVER)
+            if row.id in sharers:
+                signs.add(Sign.ADDRESS_PAIR)
             found[row.id] = Facts(
                 row.device_id,
                 bool(row.fits),
                 frozenset(signs),
                 bool(row.has_dns_record),
+                sharers.get(row.id, ()),
             )
+    return found
+
+
+def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
+    """A virtual IP's port stays DOWN, while these answer for its address."""
+    address, pair = t.addresses.c, t.address_pairs.c
+    query = sql.select(address.port_id, _port.name).where(
+        sa.and_(
+            address.port_id.in_(port_ids),
+            address.ip_address == pair.ip_address,
+            _port.id == pair.port_id,
+            _port.id != address.port_id,
+            _port.network_id == address.network_id,
+        )
+    )
+    found: dict[str, list[str]] = {}
+    for port_id, name in db.execute(query):
+        found.setdefault(port_id, []).append(name or '')
     return found
 
 

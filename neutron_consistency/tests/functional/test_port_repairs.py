@@ -44,7 +44,7 @@ class LabelTest(base.ReconcilerTestCase):
         self.cloud.update('port', port_id, **{HOST: ''})
         labels = {'device_owner': 'network:router_interface'}
         self.cloud.update('port', port_id, device_id=plants.new_id(), **labels)
-        self.assert_spared(port_id, 'port record')
+        self.assert_spared(port_id, 'port history')
 
     def test_a_segment_delete_spares_a_servers_port_called_dhcp(self):
         network_id, segment_id = self.cloud.two_segments()

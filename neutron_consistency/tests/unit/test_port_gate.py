@@ -82,7 +82,7 @@ CASES = {
     'our record': (
         INTERFACE,
         {'consistency_port_events': {'port_id': PORT}},
-        'port record',
+        'port history',
     ),
     "a trunk's parent": (INTERFACE, {'trunks': {'port_id': PORT}}, 'trunk'),
     'a subport': (DHCP, {'subports': {'port_id': PORT}}, 'trunk'),
@@ -121,6 +121,19 @@ class StateTest(GateTestCase):
         for table, row in rows.items():
             self.db.add(table, **row)
         self.assert_class(words)
+
+
+class AddressPairTest(GateTestCase):
+    def test_only_a_pair_in_the_same_network_is_a_sign(self):
+        self.plant(**INTERFACE)
+        self.cloud.network('elsewhere')
+        for name, words in (('elsewhere', None), ('network', 'address pair')):
+            port = self.cloud.port(f'in {name}', small_cloud.id_of(name), [])
+            address = INTERFACE['address']
+            self.db.add(
+                'allowedaddresspairs', port_id=port, ip_address=address
+            )
+            self.assert_class(words)
 
 
 class NovaTest(GateTestCase):
