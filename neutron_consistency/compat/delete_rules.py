@@ -1,14 +1,16 @@
 """Where releases of Neutron differ in the deletes that they refuse.
 
-The command line must not import Neutron, so this reads the installed source.
+Each difference has been backported, so a version number cannot tell. The
+command line must not import Neutron, so this asks Python's parser which names
+a definition uses. Layout and comments do not change that.
 """
 
 from __future__ import annotations
 
+import ast
 import functools
 from importlib import util
 import pathlib
-import re
 from typing import NamedTuple
 
 from neutron_consistency.common import exceptions
@@ -35,40 +37,52 @@ class Rules(NamedTuple):
 
 @functools.lru_cache(maxsize=None)
 def installed() -> Rules:
-    owners = _part(
-        r'^AUTO_DELETE_PORT_OWNERS = \[.*?\]',
-        _source('common/_constants.py') + _source('db/db_base_plugin_v2.py'),
-    )
-    l3_check = _part(
-        r'def prevent_l3_port_deletion\(.*?ServicePortInUse',
-        _source('db/l3_db.py'),
-    )
-    ipam_driver = _source('ipam/drivers/neutrondb_ipam/driver.py')
-    return Rules(
-        frozenset(value for key, value in _OWNERS.items() if key in owners),
-        'get_auto_deletable_port_ids' in _source('plugins/ml2/db.py'),
-        'if not fixed_ips:' in l3_check,
-        'IpAddressAllocationNotFound' in ipam_driver,
-        bool(_source('db/l3_extra_gws_db.py')),
-    )
-
-
-def _source(name: str) -> str:
     spec = util.find_spec('neutron')
     if not (spec and spec.origin):
         raise exceptions.Unknown(
             'Neutron is not installed here, so its rules for deletes are '
             "unknown. Run this where Neutron's server is installed."
         )
-    path = pathlib.Path(spec.origin).parent / name
-    return path.read_text(encoding='utf-8') if path.exists() else ''
+    return of(pathlib.Path(spec.origin).parent)
 
 
-def _part(pattern: str, source: str) -> str:
-    found = re.search(pattern, source, re.MULTILINE | re.DOTALL)
-    if not found:
-        raise exceptions.Unknown(
-            "This Neutron's rules for deletes are not where they were "
-            'expected. Upgrade neutron-consistency.'
-        )
-    return found[0]
+def of(root: pathlib.Path) -> Rules:
+    owners = _names(
+        'AUTO_DELETE_PORT_OWNERS',
+        root / 'common/_constants.py',
+        root / 'db/db_base_plugin_v2.py',
+    )
+    segment = _names(
+        '_prevent_segment_delete_with_port_bound', root / 'plugins/ml2/db.py'
+    )
+    l3 = _names('prevent_l3_port_deletion', root / 'db/l3_db.py')
+    ipam = _names('deallocate', root / 'ipam/drivers/neutrondb_ipam/driver.py')
+    return Rules(
+        frozenset(value for key, value in _OWNERS.items() if key in owners),
+        'delete_port' in segment,
+        'fixed_ips' in l3,
+        'IpAddressAllocationNotFound' in ipam,
+        (root / 'db/l3_extra_gws_db.py').exists(),
+    )
+
+
+def _names(definition: str, *paths: pathlib.Path) -> set[object]:
+    """The attributes and keys that a function or a constant uses."""
+    for path in filter(pathlib.Path.exists, paths):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if _defined_name(node) == definition:
+                parts = list(ast.walk(node))
+                return {
+                    *(p.attr for p in parts if isinstance(p, ast.Attribute)),
+                    *(p.value for p in parts if isinstance(p, ast.Constant)),
+                }
+    raise exceptions.Unknown(
+        f'This Neutron has no {definition}, so its rules for deletes are '
+        'unknown. Upgrade neutron-consistency.'
+    )
+
+
+def _defined_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Assign):
+        return getattr(node.targets[0], 'id', None)
+    return node.name if isinstance(node, ast.FunctionDef) else None
