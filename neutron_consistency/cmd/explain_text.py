@@ -107,7 +107,7 @@ def _entries(
 
 def _state(item: answer.Item) -> str | None:
     if item.finding_id:
-        return f'finding {item.finding_id}'
+        return f'finding {item.finding_id}{", IN USE" * item.in_use}'
     if item.in_use:
         return 'IN USE'
     return 'no use seen' if item.role == answer.BLOCKER else None

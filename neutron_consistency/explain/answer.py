@@ -21,6 +21,9 @@ INFO = 'info'
 LEAKED = 'ipam-leaked-address'
 UNRESERVED = 'ipam-unreserved-address'
 MISSING_SUBNET = 'ipam-missing-subnet'
+INACTIVE = 'binding-stale-inactive'
+
+_END_A_USE = ('delete', 'unbind')
 
 # Turns the arguments of our own command into a line that can be pasted.
 CommandLine = Callable[..., str]
@@ -96,6 +99,13 @@ class Known(NamedTuple):
         return self.repair_class != constants.SAFE and (
             self.may_be_in_use or len(self.verbs) > 1
         )
+
+    @property
+    def freeing_verb(self) -> str | None:
+        """That of the repair that ends its port's use, if it has one."""
+        if self.is_of_unused_port and not self.is_dismissed:
+            return next((v for v in self.verbs if v in _END_A_USE), None)
+        return None
 
     @property
     def description(self) -> str:

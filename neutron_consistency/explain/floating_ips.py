@@ -2,60 +2,45 @@
 
 from __future__ import annotations
 
-from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import records
+from neutron_consistency.explain import resources as r
+from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.steps import openstack
 
 
-def is_idle(floating_ip: records.Record) -> bool:
-    return not (floating_ip.router_id or floating_ip.fixed_port_id)
-
-
-def delete(steps: Steps, floating_ip: records.Record, why: str) -> None:
-    if not steps.first('gone', floating_ip.id):
+def delete(steps: Steps, floating_ip: r.FloatingIp, why: str) -> None:
+    if floating_ip.id in steps.gone:
         return
-    steps.first('freed', floating_ip.id)
-    port = floating_ip.parent(t.ports, 'floating_port_id')
+    port = steps.inventory.port(floating_ip.floating_port_id)
     attachments.clear(steps, port)
-    forwardings = floating_ip.all(t.port_forwardings.c.floatingip_id)
+    forwardings = floating_ip.forwardings
     for forwarding in forwardings:
-        delete_forwarding(steps, forwarding)
+        delete_forwarding(steps, floating_ip, forwarding)
     if floating_ip.fixed_port_id:
         why += f' It is in use by port {floating_ip.fixed_port_id}.'
     elif forwardings:
         why += f' It is in use by {len(forwardings)} port forwarding(s).'
-    steps.block(
-        'floating-ip',
-        floating_ip,
-        why,
-        openstack('floating ip delete', floating_ip.id),
-        in_use=bool(floating_ip.fixed_port_id or forwardings),
+    steps.delete(
+        floating_ip, why, bool(floating_ip.fixed_port_id or forwardings)
     )
-    steps.first('gone', port.id)
+    steps.gone.add(port.id)
 
 
-def free(steps: Steps, floating_ip: records.Record) -> None:
+def free(steps: Steps, floating_ip: r.FloatingIp) -> None:
     """Make a floating IP let go of its router, and keep it if possible."""
-    forwardings = floating_ip.all(t.port_forwardings.c.floatingip_id)
-    for forwarding in forwardings:
-        delete_forwarding(steps, forwarding)
+    for forwarding in floating_ip.forwardings:
+        delete_forwarding(steps, floating_ip, forwarding)
     if floating_ip.fixed_port_id:
         disassociate(steps, floating_ip)
-    elif not forwardings:
-        delete(
-            steps,
-            floating_ip,
-            f'It leads to no port, but still names router '
-            f'{floating_ip.router_id}. Only its delete ends that.',
-        )
+    elif not floating_ip.forwardings:
+        why = f'It leads to no port, but names router {floating_ip.router_id}.'
+        delete(steps, floating_ip, f'{why} Only its delete ends that.')
 
 
-def disassociate(steps: Steps, floating_ip: records.Record) -> None:
-    if steps.first('freed', floating_ip.id):
+def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
+    if floating_ip.id not in steps.freed:
+        steps.freed.add(floating_ip.id)
         steps.block(
-            'floating-ip',
             floating_ip,
             f'It is in use: router {floating_ip.router_id} sends its traffic '
             f'to {floating_ip.fixed_ip_address} of port '
@@ -65,27 +50,16 @@ def disassociate(steps: Steps, floating_ip: records.Record) -> None:
         )
 
 
-def delete_forwarding(steps: Steps, forwarding: records.Record) -> None:
-    if not steps.first('gone', forwarding.id):
-        return
-    floating_ip = forwarding.parent(t.floating_ips, 'floatingip_id')
+def delete_forwarding(
+    steps: Steps, floating_ip: r.FloatingIp, forwarding: r.Forwarding
+) -> None:
+    ids = (floating_ip.id, forwarding.id)
     steps.block(
-        'port-forwarding',
         forwarding,
         f'It is in use: router {floating_ip.router_id} forwards traffic of '
-        f'{floating_ip.floating_ip_address} to {target(forwarding)} of port '
+        f'{floating_ip.floating_ip_address} to {forwarding.target} of port '
         f'{forwarding.internal_neutron_port_id}.',
-        openstack(
-            'floating ip port forwarding delete', floating_ip.id, forwarding.id
-        ),
+        openstack('floating ip port forwarding delete', *ids),
         in_use=True,
     )
-    steps.items[-1] = steps.items[-1]._replace(
-        project_id=floating_ip.project_id
-    )
-
-
-def target(forwarding: records.Record) -> str:
-    """Old releases store ADDRESS:PORT."""
-    address = getattr(forwarding, 'internal_ip_address', None)
-    return address or forwarding.socket.rpartition(':')[0]
+    steps.gone.add(forwarding.id)

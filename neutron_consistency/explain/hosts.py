@@ -7,93 +7,75 @@ import datetime
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.explain import records
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import commands
+from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
+from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.steps import openstack
+
+_ADD: dict[str, commands.Change] = {
+    'router': 'network agent add router --l3',
+    'network': 'network agent add network --dhcp',
+}
+_REMOVE: dict[str, commands.Change] = {
+    'router': 'network agent remove router --l3',
+    'network': 'network agent remove network --dhcp',
+}
 
 
 def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
-    for binding in steps.reader.find(t.bindings.c.host, host):
-        _binding(steps, binding)
-    for binding in steps.reader.find(t.distributed_bindings.c.host, host):
+    inventory = steps.inventory
+    bound = inventory.ports_with(t.bindings.c.host, host)
+    rows = inventory.rows(t.bindings.c.host, [host])[host.lower()]
+    inactive = {b.port_id: b.host for b in rows if b.status != terms.ACTIVE}
+    for port in bound:
+        if port.id in inactive:
+            found = steps.finding(answer.INACTIVE, port.id, inactive[port.id])
+            why = 'It has an inactive binding here, as during a migration.'
+            steps.repair(port, why, found, may_harm=True)
+        else:
+            _unbind(steps, port)
+    for port in inventory.ports_with(t.distributed_bindings.c.host, host):
         steps.automatic(
-            'port',
-            binding.parent(t.ports, 'port_id'),
+            port,
             'It is an interface of a distributed router. Neutron unbinds it '
             "when the host's last port behind that router goes.",
         )
-    down_time = datetime.timedelta(seconds=steps.conf.agent_down_time)
-    for agent in steps.reader.find(t.agents.c.host, host):
-        _agent(steps, agent, agent.heartbeat_timestamp > now - down_time)
-    for mapping in steps.reader.find(t.segment_hosts.c.host, host):
+    since = now - datetime.timedelta(seconds=steps.conf.agent_down_time)
+    for agent in inventory.find(r.Agent, t.agents.c.host, host):
+        _delete_agent(steps, agent, alive=agent.heartbeat_timestamp > since)
+    for segment in inventory.linked(t.segments, t.segment_hosts.c.host, host):
         what = 'The host is mapped to this segment.'
-        steps.inform('segment', mapping.segment_id, None, what)
+        steps.inform('segment', segment.id, None, what)
     for kind, table in t.tunnel_endpoints.items():
-        for endpoint in steps.reader.find(table.c.host, host):
-            what = f'The host has this {kind} endpoint.'
-            steps.inform('tunnel-endpoint', endpoint.ip_address, kind, what)
+        what = f'The host has this {kind} endpoint.'
+        for ip in inventory.values(table.c.ip_address, table.c.host, host):
+            steps.inform('tunnel-endpoint', ip, kind, what)
 
 
-def _binding(steps: Steps, binding: records.Record) -> None:
-    port = binding.parent(t.ports, 'port_id')
-    found = users.leftover(steps, port)
-    if binding.status != terms.ACTIVE:
-        detail = 'It has an inactive binding here, as during a migration.'
-        found = next(iter(steps.findings('port', port.id)), None)
-        if found:
-            steps.block_on('port', port, detail, found)
-        else:
-            steps.block('port', port, detail, None, in_use=True)
-    elif found:
-        steps.block_on('port', port, 'It is bound to the host.', found)
-    elif port.device_owner.startswith(terms.OF_NEUTRON):
-        steps.automatic(
-            'port',
-            port,
-            'It is bound to the host. Neutron binds it again when another '
-            'agent takes its router or network.',
-        )
+def _unbind(steps: Steps, port: r.Port) -> None:
+    why, in_use = 'It is bound to the host.', users.is_used(steps, port)
+    if found := users.leftover(steps, port):
+        steps.repair(port, why, found, in_use)
+    elif in_use:
+        why += f' {users.sentence(steps, port)} Move or delete what uses it.'
+        steps.block(port, why, None, in_use)
     else:
-        steps.block(
-            'port',
-            port,
-            f'It is bound to the host. {users.sentence(steps, port)} Move or '
-            'delete what uses it.',
-            None,
-            users.is_used(steps, port),
-        )
+        why += ' Neutron binds it again when another agent takes over.'
+        steps.automatic(port, why)
 
 
-def _agent(steps: Steps, agent: records.Record, alive: bool) -> None:
-    for kind, option, column, table in (
-        ('router', '--l3', t.l3_schedule.c.l3_agent_id, t.routers),
-        ('network', '--dhcp', t.dhcp_schedule.c.dhcp_agent_id, t.networks),
-    ):
-        for link in agent.all(column):
-            served = link.parent(table, f'{kind}_id')
-            steps.block(
-                kind,
-                served,
-                f'{agent.agent_type} {agent.id} serves it. After the command, '
-                f'add it to another agent: openstack network agent add {kind} '
-                f'{option} AGENT {served.id}',
-                openstack(
-                    f'network agent remove {kind} {option}',
-                    agent.id,
-                    served.id,
-                ),
-                in_use=alive,
-            )
-    state = (
-        'It is alive. Stop it first, or it registers again.'
-        if alive
-        else f'Last heard at {text.timestamp(agent.heartbeat_timestamp)}.'
-    )
-    steps.block(
-        'agent',
-        agent,
-        f'{agent.agent_type}. {state}',
-        openstack('network agent delete', agent.id),
-        in_use=alive,
-    )
+def _delete_agent(steps: Steps, agent: r.Agent, alive: bool) -> None:
+    linked = steps.inventory.linked
+    routers = linked(t.routers, t.l3_schedule.c.l3_agent_id, agent.id)
+    networks = linked(t.networks, t.dhcp_schedule.c.dhcp_agent_id, agent.id)
+    for served in routers + networks:
+        add = openstack(_ADD[served.kind], 'AGENT', served.id)
+        remove = openstack(_REMOVE[served.kind], agent.id, served.id)
+        why = f'{agent.agent_type} {agent.id} serves it. Afterwards run: {add}'
+        steps.block(served, why, remove, alive)
+    state = f'Last heard at {text.timestamp(agent.heartbeat_timestamp)}.'
+    if alive:
+        state = 'It is alive. Stop it first, or it registers again.'
+    steps.delete(agent, f'{agent.agent_type}. {state}', alive)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
 from typing import Callable, Iterable
 
 from neutron_consistency.common import exceptions
@@ -12,29 +11,31 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.explain import answer
+from neutron_consistency.explain import attachments
+from neutron_consistency.explain import commands
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import hosts
+from neutron_consistency.explain import inventory
 from neutron_consistency.explain import networks
 from neutron_consistency.explain import ports
 from neutron_consistency.explain import projects
-from neutron_consistency.explain import records
+from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import routers
 from neutron_consistency.explain import security_groups
 from neutron_consistency.explain import usage
 from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.explain.steps import item_of
-from neutron_consistency.explain.steps import openstack
 
-# The rule for each kind's blockers, and the client's words for the kind.
-_RESOURCES = {
-    'network': (networks.clear_network, 'network'),
-    'subnet': (networks.clear_subnet, 'subnet'),
-    'segment': (networks.clear_segment, 'network segment'),
-    'router': (routers.clear, 'router'),
-    'security-group': (security_groups.clear, 'security group'),
+_CLEAR = {
+    'network': networks.clear_network,
+    'subnet': networks.clear_subnet,
+    'segment': networks.clear_segment,
+    'router': routers.clear,
+    'security-group': security_groups.clear,
+    'port': ports.clear,
 }
-KINDS = (*_RESOURCES, 'port', 'project', 'host')
+KINDS = (*_CLEAR, 'project', 'host')
 
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
@@ -67,13 +68,12 @@ def explain(
     """A first walk says whose findings matter; they change the commands."""
     with read() as db:
         id = _resolve(db, kind, name_or_id)
-        steps = Steps(records.Reader(db), context)
+        steps = Steps(db, context)
         first = _answer(steps, kind, id)
     known = list(look_up(first.subject, steps))
     if known:
         with read() as db:
-            steps = Steps(records.Reader(db), context, known)
-            return _answer(steps, kind, id)
+            return _answer(Steps(db, context, known), kind, id)
     if kind == 'host' and not first.items:
         raise NoSuchResource('record of host', id)
     return first
@@ -94,88 +94,75 @@ def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
 
 
 def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
-    now = clock.now(steps.reader.db)
-    record, last_command = None, None
-    subject = answer.Item(kind, id, None, None, '')
-    if kind in lookup.TABLES:
-        found = steps.reader.find(lookup.TABLES[kind].c.id, id)
-        if not found:
-            raise NoSuchResource(kind, id)
-        record = found[0]
-        subject = item_of(kind, record, '')
+    now = clock.now(steps.inventory.db)
+    subject, last_command = answer.Item(kind, id, None, None, ''), None
     try:
-        if record is None:
-            _clear_whole(steps, kind, id, now)
-        elif kind == 'port':
-            last_command = ports.explain(steps, record)
-            _describe_port(steps, record)
-            subject = subject._replace(in_use=users.is_used(steps, record))
+        if kind == 'project':
+            projects.clear(steps, id)
+        elif kind == 'host':
+            hosts.clear(steps, id, now)
         else:
-            clear, noun = _RESOURCES[kind]
-            clear(steps, record)
-            # An HA network goes with its last router.
-            if not any(
-                i.resource_id == id and i.role == answer.AUTOMATIC
-                for i in steps.items
-            ):
-                last_command = openstack(f'{noun} delete', id)
-    except records.TooMany:
+            resource = _find(steps, kind, id)
+            subject = item_of(resource, '')
+            last_command = commands.delete(kind, id)
+            _CLEAR[kind](steps, resource)
+            # A router's port goes with a step, and so does an HA network.
+            if id in steps.gone:
+                last_command = None
+            elif isinstance(resource, r.Port):
+                last_command = users.delete_command(steps, resource)
+                subject = _describe_port(steps, resource)
+    except inventory.TooMany:
         detail = (
-            f'It has more than {records.LIMIT:,} ports or other parts, which '
-            'is too many to list. Explain its networks or subnets one by one.'
+            f'It has more than {inventory.LIMIT:,} ports or other parts: '
+            'too many to list. Explain its networks or subnets one by one.'
         )
         steps.items = [subject._replace(role=answer.BLOCKER, detail=detail)]
         steps.ports.clear()
         steps.subnets.clear()
-    with contextlib.suppress(records.TooMany):
-        if record and kind == 'subnet':
-            usage.addresses(steps, record)
+        last_command = None
+    with contextlib.suppress(inventory.TooMany):
+        if kind == 'subnet':
+            usage.addresses(steps, id)
     if kind == 'project':
         usage.quotas(steps, id)
-    _add_other_findings(steps, subject)
+    _add_other_findings(steps)
     items = sorted(steps.items, key=lambda item: _ROLES.index(item.role))
-    is_open = any(not found.is_dismissed for found in steps.all_findings())
+    # The last command does what Neutron does by itself.
+    if any(item.in_use for item in items if item.role == answer.AUTOMATIC):
+        subject = subject._replace(in_use=True)
+    is_open = any(not found.is_dismissed for found in steps.findings.values())
     return answer.Answer(subject, items, last_command, is_open, now)
 
 
-def _clear_whole(
-    steps: Steps, kind: str, id: str, now: datetime.datetime
-) -> None:
-    if kind == 'project':
-        projects.clear(steps, id)
-    else:
-        hosts.clear(steps, id, now)
+def _find(steps: Steps, kind: str, id: str) -> r.Resource:
+    found = steps.inventory.find(r.Resource, lookup.TABLES[kind].c.id, id)
+    if not found:
+        raise NoSuchResource(kind, id)
+    return steps.inventory.port(id) if kind == 'port' else found[0]
 
 
-def _describe_port(steps: Steps, port: records.Record) -> None:
-    user = users.of(steps, port)
-    detail = text.sentences(users.sentence(steps, port), user and user.how)
-    step = item_of('port', port, detail)
-    if not any(item.resource_id == port.id for item in steps.items):
-        steps.items.append(step._replace(in_use=users.is_used(steps, port)))
+def _describe_port(steps: Steps, port: r.Port) -> answer.Item:
+    item = item_of(port, users.advice(steps, port))
+    item = item._replace(in_use=users.is_used(steps, port))
+    if all(each.resource_id != port.id for each in steps.items):
+        steps.items.append(item)
+    attachments.forget(steps, port)
+    return item
 
 
-def _add_other_findings(steps: Steps, subject: answer.Item) -> None:
+def _add_other_findings(steps: Steps) -> None:
     shown = {item.finding_id for item in steps.items}
-    for found in steps.all_findings():
+    for found in steps.findings.values():
         if found.id in shown:
             continue
-        item = answer.Item(
-            found.resource_type or 'port',
-            found.resource_id or found.port_id or '',
-            None,
-            found.project_id,
-            found.description,
-            found.id,
-            role=answer.FINDING,
-        )
+        kind = found.resource_type or 'port'
+        id = found.resource_id or found.port_id or ''
+        resource = r.Resource(kind, id, None, found.project_id, None)
         advice = found.advice(steps.context.command_line)
-        if advice and found.resource_type == subject.resource_type == 'host':
-            command = steps.context.command_line(*found.repair())
-            detail = text.sentences(item.detail, steps.migration_note)
-            item = item._replace(
-                role=answer.BLOCKER, command=command, detail=detail
-            )
+        if advice and kind == 'host':
+            steps.repair(resource, 'It has a finding.', found)
         else:
-            item = item._replace(detail=text.sentences(item.detail, advice))
-        steps.items.append(item)
+            item = item_of(resource, text.sentences(found.description, advice))
+            item = item._replace(finding_id=found.id, role=answer.FINDING)
+            steps.items.append(item)

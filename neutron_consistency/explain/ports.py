@@ -7,14 +7,13 @@ from typing import Iterable
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
+from neutron_consistency.explain import commands
 from neutron_consistency.explain import floating_ips
-from neutron_consistency.explain import records
-from neutron_consistency.explain import related
+from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
 from neutron_consistency.explain import routers
 from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.steps import openstack
 
 _ROUTER_OWNERS = (*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY)
 # Agents' gateway ports go with a network's last router, so they come first.
@@ -22,172 +21,126 @@ _ROUTER_OWNERS = (*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY)
 _ORDER = (terms.AGENT_GATEWAY, terms.FLOATING_IP, *_ROUTER_OWNERS)
 
 
-def in_order(ports: Iterable[records.Record]) -> list[records.Record]:
-    def rank(port: records.Record) -> int:
+def in_order(steps: Steps, ports: Iterable[r.Port]) -> list[r.Port]:
+    def rank(port: r.Port) -> tuple[int, bool]:
         owner = port.device_owner
-        return _ORDER.index(owner) if owner in _ORDER else len(_ORDER)
+        place = _ORDER.index(owner) if owner in _ORDER else len(_ORDER)
+        return place, _is_first_gateway(steps, port)
 
     return sorted(ports, key=rank)
 
 
-def explain(steps: Steps, port: records.Record) -> str | None:
-    """Add what blocks one port's delete; return the delete's command."""
-    steps.watch('port', port)
-    if _is_protected(steps, port):
-        if not _remove_with_device(steps, port):
-            attachments.clear(steps, port)
-            routers.clear_owner(steps, port, _false_label(port))
-    else:
+def clear(steps: Steps, resource: r.Resource) -> None:
+    """Add what blocks one port's delete. That may delete the port."""
+    port = steps.inventory.port(resource.id)
+    steps.watch(port)
+    if not _is_protected(steps, port):
         attachments.clear(steps, port)
-    if steps.is_done('gone', port.id):
-        return None
-    attachments.forget(steps, port)
-    for floating_ip in port.all(t.floating_ips.c.floating_port_id):
-        what = 'Neutron deletes it with its port.'
-        steps.automatic('floating-ip', floating_ip, what)
-    user = users.of(steps, port)
-    delete = _delete_command(steps, port)
-    if not user or steps.is_done('detached', port.id):
-        return delete
-    return f'{user.command} && {delete}' if user.leaves_port else user.command
+        if port.floating_ip:
+            steps.goes_with(port, port.floating_ip)
+    elif not _remove_with_device(steps, port):
+        routers.clear_owner(steps, port, _false_label(port))
 
 
-def remove(steps: Steps, port: records.Record) -> None:
-    if steps.is_done('gone', port.id) or _remove_with_device(steps, port):
+def remove(steps: Steps, port: r.Port) -> None:
+    if port.id in steps.gone or _remove_with_device(steps, port):
         return
     if _is_protected(steps, port):
         routers.delete_relabelled(steps, port, _false_label(port))
         return
     attachments.clear(steps, port)
-    if steps.is_done('gone', port.id):
-        return  # with its local IP
-    user = users.of(steps, port)
-    attachments.detach(steps, port)
-    if not user or user.leaves_port:
-        steps.block(
-            'port',
-            port,
-            'If that service did not create the port, it is still there. '
-            'Otherwise this command finds no port, which is no problem.'
-            if user
-            else users.sentence(steps, port),
-            _delete_command(steps, port),
-            users.is_used(steps, port),
-            users.leftover(steps, port),
-        )
+    steps.block(
+        port,
+        users.advice(steps, port),
+        users.delete_command(steps, port),
+        users.is_used(steps, port),
+        users.leftover(steps, port),
+    )
     attachments.forget(steps, port)
 
 
-def remove_addresses(
-    steps: Steps, port: records.Record, subnet: records.Record
-) -> None:
-    """Take a port out of one subnet, and keep it if it is also in another."""
-    if steps.is_done('gone', port.id):
-        return
-    held = port.all(t.addresses.c.port_id)
-    here = [address for address in held if address.subnet_id == subnet.id]
-    stays = any(
-        address.subnet_id != subnet.id
-        and not steps.is_done('gone', address.subnet_id)
-        for address in held
-    )
-    link = port.one(t.router_ports.c.port_id)
-    if not stays or users.of(steps, port) or users.leftover(steps, port):
+def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
+    """Take a port out of one subnet, and keep it if it has another use."""
+    here = [address for each, address in port.addresses if each == subnet]
+    others = {each.id for each in port.subnets} - {subnet.id}
+    # No request takes a stateless address from a port.
+    stays = others - steps.gone or (port.trunk and not subnet.is_stateless)
+    user, floating_ip = users.of(steps, port), port.floating_ip
+    if (
+        not stays
+        or users.leftover(steps, port)
+        # Of the services, only Nova follows a change of its port's addresses.
+        or (user and not user.is_server)
+        or (floating_ip and floating_ip.floating_ip_address in here)
+    ):
         remove(steps, port)
         return
-    if link:
-        router = link.parent(t.routers, 'router_id')
-        if link.port_type == routers.interface_type(steps, router):
+    if port.router_id:
+        router = steps.inventory.router(port.router_id)
+        if port.role == routers.interface_type(steps, router):
             routers.remove_interface(steps, router, port, only=subnet)
             return
         router_users.remove_routes(steps, router, [subnet])
-    for floating_ip in port.all(t.floating_ips.c.floating_port_id):
-        if floating_ip.floating_ip_address in (a.ip_address for a in here):
-            remove(steps, port)
-            return
-    for floating_ip in port.all(t.floating_ips.c.fixed_port_id):
-        if floating_ip.fixed_ip_address in (a.ip_address for a in here):
+    for floating_ip in port.floating_ips:
+        if floating_ip.fixed_ip_address in here:
             floating_ips.disassociate(steps, floating_ip)
-    options = (
-        f'--fixed-ip=subnet={subnet.id},ip-address={address.ip_address}'
-        for address in here
-    )
+    options = (commands.fixed_ip(subnet.id, address) for address in here)
     steps.block(
-        'port',
         port,
-        f'It has {", ".join(address.ip_address for address in here)} in the '
-        f'subnet, and keeps the others. {users.sentence(steps, port)}',
-        openstack('port unset', *options, port.id),
-        bool(link) or users.is_used(steps, port),
+        f'It has {", ".join(here)} in the subnet, and loses only that. '
+        + users.sentence(steps, port),
+        commands.openstack('port unset', *options, port.id),
+        bool(port.router_id) or users.is_used(steps, port),
     )
 
 
-def _delete_command(steps: Steps, port: records.Record) -> str:
-    found = users.leftover(steps, port)
-    # An earlier step would change the port, and with it the finding.
-    is_untouched = not (
-        port.all(t.trunks.c.port_id) or port.all(t.subports.c.port_id)
-    )
-    can_repair = steps.context.has_tables and is_untouched
-    if found and 'delete' in found.verbs and can_repair:
-        return steps.context.command_line(*found.repair('delete'))
-    return openstack('port delete', port.id)
+def _remove_with_device(steps: Steps, port: r.Port) -> bool:
+    """Go by Neutron's own rows, never by what the port says of itself."""
+    if port.floating_ip:
+        floating_ips.delete(steps, port.floating_ip, f'It has port {port.id}.')
+    elif port.router_id:
+        _remove_from_router(
+            steps, steps.inventory.router(port.router_id), port
+        )
+    return bool(port.floating_ip or port.router_id)
 
 
-def _remove_with_device(steps: Steps, port: records.Record) -> bool:
-    """Go by Neutron's own records, never by what the port says of itself."""
-    floating_ip = port.one(t.floating_ips.c.floating_port_id)
-    link = port.one(t.router_ports.c.port_id)
-    gateway_of = port.one(t.routers.c.gw_port_id)
-    if floating_ip:
-        floating_ips.delete(steps, floating_ip, f'It has port {port.id}.')
-    elif gateway_of:
-        routers.remove_gateway(steps, gateway_of, port)
-    elif link:
-        router = link.parent(t.routers, 'router_id')
-        _remove_from_router(steps, router, port, link.port_type)
-    return bool(floating_ip or gateway_of or link)
-
-
-def _remove_from_router(
-    steps: Steps,
-    router: records.Record,
-    port: records.Record,
-    port_type: str,
-) -> None:
+def _remove_from_router(steps: Steps, router: r.Router, port: r.Port) -> None:
     interface_type = routers.interface_type(steps, router)
-    if port_type == terms.GATEWAY:
+    if port.role == terms.GATEWAY:
         routers.remove_gateway(steps, router, port)
-    elif port_type == interface_type:
+    elif port.role == interface_type:
         routers.remove_interface(steps, router, port)
-    elif port_type == terms.HA_PORT:
+    elif port.role == terms.HA_PORT:
+        routers.clear(steps, router)
         why = f'It is in use, and needs port {port.id} to stay available.'
-        routers.delete(steps, router, why, in_use=True)
-    elif port_type == terms.SNAT:
-        its_subnets = {subnet.id for subnet in related.subnets_of(port)}
-        for interface in related.ports_of(router, interface_type):
-            if any(s.id in its_subnets for s in related.subnets_of(interface)):
+        steps.delete(router, why, in_use=True)
+    elif port.role == terms.SNAT:
+        for interface in router.ports_as(interface_type):
+            if any(subnet in port.subnets for subnet in interface.subnets):
                 routers.remove_interface(steps, router, interface)
-    if not steps.is_done('gone', port.id):
+    if port.id not in steps.gone:
         why = f'Router {router.id} has it, but as no interface or gateway.'
         routers.delete_relabelled(steps, port, why)
 
 
-def _is_protected(steps: Steps, port: records.Record) -> bool:
+def _is_first_gateway(steps: Steps, port: r.Port) -> bool:
+    id = port.router_id
+    return bool(id and steps.inventory.router(id).gw_port_id == port.id)
+
+
+def _is_protected(steps: Steps, port: r.Port) -> bool:
     """Whether Neutron refuses to delete this port directly."""
-    if port.one(t.routers.c.gw_port_id):
+    if _is_first_gateway(steps, port):
         return True  # by a foreign key
-    if steps.rules.frees_addressless_ports and not related.subnets_of(port):
+    if steps.rules.frees_addressless_ports and not port.addresses:
         return False
-    if port.device_owner == terms.FLOATING_IP:
-        return bool(port.one(t.floating_ips.c.id, 'device_id'))
-    return port.device_owner in _ROUTER_OWNERS and bool(
-        port.one(t.routers.c.id, 'device_id')
+    is_floating = port.device_owner == terms.FLOATING_IP
+    key = t.floating_ips.c.id if is_floating else t.routers.c.id
+    return (is_floating or port.device_owner in _ROUTER_OWNERS) and bool(
+        steps.inventory.values(key, key, port.device_id)
     )
 
 
-def _false_label(port: records.Record) -> str:
-    device = (
-        'floating IP' if port.device_owner == terms.FLOATING_IP else 'router'
-    )
-    return f'It names {device} {port.device_id}, which has no record of it.'
+def _false_label(port: r.Port) -> str:
+    return f'It names {port.device_id}, which does not have it as its port.'

@@ -4,61 +4,47 @@ from __future__ import annotations
 
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import records
-from neutron_consistency.explain import related
+from neutron_consistency.explain import commands
+from neutron_consistency.explain import inventory
+from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
+from neutron_consistency.explain import users
+from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.steps import openstack
 
 
-def interface_type(steps: Steps, router: records.Record) -> str:
+def interface_type(steps: Steps, router: r.Router) -> str:
     """The only ports that Neutron takes for this router's interfaces."""
-    mode = router.one(t.router_modes.c.router_id)
-    if not mode or deployment.has_ovn_routers(steps.conf):
+    if deployment.has_ovn_routers(steps.conf):
         return terms.INTERFACE
-    if mode.distributed:
+    if router.distributed:
         return terms.DVR_INTERFACE
-    return terms.HA_INTERFACE if mode.ha else terms.INTERFACE
+    return terms.HA_INTERFACE if router.ha else terms.INTERFACE
 
 
-def clear(steps: Steps, router: records.Record) -> None:
+def clear(steps: Steps, resource: r.Resource) -> None:
     """Add what blocks a router's delete."""
+    router = steps.inventory.router(resource.id)
     router_users.clear_gateway_users(steps, router)
-    for port in related.ports_of(router, interface_type(steps, router)):
+    for port in router.ports_as(interface_type(steps, router)):
         remove_interface(steps, router, port)
-    for port in related.ports_of(router):
-        if not steps.is_done('gone', port.id):
-            attachments.clear(steps, port)
-            what = f'Neutron deletes it with router {router.id}.'
-            steps.automatic('port', port, what)
-            attachments.forget(steps, port)
-    _forget_ha_network(steps, router)
-
-
-def delete(
-    steps: Steps,
-    router: records.Record,
-    why: str,
-    in_use: bool = False,
-) -> None:
-    if steps.first('gone', router.id):
-        clear(steps, router)
-        command = openstack('router delete', router.id)
-        steps.block('router', router, why, command, in_use)
+    leave_evpn(steps, router)
+    for port in router.ports:
+        attachments.goes_with(steps, router, port)
+    if router.ha:
+        _forget_ha_network(steps, router)
 
 
 def remove_interface(
-    steps: Steps,
-    router: records.Record,
-    port: records.Record,
-    only: records.Record | None = None,
+    steps: Steps, router: r.Router, port: r.Port, only: r.Subnet | None = None
 ) -> None:
     """:param only: the one subnet to remove from a port that has several."""
-    if steps.is_done('gone', port.id):
+    if port.id in steps.gone:
         return
-    subnets = [only] if only else related.subnets_of(port)
+    subnets = [only] if only else port.subnets
     detail = f'It is an interface of router {router.id}.'
     if port.device_id != router.id:
         detail += ' It no longer names the router, so port lists hide that.'
@@ -67,103 +53,125 @@ def remove_interface(
         delete_relabelled(steps, port, f'{detail} It has no address.')
         return
     router_users.clear_subnet_users(steps, router, subnets)
-    if served := router_users.ports_in_use(steps, subnets):
+    if served := users.count_used(steps, subnets):
         detail += f' {served} port(s) that are in use would lose that router.'
     if only:
         command = openstack('router remove subnet', router.id, only.id)
-        steps.block('port', port, detail, command, bool(served))
+        steps.block(port, detail, command, bool(served))
     else:
         attachments.clear(steps, port)
         command = openstack('router remove port', router.id, port.id)
-        steps.block('port', port, detail, command, bool(served))
+        steps.block(port, detail, command, bool(served))
         attachments.forget(steps, port)
-    removed = {subnet.id for subnet in subnets}
-    for snat in related.ports_of(router, terms.SNAT):
-        shared = removed.intersection(s.id for s in related.subnets_of(snat))
-        if shared and steps.first('gone', snat.id):
-            what = f'Neutron deletes it with interface {port.id}.'
-            steps.automatic('port', snat, what)
+    steps.freed.add(port.network_id)  # from its EVPN
+    for snat in router.ports_as(terms.SNAT):
+        if any(subnet in subnets for subnet in snat.subnets):
+            steps.goes_with(port, snat)
 
 
-def remove_gateway(
-    steps: Steps, router: records.Record, port: records.Record
-) -> None:
-    others = [
-        other
-        for other in related.ports_of(router, terms.GATEWAY)
-        if other.id != port.id and not steps.is_done('gone', other.id)
-    ]
-    command = openstack('router unset --external-gateway', router.id)
+def leave_evpn(steps: Steps, resource: r.Resource) -> None:
+    """For a router or a network, after the steps for its interfaces."""
+    values, links = steps.inventory.values, inventory.evpn_networks.c
+    ids = values(links.network_id, links[f'{resource.kind}_id'], resource.id)
+    vnis = inventory.evpn_routers.c.router_id
+    if any('evpn' in plugin for plugin in steps.conf.service_plugins):
+        for id in sorted(set(ids) - steps.freed):
+            why = (
+                f'Network {id} is still in an EVPN. It leaves only when a '
+                "router's interface is removed from it: add one and remove it."
+            )
+            steps.block(resource, why, None)
+    elif ids or values(vnis, vnis, resource.id):
+        why = 'It is in an EVPN. Only the service plugin evpn can end that.'
+        steps.block(resource, why, None)
+
+
+def remove_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
     is_ovn = deployment.has_ovn_routers(steps.conf)
-    if others and is_ovn and steps.rules.has_extra_gateways:
-        choice = [
-            f'--fixed-ip=subnet={a.subnet_id},ip-address={a.ip_address}'
-            for a in port.all(t.addresses.c.port_id)
-        ]
-        command = openstack(
-            'router remove gateway', *choice[:1], router.id, port.network_id
-        )
-    elif port.id != router.gw_port_id and not is_ovn:
+    can_have_several = is_ovn and steps.rules.has_extra_gateways
+    gateways = router.ports_as(terms.GATEWAY) if can_have_several else []
+    others = [p for p in gateways if p is not port and p.id not in steps.gone]
+    if port.id == router.gw_port_id:
+        router_users.clear_gateway_users(steps, router)
+        # Neutron makes no other gateway the first one, and so the router would
+        # lose its default route for good. The others must go and come back.
+        for other in others:
+            _unplug_gateway(steps, router, other)
+        _unplug_gateway(steps, router, port)
+        steps.goes_with(port, *router.ports_as(terms.SNAT))
+        for other in others:
+            _plug_gateway(steps, router, other, is_first=other is others[0])
+    elif can_have_several:
+        if all(other.network_id != port.network_id for other in others):
+            router_users.clear_gateway_users(steps, router, port.network_id)
+        _unplug_gateway(steps, router, port)
+    else:
         why = f'Router {router.id} has it, but not as its gateway.'
         delete_relabelled(steps, port, why)
-        return
-    if port.id == router.gw_port_id or not others:
-        router_users.clear_gateway_users(steps, router)
-    else:
-        router_users.clear_gateway_users(steps, router, port.network_id)
-    router_users.remove_routes(steps, router, related.subnets_of(port))
+
+
+def _unplug_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
+    router_users.remove_routes(steps, router, port.subnets)
     attachments.clear(steps, port)
-    steps.block(
-        'port',
-        port,
-        f'It is in use as the gateway of router {router.id} of project '
-        f'{router.project_id}.',
-        command,
-        in_use=True,
-    )
+    command = openstack('router unset --external-gateway', router.id)
+    if port.id != router.gw_port_id:
+        which = (commands.fixed_ip(s.id, ip) for s, ip in port.addresses[:1])
+        ids = (router.id, port.network_id)
+        command = openstack('router remove gateway', *which, *ids)
+    why = f'Router {router.id} of project {router.project_id} uses it.'
+    steps.block(port, why, command, in_use=True)
     attachments.forget(steps, port)
-    what = f'Neutron deletes it with gateway {port.id}.'
-    steps.automatic_all('port', related.ports_of(router, terms.SNAT), what)
 
 
-def delete_relabelled(steps: Steps, port: records.Record, why: str) -> None:
+def _plug_gateway(
+    steps: Steps, router: r.Router, port: r.Port, is_first: bool
+) -> None:
+    options = [
+        commands.fixed_ip(subnet.id, address)
+        for subnet, address in port.addresses
+        if not subnet.is_stateless
+    ]
+    ids = (router.id, port.network_id)
+    command = openstack('router add gateway', *options, *ids)
+    if is_first:
+        router.gw_port_id, key = port.id, x.gateway_qos.c.router_id
+        mode = inventory.router_snat.c
+        has_snat = steps.inventory.values(mode.enable_snat, mode.id, router.id)
+        snat = '--enable-snat' if has_snat else '--disable-snat'
+        for policy in steps.inventory.linked(x.qos_policies, key, router.id):
+            options.append(f'--qos-policy={policy.id}')
+        arguments = (port.network_id, *options, snat, router.id)
+        command = openstack('router set --external-gateway', *arguments)
+    steps.bring_back(port)
+    why = 'It had to go before the first gateway. It returns as a new port.'
+    steps.block(port, why, command, in_use=True)
+
+
+def delete_relabelled(steps: Steps, port: r.Port, why: str) -> None:
     """Delete a port that only its device_owner protects."""
-    attachments.clear(steps, port)
-    clear_owner(steps, port, why)
-    delete = openstack('port delete', port.id)
-    steps.block('port', port, why, delete, _may_be_a_servers(port))
+    steps.delete(port, why, clear_owner(steps, port, why))
     attachments.forget(steps, port)
 
 
-def clear_owner(steps: Steps, port: records.Record, why: str) -> None:
-    steps.block(
-        'port',
-        port,
-        f'{why} Neutron deletes it only without its owner.',
-        openstack('port set --device-owner=', port.id),
-        in_use=_may_be_a_servers(port),
-    )
+def clear_owner(steps: Steps, port: r.Port, why: str) -> bool:
+    """Return whether it is in use: a router may forward through it."""
+    attachments.clear(steps, port)
+    served = users.count_used(steps, port.subnets)
+    in_use = bool(served) or users.is_used(steps, port)
+    why += ' Neutron deletes it only without its owner.'
+    command = openstack('port set --device-owner=', port.id)
+    steps.block(port, why, command, in_use)
+    steps.freed.add(port.id)
+    return in_use
 
 
-def _may_be_a_servers(port: records.Record) -> bool:
-    """A stopped server's port is DOWN, but still bound."""
-    bindings = port.all(t.bindings.c.port_id)
-    return port.status == terms.ACTIVE or any(each.host for each in bindings)
-
-
-def _forget_ha_network(steps: Steps, router: records.Record) -> None:
-    mode = router.one(t.router_modes.c.router_id)
-    link = router.one(t.ha_networks.c.project_id, 'project_id')
-    if not (link and mode and mode.ha):
-        return
-    network = link.parent(t.networks, 'network_id')
-    its_ports = network.all(t.ports.c.network_id)
-    if all(steps.is_done('gone', port.id) for port in its_ports):
-        what = "Neutron deletes it with the project's last HA router."
-        steps.automatic_all('network', [network], what)
-        steps.automatic_all(
-            'subnet', network.all(t.subnets.c.network_id), what
-        )
-        steps.automatic_all(
-            'segment', network.all(t.segments.c.network_id), what
-        )
+def _forget_ha_network(steps: Steps, router: r.Router) -> None:
+    """Neutron deletes it with the project's last HA router."""
+    found, key = steps.inventory, t.ha_networks.c.project_id
+    for network in found.linked(t.networks, key, router.project_id or ''):
+        ids = found.values(t.ports.c.id, t.ports.c.network_id, network.id)
+        if steps.gone.issuperset(ids):
+            steps.goes_with(router, network)
+            for key in (t.subnets.c.network_id, t.segments.c.network_id):
+                parts = found.find(r.Resource, key, network.id)
+                steps.goes_with(router, *parts)

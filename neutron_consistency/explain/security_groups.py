@@ -4,41 +4,38 @@ from __future__ import annotations
 
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.explain import records
+from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
+from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.steps import openstack
+
+_link = t.group_ports.c
 
 
-def members(group: records.Record) -> list[records.Record]:
-    links = group.all(t.group_ports.c.security_group_id)
-    return [link.parent(t.ports, 'port_id') for link in links]
-
-
-def clear(steps: Steps, group: records.Record) -> None:
-    for port in members(group):
-        if steps.is_done('gone', port.id):
-            continue
+def clear(steps: Steps, group: r.Resource) -> None:
+    members = steps.inventory.ports_with(_link.security_group_id, group.id)
+    groups = steps.inventory.rows(_link.port_id, [port.id for port in members])
+    for port in members:
         detail = f'It has the security group. {users.sentence(steps, port)}'
-        if len(port.all(t.group_ports.c.port_id)) == 1:
+        if len(groups[port.id]) == 1:
             detail += ' It has no other group, so its traffic will stop.'
-        steps.block(
-            'port',
-            port,
-            detail,
-            openstack('port unset --security-group', group.id, port.id),
-            users.is_used(steps, port),
-        )
-    steps.first('gone', group.id)
-    for rule in group.all(t.group_rules.c.remote_group_id):
-        if not steps.is_done('gone', rule.security_group_id):
+        command = openstack('port unset --security-group', group.id, port.id)
+        steps.block(port, detail, command, users.is_used(steps, port))
+    key = t.group_rules.c.remote_group_id
+    for rule in steps.inventory.find(r.Rule, key, group.id):
+        owner = rule.security_group_id
+        if owner != group.id and owner not in steps.gone:
             steps.automatic(
-                'security-group-rule',
                 rule,
-                f'It is a rule of security group {rule.security_group_id}, '
-                f'and names {group.id} as its remote group. Neutron deletes '
-                'it.',
+                f'It is a rule of security group {owner}, and names '
+                f'{group.id} as its remote group. Neutron deletes it.',
+                _is_used(steps, group.id) and _is_used(steps, owner),
             )
-    for share in group.all(x.group_shares.c.object_id):
-        what = f'Neutron deletes it with security group {group.id}.'
-        steps.automatic('rbac-policy', share, what)
+    key = x.group_shares.c.object_id
+    steps.goes_with(group, *steps.inventory.find(r.Resource, key, group.id))
+
+
+def _is_used(steps: Steps, group_id: str) -> bool:
+    members = steps.inventory.ports_with(_link.security_group_id, group_id)
+    left = (port for port in members if port.id not in steps.gone)
+    return any(users.is_used(steps, port) for port in left)

@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 import collections
-import shlex
-from typing import Iterable
+from typing import Sequence
 
+from neutron_consistency.checks.engine import finding as finding_module
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import delete_rules
+from neutron_consistency.compat import sql
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import records
+from neutron_consistency.explain import commands
+from neutron_consistency.explain import inventory
+from neutron_consistency.explain import resources as r
 
 
-def openstack(verb: str, *arguments: str) -> str:
-    return f'openstack {verb} {shlex.join(arguments)}'
-
-
-def item_of(
-    kind: str, record: records.Record, detail: str, key: str = 'id'
-) -> answer.Item:
-    def label(*columns: str) -> str | None:
-        values = (getattr(record, column, None) for column in columns)
-        return next((text.printable(v) for v in values if v), None)
-
+def item_of(resource: r.Resource, detail: str) -> answer.Item:
+    owner = resource.device_owner if isinstance(resource, r.Port) else ''
     return answer.Item(
-        kind,
-        getattr(record, key),
-        label('name', 'floating_ip_address', 'binary'),
-        label('project_id'),
+        resource.kind,
+        resource.id,
+        text.printable(resource.name or '') or None,
+        text.printable(resource.project_id or '') or None,
         text.printable(detail),
-        owner=label('device_owner'),
-        created_at=getattr(record, 'created_at', None),
+        owner=text.printable(owner) or None,
+        created_at=resource.created_at,
     )
 
 
@@ -41,24 +35,26 @@ class Steps:
 
     def __init__(
         self,
-        reader: records.Reader,
+        db: sql.Connection,
         context: answer.Context,
-        findings: Iterable[answer.Known] = (),
+        findings: Sequence[answer.Known] = (),
     ) -> None:
-        self.reader, self.context, self.conf = reader, context, context.conf
+        self.inventory = inventory.Inventory(db)
+        self.context, self.conf = context, context.conf
         self.rules = delete_rules.installed()
         self.items: list[answer.Item] = []
+        # Ids of what is deleted, and of what has only lost its user.
+        self.gone: set[str] = set()
+        self.freed: set[str] = set()
         # Where findings can matter: each port's network, and the subnets.
         self.ports: dict[str, str] = {}
         self.subnets: dict[str, str] = {}
         self.lacks_ipam_record = False
-        self._done: set[tuple[str, ...]] = set()
-        self._findings: dict[tuple[str | None, ...], list[answer.Known]] = (
-            collections.defaultdict(list)
-        )
+        self.findings = {found.id: found for found in findings}
+        self._findings = collections.defaultdict(list)
         for found in sorted(findings, key=lambda f: (f.is_dismissed, f.id)):
-            resource = (found.resource_type, found.resource_id)
-            self._findings[resource].append(found)
+            self._findings[found.resource_id].append(found)
+        self._given: set[tuple[str, str]] = set()
 
     @property
     def migration_note(self) -> str | None:
@@ -66,65 +62,73 @@ class Steps:
             return None
         return f'The repair needs our tables. First run: {exceptions.MIGRATE}.'
 
-    def first(self, *step: str) -> bool:
-        """Note a step as done; return whether it is new."""
-        is_new = step not in self._done
-        self._done.add(step)
-        return is_new
+    def finding(self, check: str, *identity: str) -> answer.Known | None:
+        """By its id, since a resource can have several of one check."""
+        return self.findings.get(finding_module.derive_id(check, *identity))
 
-    def is_done(self, *step: str) -> bool:
-        return step in self._done
-
-    def findings(self, kind: str, id: str) -> list[answer.Known]:
-        return self._findings.get((kind, id), [])
-
-    def all_findings(self) -> list[answer.Known]:
-        return [each for found in self._findings.values() for each in found]
+    def findings_of(self, resource: r.Resource) -> list[answer.Known]:
+        return self._findings.get(resource.id, [])
 
     def block(
         self,
-        kind: str,
-        record: records.Record,
+        resource: r.Resource,
         detail: str,
         command: str | None,
         in_use: bool = False,
         finding: answer.Known | None = None,
     ) -> None:
-        step = item_of(kind, record, detail)._replace(
-            role=answer.BLOCKER, command=command, in_use=in_use
-        )
-        self._add(step, record, finding)
+        """Add a blocker, unless it is there or its resource is gone."""
+        key = (resource.id, command or detail)
+        if resource.id not in self.gone and key not in self._given:
+            self._given.add(key)
+            step = item_of(resource, detail)._replace(
+                role=answer.BLOCKER, command=command, in_use=in_use
+            )
+            self._add(step, resource, finding)
 
-    def block_on(
+    def delete(self, what: r.Resource, why: str, in_use: bool = False) -> None:
+        self.block(what, why, commands.delete(what.kind, what.id), in_use)
+        self.gone.add(what.id)
+
+    def bring_back(self, resource: r.Resource) -> None:
+        self.gone.remove(resource.id)
+        self._given = {key for key in self._given if key[0] != resource.id}
+
+    def repair(
         self,
-        kind: str,
-        record: records.Record,
+        resource: r.Resource,
         detail: str,
-        finding: answer.Known | None,
+        found: answer.Known | None,
+        may_harm: bool = False,
     ) -> None:
-        """Add a blocker that only a repair of ours removes."""
+        """Add a blocker that only the repair of this finding removes."""
         command = None
-        if finding and finding.verbs and not finding.is_dismissed:
-            command = self.context.command_line(*finding.repair())
-            detail = text.sentences(detail, self.migration_note)
-        elif not finding:
+        if not found:
             detail += ' A scan reports this as a finding, with its repair.'
-        # Our command approves the repair, whatever doubt the check has.
-        in_doubt = bool(finding and finding.repair_class == constants.APPROVAL)
-        in_use = in_doubt and kind == 'port'
-        self.block(kind, record, detail, command, in_use, finding)
+        elif found.verbs and not found.is_dismissed:
+            command = self.context.command_line(
+                *found.repair(found.freeing_verb)
+            )
+            detail = text.sentences(detail, self.migration_note)
+        is_safe = found and found.repair_class == constants.SAFE
+        self.block(resource, detail, command, may_harm and not is_safe, found)
 
-    def automatic(self, kind: str, record: records.Record, what: str) -> None:
-        step = item_of(kind, record, what)._replace(role=answer.AUTOMATIC)
-        self._add(step, record)
-
-    def automatic_all(
-        self, kind: str, found: Iterable[records.Record], what: str
+    def automatic(
+        self, resource: r.Resource, what: str, in_use: bool = False
     ) -> None:
-        """Neutron deletes those of them that are still there."""
-        for record in found:
-            if self.first('gone', record.id):
-                self.automatic(kind, record, what)
+        """Say what Neutron does to it by itself, unless it is gone."""
+        if resource.id not in self.gone:
+            step = item_of(resource, what)
+            step = step._replace(role=answer.AUTOMATIC, in_use=in_use)
+            self._add(step, resource)
+
+    def goes_with(
+        self, whole: r.Resource, *parts: r.Resource, in_use: bool = False
+    ) -> None:
+        what = f'Neutron deletes it with {whole.kind} {whole.id}.'
+        for part in parts:
+            self.automatic(part, what, in_use)
+            self.gone.add(part.id)
 
     def inform(self, kind: str, id: str, name: str | None, what: str) -> None:
         name = name and text.printable(name)
@@ -132,24 +136,25 @@ class Steps:
             answer.Item(kind, id, name, None, text.printable(what))
         )
 
-    def watch(self, kind: str, record: records.Record) -> None:
+    def watch(self, resource: r.Resource) -> None:
         """Have the findings of this resource looked up."""
-        places = {'port': self.ports, 'subnet': self.subnets}
-        if kind in places:
-            places[kind][record.id] = record.network_id
+        if isinstance(resource, r.Port):
+            self.ports[resource.id] = resource.network_id
+        elif isinstance(resource, r.Subnet):
+            self.subnets[resource.id] = resource.network_id
 
     def _add(
         self,
         step: answer.Item,
-        record: records.Record,
+        resource: r.Resource,
         finding: answer.Known | None = None,
     ) -> None:
-        self.watch(step.resource_type, record)
-        found = self.findings(step.resource_type, step.resource_id)
+        self.watch(resource)
         # A leak is about one address, not about its subnet.
-        own = (each for each in found if each.check != answer.LEAKED)
-        finding = finding or next(own, None)
-        if finding:
+        own = (
+            f for f in self.findings_of(resource) if f.check != answer.LEAKED
+        )
+        if finding := finding or next(own, None):
             step = step._replace(
                 finding_id=finding.id,
                 detail=text.printable(f'{step.detail} {finding.description}'),

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import records
 from neutron_consistency.explain.steps import Steps
 
 _QUOTAS = {**quota_usages.TRACKED, 'trunk': t.trunks}
@@ -29,40 +29,42 @@ def release_all(command_line: answer.CommandLine, subnet_id: str) -> str:
     )
 
 
-def addresses(steps: Steps, subnet: records.Record) -> None:
+def addresses(steps: Steps, subnet_id: str) -> None:
     def tell(name: str, what: str) -> None:
-        steps.inform('addresses', subnet.id, name, what)
+        steps.inform('addresses', subnet_id, name, what)
 
-    pools = sorted(
-        (_number(pool.first_ip), _number(pool.last_ip), pool.id, pool)
-        for pool in subnet.all(t.pools.c.subnet_id)
-    )
-    size = sum(last - first + 1 for first, last, *_ in pools)
-    ranges = ', '.join(f'{pool.first_ip}-{pool.last_ip}' for *_, pool in pools)
-    tell('pools', f'{size} in the pools: {ranges or "it has none"}')
+    pools = allocation_pools.of_subnets(steps.inventory.db, [subnet_id])
+    spans = allocation_pools.spans(pools[subnet_id]) or []
+    size = sum(last - first + 1 for first, last in spans)
+    ranges = allocation_pools.describe(pools[subnet_id])
+    tell('pools', f'{size} in the pools: {ranges}')
 
     held = {
-        _number(address.ip_address): port.device_owner
-        for address in subnet.all(t.addresses.c.subnet_id)
-        for port in address.all(t.ports.c.id, 'port_id')
+        _number(address): port.device_owner
+        for port in steps.inventory.holders(subnet_id)
+        for each, address in port.addresses
+        if each.id == subnet_id
     }
     for owner, count in collections.Counter(held.values()).most_common():
         who = f'ports of {owner}' if owner else 'ports with no owner'
         tell(owner or 'no owner', f'{count} held by {who}')
 
-    leaked = _reserved(steps, subnet) - set(held)
+    leaked: set[int] = set()
+    if deployment.has_internal_ipam(steps.conf):
+        reserved = steps.inventory.reserved(subnet_id) or ()
+        leaked = set(map(_number, reserved)) - set(held)
     advice = ''
     if any(
         found.check == answer.LEAKED and not found.is_dismissed
-        for found in steps.all_findings()
-        if found.subnet_id == subnet.id
+        for found in steps.findings.values()
+        if found.subnet_id == subnet_id
     ):
-        command = release_all(steps.context.command_line, subnet.id)
+        command = release_all(steps.context.command_line, subnet_id)
         advice = f'. Release them with: {command}'
     tell('leaked', f'{len(leaked)} leaked{advice}')
 
     inside = sum(
-        any(first <= number <= last for first, last, *_ in pools)
+        any(first <= number <= last for first, last in spans)
         for number in (*held, *leaked)
     )
     outside = len(held) + len(leaked) - inside
@@ -72,10 +74,9 @@ def addresses(steps: Steps, subnet: records.Record) -> None:
 
 
 def quotas(steps: Steps, project_id: str) -> None:
-    rows = steps.reader.find(t.quotas.c.project_id, project_id)
-    limits = {row.resource: row.limit for row in rows}
+    limits = own_limits(steps, project_id)
     for resource, table in _QUOTAS.items():
-        used = steps.reader.db.execute(
+        used = steps.inventory.db.execute(
             sql.select(sa.func.count())
             .select_from(table)
             .where(table.c.project_id == project_id)
@@ -87,14 +88,9 @@ def quotas(steps: Steps, project_id: str) -> None:
         steps.inform('quota-usage', project_id, resource, what)
 
 
-def _reserved(steps: Steps, subnet: records.Record) -> set[int]:
-    if not deployment.has_internal_ipam(steps.conf):
-        return set()
-    return {
-        _number(reservation.ip_address)
-        for record in subnet.all(t.ipam_subnets.c.neutron_subnet_id)
-        for reservation in record.all(t.reservations.c.ipam_subnet_id)
-    }
+def own_limits(steps: Steps, project_id: str) -> dict[str, int]:
+    rows = steps.inventory.rows(t.quotas.c.project_id, [project_id])
+    return {row.resource: row.limit for row in rows[project_id.lower()]}
 
 
 def _number(address: str) -> int:

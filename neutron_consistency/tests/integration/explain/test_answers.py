@@ -4,7 +4,7 @@ from unittest import mock
 
 import sqlalchemy as sa
 
-from neutron_consistency.explain import records
+from neutron_consistency.explain import inventory
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import plants_leftovers
@@ -61,7 +61,7 @@ class BlockerTest(TestCase):
 
     def test_a_finding_about_a_binding_leaves_its_port_in_use(self):
         planted = plants.binding_stale_inactive(self.cloud).fields
-        first, _ = self.items('network', planted['network_id'])
+        (first,) = self.items('network', planted['network_id'])
         self.assertTrue(first['finding_id'] and first['in_use'], first)
         self.assertIn('openstack server remove port', first['command'])
 
@@ -70,8 +70,8 @@ class BlockerTest(TestCase):
         device = plants.new_id()
         for owner, device_id, command in (
             ('compute:az1', device, f'server remove port {device}'),
-            ('Octavia', f'lb-{device}', 'loadbalancer list --vip-port-id'),
-            ('manila:share', device, f'share server delete {device}'),
+            ('Octavia', f'lb-{device}', 'loadbalancer delete'),
+            ('manila:share', device, f'share server delete --wait {device}'),
         ):
             port = self.port(
                 network_id, device_owner=owner, device_id=device_id
@@ -116,9 +116,9 @@ class BlockerTest(TestCase):
     def test_too_many_ports_are_not_listed(self):
         network_id = self.cloud.create('network')['id']
         self.cloud.bulk(network_id, {}, {}, {})
-        with mock.patch.object(records, 'LIMIT', 3):
+        with mock.patch.object(inventory, 'LIMIT', 3):
             self.assertEqual(3, len(self.commands('network', network_id)))
-        with mock.patch.object(records, 'LIMIT', 2):
+        with mock.patch.object(inventory, 'LIMIT', 2):
             (blocker,) = self.items('network', network_id)
         self.assertIn('too many', blocker['detail'])
 
