@@ -13,15 +13,15 @@ from openstackclient import shell
 
 def main():
     for line in sys.stdin:
-        output = io.StringIO()
+        out, err = io.StringIO(), io.StringIO()
         logging.getLogger().handlers.clear()
-        sys.stdout = sys.stderr = output
+        sys.stdout, sys.stderr = out, err
         try:
             code = shell.main(json.loads(line))
         except SystemExit as error:
             code = error.code
         print(
-            json.dumps([code, output.getvalue()]),
+            json.dumps([code, out.getvalue(), err.getvalue()]),
             file=sys.__stdout__,
             flush=True,
         )

@@ -3,12 +3,14 @@
 from neutron_consistency.tests.integration.explain import terminal
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import ovn
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared
 
-PLUGINS = f'{neutron.STOCK},port_forwarding,qos'
+PLUGINS = f'{neutron.STOCK},port_forwarding,qos,metering'
 if schema.RELEASE >= (20,):
-    PLUGINS += ',local_ip'
+    PLUGINS += ',local_ip,ndp_proxy'
+OVN_PLUGINS = f'{ovn.STOCK},trunk,qos' + ',evpn' * (schema.RELEASE >= (29,))
 CONFIG = {
     'ml2': {'extension_drivers': 'port_security,qos'},
     'consistency': {'grace_period': 0},
@@ -18,10 +20,10 @@ CONFIG = {
 class Site(terminal.Terminal):
     """A Neutron, the command that explains it, and an admin's terminal."""
 
-    def __init__(self, guarded):
+    def __init__(self, guarded, plugins=PLUGINS, server=neutron.Neutron):
         database = shared.neutron_database(migrate=guarded)
-        plugins = PLUGINS + ',consistency' * guarded
-        super().__init__(neutron.Neutron(database, plugins, CONFIG))
+        plugins += ',consistency' * guarded
+        super().__init__(server(database, plugins, CONFIG))
 
     def start(self):
         self.useFixture(self.cloud)
@@ -31,3 +33,4 @@ class Site(terminal.Terminal):
 
 stock = shared.once(lambda: Site(guarded=False))
 guarded = shared.once(lambda: Site(guarded=True))
+with_ovn = shared.once(lambda: Site(True, OVN_PLUGINS, ovn.OvnCloud))

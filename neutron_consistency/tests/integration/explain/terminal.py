@@ -1,16 +1,29 @@
-"""Runs the printed commands, as an admin who pastes them would."""
+"""Runs the printed commands in a shell, as an admin who pastes them would."""
 
-from http.server import BaseHTTPRequestHandler
-from http.server import ThreadingHTTPServer
 import json
+import os
 import pathlib
 import shlex
 import subprocess
-import threading
 
+from neutron_consistency.tests.integration.explain import services
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
+
+# The client takes seconds to start. So the shell's `openstack` passes its
+# arguments to one that keeps running, through two inherited pipes.
+_OPENSTACK = """\
+#!{python} -S
+import json, sys
+for target in ({requests}, {history!r}):
+    with open(target, 'a') as file:
+        print(json.dumps(sys.argv[1:]), file=file)
+code, out, err = json.loads(open({answers}).readline())
+sys.stdout.write(out)
+sys.stderr.write(err)
+sys.exit(code)
+"""
 
 
 class Terminal(process.Server):
@@ -19,75 +32,63 @@ class Terminal(process.Server):
         self.cloud = cloud
 
     def start(self):
-        nova = ThreadingHTTPServer(('127.0.0.1', 0), _Nova)
-        nova.cloud = self.cloud
-        threading.Thread(target=nova.serve_forever, daemon=True).start()
-        self.addCleanup(nova.server_close)
-        self.addCleanup(nova.shutdown)
-
-        self._python = venvs.pinned('client') / 'bin' / 'python'
+        self.services = self.useFixture(services.Services(self.cloud))
+        programs = venvs.pinned('client') / 'bin'
         self._env = process.environment(
             HOME=str(self.dir),
+            PATH=os.pathsep.join([str(self.dir), str(programs), os.defpath]),
             PYTHONPATH='',
             OS_AUTH_TYPE='none',
             OS_ENDPOINT=self.cloud.endpoint,
-            OS_COMPUTE_ENDPOINT_OVERRIDE=(
-                f'http://127.0.0.1:{nova.server_port}/v2.1'
-            ),
+            **self.services.environment,
         )
-        self._client = subprocess.Popen(
-            [self._python, pathlib.Path(__file__).with_name('client_loop.py')],
+        loop = pathlib.Path(__file__).with_name('client_loop.py')
+        client = subprocess.Popen(
+            [programs / 'python', loop],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            text=True,
             env=self._env,
             cwd=self.dir,
         )
-        self.addCleanup(self._client.communicate)
+        self.addCleanup(client.communicate)
+        self._pipes = (client.stdin.fileno(), client.stdout.fileno())
+        self._history = self.dir / 'history'
+        self._history.touch()
+        script = self.dir / 'openstack'
+        script.write_text(
+            _OPENSTACK.format(
+                python=programs / 'python',
+                requests=self._pipes[0],
+                answers=self._pipes[1],
+                history=str(self._history),
+            )
+        )
+        script.chmod(0o700)
 
     def run(self, line):
-        program, *arguments = shlex.split(line)
-        if program == 'python3':
-            process.run(self._python, *arguments, env=self._env, cwd=self.dir)
-            return
-        if program == 'openstack':
-            print(json.dumps(arguments), file=self._client.stdin, flush=True)
-            code, output = json.loads(self._client.stdout.readline())
+        """:raises AssertionError: if the line fails."""
+        program, *arguments = shlex.split(line, comments=True)
+        if program == 'neutron-consistency':
+            result = cli.InProcess(self.cloud).run(*arguments)
+            code, output = result.code, result
         else:
-            output = cli.InProcess(self.cloud).run(*arguments)
-            code = output.code
+            if program != 'openstack':
+                with self._history.open('a') as history:
+                    print(json.dumps([line]), file=history)
+            done = subprocess.run(
+                ['bash', '-c', line],
+                capture_output=True,
+                text=True,
+                env=self._env,
+                cwd=self.dir,
+                pass_fds=self._pipes,
+            )
+            code, output = done.returncode, done.stderr
         if code:
             raise AssertionError(f'{line} exited with {code}: {output}')
 
-
-class _Nova(BaseHTTPRequestHandler):
-    """Nova's part in `server remove port`, for a port that a user made."""
-
-    def do_GET(self):
-        _, is_server, id = self.path.partition('/servers/')
-        link = {'rel': 'self', 'href': f'http://{self.headers["Host"]}/v2.1'}
-        version = {'id': 'v2.1', 'status': 'CURRENT', 'links': [link]}
-        self._answer(
-            200, {'server': {'id': id}} if is_server else {'version': version}
-        )
-
-    def do_DELETE(self):
-        *_, server_id, _, port_id = self.path.split('/')
-        cloud = self.server.cloud
-        if cloud.show('port', port_id)['device_id'] != server_id:
-            self._answer(404, {})
-            return
-        unbound = {'device_id': '', 'device_owner': '', 'binding:host_id': ''}
-        cloud.update('port', port_id, **unbound)
-        self._answer(202, {})
-
-    def _answer(self, status, body):
-        data = json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header('Content-Type', 'application/json')
-        self.send_header('Content-Length', str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *args):
-        pass
+    def take_history(self):
+        """What has run since the last call, without the word `openstack`."""
+        lines = self._history.read_text().splitlines()
+        self._history.write_text('')
+        return [' '.join(json.loads(line)) for line in lines]
