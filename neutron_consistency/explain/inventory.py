@@ -147,6 +147,7 @@ class Inventory:
                 )
             for router in gateways[id]:
                 port.router_id, port.role = router.id, terms.GATEWAY
+                port.is_first_gateway = True
             port.floating_ip = next(iter(owners[id]), None)
             port.floating_ips, port.local_ips = floating_ips[id], local_ips[id]
             port.dependents = forwardings[id] + proxies[id]

@@ -22,7 +22,7 @@ def clear_network(steps: Steps, network: r.Resource) -> None:
         _restore_ipam_record(steps, subnet)
     own = []
     found = steps.inventory.ports_with(t.ports.c.network_id, network.id)
-    for port in ports.in_order(steps, found):
+    for port in ports.in_order(found):
         floating = port.floating_ip
         if floating and not (floating.router_id or floating.fixed_port_id):
             attachments.clear(steps, port)
@@ -45,7 +45,7 @@ def clear_subnet(steps: Steps, resource: r.Resource) -> None:
     steps.watch(subnet)
     _restore_ipam_record(steps, subnet)
     kept = []
-    for port in ports.in_order(steps, steps.inventory.holders(subnet.id)):
+    for port in ports.in_order(steps.inventory.holders(subnet.id)):
         if not _blocks_subnet(steps, port, subnet):
             kept.append(port)
         elif port.id not in steps.gone:
@@ -70,7 +70,7 @@ def clear_segment(steps: Steps, segment: r.Resource) -> None:
         if port.device_owner not in steps.rules.auto_deleted_owners
     ]
     others = [port for port in bound if not _goes_with_segment(steps, port)]
-    for port in ports.in_order(steps, [*others, *holders]):
+    for port in ports.in_order([*others, *holders]):
         ports.remove(steps, port)
     # A stateless subnet stays while it has a port's last address.
     for subnet in sorted(subnets, key=lambda each: not each.is_stateless):

@@ -21,11 +21,11 @@ _ROUTER_OWNERS = (*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY)
 _ORDER = (terms.AGENT_GATEWAY, terms.FLOATING_IP, *_ROUTER_OWNERS)
 
 
-def in_order(steps: Steps, ports: Iterable[r.Port]) -> list[r.Port]:
+def in_order(ports: Iterable[r.Port]) -> list[r.Port]:
     def rank(port: r.Port) -> tuple[int, bool]:
         owner = port.device_owner
         place = _ORDER.index(owner) if owner in _ORDER else len(_ORDER)
-        return place, _is_first_gateway(steps, port)
+        return place, port.is_first_gateway  # after its router's others
 
     return sorted(ports, key=rank)
 
@@ -36,8 +36,8 @@ def clear(steps: Steps, resource: r.Resource) -> None:
     steps.watch(port)
     if not _is_protected(steps, port):
         attachments.clear(steps, port)
-        if port.floating_ip:
-            steps.goes_with(port, port.floating_ip)
+        if ip := port.floating_ip:
+            steps.goes_with(port, ip, in_use=bool(ip.router_id))
     elif not _remove_with_device(steps, port):
         routers.clear_owner(steps, port, _false_label(port))
 
@@ -124,14 +124,9 @@ def _remove_from_router(steps: Steps, router: r.Router, port: r.Port) -> None:
         routers.delete_relabelled(steps, port, why)
 
 
-def _is_first_gateway(steps: Steps, port: r.Port) -> bool:
-    id = port.router_id
-    return bool(id and steps.inventory.router(id).gw_port_id == port.id)
-
-
 def _is_protected(steps: Steps, port: r.Port) -> bool:
     """Whether Neutron refuses to delete this port directly."""
-    if _is_first_gateway(steps, port):
+    if port.is_first_gateway:
         return True  # by a foreign key
     if steps.rules.frees_addressless_ports and not port.addresses:
         return False

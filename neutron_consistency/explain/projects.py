@@ -63,7 +63,7 @@ def clear(steps: Steps, project_id: str) -> None:
         attachments.delete_trunk(steps, trunk)
     delete_all(t.routers, routers.clear)
     delete_all(t.networks, networks.clear_network)
-    for port in ports.in_order(steps, its_ports):
+    for port in ports.in_order(its_ports):
         ports.remove(steps, port)
     delete_all(t.subnets, networks.clear_subnet)
     delete_all(t.security_groups, security_groups.clear)

@@ -86,6 +86,7 @@ class Port(Resource):
     # By the router's own rows, which `port list --router` does not read.
     router_id: str | None = None
     role: str | None = None
+    is_first_gateway: bool = False
     # The floating IP whose port this is, and those that lead to it.
     floating_ip: FloatingIp | None = None
     floating_ips: Sequence[FloatingIp] = ()

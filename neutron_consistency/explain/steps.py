@@ -56,12 +56,6 @@ class Steps:
             self._findings[found.resource_id].append(found)
         self._given: set[tuple[str, str]] = set()
 
-    @property
-    def migration_note(self) -> str | None:
-        if self.context.has_tables:
-            return None
-        return f'The repair needs our tables. First run: {exceptions.MIGRATE}.'
-
     def finding(self, check: str, *identity: str) -> answer.Known | None:
         """By its id, since a resource can have several of one check."""
         return self.findings.get(finding_module.derive_id(check, *identity))
@@ -109,7 +103,8 @@ class Steps:
             command = self.context.command_line(
                 *found.repair(found.freeing_verb)
             )
-            detail = text.sentences(detail, self.migration_note)
+            if not self.context.has_tables:
+                detail += f' It needs our tables: run {exceptions.MIGRATE}.'
         is_safe = found and found.repair_class == constants.SAFE
         self.block(resource, detail, command, may_harm and not is_safe, found)
 

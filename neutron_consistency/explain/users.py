@@ -20,12 +20,7 @@ from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 _AMPHORA = 'octavia-lb-vrrp-'
-_BALANCER_PARTS = (
-    _AMPHORA,
-    'octavia-lb-member-',
-    'ovn-lb-hm',
-    'ovn-lb-vip-additional-',
-)
+_BALANCER_PARTS = (_AMPHORA, 'octavia-lb-member-', 'ovn-lb-hm')
 
 
 class User(NamedTuple):
@@ -47,7 +42,9 @@ def of(steps: Steps, port: r.Port) -> User | None:
     if leftover(steps, port):
         return None
     owner, device, name = port.device_owner, port.device_id, port.name or ''
-    if name.startswith(_BALANCER_PARTS):
+    # An amphora's port that has lost its owner has outlived the amphora.
+    is_part = owner and name.startswith(_BALANCER_PARTS)
+    if is_part or name.startswith('ovn-lb-vip-additional-'):
         how = 'Octavia deletes it with the load balancer or its member.'
         return User('a load balancer', how)
     is_octavias = owner == 'Octavia' or name.startswith('ovn-lb-vip-')
@@ -58,7 +55,7 @@ def of(steps: Steps, port: r.Port) -> User | None:
             'loadbalancer list -f value -c id --vip-port-id', port.id
         )
         delete = openstack('loadbalancer delete --cascade --wait')
-        how = 'The command deletes the whole load balancer.'
+        how = 'The command deletes the whole load balancer that Octavia names.'
         command = f'{delete} $({look_up})'
         return User('a load balancer', how, command, not is_octavias)
     if not text.is_uuid(device):

@@ -49,6 +49,22 @@ class MarkTest(small_cloud.TestCase):
             self.marks('network', self.network),
         )
 
+    def test_an_amphoras_port_has_a_command_once_it_has_no_owner(self):
+        port = self.port('octavia-lb-vrrp-1', 9, **SERVER)
+        self.db.sql("UPDATE ports SET name = 'octavia-lb-vrrp-1'")
+        self.assertEqual({}, self.marks('network', self.network))
+        self.db.sql("UPDATE ports SET device_owner = '', device_id = ''")
+        self.assertEqual({port: False}, self.marks('network', self.network))
+
+    def test_a_router_in_an_evpn_whose_plugin_is_off(self):
+        if 'evpn_l3_instances' not in str(self.db.content()):
+            self.skipTest('This release has no EVPN')
+        router = small_cloud.id_of('router')
+        self.db.add('routers', id=router)
+        self.db.add('evpn_l3_instances', router_id=router)
+        (blocker,) = self.cli.json('explain', 'router', router)
+        self.assertIn('service plugin evpn', blocker['detail'])
+
     def test_the_last_command_for_a_servers_port(self):
         said = self.cli.run('explain', 'port', self.port('p', 9, **SERVER)).out
         self.assertRegex(said, 'Delete it with: .* && .*  # IN USE')
