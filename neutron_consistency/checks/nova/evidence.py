@@ -7,7 +7,9 @@ request id. So only our own record of who did what says that a port is Nova's.
 from __future__ import annotations
 
 import datetime
-from typing import NamedTuple, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
@@ -15,6 +17,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.own import port_history
 from neutron_consistency.db.own import schema
+from neutron_consistency.db.own import tables
 
 NO_RECORD = 'There is no record that Nova created or claimed the port.'
 
@@ -66,14 +69,29 @@ def history(scan: base.Scan, port: ports.Port) -> History:
     return histories(scan, [port])[0]
 
 
-def histories(
-    scan: base.Scan, batch: Sequence[ports.Port | sql.Row]
-) -> list[History]:
+def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
     if not has_tables(scan):
         return [History()] * len(batch)
     with scan.db.read() as db:
         events = port_history.events(db, [port.id for port in batch])
     return [interpret(events[port.id], port.device_id) for port in batch]
+
+
+def hosts_at_birth(scan: base.Scan, ids: list[str]) -> dict[str, str | None]:
+    """Of each port with a birth: where Nova claimed it in the same request."""
+    born, claim = tables.port_events, tables.port_events.alias('claim')
+    by_its_maker = sa.and_(
+        claim.c.port_id == born.c.port_id,
+        claim.c.kind == port_history.CLAIMED,
+        claim.c.by_nova == sa.true(),
+        claim.c.request_id == born.c.request_id,
+    )
+    query = (
+        sql.select(born.c.port_id, claim.c.host)
+        .select_from(born.outerjoin(claim, by_its_maker))
+        .where(born.c.port_id.in_(ids) & (born.c.kind == port_history.BORN))
+    )
+    return {row.port_id: row.host for row in scan.db.fetch(query)}
 
 
 def interpret(events: list[sql.Row], device_id: str) -> History:

@@ -80,16 +80,15 @@ def _unusual_servers(scan: base.Scan) -> list[str]:
         .select_from(t.ports.outerjoin(t.bindings, active))
         .where(sa.and_(server_ports.MAY_BE_CLAIMED, has_sibling()))
     )
+    # The unusual one of a pair may be outside such a scan's pages.
+    sees_few = scan.scope.port_id or scan.is_narrow
     found = set()
     for page in scan.port_pages():
         for batch in paging.batches(scan.db.fetch(query.where(page))):
-            for row, past in zip(batch, evidence.histories(scan, batch)):
-                is_usual = not past.nova_born or (
-                    past.claimed_at_birth and past.first_host == row.host
-                )
-                # The unusual one of the pair may be outside a narrow page.
-                if not is_usual or scan.scope.port_id or scan.is_narrow:
-                    found.add(row.device_id)
+            first = evidence.hosts_at_birth(scan, [row.id for row in batch])
+            for id, server_id, host in batch:
+                if id in first and (sees_few or first[id] != host):
+                    found.add(server_id)
     return sorted(found)
 
 
