@@ -16,7 +16,7 @@ from neutron_consistency.db.neutron import tables as t
 
 T = TypeVar('T')
 
-_PORTS_PER_PAGE = 10000
+_PORTS_PER_PAGE = 25000
 
 
 class Scan:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import enum
+import functools
 from typing import Iterable, Iterator, NamedTuple
 
 import netaddr
 
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import routers
+
+# Parsing is slow, and most CIDRs come up several times.
+_network = functools.lru_cache(maxsize=1024)(netaddr.IPNetwork)
 
 
 class Fault(enum.Enum):
@@ -103,7 +107,7 @@ def overlaps(
 ) -> Iterator[tuple[Attachment, Attachment]]:
     """Each subnet that lies within another, after the widest such one."""
     attachments = [
-        Attachment(netaddr.IPNetwork(cidr), subnet_id, link)
+        Attachment(_network(cidr), subnet_id, link)
         for link in links
         for subnet_id, cidr in link.cidrs.items()
         if cidr != terms.NO_PREFIX_YET
@@ -122,5 +126,5 @@ def unreachable_routes(router: routers.Router) -> Iterator[tuple[str, str]]:
     cidrs = [cidr for link in router.links for cidr in link.cidrs.values()]
     for destination, nexthop in router.routes:
         address = netaddr.IPAddress(nexthop)
-        if not any(address in netaddr.IPNetwork(cidr) for cidr in cidrs):
+        if not any(address in _network(cidr) for cidr in cidrs):
             yield destination, nexthop

@@ -32,11 +32,11 @@ class Link(NamedTuple):
     device_id: str
     device_owner: str
     status: str
+    cidrs: dict[str, str]  # by subnet id
     # Its port_type in this router's routerports row.
     row: str | None
     # GATEWAY or HA_PORT, if the router refers to it as such.
     reference: str | None
-    cidrs: dict[str, str]  # by subnet id
 
     @property
     def role(self) -> str:
@@ -179,12 +179,9 @@ def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
 
     for pair in sorted(pairs):
         router_id, port_id = pair
-        if port_id in known:
-            routers[router_id].links.append(
-                known[port_id]._replace(
-                    row=rows.get(pair), reference=references.get(pair)
-                )
-            )
+        if port := known.get(port_id):
+            link = Link(*port[:-2], rows.get(pair), references.get(pair))
+            routers[router_id].links.append(link)
 
 
 def _ports(db: sql.Connection, which: sql.Condition) -> dict[str, Link]:
@@ -203,7 +200,7 @@ def _ports(db: sql.Connection, which: sql.Condition) -> dict[str, Link]:
     )
     found: dict[str, Link] = {}
     for *port, subnet_id, cidr in db.execute(query.where(which)):
-        link = found.setdefault(port[0], Link._make([*port, None, None, {}]))
+        link = found.setdefault(port[0], Link._make([*port, {}, None, None]))
         if cidr:
             link.cidrs[subnet_id] = cidr
     return found
