@@ -14,7 +14,7 @@ from neutron_consistency.common import text
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
-_ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"'})
+_ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})
 
 
 class Metrics(base.Command):
@@ -102,12 +102,15 @@ def _family(
     yield f'# HELP {name} {help}'
     yield f'# TYPE {name} {"counter" if name.endswith("_total") else "gauge"}'
     for labels, value in samples:
-        pairs = (
-            f'{k}="{text.printable(v).translate(_ESCAPES)}"'
-            for k, v in labels.items()
-        )
+        pairs = (f'{k}="{_label(v)}"' for k, v in labels.items())
         selector = '{' + ','.join(pairs) + '}' if labels else ''
         yield f'{name}{selector} {value}'
+
+
+def _label(value: str) -> str:
+    """The format has an escape for a new line, but for no other control."""
+    lines = map(text.printable, value.split('\n'))
+    return '\n'.join(lines).translate(_ESCAPES)
 
 
 def _seconds(moment: str | None) -> int:
