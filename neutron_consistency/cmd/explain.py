@@ -143,17 +143,13 @@ class Explain(base.Lister[Any]):
         if subject.resource_type == 'project':
             ids.add(subject.resource_id)
         names = self.cloud.project_names(ids, self.tell)
+        if subject.resource_id in names:
+            subject = subject._replace(name=names[subject.resource_id])
         shown = {id: f'{id} ({name})' for id, name in names.items()}
-        return found._replace(
-            subject=subject._replace(
-                name=names.get(subject.resource_id, subject.name)
-            ),
-            items=[
-                item._replace(
-                    project_id=shown.get(
-                        item.project_id or '', item.project_id
-                    )
-                )
-                for item in found.items
-            ],
-        )
+        items = [
+            item._replace(project_id=shown[item.project_id])
+            if item.project_id in shown
+            else item
+            for item in found.items
+        ]
+        return found._replace(subject=subject, items=items)

@@ -29,12 +29,6 @@ LOG = logging.getLogger(__name__)
 # Called with a check's name, the steps done, and the steps in all.
 Progress = Callable[[str, int, int], None]
 
-_DISABLED = (
-    constants.DISABLED,
-    constants.SKIPPED,
-    'it is in [consistency] disabled_checks',
-)
-
 
 class Selection(NamedTuple):
     checks: Sequence[str]
@@ -99,11 +93,10 @@ class Scanner:
             self._progress(name, 0, 1)
             scan.on_progress = functools.partial(self._progress, name)
             found: list[finding.Finding] = []
-            outcome, verdict, note = (
-                _DISABLED
-                if name in disabled
-                else _try(checks[name], scan, found)
-            )
+            verdict, note = _try(checks[name], scan, found, name in disabled)
+            outcome = constants.DISABLED if name in disabled else verdict
+            if verdict == constants.NOT_APPLICABLE:
+                outcome = constants.SKIPPED
             if selection.are_named and verdict == constants.SKIPPED:
                 verdict = constants.FAILED
             result = Result(name, outcome, verdict, note, started_at, [])
@@ -118,26 +111,27 @@ class Scanner:
 
 
 def _try(
-    check: base.Check, scan: base.Scan, found: list[finding.Finding]
-) -> tuple[str, str, str | None]:
-    """Return its outcome, verdict and note."""
+    check: base.Check,
+    scan: base.Scan,
+    found: list[finding.Finding],
+    is_disabled: bool,
+) -> tuple[str, str | None]:
+    """Return its verdict and note."""
+    if is_disabled:
+        return constants.SKIPPED, 'it is in [consistency] disabled_checks'
     scan.warning = None
     try:
         examining.examine(check, scan, found)
     except exceptions.NotConfigured as error:
-        return constants.SKIPPED, constants.SKIPPED, text.printable(error)
+        return constants.SKIPPED, text.printable(error)
     except exceptions.NotApplicable as error:
-        return (
-            constants.SKIPPED,
-            constants.NOT_APPLICABLE,
-            text.printable(error),
-        )
+        return constants.NOT_APPLICABLE, text.printable(error)
     except exceptions.ConsistencyError as error:
-        return constants.FAILED, constants.FAILED, text.printable(error)
+        return constants.FAILED, text.printable(error)
     except Exception as error:
         LOG.debug('Check %s failed', check.name, exc_info=True)
-        return constants.FAILED, constants.FAILED, text.shareable(repr(error))
-    return constants.OK, constants.OK, scan.warning
+        return constants.FAILED, text.shareable(repr(error))
+    return constants.OK, scan.warning
 
 
 def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:

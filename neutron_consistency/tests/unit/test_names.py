@@ -1,7 +1,6 @@
 """Names on their way in, and the database's values on their way out."""
 
 import argparse
-import csv
 import io
 from unittest import mock
 
@@ -158,10 +157,8 @@ class ControlCharacterTest(troubled_cloud.TestCase):
                 outputs += result.out
             self.assertIn(r'\x1b[2J', outputs, command)
 
-        (row,) = csv.DictReader(
-            io.StringIO(self.cli.run('check', '-fcsv').out), escapechar='\\'
-        )
-        self.assertEqual(ascii(RAW)[1:-1], row['project_id'])
+        listed = self.cli.run('check', '-fcsv', '-cproject_id').out
+        self.assertRegex(listed, r'\A"project_id"\n"\\+x1b.*u202e"\n\Z')
         self.assertEqual(RAW, self.cli.findings()[0]['project_id'])
 
     def test_nor_does_the_openstack_client(self):
