@@ -123,7 +123,7 @@ def is_noticed(mutation: Mutation) -> bool:
         path.write_text(mutation.apply(path.read_text()))
         passes, output = run_tests(root, mutation.test)
     # A server that does not start proves nothing: an assertion must fail.
-    if passes or 'MismatchError' not in output:
+    if passes or '    self.assert' not in output:
         print(output)
         return False
     return True
