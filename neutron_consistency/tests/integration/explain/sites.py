@@ -12,6 +12,8 @@ if schema.RELEASE >= (20,):
     PLUGINS += ',local_ip,ndp_proxy'
 OVN_PLUGINS = f'{ovn.STOCK},trunk,qos' + ',evpn' * (schema.RELEASE >= (29,))
 CONFIG = {
+    # No agent answers Neutron's calls.
+    'DEFAULT': {'rpc_response_timeout': 1, 'rpc_response_max_timeout': 1},
     'ml2': {'extension_drivers': 'port_security,qos'},
     'consistency': {'grace_period': 0},
 }
