@@ -116,10 +116,9 @@ class Known(NamedTuple):
     def advice(self, command_line: CommandLine) -> str | None:
         if self.is_dismissed or not self.verbs:
             return None
-        command = command_line(*self.repair())
+        command = self.command(command_line)
         return f'{self.verbs[0].capitalize()} it with: {command}'
 
-    def repair(self, verb: str | None = None) -> tuple[str, ...]:
-        return finding.repair_arguments(
-            self.id, self.verbs, self.must_choose, verb or self.verbs[0]
-        )
+    def command(self, line: CommandLine, verb: str | None = None) -> str:
+        choice = (self.must_choose, verb or self.verbs[0])
+        return line(*finding.repair_arguments(self.id, self.verbs, *choice))

@@ -90,9 +90,8 @@ def clear_local_ip(steps: Steps, local_ip: r.Resource) -> None:
 def _enable(steps: Steps, trunk: r.Trunk) -> None:
     if not trunk.admin_state_up:
         why = 'It is disabled, and Neutron changes no disabled trunk.'
-        steps.block(
-            trunk, why, openstack('network trunk set --enable', trunk.id)
-        )
+        command = openstack('network trunk set --enable', trunk.id)
+        steps.block(trunk, why, command)
 
 
 def _reserve_addresses(steps: Steps, port: r.Port) -> None:

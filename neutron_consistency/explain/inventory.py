@@ -56,13 +56,15 @@ class Inventory:
         self.db = db
         self._ports: dict[str, r.Port] = {}
         self._routers: dict[str, r.Router] = {}
-        self._reserved: dict[str, set[str] | None] = {}
+        self.reserved = functools.lru_cache(None)(self._reserved)
+        present = sa.inspect(db).get_table_names()
+        self._absent = {each for each in _NEWER if each.name not in present}
 
     def values(
         self, wanted: sql.Column, key: sql.Column, id: str
     ) -> list[str]:
         """One column of the rows that have this id in another."""
-        if not self._has(key):
+        if key.table in self._absent:
             return []
         query = sql.select(wanted).where(key == id).limit(LIMIT + 1)
         rows = self.db.execute(query).fetchall()
@@ -81,15 +83,12 @@ class Inventory:
         (other,) = (column for column in key.table.c if column is not key)
         return self.find(r.Resource, table.c.id, *self.values(other, key, id))
 
-    def reserved(self, subnet_id: str) -> set[str] | None:
+    def _reserved(self, subnet_id: str) -> set[str] | None:
         """The addresses that IPAM holds; None if it has lost the subnet."""
-        if subnet_id not in self._reserved:
-            self._reserved[subnet_id] = None
-            ipam, held = t.ipam_subnets.c, t.reservations.c
-            for id in self.values(ipam.id, ipam.neutron_subnet_id, subnet_id):
-                found = self.values(held.ip_address, held.ipam_subnet_id, id)
-                self._reserved[subnet_id] = set(found)
-        return self._reserved[subnet_id]
+        ipam, held = t.ipam_subnets.c, t.reservations.c
+        for id in self.values(ipam.id, ipam.neutron_subnet_id, subnet_id):
+            return set(self.values(held.ip_address, held.ipam_subnet_id, id))
+        return None
 
     def ports_with(self, key: sql.Column, id: str) -> list[r.Port]:
         """:param key: a column of ports, or of a table with a port_id."""
@@ -141,10 +140,8 @@ class Inventory:
                 for address in addresses[id]
             ]
             for link in links[id]:
-                port.router_id, port.role = (
-                    link.router_id.lower(),
-                    link.port_type,
-                )
+                port.router_id = link.router_id.lower()
+                port.role = link.port_type
             for router in gateways[id]:
                 port.router_id, port.role = router.id, terms.GATEWAY
                 port.is_first_gateway = True
@@ -210,15 +207,8 @@ class Inventory:
             source = table.outerjoin(t.attributes, is_its)
         # In order, so that the same cloud gives the same answer.
         query = sql.select(*columns).select_from(source).order_by(*table.c)
-        for batch in paging.batches(ids if self._has(key) else ()):
+        for batch in paging.batches(() if table in self._absent else ids):
             for row in self.db.execute(query.where(key.in_(batch))):
                 # MySQL ignores the case of an id, and so does Neutron on it.
                 found[getattr(row, key.name).lower()].append(row)
         return found
-
-    def _has(self, column: sql.Column) -> bool:
-        return column.table not in _NEWER or column.table.name in self._tables
-
-    @functools.cached_property
-    def _tables(self) -> list[str]:
-        return sa.inspect(self.db).get_table_names()

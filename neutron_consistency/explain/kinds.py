@@ -159,7 +159,7 @@ def _add_other_findings(steps: Steps) -> None:
         kind = found.resource_type or 'port'
         id = found.resource_id or found.port_id or ''
         resource = r.Resource(kind, id, None, found.project_id, None)
-        advice = found.advice(steps.context.command_line)
+        advice = found.advice(steps.command_line)
         if advice and kind == 'host':
             steps.repair(resource, 'It has a finding.', found)
         else:

@@ -19,6 +19,7 @@ _ROUTER_OWNERS = (*terms.ROUTER_OWNERS, terms.AGENT_GATEWAY)
 # Agents' gateway ports go with a network's last router, so they come first.
 # Routers come before the ports whose floating IPs and routes they carry.
 _ORDER = (terms.AGENT_GATEWAY, terms.FLOATING_IP, *_ROUTER_OWNERS)
+_FALSE_LABEL = 'The router or floating IP that it names does not have it.'
 
 
 def in_order(ports: Iterable[r.Port]) -> list[r.Port]:
@@ -39,14 +40,14 @@ def clear(steps: Steps, resource: r.Resource) -> None:
         if ip := port.floating_ip:
             steps.goes_with(port, ip, in_use=bool(ip.router_id))
     elif not _remove_with_device(steps, port):
-        routers.clear_owner(steps, port, _false_label(port))
+        routers.clear_owner(steps, port, _FALSE_LABEL)
 
 
 def remove(steps: Steps, port: r.Port) -> None:
     if port.id in steps.gone or _remove_with_device(steps, port):
         return
     if _is_protected(steps, port):
-        routers.delete_relabelled(steps, port, _false_label(port))
+        routers.delete_relabelled(steps, port, _FALSE_LABEL)
         return
     attachments.clear(steps, port)
     steps.block(
@@ -135,7 +136,3 @@ def _is_protected(steps: Steps, port: r.Port) -> bool:
     return (is_floating or port.device_owner in _ROUTER_OWNERS) and bool(
         steps.inventory.values(key, key, port.device_id)
     )
-
-
-def _false_label(port: r.Port) -> str:
-    return f'It names {port.device_id}, which does not have it as its port.'

@@ -41,6 +41,7 @@ class Steps:
     ) -> None:
         self.inventory = inventory.Inventory(db)
         self.context, self.conf = context, context.conf
+        self.command_line = context.command_line
         self.rules = delete_rules.installed()
         self.items: list[answer.Item] = []
         # Ids of what is deleted, and of what has only lost its user.
@@ -100,9 +101,7 @@ class Steps:
         if not found:
             detail += ' A scan reports this as a finding, with its repair.'
         elif found.verbs and not found.is_dismissed:
-            command = self.context.command_line(
-                *found.repair(found.freeing_verb)
-            )
+            command = found.command(self.command_line, found.freeing_verb)
             if not self.context.has_tables:
                 detail += f' It needs our tables: run {exceptions.MIGRATE}.'
         is_safe = found and found.repair_class == constants.SAFE

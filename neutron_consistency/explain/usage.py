@@ -59,7 +59,7 @@ def addresses(steps: Steps, subnet_id: str) -> None:
         for found in steps.findings.values()
         if found.subnet_id == subnet_id
     ):
-        command = release_all(steps.context.command_line, subnet_id)
+        command = release_all(steps.command_line, subnet_id)
         advice = f'. Release them with: {command}'
     tell('leaked', f'{len(leaked)} leaked{advice}')
 
@@ -76,11 +76,9 @@ def addresses(steps: Steps, subnet_id: str) -> None:
 def quotas(steps: Steps, project_id: str) -> None:
     limits = own_limits(steps, project_id)
     for resource, table in _QUOTAS.items():
-        used = steps.inventory.db.execute(
-            sql.select(sa.func.count())
-            .select_from(table)
-            .where(table.c.project_id == project_id)
-        ).scalar()
+        count = sql.select(sa.func.count()).select_from(table)
+        is_its = table.c.project_id == project_id
+        used = steps.inventory.db.execute(count.where(is_its)).scalar()
         default = deployment.default_quota(steps.conf, resource)
         limit = limits.get(resource, default)
         of = f'of {limit}' if limit >= 0 else 'with no limit'

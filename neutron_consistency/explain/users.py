@@ -83,7 +83,7 @@ def delete_command(steps: Steps, port: r.Port) -> str | None:
     is_changed = port.trunk or port.id in steps.freed
     can_repair = steps.context.has_tables and not is_changed
     if found and 'delete' in found.verbs and can_repair:
-        return steps.context.command_line(*found.repair('delete'))
+        return found.command(steps.command_line, 'delete')
     return delete
 
 
