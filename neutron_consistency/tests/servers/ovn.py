@@ -1,5 +1,6 @@
 """ML2/OVN with real databases and northd, but no chassis."""
 
+import json
 import subprocess
 import tempfile
 
@@ -23,7 +24,10 @@ class OvnCentral(process.Server):
                 f'/usr/share/ovn/ovn-{database}.ovsschema',
             )
             self.launch(database)
-        self.spawn(
+        self.launch_northd()
+
+    def launch_northd(self):
+        self.northd = self.spawn(
             'northd',
             process.program('ovn-northd'),
             f'--ovnnb-db={self.remote("nb")}',
@@ -59,18 +63,42 @@ class OvnCentral(process.Server):
             *arguments,
         )
 
-    def save_northbound(self):
-        """Return a function that brings the present content back."""
-        client, remote = process.program('ovsdb-client'), self.remote('nb')
-        backup = subprocess.check_output([client, 'backup', remote])
+    def backup(self):
+        """The northbound database's content, for restore()."""
+        client = process.program('ovsdb-client')
+        return subprocess.check_output([client, 'backup', self.remote('nb')])
 
-        def restore():
-            with tempfile.TemporaryFile() as file:  # it cannot read a pipe
-                file.write(backup)
-                file.seek(0)
-                process.run(client, 'restore', remote, stdin=file)
+    def restore(self, backup):
+        client = process.program('ovsdb-client')
+        with tempfile.TemporaryFile() as file:  # it cannot read a pipe
+            file.write(backup)
+            file.seek(0)
+            process.run(client, 'restore', self.remote('nb'), stdin=file)
 
-        return restore
+    def northbound(self):
+        """{table: rows}. A reference is the row's name, or else the row."""
+        client = process.program('ovsdb-client')
+        dump = process.run(client, 'dump', '--format=json', self.remote('nb'))
+        tables, by_uuid = {}, {}
+        for table in map(json.loads, dump.splitlines()):
+            rows = [dict(zip(table['headings'], r)) for r in table['data']]
+            by_uuid.update({row.pop('_uuid')[1]: row for row in rows})
+            tables[table['caption'].split()[0]] = rows
+
+        def plain(value):
+            if isinstance(value, dict):
+                return {name: plain(each) for name, each in value.items()}
+            if not isinstance(value, list):
+                return value
+            kind, content = value
+            if kind == 'uuid':
+                row = by_uuid[content]
+                return plain(row.get('name') or row)
+            if kind == 'map':
+                return plain(dict(content))
+            return list(map(plain, content))
+
+        return {name: list(map(plain, rows)) for name, rows in tables.items()}
 
     def router_ports(self, router_id):
         """The ids of the router's ports in the northbound database."""

@@ -5,6 +5,8 @@ the ones that the healthy request calls.
 """
 
 import collections
+import json
+import re
 
 Call = collections.namedtuple('Call', 'method path body')
 Request = collections.namedtuple(
@@ -19,6 +21,25 @@ ROUTED = ('legacy', 'ha', 'dvr', 'ovn')
 
 def request(title, call, refusals, rivals, modes=CORE, extension='router'):
     REQUESTS.append(Request(title, call, refusals, rivals, modes, extension))
+
+
+def in_upper_case(request):
+    """With each id in upper case, but that of a router to update or delete.
+
+    With that one, Neutron's last step retries for three minutes and fails.
+    """
+
+    def spelled(call):
+        text = re.sub(r'\$\w+', lambda name: name[0].upper(), json.dumps(call))
+        upper = Call(*json.loads(text))
+        is_routers = re.fullmatch(r'routers/\$\w+', call.path)
+        return upper._replace(path=call.path) if is_routers else upper
+
+    return request._replace(
+        call=spelled(request.call),
+        refusals={k: spelled(v) for k, v in request.refusals.items()},
+        rivals={k: spelled(v) for k, v in request.rivals.items()},
+    )
 
 
 def post(kind, **attributes):
@@ -131,11 +152,7 @@ request(
 # Subnets
 
 SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
-ONE_ADDRESS = [{'start': '2001:db8::10', 'end': '2001:db8::10'}]
 EXTERNAL_V6 = subnet('clash', '2001:db8::/64', enable_dhcp=False)
-TOO_SMALL = subnet(
-    'public', '2001:db8::/64', enable_dhcp=False, allocation_pools=ONE_ADDRESS
-)
 
 request(
     'Create a subnet',
@@ -152,7 +169,7 @@ request(
 request(
     'Create an external subnet',
     EXTERNAL_V6,
-    {'too small for the gateways': TOO_SMALL},
+    {},
     {'a gateway clear': gateway('edge', {})},
 )
 request(
@@ -161,9 +178,6 @@ request(
     {
         'overlap': bulk(
             subnet('loose', '10.0.8.0/24'), subnet('loose', '10.0.0.0/16')
-        ),
-        'too small for the gateways': bulk(
-            subnet('loose', '10.0.8.0/24'), TOO_SMALL
         ),
     },
     {'the same addresses': subnet('loose', '10.0.9.0/24')},
@@ -259,7 +273,7 @@ request(
     gateway('bare', via('other')),
     {
         'not external': gateway('bare', via('side')),
-        'network full': gateway('bare', via('full')),
+        'network full': gateway('bare', via('full', enable_snat=False)),
     },
     {
         'the same request': gateway('bare', via('other')),

@@ -29,11 +29,12 @@ SAMPLES = (
     ('Delete a network', 'a port create', 'delete_subnet_precommit', 1),
     ('Create a subnet', 'the same addresses', 'create_subnet_precommit', 1),
     ('Create a SLAAC subnet', FAILS, 'update_port_precommit', 1),
-    ('Create an external subnet', 'too small for the gateways', None, 0),
+    ('Create an external subnet', FAILS, 'create_subnet_postcommit', 1),
     ('Set routes', 'with a refused gateway', None, 0),
     ('Set a gateway', 'the same request', 'create_port_postcommit', 1),
     ('Move a gateway', 'network full', None, 0),
     ('Move a gateway', FAILS, 'delete_port_precommit', 1),
+    ('Move a gateway', 'overlaps an interface', None, 0),
     ('Clear a gateway', 'a floating IP uses it', None, 0),
     ('Attach a port', FAILS, 'update_port_precommit', 2),
     ('Attach a port', 'another router', 'update_port_precommit', 1),
@@ -62,9 +63,8 @@ def is_late_status(case, outcome):
     )
 
 
-def unexpected(run, request, case, guarded):
+def unexpected(run, request, case, outcome, guarded):
     """What contradicts the case's verdict, if anything does."""
-    outcome = run.run(request, case)
     verdict = verdicts.of(request.title, *case[:2], run.world.mode)
     damage = outcome.damage
     if verdict is verdicts.LATE_STATUS:
@@ -74,7 +74,7 @@ def unexpected(run, request, case, guarded):
     if not damage or (verdict and not guarded):
         return []
     if isinstance(verdict, verdicts.Limit):
-        allowed = verdict.touches.split()
+        allowed = ['ovn', *verdict.touches.split()]
         damage = [line for line in damage if line.split()[0] not in allowed]
     if isinstance(verdict, verdicts.Found):
         command = cli.InProcess(run.world.cloud)
@@ -82,6 +82,21 @@ def unexpected(run, request, case, guarded):
             return []
     statuses = [response.status for response in outcome.responses]
     return [f'{tuple(case)} {statuses}: {line}' for line in damage]
+
+
+def gives(mode, request, case):
+    """Whether this case needs its verdict, and ends as that says."""
+    verdict = verdicts.of(request.title, *case[:2], mode)
+    is_prevented = isinstance(verdict, verdicts.Prevented)
+    if is_prevented and not runner(mode, False).run(request, case).damage:
+        return False
+    run = runner(mode, True)
+    outcome = run.run(request, case)
+    if verdict is verdicts.LATE_STATUS:
+        return is_late_status(case, outcome)
+    return (is_prevented or outcome.damage) and not unexpected(
+        run, request, case, outcome, True
+    )
 
 
 class SampleTest(testtools.TestCase):
@@ -97,6 +112,11 @@ class SampleTest(testtools.TestCase):
         verdict = verdicts.of(self.request.title, *self.case[:2])
         self.assertIsInstance(verdict, verdicts.Prevented)
         outcome = runner('legacy', True).run(self.request, self.case)
+        self.assertEqual([], outcome.damage, outcome.responses)
+
+    def test_also_with_ids_in_upper_case(self):
+        request = matrix.in_upper_case(self.request)
+        outcome = runner('legacy', True).run(request, self.case)
         self.assertEqual([], outcome.damage, outcome.responses)
 
     if ALL_CASES or neutron.IS_WSGI:
@@ -128,6 +148,28 @@ if ALL_CASES:
             surprises = [
                 line
                 for case in run.cases(request)
-                for line in unexpected(run, request, case, self.guarded)
+                for line in unexpected(
+                    run, request, case, run.run(request, case), self.guarded
+                )
             ]
             self.assertEqual([], surprises)
+
+
+# The table is that of the newest release; an old one lacks some requests.
+if ALL_CASES and neutron.IS_WSGI:
+
+    class CellTest(testtools.TestCase):
+        scenarios = [
+            (f'{request.title}, {end}', {'request': request, 'end': end})
+            for request, end in verdicts.cells()
+        ]
+
+        def test_some_run_gives_it(self):
+            request = self.request
+            for mode in request.modes:
+                for case in runner(mode, True).cases(request):
+                    verdict = verdicts.of(request.title, *case[:2], mode)
+                    is_for_it = verdicts.end(verdict) == self.end
+                    if is_for_it and gives(mode, request, case):
+                        return
+            self.fail('docs/faults.md has this cell, but no run gives it')

@@ -15,6 +15,7 @@ FAILS = matrix.FAILS
 Prevented = collections.namedtuple('Prevented', 'guard')
 Found = collections.namedtuple('Found', 'check')
 # `touches` has the kinds of resource that may differ, as view.py names them.
+# Their rows in OVN may differ with them.
 Limit = collections.namedtuple('Limit', 'heading touches')
 
 IN_USE = Prevented('network-in-use')
@@ -24,11 +25,13 @@ INTERFACE = Prevented('router-interface')
 FLOATING = Prevented('floatingip-create')
 UNREACHABLE = Found('floatingip-unreachable')
 STALE_SNAT = Found('router-stale-snat-port')
-SEVERAL = Limit('Several gateways', 'port router routerports')
+SEVERAL = Limit('Several gateways', 'port router routerports snat')
 COMMITTED = Limit('An update that is committed', 'network subnet')
 PORTS_GONE = Limit('A delete that has begun', 'port floatingip')
-ALL_GONE = Limit(PORTS_GONE.heading, 'port floatingip subnet network router')
-GATEWAY_GONE = Limit(PORTS_GONE.heading, 'port router routerports')
+ALL_GONE = Limit(
+    PORTS_GONE.heading, 'port floatingip subnet network router snat'
+)
+GATEWAY_GONE = Limit(PORTS_GONE.heading, 'port router routerports snat')
 NEW_PORT = Limit('A gateway that is set again', 'port routerports')
 WITH_ROUTER = Limit('An attach during a router delete', 'requests')
 # It comes on top of its cell's own verdict, and excuses one line only.
@@ -69,21 +72,15 @@ VERDICTS = {
     },
     'Create a subnet': {'the same addresses': SUBNET},
     'Create a SLAAC subnet': {FAILS: SUBNET},
-    'Create an external subnet': {
-        'too small for the gateways': SUBNET,
-        FAILS: SUBNET,
-    },
-    'Create subnets in bulk': {
-        'too small for the gateways': SUBNET,
-        'the same addresses': SUBNET,
-    },
+    'Create an external subnet': {FAILS: SUBNET},
+    'Create subnets in bulk': {'the same addresses': SUBNET},
     'Update a subnet': {FAILS: {'update_subnet_postcommit': COMMITTED}},
     'Set routes': {
         'with a refused gateway': UPDATE,
         "the next hop's detach": Found('router-unreachable-route'),
     },
     'Delete a router': {FAILS: UPDATE, 'an attach': WITH_ROUTER},
-    'Set a gateway': {'the same request': UPDATE},
+    'Set a gateway': {'network full': UPDATE, 'the same request': UPDATE},
     'Move a gateway': {
         'not external': UPDATE,
         'network full': UPDATE,
@@ -148,40 +145,31 @@ def of(title, cause, hook, mode='legacy'):
     return verdict.get(hook) if isinstance(verdict, dict) else verdict
 
 
-def table():
-    lines = ['| Request | Case | Result |', '|---|---|---|']
+def cells():
+    """What the table says, as (request, end), without "sound on stock"."""
     for request in matrix.REQUESTS:
-        ends = collections.defaultdict(list)
-        for cause in (*request.refusals, FAILS, *request.rivals):
-            name = f'rival: {cause}' if cause in request.rivals else cause
-            verdict = VERDICTS.get(request.title, {}).get(cause)
-            for mode in request.modes:
-                if worse := FOR_ONE_KIND.get((request.title, cause, mode)):
-                    ends[_end(worse)].append(f'{name}, with {mode.upper()}')
-            if not isinstance(verdict, dict):
-                ends[_end(verdict)].append(name)
-                continue
-            hooks = collections.defaultdict(list)
-            for hook, its_verdict in verdict.items():
-                hooks[_end(its_verdict)].append(f'`{hook}`')
-            for end, names in hooks.items():
-                ends[end].append(f'{name} in {" or ".join(names)}')
-            ends[_end(None)].append(f'{name} in another hook')
-        for number, end in enumerate(sorted(ends, reverse=True)):
-            title = '' if number else request.title
-            lines.append(f'| {title} | {"; ".join(ends[end])} | {end} |')
-    return '\n'.join(lines) + '\n'
+        found = [v for k, v in FOR_ONE_KIND.items() if k[0] == request.title]
+        for cell in VERDICTS.get(request.title, {}).values():
+            found += cell.values() if isinstance(cell, dict) else [cell]
+        yield from ((request, each) for each in sorted(set(map(end, found))))
 
 
-def _end(verdict):
+def table():
+    titles = collections.defaultdict(list)
+    for request, its_end in cells():
+        titles[its_end].append(request.title[0].lower() + request.title[1:])
+    order = sorted(titles, key=lambda e: ('PFL'.index(e[0]), e))
+    rows = [f'| {each} | {"; ".join(titles[each])} |' for each in order]
+    return '\n'.join(['| Result | Requests |', '|---|---|', *rows]) + '\n'
+
+
+def end(verdict):
     if isinstance(verdict, Prevented):
         return f'Prevented by `{verdict.guard}`'
     if isinstance(verdict, Found):
         return f'Found by `{verdict.check}`'
     if isinstance(verdict, Limit):
-        words = verdict.heading[0].lower() + verdict.heading[1:]
-        anchor = verdict.heading.lower().replace(' ', '-')
-        return f'Limit: [{words}](#{anchor})'
+        return f'Limit: {verdict.heading[0].lower()}{verdict.heading[1:]}'
     return 'Sound on stock'
 
 

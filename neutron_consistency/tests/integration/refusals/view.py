@@ -1,11 +1,16 @@
-"""All that the API shows, in a form that two runs of one request share."""
+"""What the API and OVN show, in a form that two runs of one request share."""
 
 import collections
 import json
 import re
 
-# They hold revision numbers, times and counts.
-UNSEEN_TABLES = {'standardattributes', 'quotausages', 'ovn_revision_numbers'}
+# They hold revision numbers, times, counts and locks.
+UNSEEN_TABLES = {
+    'standardattributes',
+    'quotausages',
+    'ovn_revision_numbers',
+    'network_subnet_lock',
+}
 # How differences() begins the line of a port that differs in nothing else.
 PORT_STATUS = 'port status'
 
@@ -17,11 +22,15 @@ _UNSEEN_FIELDS = {
     'standard_attr_id',
     'provider:segmentation_id',
     'ha_vr_id',
+    # In the northbound database
+    'neutron:revision_number',
+    'up',
 }
 # What Neutron draws at random: ids, MAC addresses, addresses from a pool.
-_DRAWN = re.compile(
+DRAWN = re.compile(
     r'[0-9a-f]{8}-[-0-9a-f]{27}|fa:16:3e[:0-9a-f]{9}'
-    r'|(?<=")(\d+\.\d+\.\d+\.1\d\d|169\.254\.[.\d]+|2001:db8:[:0-9a-f]+)(?=")'
+    r'|\b(?P<address>\d+\.\d+\.\d+\.1\d\d|169\.254\.[.\d]+'
+    r'|2001:db8:[:0-9a-f]*[0-9a-f])(?![:\w])'
 )
 
 
@@ -34,21 +43,13 @@ class Viewer:
         for subnet in shown['subnet']:
             del subnet['allocation_pools']  # a pool's end can be drawn too
         self._known = {
-            **{m[0]: m[0] for m in _DRAWN.finditer(json.dumps(shown))},
+            **{m[0]: m[0] for m in DRAWN.finditer(json.dumps(shown))},
             **{id: name for name, id in ids.items()},
         }
 
     def view(self):
         """A Counter of (kind, resource as text)."""
-        text = _DRAWN.sub(
-            lambda drawn: self._known.get(drawn[0], 'new'),
-            json.dumps(self._read()),
-        )
-        return collections.Counter(
-            (kind, json.dumps(_in_order(resource)))
-            for kind, resources in json.loads(text).items()
-            for resource in resources
-        )
+        return counted(self._read(), self._known)
 
     def _read(self):
         cloud = self._cloud
@@ -58,12 +59,39 @@ class Viewer:
         }
         # The API shows these only by the later requests that they block.
         shown['routerports'] = cloud.db.sql('SELECT * FROM routerports')
+        shown['snat'] = cloud.db.column(
+            'SELECT id FROM routers WHERE enable_snat'
+        )
         shown['ipam'] = cloud.leaked() + cloud.unreserved()
         shown['ipam'] += cloud.db.column(
             'SELECT neutron_subnet_id FROM ipamsubnets '
             'WHERE neutron_subnet_id NOT IN (SELECT id FROM subnets)'
         )
-        return shown
+        return {**shown, 'ovn': northbound(cloud)}
+
+
+def northbound(cloud):
+    """Its rows, each with an id for people to read."""
+    tables = cloud.ovn.northbound() if hasattr(cloud, 'ovn') else {}
+    tables.pop('NB_Global', None)  # counters
+    return [
+        {'id': f'{table} {row.get("name") or ""}', **row}
+        for table, rows in tables.items()
+        for row in rows
+    ]
+
+
+def counted(shown, known):
+    """:param known: {drawn value: its name}. Any other reads "new"."""
+    text = DRAWN.sub(
+        lambda drawn: known.get(drawn[0], 'new'),
+        json.dumps(shown, default=str),
+    )
+    return collections.Counter(
+        (kind, json.dumps(_in_order(resource)))
+        for kind, resources in json.loads(text).items()
+        for resource in resources
+    )
 
 
 def _in_order(value):
@@ -97,7 +125,11 @@ def differences(expected, found):
 
 
 def _id(resource):
-    return resource['id'] if isinstance(resource, dict) else resource
+    return (
+        resource.get('id', resource)
+        if isinstance(resource, dict)
+        else resource
+    )
 
 
 def _label(resource):

@@ -26,35 +26,45 @@ class Saved:
     """The present content of a cloud's databases."""
 
     def __init__(self, cloud):
-        self._db = db = cloud.db
-        tables = [t for t in db.tables() if not t.startswith(_KEPT_TABLES)]
-        self._checksums = db.checksums(tables)
+        self._cloud, db = cloud, cloud.db
+        self._tables = [
+            table
+            for table in db.tables()
+            if not table.startswith(_KEPT_TABLES)
+        ]
+        self._checksums = self._checksums_of(cloud)
+        self.rows, self._values = {}, {}
         with contextlib.closing(db.connect()) as connection:
-            self._rows = {}
-            for table in tables:
+            for table in filter(self._checksums.get, self._tables):
                 cursor = connection.cursor()
                 cursor.execute(f'SELECT * FROM {table}')
-                self._rows[table] = list(map(connection.escape, cursor))
-        ovn = getattr(cloud, 'ovn', None)
-        self._restore_ovn = ovn.save_northbound() if ovn else lambda: None
+                names, rows = [c[0] for c in cursor.description], list(cursor)
+                self.rows[table] = [dict(zip(names, row)) for row in rows]
+                self._values[table] = ','.join(map(connection.escape, rows))
+        self._backup = hasattr(cloud, 'ovn') and cloud.ovn.backup()
 
-    def changed_tables(self):
-        present = self._db.checksums(list(self._rows))
-        return [
-            name.rpartition('.')[2]
-            for name, checksum in present.items()
-            if checksum != self._checksums[name]
-        ]
+    def _checksums_of(self, cloud):
+        """That of an empty table is 0."""
+        return {
+            name.rpartition('.')[2]: checksum
+            for name, checksum in cloud.db.checksums(self._tables).items()
+        }
 
-    def restore(self):
-        statements = []
-        for table in self.changed_tables():
+    def changed_tables(self, cloud=None):
+        present = self._checksums_of(cloud or self._cloud)
+        return [t for t in self._tables if present[t] != self._checksums[t]]
+
+    def restore(self, cloud=None):
+        """Bring it back, or copy it to another cloud of the same kind."""
+        cloud, statements = cloud or self._cloud, []
+        for table in self.changed_tables(cloud):
             statements.append(f'DELETE FROM {table}')
-            if rows := ','.join(self._rows[table]):
-                statements.append(f'INSERT INTO {table} VALUES {rows}')
+            if values := self._values.get(table):
+                statements.append(f'INSERT INTO {table} VALUES {values}')
         if statements:
-            self._db.without_foreign_keys(*statements)
-            self._restore_ovn()
+            cloud.db.without_foreign_keys(*statements)
+            if self._backup:
+                cloud.ovn.restore(self._backup)
 
 
 @functools.lru_cache(maxsize=None)
@@ -76,6 +86,8 @@ def fresh(cloud, mode):
 
 class World:
     """Calls name its resources as $name; a network's subnet is $name_subnet.
+
+    $NAME is the same id in upper case, which MySQL takes for it.
 
     public   external; has two gateways and the floating IPs `used`, `spare`
     other    external; has only the floating IPs `ours` and `theirs`
@@ -113,14 +125,19 @@ class World:
 
     def view(self):
         changed = set(self._saved.changed_tables()) - view.UNSEEN_TABLES
+        changed = changed or self.mode == 'ovn'
         return self._viewer.view() if changed else self.at_first
 
     def send(self, call, **options):
+        return self.cloud.api(*self.with_ids(call, self.ids), **options)
+
+    def with_ids(self, call, ids):
         method, path, body = call
         if (method, path) == ('POST', 'routers'):
             body = {'router': {**MODES[self.mode], **body['router']}}
-        text = string.Template(json.dumps([path, body])).substitute(self.ids)
-        return self.cloud.api(method, *json.loads(text), **options)
+        upper = {name.upper(): id.upper() for name, id in ids.items()}
+        template = string.Template(json.dumps([method, path, body]))
+        return json.loads(template.substitute(ids, **upper))
 
     def _interfaces_are_up(self):
         path = 'ports?device_owner=network:router_interface&status=DOWN'
