@@ -12,8 +12,9 @@ import contextlib
 from typing import Any, Callable, Iterator
 
 from neutron_lib import constants
+from neutron_lib import exceptions as n_exc
 from neutron_lib.db import api as db_api
-from oslo_utils import excutils
+from oslo_log import log as logging
 import sqlalchemy as sa
 
 from neutron_consistency.compat import l3 as l3_compat
@@ -25,6 +26,8 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.networks import subnet_overlap
+
+LOG = logging.getLogger(__name__)
 
 _GATEWAY = 'external_gateway_info'
 
@@ -67,7 +70,9 @@ class SubnetGuard(guard.Guard):
         if not create.has_rival and network is not None:
             create.has_rival = subnet_overlap.has_changed(db, network)
         if create.has_rival:
+            create.has_rival = False  # in a retry, Neutron alone decides
             subnet_overlap.retry_if_any(db, subnet, create.request_id)
+            create.has_rival = True
 
     @guard.at(sessions.AFTER_ADDRESS_INSERT, during=_Create)
     def _on_address(
@@ -84,17 +89,26 @@ class SubnetGuard(guard.Guard):
         network: Any,
         subnet: Any,
     ) -> None:
-        """Neutron takes any gateway port for its router's first, and crashes.
+        """Pass over a router that cannot take an address.
 
-        Were the subnet deleted for that, the network could never get one.
+        Were the subnet deleted for that, the network could never get it.
+        Neutron takes any gateway port for its router's first, and crashes.
         """
         try:
             original(context, router_id, network, subnet)
-        except (KeyError, TypeError):
-            with excutils.save_and_reraise_exception() as saved:
-                router = self._l3.get_router(context.elevated(), router_id)
-                first = (router[_GATEWAY] or {}).get('network_id')
-                saved.reraise = first == network['id']
+        except (
+            n_exc.BadRequest,
+            n_exc.Conflict,
+            KeyError,
+            TypeError,
+        ) as error:
+            LOG.warning(
+                'Subnet create %s: router %s gets no address of subnet %s: %r',
+                context.request_id,
+                router_id,
+                subnet['id'],
+                error,
+            )
 
     @guard.at(_method('create_subnet', 'subnet'))
     def _create(
