@@ -60,7 +60,8 @@ class FloatingIpGuard(guard.Guard):
             for left in self._l3.get_floatingips(admin, {'id': [id]}):
                 # A port forwarding sets the router, and no port.
                 is_forwarded = left['router_id'] and not left['port_id']
-                if is_forwarded or left['port_id'] not in (None, port_id):
+                its_port = (left['port_id'] or '').lower()
+                if is_forwarded or its_port not in ('', str(port_id).lower()):
                     undo.log(f'kept floating IP {id}: another request uses it')
                     return
                 self._l3.delete_floatingip(admin, id)

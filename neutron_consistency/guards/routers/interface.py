@@ -11,6 +11,7 @@ from typing import Any, Callable
 
 from neutron_lib import constants
 from neutron_lib import exceptions as n_exc
+from neutron_lib.api.definitions import portbindings
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
 from oslo_log import log as logging
@@ -30,7 +31,8 @@ LOG = logging.getLogger(__name__)
 class _Attach:
     def __init__(self, router_id: str, port_id: object) -> None:
         self.router_id = router_id
-        self.port_id = port_id  # as the caller sent it; None for a subnet
+        self.port_id = port_id and str(port_id).lower()  # None for a subnet
+        self.lost_host = ''
         self.has_claimed = False
         self.may_have_linked = False
         self.snat_ports: list[dict[str, Any]] = []
@@ -78,6 +80,8 @@ class InterfaceGuard(guard.Guard):
         if is_named and is_revert and not attach.has_claimed:
             del event.state['device_id']
             event.state.pop('device_owner', None)
+        elif is_named and is_revert and attach.lost_host:
+            event.state[portbindings.HOST_ID] = attach.lost_host
 
     @guard.on(resources.PORT, events.PRECOMMIT_UPDATE, during=_Attach)
     def _with_update(self, attach: _Attach, event: callbacks.Event) -> None:
@@ -110,6 +114,9 @@ class InterfaceGuard(guard.Guard):
         is_named = after['id'] == attach.port_id
         if is_named and before['device_id'] != after['device_id']:
             attach.has_claimed = bool(after['device_id'])
+            # ML2 unbinds a port that a distributed router claims.
+            if not after[portbindings.HOST_ID]:
+                attach.lost_host = before[portbindings.HOST_ID]
 
     @guard.on(resources.PORT, events.AFTER_CREATE, during=_Attach)
     def _after_create(self, attach: _Attach, event: callbacks.Event) -> None:
