@@ -18,7 +18,7 @@ class Event:
     """One event, however it was published."""
 
     def __init__(self, resource: str, keywords: dict[str, Any]) -> None:
-        self._resource = resource
+        self.resource = resource
         self._keywords = keywords
         self.payload: Any = keywords.get('payload')
 
@@ -33,20 +33,20 @@ class Event:
         """The resource as the event leaves it."""
         if self.payload:
             return self.payload.latest_state
-        return self._keywords[self._resource]
+        return self._keywords[self.resource]
 
     @property
     def previous(self) -> Any:
         """The resource as an update found it."""
         if self.payload:
             return self.payload.states[0]
-        return self._keywords[f'original_{self._resource}']
+        return self._keywords[f'original_{self.resource}']
 
     @property
     def resource_id(self) -> str:
         if self.payload:
             return self.payload.resource_id or self.state['id']
-        return self._keywords.get(f'{self._resource}_id') or self.state['id']
+        return self._keywords.get(f'{self.resource}_id') or self.state['id']
 
 
 def subscribe(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import types
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from neutron.db import l3_db
 from neutron.objects.qos import policy as qos_policy
 from neutron_lib import constants
+from neutron_lib.db import api as db_api
 
 from neutron_consistency.compat import seams
 
@@ -40,6 +42,9 @@ GATEWAY_EXTENSION = seams.Method(
 FLOATING_IP_TEST = seams.Name(
     seams.L3, 'router_gw_port_has_floating_ips', ('context', 'router_id')
 )
+UNLINK = seams.Name(
+    seams.L3, '_delete_router_gw_port_db', ('context', 'router'), seams.ANY
+)
 OVERLAP_TEST = seams.Name(
     seams.L3,
     '_check_for_dup_router_subnets',
@@ -55,6 +60,32 @@ OVERLAP_TEST = seams.Name(
     ),
 )
 POLICY_LOOK_UP = seams.Name(qos_policy.QosPolicy, 'get_policy_obj')
+
+
+def may_unlink(
+    l3: Any, context: Any, router: Any, *args: Any, **kw: Any
+) -> bool:
+    """Ask other plugins too, such as VPNaaS, in a step that is rolled back."""
+    is_allowed, writer = False, db_api.CONTEXT_WRITER.using(context)
+    with contextlib.suppress(Exception), writer as db:
+        if not l3.router_gw_port_has_floating_ips(
+            context.elevated(), router.id
+        ):
+            copy = db.query(type(router)).filter_by(id=router.id).one()
+            l3._delete_router_gw_port_db(context, copy, *args, **kw)
+            is_allowed = True
+        raise RuntimeError('roll back')
+    return is_allowed
+
+
+def ndp_proxy_switch(router: Any) -> Any:
+    """A copy of the row that the unlink deletes, or None."""
+    row = getattr(router, 'ndp_proxy_state', None)
+    if row is None:
+        return None
+    return type(row)(
+        router_id=router.id, enable_ndp_proxy=row.enable_ndp_proxy
+    )
 
 
 def look_up_new_policy(

@@ -65,9 +65,15 @@ def in_transaction(context: Any) -> bool:
 
 def network_as_read(subnet: Any) -> Any:
     """A new subnet's network, if the request has read it."""
-    key = orm.util.identity_key(models_v2.Network, subnet.network_id)
+    key = orm.util.identity_key(models_v2.Network, subnet.network_id.lower())
     session: Any = orm.object_session(subnet)
     return session.identity_map.get(key)
+
+
+def stored_snat(router: Any) -> bool:
+    """Its enable_snat before this step; the API has it only with a gateway."""
+    replaced = sa.inspect(router).attrs.enable_snat.history.deleted
+    return replaced[0] if replaced else router.enable_snat
 
 
 def gets_gateway_port(router: Any) -> bool:

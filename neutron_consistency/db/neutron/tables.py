@@ -101,6 +101,7 @@ l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')
 ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
 routers = _table('routers', 'id name project_id gw_port_id standard_attr_id')
+router_snat = _table('routers', 'id gw_port_id enable_snat')
 router_modes = _table(
     'router_extra_attributes',
     'router_id distributed ha ha_vr_id availability_zone_hints',

@@ -50,6 +50,11 @@ def state_of(context: Any, kind: type[_State]) -> _State:
     return _scope.states[kind]
 
 
+def apart(context: Any) -> Any:
+    """The caller's context, with neither its session nor its If-Match."""
+    return n_context.Context.from_dict(context.to_dict())
+
+
 class Compensation:
     """Takes back steps of a request, whose caller must get its own error."""
 
@@ -61,9 +66,7 @@ class Compensation:
     def step(self, what: str) -> Iterator[Any]:
         """Yield an admin context. An error is logged, and not raised."""
         try:
-            # A new one has neither the request's session nor its If-Match.
-            copy = n_context.Context.from_dict(self._context.to_dict())
-            yield copy.elevated()
+            yield apart(self._context).elevated()
         except Exception as error:
             LOG.error('%s: could not %s: %s', self._name, what, error)
 

@@ -3,20 +3,27 @@
 Neutron deletes the old gateway port before it tests and creates the new one.
 Here the new port is created first, so that IPAM and the drivers refuse in
 their own words, and Neutron is handed that port when it asks for one.
+
+OVN takes any port with a router's id and the gateway's owner for a gateway.
+So until the hand-over, the new port's row has another id as its device.
 """
 
 from __future__ import annotations
 
 import contextlib
 import copy
-from typing import Any, Callable, ClassVar, Iterator
+import time
+from typing import Any, Callable, ClassVar, Iterator, NamedTuple
+import uuid
 
 import netaddr
 from neutron_lib import constants
+from neutron_lib import exceptions as n_exc
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
 from neutron_lib.plugins import utils as plugin_utils
+from oslo_db import exception as db_exc
 from oslo_log import log as logging
 from oslo_utils import excutils
 import sqlalchemy as sa
@@ -33,6 +40,8 @@ from neutron_consistency.guards.engine import request
 
 LOG = logging.getLogger(__name__)
 
+_SECONDS_FOR_A_RIVAL = 20
+
 
 class Move:
     """A request for a gateway, over all of Neutron's retries."""
@@ -41,11 +50,18 @@ class Move:
         self.wanted = wanted
         self.prepared_port: dict[str, Any] | None = None
         self.has_removed = False
+        self.linked_ports: set[str] = set()
+        self.waits_until = time.monotonic() + _SECONDS_FOR_A_RIVAL
+
+
+class _Preparation(NamedTuple):
+    router_id: str
 
 
 class _Removal:
-    def __init__(self, port_id: str) -> None:
-        self.port_id = port_id
+    def __init__(self, router: Any) -> None:
+        self.port_id = router.gw_port['id']
+        self.ndp_proxy_switch = l3_compat.ndp_proxy_switch(router)
         self.is_unlinked = False
 
 
@@ -54,9 +70,12 @@ class GatewayPorts(guard.Guard):
 
     calls: ClassVar[tuple[seams.Name, ...]] = (
         l3_compat.FLOATING_IP_TEST,
+        l3_compat.UNLINK,
         l3_compat.OVERLAP_TEST,
         l3_compat.POLICY_LOOK_UP,
-        *seams.public(seams.CORE, 'delete_port', 'get_subnets_by_network'),
+        *seams.public(
+            seams.CORE, 'delete_port', 'get_ports', 'get_subnets_by_network'
+        ),
     )
 
     @contextlib.contextmanager
@@ -85,19 +104,29 @@ class GatewayPorts(guard.Guard):
     ) -> Any:
         arguments = (context, router_id, router, new_network_id, *args)
         old, move = router.gw_port, request.current(Move)
+        if move:
+            move.linked_ports = {row.port_id for row in router.attached_ports}
         if not old or old['network_id'] == new_network_id:
             return original(*arguments, **kwargs)
-        if move and new_network_id and not sessions.in_transaction(context):
+        if (
+            move
+            and new_network_id
+            and not move.prepared_port  # by an earlier attempt
+            and not sessions.in_transaction(context)
+            and l3_compat.may_unlink(
+                self._l3, request.apart(context), router, *args, **kwargs
+            )
+        ):
             self._prepare(context, move, router, new_network_id)
 
-        removal = _Removal(old['id'])
+        removal = _Removal(router)
         try:
             with request.during(removal):
                 return original(*arguments, **kwargs)
         except Exception:
             with excutils.save_and_reraise_exception():
                 if removal.is_unlinked:
-                    _link_again(context, router_id, removal.port_id)
+                    _link_again(context, router_id, removal)
         finally:
             if move and removal.is_unlinked:
                 move.has_removed = True
@@ -111,11 +140,6 @@ class GatewayPorts(guard.Guard):
     def _prepare(
         self, context: Any, move: Move, router: Any, network_id: str
     ) -> None:
-        admin = context.elevated()
-        if move.prepared_port or self._l3.router_gw_port_has_floating_ips(
-            admin, router.id
-        ):
-            return  # a retry; or Neutron's next step refuses
         attributes = {
             'project_id': '',
             'network_id': network_id,
@@ -129,16 +153,25 @@ class GatewayPorts(guard.Guard):
         try:
             l3_compat.look_up_new_policy(context, router, move.wanted)
             self._refuse_overlap(context, router, network_id)
-            move.prepared_port = plugin_utils.create_port(
-                self._core, admin, {'port': attributes}
-            )
-        except Exception:
+            with request.during(_Preparation(router.id)):
+                move.prepared_port = plugin_utils.create_port(
+                    self._core, context.elevated(), {'port': attributes}
+                )
+        except Exception as error:
+            is_conflict = isinstance(error, n_exc.Conflict)
+            if is_conflict and _is_in_the_way(router.gw_port, attributes):
+                return
             LOG.info(
                 'Router update %s: refused, router %s keeps its gateway',
                 context.request_id,
                 router.id,
             )
             raise
+
+    @guard.on(resources.PORT, events.PRECOMMIT_CREATE, during=_Preparation)
+    def _park(self, preparation: _Preparation, event: callbacks.Event) -> None:
+        db, id = event.context.session, preparation.router_id
+        _relabel(db, event.resource_id, id, _parked(id))
 
     def _refuse_overlap(
         self, context: Any, router: Any, network_id: str
@@ -148,9 +181,9 @@ class GatewayPorts(guard.Guard):
             for link in router.attached_ports
             if link.port_id != router.gw_port_id
         ]
-        networks = {link.port.network_id for link in staying}
+        networks = {link.port.network_id.lower() for link in staying}
         # Neutron's test is costly, and it runs again in any case.
-        if networks and _may_overlap(context, network_id, networks):
+        if networks and _may_overlap(context, network_id.lower(), networks):
             subnets = self._core.get_subnets_by_network(context, network_id)
             l3_compat.refuse_overlap(
                 self._l3, context, staying, network_id, subnets
@@ -162,12 +195,55 @@ class GatewayPorts(guard.Guard):
     def _hand(
         self, move: Move, original: Callable[..., Any], context: Any, port: Any
     ) -> Any:
-        if prepared := move.prepared_port:
-            names = ('network_id', 'device_id', 'device_owner')
-            if all(port['port'].get(n) == prepared[n] for n in names):
-                move.prepared_port = None
+        asked = port['port']
+        if asked.get('device_owner') != constants.DEVICE_OWNER_ROUTER_GW:
+            return original(context, port)
+        id, prepared = asked['device_id'], move.prepared_port
+        if prepared and prepared['device_id'] == id:
+            with db_api.CONTEXT_WRITER.using(context) as db:
+                is_there = _relabel(db, prepared['id'], _parked(id), id)
+            move.prepared_port = None
+            if is_there:
                 return prepared
-        return original(context, port)
+        try:
+            return original(context, port)
+        except n_exc.Conflict as error:
+            # The same request may have taken the address, and will link it.
+            filters = {
+                'network_id': [asked['network_id']],
+                'device_id': [id, _parked(id)],
+            }
+            ports = {p['id'] for p in self._core.get_ports(context, filters)}
+            is_in_time = time.monotonic() < move.waits_until
+            if not (is_in_time and ports - move.linked_ports):
+                raise
+            LOG.info(
+                'Router update %s: retrying, another request is taking '
+                'router %s to that network',
+                context.request_id,
+                id,
+            )
+            raise db_exc.RetryRequest(error) from None
+
+
+def _parked(router_id: str) -> str:
+    """If the worker is killed, port-missing-router finds a port with it."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, router_id))
+
+
+def _relabel(db: sql.Connection, port_id: str, old: str, new: str) -> bool:
+    port = rows.matching(t.ports, id=port_id, device_id=old)
+    update = t.ports.update().where(port).values(device_id=new)
+    return bool(db.execute(update).rowcount)
+
+
+def _is_in_the_way(old: Any, new: dict[str, Any]) -> bool:
+    """Neutron also moves a gateway to its own network, if the case differs."""
+    if old['network_id'].lower() != new['network_id'].lower():
+        return False
+    own = {None, *(str(ip['ip_address']) for ip in old['fixed_ips'])}
+    asked = new['fixed_ips'] if isinstance(new['fixed_ips'], list) else [{}]
+    return any(ip.get('ip_address') in own for ip in asked)
 
 
 def _may_overlap(context: Any, network_id: str, others: set[str]) -> bool:
@@ -177,14 +253,17 @@ def _may_overlap(context: Any, network_id: str, others: set[str]) -> bool:
     with db_api.CONTEXT_WRITER.using(context) as db:
         subnets = db.execute(query).fetchall()
     new, held = (
-        netaddr.IPSet(row.cidr for row in subnets if row.network_id in ids)
+        netaddr.IPSet(
+            row.cidr for row in subnets if row.network_id.lower() in ids
+        )
         for ids in ({network_id}, others)
     )
     return bool(new & held)
 
 
-def _link_again(context: Any, router_id: str, port_id: str) -> None:
+def _link_again(context: Any, router_id: str, removal: _Removal) -> None:
     """Neutron commits an empty gw_port_id, and then deletes the port."""
+    port_id = removal.port_id
     link = rows.matching(t.router_ports, router_id=router_id, port_id=port_id)
     condition = sa.and_(
         rows.matching(t.routers, id=router_id, gw_port_id=None),
@@ -196,5 +275,7 @@ def _link_again(context: Any, router_id: str, port_id: str) -> None:
         # The request's own context: it may have the router's row locked.
         with db_api.CONTEXT_WRITER.using(context) as db:
             linked = db.execute(update).rowcount
+            if linked and removal.ndp_proxy_switch is not None:
+                db.merge(removal.ndp_proxy_switch)
         if linked:
             undo.log(f'router {router_id} keeps gateway port {port_id}')

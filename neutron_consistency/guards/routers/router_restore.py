@@ -9,12 +9,16 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import netaddr
+from neutron_lib.db import api as db_api
 
 from neutron_consistency.common import terms
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.routers import gateway
 
 GATEWAY = 'external_gateway_info'
+NDP_PROXY = 'enable_ndp_proxy'
 _IPS = 'external_fixed_ips'
 
 
@@ -26,8 +30,11 @@ class Steps:
         wanted = asked.get(GATEWAY)
         self.move = gateway.Move(wanted if isinstance(wanted, dict) else {})
         self.before: dict[str, Any] = {}  # empty until the first step
+        self.at_failure: dict[str, Any] = {}
+        self.snat_before = True
         self.linked_port_id: str | None = None
         self.written_snat: bool | None = None
+        self.written_ndp: bool | None = None
         self.written_ips: list[dict[str, str]] | None = None
 
 
@@ -42,11 +49,16 @@ def restore(
         return
     undo, id = request.Compensation('Router update', context), steps.router_id
     # The gateway first, since the old routes may lead through it.
-    for name, old_value in ((GATEWAY, _old_gateway), ('routes', _old_routes)):
-        if name not in steps.asked:
+    for name, old_value in (
+        (GATEWAY, _old_gateway),
+        ('routes', _old_routes),
+        (NDP_PROXY, _old_ndp_proxy),  # last, since each update writes it
+    ):
+        if name not in (steps.before if name == NDP_PROXY else steps.asked):
             continue
         with undo.step(f'restore {name} of router {id}') as admin:
             for now in l3.get_routers(admin, {'id': [id]}):
+                steps.at_failure = steps.at_failure or now
                 value = old_value(steps, now)
                 if value is None:
                     continue
@@ -54,8 +66,19 @@ def restore(
                     value[_IPS] = [
                         _askable(core, admin, i) for i in value[_IPS]
                     ]
+                    # OVN has not heard of the move, and so would see no
+                    # change, and leave the next port unplugged.
+                    with undo.step(f'tell the backend of router {id}'):
+                        update_router(admin, id, {'router': {}})
                 update_router(admin, id, {'router': {name: value}})
                 undo.log(f'restored {name} of router {id}')
+    if GATEWAY in steps.asked and not steps.before[GATEWAY]:
+        # Without a gateway, no request can set it.
+        bare = rows.matching(t.router_snat, id=id, gw_port_id=None)
+        update = t.router_snat.update().where(bare)
+        step = undo.step(f'restore enable_snat of router {id}')
+        with step as admin, db_api.CONTEXT_WRITER.using(admin) as db:
+            db.execute(update.values(enable_snat=steps.snat_before))
 
 
 def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
@@ -73,9 +96,10 @@ def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
         return None
 
     present = now[GATEWAY]
+    policy = steps.move.wanted.get('qos_policy_id', '')
     written = {
         'enable_snat': steps.written_snat,
-        'qos_policy_id': steps.move.wanted.get('qos_policy_id', object()),
+        'qos_policy_id': policy and policy.lower(),
     }
     ours = [k for k in written if k in present and present[k] == written[k]]
     if _addresses(present[_IPS]) == _addresses(steps.written_ips or []):
@@ -87,6 +111,13 @@ def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
 def _old_routes(steps: Steps, now: dict[str, Any]) -> Any:
     old, asked, present = map(_routes, (steps.before, steps.asked, now))
     return steps.before['routes'] if present == asked != old else None
+
+
+def _old_ndp_proxy(steps: Steps, now: dict[str, Any]) -> Any:
+    found = steps.at_failure[NDP_PROXY]
+    is_ours = steps.move.has_removed or found == steps.written_ndp
+    wanted = steps.before[NDP_PROXY] if is_ours else found
+    return None if wanted == now[NDP_PROXY] else wanted
 
 
 def _routes(router: dict[str, Any]) -> set[tuple[object, object]]:

@@ -42,7 +42,7 @@ _ROUTER_STEP, _GATEWAY_STEP = (
 class _Update:
     def __init__(self, context: Any, id: str, asked: dict[str, Any]) -> None:
         self.request_id = context.request_id
-        self.steps = router_restore.Steps(id, copy.deepcopy(asked))
+        self.steps = router_restore.Steps(id.lower(), copy.deepcopy(asked))
         # Old releases test If-Match at every write, and so allow only one.
         self.may_postpone = not context.get_transaction_constraint()
         self.postponed_snat: bool | None = None
@@ -88,16 +88,15 @@ class RouterUpdateGuard(gateway.GatewayPorts):
     def _delete(
         self, original: Callable[..., Any], context: Any, id: str
     ) -> Any:
-        with request.during(_Delete(id)):
+        with request.during(_Delete(id.lower())):
             return original(context, id)
 
     @guard.at(_ROUTER_STEP, during=_Delete)
     @guard.at(_GATEWAY_STEP, during=_Delete)
     def _keep_snat(self, delete: _Delete, event: callbacks.Event) -> None:
         """ovn-router's delete clears the gateway first, and may be refused."""
-        before = event.previous[_GATEWAY] or {}
-        if event.state.id == delete.router_id and 'enable_snat' in before:
-            event.state.enable_snat = before['enable_snat']
+        if event.state.id == delete.router_id:
+            event.state.enable_snat = sessions.stored_snat(event.state)
 
     def _set_back(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
@@ -110,7 +109,7 @@ class RouterUpdateGuard(gateway.GatewayPorts):
     @guard.on(resources.ROUTER, events.AFTER_UPDATE, callbacks.EARLY, _Update)
     def _step_aside(self, update: _Update, event: callbacks.Event) -> None:
         """If OVN refuses the whole update, its plugin reverts it by itself."""
-        if event.resource_id == update.steps.router_id:
+        if event.resource_id.lower() == update.steps.router_id:
             update.is_whole = True
             request.end(_Update)
             request.end(gateway.Move)
@@ -121,8 +120,11 @@ class RouterUpdateGuard(gateway.GatewayPorts):
         steps, before, router = update.steps, event.previous, event.state
         if router.id != steps.router_id:
             return
-        steps.before = steps.before or copy.deepcopy(before)
-        snat = (before[_GATEWAY] or {}).get('enable_snat', router.enable_snat)
+        if event.resource == resources.ROUTER:  # Neutron turns it on unasked
+            steps.written_ndp = steps.asked.get(router_restore.NDP_PROXY, True)
+        snat = sessions.stored_snat(router)
+        if not steps.before:
+            steps.before, steps.snat_before = copy.deepcopy(before), snat
         if snat == router.enable_snat:
             _write_postponed(update, router)
         elif update.may_postpone:

@@ -3,6 +3,7 @@
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.integration.ovn import clouds as ovn_clouds
 from neutron_consistency.tests.integration.refusals import clouds
+from neutron_consistency.tests.integration.refusals import view
 
 
 class RefusalTest(base.TestCase):
@@ -33,6 +34,57 @@ class RefusalTest(base.TestCase):
         cloud.update('router', router['id'], **self.external('203.0.113.0/24'))
         (after,) = self.gateway_ports(router['id'])
         self.assertNotIn(after, before)
+
+    def routed(self, cidr):
+        """A router with a gateway and an interface."""
+        router = self.cloud.create('router', **self.external(cidr))['id']
+        self.attach(router, '10.0.7.0/24')
+        return router
+
+    def attach(self, router, cidr):
+        path = f'routers/{router}/add_router_interface'
+        body = {'subnet_id': self.cloud.network(cidr)[1]}
+        self.cloud.expect(200, 'PUT', path, body)
+
+    def test_a_gateway_that_is_set_again_is_plugged_in(self):
+        cloud, elsewhere = self.cloud, self.external('10.8.0.0/24')
+        router = self.routed('10.7.0.0/24')
+        # Each release refuses one of these, and only in its last step.
+        is_ha = cloud.show('router', router).get('ha')
+        late = {'ha': False} if is_ha else {'enable_default_route_bfd': None}
+        before = view.counted({'ovn': view.northbound(cloud)}, {})
+        body = {'router': {**elsewhere, **late}}
+        with cloud.watch() as watch:
+            cloud.expect(400, 'PUT', f'routers/{router}', body)
+        if not watch.calls:
+            self.skipTest('This release refuses nothing in the last step')
+        after = view.counted({'ovn': view.northbound(cloud)}, {})
+        self.assertEqual([], view.differences(before, after))
+        path = f'ports?device_id={router}'
+        self.assertEqual(
+            {port['id'] for port in cloud.expect(200, 'GET', path)['ports']},
+            cloud.ovn.router_ports(router),
+        )
+
+    def test_ovn_takes_no_port_for_a_gateway_before_its_move(self):
+        cloud, elsewhere = self.cloud, self.external('10.10.0.0/24')
+        router = self.routed('10.9.0.0/24')
+        with cloud.watch('create_port_postcommit', 1, 'doom') as watch:
+            move = self.in_background(
+                cloud.expect,
+                500,
+                'PUT',
+                f'routers/{router}',
+                {'router': elsewhere},
+            )
+            watch.wait()
+            cloud.update('router', router, name='renamed')
+            self.attach(router, '10.0.8.0/24')
+        move.result()
+        rows = cloud.ovn.northbound()
+        for table in 'NAT', 'Logical_Router_Port':
+            self.assertIn('10.9.0.', str(rows[table]))
+            self.assertNotIn('10.10.0.', str(rows[table]))
 
     def test_a_refused_delete_keeps_enable_snat(self):
         cloud, info = self.cloud, self.external('10.6.0.0/24')
@@ -86,15 +138,25 @@ class RefusalTest(base.TestCase):
         self.assertIsNotNone(cloud.show('subnet', subnet))
 
     def test_a_late_port_brings_the_metadata_port_back(self):
+        self.assert_metadata_port_comes_back()
+
+    def test_also_one_that_an_old_release_made(self):
+        self.assert_metadata_port_comes_back(
+            device_owner='network:dhcp', device_id=''
+        )
+
+    def assert_metadata_port_comes_back(self, **labels):
         cloud = self.cloud
         network, _ = cloud.network()
-        before = cloud.metadata_port(network)
+        id = cloud.metadata_port(network)['id']
+        before = cloud.update('port', id, **labels)
         with cloud.watch('delete_port_postcommit', 1, 'hold') as watch:
             delete = self.in_background(cloud.delete, 'network', network)
             watch.wait()
             port = cloud.create('port', network_id=network)
         self.assertEqual(409, delete.result())
-        after = cloud.metadata_port(network)
+        after = cloud.show('port', id)
+        self.assertIsNotNone(after)
         for name in ('id', 'mac_address', 'fixed_ips', 'device_owner'):
             self.assertEqual(before[name], after[name])
         self.assertEqual(

@@ -131,6 +131,23 @@ class RouterUpdateTest(GuardTestCase):
         self.send(409, m.gateway('busy', {}), headers=headers)
         self.assert_unchanged()
 
+    def test_a_router_in_upper_case_is_guarded(self):
+        self.send(409, m.gateway('PLAIN', m.via('full')))
+        self.send(409, m.gateway('BUSY', {}))
+        self.assert_unchanged()
+
+    def test_a_refused_first_gateway_keeps_enable_snat(self):
+        for status, network, more in (
+            (409, 'full', {}),
+            (400, 'other', {'distributed': True}),
+        ):
+            revision = self.show('router', 'bare')['revision_number']
+            call = m.gateway('bare', m.via(network, enable_snat=False), **more)
+            for headers in {'If-Match': f'revision_number={revision}'}, {}:
+                response = self.world.send(call, headers=headers)
+                self.assertIn(response.status, (status, 412))
+                self.assert_unchanged()
+
     def test_a_failed_move_keeps_what_another_request_has_set(self):
         call = m.gateway('plain', m.via('other'), routes=m.routes('10.0.1.9'))
         rival = m.gateway(
@@ -184,6 +201,22 @@ class InterfaceTest(GuardTestCase):
         rows = self.cloud.db.sql('SELECT * FROM routerports')
         self.send(400, m.attach('plain', port_id='$interface'))
         self.assertEqual(rows, self.cloud.db.sql('SELECT * FROM routerports'))
+
+
+class DistributedInterfaceTest(GuardTestCase):
+    mode = 'dvr'
+
+    def test_a_refused_attach_leaves_a_bound_port_bound(self):
+        subnet = self.send(201, m.subnet('side', '10.0.9.0/24'))['subnet']
+        ips = [
+            {'subnet_id': id} for id in (self.ids['side_subnet'], subnet['id'])
+        ]
+        bind = {'fixed_ips': ips, 'binding:host_id': 'node-any-a'}
+        self.send(200, m.put('port', 'free', **bind))
+        self.assertEqual('ovs', self.show('port', 'free')['binding:vif_type'])
+        before = self.world.view()
+        self.send(400, m.attach('plain', port_id='$free'), headers=MEMBER)
+        self.assertEqual([], view.differences(before, self.world.view()))
 
 
 class GatewayPolicyTest(base.TestCase):
