@@ -18,7 +18,7 @@ class FaultsPageTest(base.BaseTestCase):
         requests = {request.title: request for request in matrix.REQUESTS}
         switches = {option.dest for option in options.GUARD_OPTS}
         for limit in verdicts.FOR_ONE_KIND.values():
-            self.assertIn(f'\n### {limit.heading}\n', page)
+            self.assertIn(f'**{limit.heading}.**', page)
         for title, causes in verdicts.VERDICTS.items():
             request = requests[title]
             known = {*request.refusals, matrix.FAILS, *request.rivals}
@@ -29,7 +29,7 @@ class FaultsPageTest(base.BaseTestCase):
                 for hook in fault_driver.HOOKS:
                     verdict = verdicts.of(title, cause, hook)
                     if isinstance(verdict, verdicts.Limit):
-                        self.assertIn(f'\n### {verdict.heading}\n', page)
+                        self.assertIn(f'**{verdict.heading}.**', page)
                     if isinstance(verdict, verdicts.Prevented):
                         self.assertIn(f'\n### {verdict.guard}\n', page)
                         option = f'guard_{verdict.guard.replace("-", "_")}'
