@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from neutron_consistency.actions import port_gate
-from neutron_consistency.actions import subports as actions
+from neutron_consistency.actions import port_labels as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants

@@ -11,7 +11,7 @@ from typing import ClassVar, Iterator, NamedTuple
 
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions import port_gate
-from neutron_consistency.actions import router_labels
+from neutron_consistency.actions import port_labels
 from neutron_consistency.actions import router_ports
 from neutron_consistency.actions import router_rows
 from neutron_consistency.checks.engine import base
@@ -50,7 +50,7 @@ class _Case(NamedTuple):
         if self.fault == Fault.LOST_LABEL:
             offered: list[actions.Action] = []
             if link.reference or not (self.is_given_away and self.facts.signs):
-                offered += [router_labels.Relabel(port, link.role, router.id)]
+                offered += [port_labels.Relabel(port, link.role, router.id)]
             if not link.reference:
                 offered += [router_rows.RemoveRow(port, router.id, link.role)]
             return offered
@@ -58,7 +58,7 @@ class _Case(NamedTuple):
         if self.fault == Fault.ONLY_LABEL and self.could_be_attached:
             offered += [restore]
         if not (link.row or self.facts.passes()):
-            offered += [router_labels.Unlabel(port)]
+            offered += [port_labels.Unlabel(port)]
         # Advice quotes the first, so in doubt that is the least harmful.
         return offered[::-1] if self.must_choose else offered
 
@@ -182,19 +182,12 @@ def _floating(
 ) -> set[tuple[str, str]]:
     """Each router with the networks at both ends of its floating IPs."""
     floating = t.floating_ips.c
-    query = (
-        sql.select(
-            floating.router_id,
-            floating.floating_network_id,
-            t.ports.c.network_id,
-        )
-        .select_from(
-            t.floating_ips.outerjoin(
-                t.ports, t.ports.c.id == floating.fixed_port_id
-            )
-        )
-        .where(floating.router_id.in_(sorted(set(router_ids))))
+    inside = sql.select(t.ports.c.network_id).where(
+        t.ports.c.id == floating.fixed_port_id
     )
+    query = sql.select(
+        floating.router_id, floating.floating_network_id, sql.scalar(inside)
+    ).where(floating.router_id.in_(sorted(set(router_ids))))
     rows = db.execute(query.distinct())
     return {(router_id, end) for router_id, *ends in rows for end in ends}
 
