@@ -9,9 +9,6 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.checks.nova import nics
-from neutron_consistency.clients import nova
-from neutron_consistency.common import constants
-from neutron_consistency.common import text
 from neutron_consistency.db.neutron import server_ports
 
 
@@ -22,16 +19,9 @@ class AbandonedCreate(evidence.ServerPortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         scan.prove('nova')
-        for port in scan.ports(
-            server_ports.MAY_BE_UNCLAIMED, nics.has_sibling()
-        ):
-            nic = nics.nic_of(scan, port)
-            siblings = nics.siblings_of(scan, port)
-            if nic.host or nic.history.claimed or not siblings:
-                continue
-            server = nics.settled_server(scan, port)
-            if server and port.mac_address.lower() not in server.macs:
-                yield self._report(scan, nic, siblings, server)
+        unclaimed = scan.ports(server_ports.MAY_BE_UNCLAIMED, nics.HAS_SIBLING)
+        for nic in nics.read(scan, unclaimed):
+            yield from self._judge(scan, nic)
         yield from nics.adopted(self, scan, self._was_abandoned)
 
     def _was_abandoned(self, nic: nics.Nic, sibling: nics.Nic) -> str | None:
@@ -46,31 +36,26 @@ class AbandonedCreate(evidence.ServerPortCheck):
             )
         return None
 
-    def _report(
-        self,
-        scan: base.Scan,
-        nic: nics.Nic,
-        siblings: list[nics.Nic],
-        server: nova.Server,
-    ) -> finding.Finding:
-        port = nic.port
-        retries = [
-            s for s in siblings if nics.replaces(s, nic, nic.history.born_at)
-        ]
-        successor = (retries or siblings)[0].port
-        plugged = nics.may_be_plugged(server, port, successor)
-        return self.port_finding(
-            scan,
-            port,
-            text.sentences(
-                f'Port {port.id} names server {port.device_id}, but was never '
-                f'claimed. The server is settled, has port {successor.id} on '
-                "that network, and does not show this port's MAC.",
-                nics.order(nic, bool(retries)),
-            ),
-            actions.DeletePort(port),
-            repair_class=constants.SAFE
-            if retries and not plugged
-            else constants.APPROVAL,
-            vouched=bool(retries),
-        ).warning(plugged)
+    def _judge(
+        self, scan: base.Scan, nic: nics.Nic
+    ) -> Iterator[finding.Finding]:
+        port, siblings = nic.port, nics.siblings_of(scan, nic.port)
+        if nic.host or nic.history.claimed or not siblings:
+            return
+        server = nics.settled_server(scan, port)
+        if server and port.mac_address.lower() not in server.macs:
+            yield nics.report(
+                self,
+                scan,
+                nic,
+                nic.history.born_at,
+                siblings,
+                server,
+                lambda successor: (
+                    f'Port {port.id} names server {port.device_id}, but was '
+                    'never claimed. The server is settled, has port '
+                    f'{successor} on that network, and does not show this '
+                    "port's MAC."
+                ),
+                actions.DeletePort(port),
+            )

@@ -64,12 +64,8 @@ def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
                 scan.warning = port_history.NOT_RECOGNISED
 
 
-def history(scan: base.Scan, port: ports.Port) -> History:
-    """Empty for a port from before the plugin."""
-    return histories(scan, [port])[0]
-
-
 def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
+    """Empty for a port from before the plugin."""
     if not has_tables(scan):
         return [History()] * len(batch)
     with scan.db.read() as db:
@@ -79,6 +75,8 @@ def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
 
 def hosts_at_birth(scan: base.Scan, ids: list[str]) -> dict[str, str | None]:
     """Of each port with a birth: where Nova claimed it in the same request."""
+    if not has_tables(scan):
+        return {}
     born, claim = tables.port_events, tables.port_events.alias('claim')
     by_its_maker = sa.and_(
         claim.c.port_id == born.c.port_id,

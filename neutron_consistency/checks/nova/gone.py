@@ -61,7 +61,9 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
     return missing
 
 
-def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
+def _orphans(
+    scan: base.Scan, *, deleted: bool
+) -> Iterator[tuple[ports.Port, evidence.History]]:
     missing = scan.once('missing servers', lambda: _missing_servers(scan))
     server_ids = (id for id, known in missing.items() if known == deleted)
     only = [t.ports.c.id == scan.scope.port_id] if scan.scope.port_id else []
@@ -70,7 +72,8 @@ def _orphans(scan: base.Scan, *, deleted: bool) -> Iterator[ports.Port]:
             found = ports.find(
                 db, t.ports.c.device_id.in_(batch), _NAMES_A_SERVER, *only
             )
-        yield from found
+        for some in paging.batches(found):
+            yield from zip(some, evidence.histories(scan, some))
 
 
 class DeletedServer(evidence.ServerPortCheck):
@@ -78,8 +81,7 @@ class DeletedServer(evidence.ServerPortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         evidence.warn_if_nova_is_unrecognised(scan)
-        for port in _orphans(scan, deleted=True):
-            history = evidence.history(scan, port)
+        for port, history in _orphans(scan, deleted=True):
             delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
             offers: tuple[actions.PortAction, ...]
             if history.nova_born:
@@ -107,8 +109,7 @@ class UnknownServer(evidence.ServerPortCheck):
     name = 'port-unknown-server'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for port in _orphans(scan, deleted=False):
-            history = evidence.history(scan, port)
+        for port, history in _orphans(scan, deleted=False):
             if not (port.device_owner or history.nova_born):
                 continue  # nothing says that its device is a server
             yield self.port_finding(

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import collections
 import datetime
-from typing import Callable, Iterator, NamedTuple
+from typing import Callable, Iterable, Iterator, NamedTuple
 
 import sqlalchemy as sa
 
@@ -27,7 +27,14 @@ from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
 
-SIBLING = t.ports.alias('other')
+_other = t.ports.alias('other')
+HAS_SIBLING = sql.exists(
+    _other,
+    _other.c.id != t.ports.c.id,
+    _other.c.device_id == t.ports.c.device_id,
+    _other.c.network_id == t.ports.c.network_id,
+    _other.c.device_owner.like(f'{terms.OF_NOVA}%'),
+)
 
 
 class Nic(NamedTuple):
@@ -36,20 +43,12 @@ class Nic(NamedTuple):
     history: evidence.History
 
 
-def nic_of(scan: base.Scan, port: ports.Port) -> Nic:
-    return _nics(scan, [port])[0]
-
-
-def _nics(scan: base.Scan, found: list[ports.Port]) -> list[Nic]:
-    nics = []
+def read(scan: base.Scan, found: Iterable[ports.Port]) -> Iterator[Nic]:
     for batch in paging.batches(found):
         with scan.db.read() as db:
             hosts = labels.port_hosts(db, [port.id for port in batch])
-        nics += [
-            Nic(port, hosts.get(port.id, ''), history)
-            for port, history in zip(batch, evidence.histories(scan, batch))
-        ]
-    return nics
+        for port, history in zip(batch, evidence.histories(scan, batch)):
+            yield Nic(port, hosts.get(port.id, ''), history)
 
 
 def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
@@ -62,14 +61,14 @@ def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
             t.ports.c.id != port.id,
             server_ports.MAY_BE_CLAIMED,
         )
-    return _nics(scan, found)
+    return list(read(scan, found))
 
 
 def _unusual_servers(scan: base.Scan) -> list[str]:
-    """Those with two ports on a network, of which one had an unusual start.
+    """Of the servers with two ports on a network, all but the usual ones.
 
-    Nova made it, and then either did not claim it at once, or first bound it
-    to another host. Of each pair that adopted() reports, that is true of one.
+    Usually the ports have one host. And each that Nova made, it claimed at
+    once, on that host.
     """
     port, binding = t.ports.c, t.bindings.c
     active = sa.and_(
@@ -78,21 +77,24 @@ def _unusual_servers(scan: base.Scan) -> list[str]:
     query = (
         sql.select(port.id, port.device_id, binding.host)
         .select_from(t.ports.outerjoin(t.bindings, active))
-        .where(sa.and_(server_ports.MAY_BE_CLAIMED, has_sibling()))
+        .where(sa.and_(server_ports.MAY_BE_CLAIMED, HAS_SIBLING))
     )
     # The unusual one of a pair may be outside such a scan's pages.
     sees_few = scan.scope.port_id or scan.is_narrow
     found = set()
+    hosts: dict[str, str | None] = {}
     for page in scan.port_pages():
         for batch in paging.batches(scan.db.fetch(query.where(page))):
             first = evidence.hosts_at_birth(scan, [row.id for row in batch])
             for id, server_id, host in batch:
-                if id in first and (sees_few or first[id] != host):
+                is_apart = hosts.setdefault(server_id, host) != host
+                if sees_few or is_apart or first.get(id, host) != host:
                     found.add(server_id)
     return sorted(found)
 
 
-def _with_siblings(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
+def suspects(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
+    """Claimed ports that may be left over, each with its siblings."""
     server_ids = scan.once('unusual servers', lambda: _unusual_servers(scan))
     for ids in paging.batches(server_ids):
         with scan.db.read() as db:
@@ -100,22 +102,12 @@ def _with_siblings(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
                 db, t.ports.c.device_id.in_(ids), server_ports.MAY_BE_CLAIMED
             )
         groups = collections.defaultdict(list)
-        for nic in _nics(scan, found):
+        for nic in read(scan, found):
             groups[nic.port.device_id, nic.port.network_id].append(nic)
         for group in groups.values():
             for nic in group:
-                yield nic, [other for other in group if other is not nic]
-
-
-def has_sibling(*conditions: sql.Condition) -> sql.Condition:
-    return sql.exists(
-        SIBLING,
-        SIBLING.c.id != t.ports.c.id,
-        SIBLING.c.device_id == t.ports.c.device_id,
-        SIBLING.c.network_id == t.ports.c.network_id,
-        SIBLING.c.device_owner.like(f'{terms.OF_NOVA}%'),
-        *conditions,
-    )
+                if scan.scope.port_id in (None, nic.port.id):
+                    yield nic, [other for other in group if other is not nic]
 
 
 def settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
@@ -155,11 +147,7 @@ def adopted(
 
     :param why: from a port and its sibling, what shows that it is left over.
     """
-    if not evidence.has_tables(scan):
-        return
-    for nic, siblings in _with_siblings(scan):
-        if not nic.history.nova_born:
-            continue
+    for nic, siblings in suspects(scan):
         port = nic.port
         reasons = (why(nic, sibling) for sibling in siblings)
         reason = next(filter(None, reasons), None)
@@ -178,15 +166,40 @@ def adopted(
             )
 
 
-def order(nic: Nic, proven: bool) -> str:
+def report(
+    check: base.PortCheck,
+    scan: base.Scan,
+    nic: Nic,
+    moment: datetime.datetime | None,
+    successors: list[Nic],
+    server: nova.Server,
+    detail: Callable[[str], str],
+    *offers: actions.PortAction,
+) -> finding.Finding:
+    """:param moment: as in replaces(), which alone makes the repair safe.
+    :param detail: from the id of the port's successor.
+    """
+    proven = [each for each in successors if replaces(each, nic, moment)]
+    successor = (proven or successors)[0].port
     if proven:
-        return 'Nova created both for the same request, this one first.'
-    if nic.history.nova_born:
-        return 'Nova created the port; no record shows that it was replaced.'
-    return evidence.NO_RECORD
+        order = 'Nova created both for the same request, this one first.'
+    elif nic.history.nova_born:
+        order = 'Nova created the port; no record shows that it was replaced.'
+    else:
+        order = evidence.NO_RECORD
+    plugged = _may_be_plugged(server, nic.port, successor)
+    is_safe = proven and not plugged
+    return check.port_finding(
+        scan,
+        nic.port,
+        f'{detail(successor.id)} {order}',
+        *offers,
+        repair_class=constants.SAFE if is_safe else constants.APPROVAL,
+        vouched=bool(proven),
+    ).warning(plugged)
 
 
-def may_be_plugged(
+def _may_be_plugged(
     server: nova.Server, port: ports.Port, successor: ports.Port
 ) -> str | None:
     """Nova shows a MAC only with an address, from a cache that it can lose."""

@@ -9,16 +9,7 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.checks.nova import nics
-from neutron_consistency.clients import nova
-from neutron_consistency.common import constants
-from neutron_consistency.common import terms
-from neutron_consistency.common import text
-from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
-from neutron_consistency.db.neutron import server_ports
-from neutron_consistency.db.neutron import tables as t
-
-_other_binding = t.bindings.alias('other_binding')
 
 
 class Rescheduled(evidence.ServerPortCheck):
@@ -28,22 +19,9 @@ class Rescheduled(evidence.ServerPortCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         scan.prove('nova')
-        bound_apart = ports.has(
-            t.bindings.c.port_id,
-            t.bindings.c.status == terms.ACTIVE,
-            t.bindings.c.host != '',
-            nics.has_sibling(
-                sql.exists(
-                    _other_binding,
-                    _other_binding.c.port_id == nics.SIBLING.c.id,
-                    _other_binding.c.status == terms.ACTIVE,
-                    _other_binding.c.host != '',
-                    _other_binding.c.host != t.bindings.c.host,
-                )
-            ),
-        )
-        for port in scan.ports(server_ports.MAY_BE_CLAIMED, bound_apart):
-            yield from self._judge(scan, nics.nic_of(scan, port))
+        for nic, siblings in nics.suspects(scan):
+            if nic.host and {s.host for s in siblings} - {'', nic.host}:
+                yield from self._judge(scan, nic)
         yield from nics.adopted(self, scan, self._was_left)
 
     def _was_left(self, nic: nics.Nic, sibling: nics.Nic) -> str | None:
@@ -82,41 +60,22 @@ class Rescheduled(evidence.ServerPortCheck):
             # A migration may have begun, or the cell gone down, meanwhile.
             and scan.authority('nova').server(server.id) == server
         ):
-            yield self._report(scan, nic, successors, server)
-
-    def _report(
-        self,
-        scan: base.Scan,
-        nic: nics.Nic,
-        successors: list[nics.Nic],
-        server: nova.Server,
-    ) -> finding.Finding:
-        port = nic.port
-        proven = [
-            s
-            for s in successors
-            if nics.replaces(s, nic, nic.history.bound_at)
-        ]
-        successor = (proven or successors)[0].port
-        plugged = nics.may_be_plugged(server, port, successor)
-        delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
-        offers = (unbind,) if nic.history.supplied else (delete, unbind)
-        return self.port_finding(
-            scan,
-            port,
-            text.sentences(
-                f'Port {port.id} is bound to {nic.host}, where the build of '
-                f'server {server.id} failed. The server was built on '
-                f'{server.host} with port {successor.id}, '
-                'and has never migrated.',
-                nics.order(nic, bool(proven)),
-            ),
-            *offers,
-            repair_class=constants.SAFE
-            if proven and not plugged
-            else constants.APPROVAL,
-            vouched=bool(proven),
-        ).warning(plugged)
+            delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
+            yield nics.report(
+                self,
+                scan,
+                nic,
+                nic.history.bound_at,
+                successors,
+                server,
+                lambda successor: (
+                    f'Port {port.id} is bound to {nic.host}, where the build '
+                    f'of server {server.id} failed. The server was built on '
+                    f'{server.host} with port {successor}, and has never '
+                    'migrated.'
+                ),
+                *([unbind] if nic.history.supplied else [delete, unbind]),
+            )
 
 
 def _is_not_older(port: ports.Port, other: ports.Port) -> bool:

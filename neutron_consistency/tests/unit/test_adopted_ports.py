@@ -54,7 +54,7 @@ class AdoptedTest(small_cloud.TestCase):
 
     def test_two_usual_nics_are_not_read_in_full(self):
         self.nic('first'), self.nic('second')
-        self.patch(nics, '_nics', None)
+        self.patch(nics, 'Nic', None)
         self.assertEqual([], self.findings())
 
     def test_two_nics_that_have_migrated_are_healthy(self):
