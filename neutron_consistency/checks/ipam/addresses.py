@@ -8,10 +8,11 @@ since projects reuse the same CIDRs.
 from __future__ import annotations
 
 import abc
-import ipaddress
+import contextlib
 import sys
-from typing import Iterator
+from typing import ClassVar, Iterator
 
+import netaddr
 import sqlalchemy as sa
 
 from neutron_consistency.actions import ipam as actions
@@ -24,34 +25,47 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
 
-_SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
-_RESERVATION_IN_SUBNET = t.reservations.c.ipam_subnet_id == t.ipam_subnets.c.id
-_ADDRESS_IN_SUBNET = t.addresses.c.subnet_id == _SUBNET_ID
+_ipam = t.ipam_subnets.c
+_IN_SUBNET = {
+    t.reservations: t.reservations.c.ipam_subnet_id == _ipam.id,
+    t.addresses: t.addresses.c.subnet_id == _ipam.neutron_subnet_id,
+}
 _SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
+# A subquery, so that the scan itself stays within the indexes.
+_owner = t.addresses.alias('owner')
+_PORT_ID = sql.scalar(
+    sql.select(_owner.c.port_id)
+    .where(_owner.c.subnet_id == t.addresses.c.subnet_id)
+    .where(_owner.c.ip_address == t.addresses.c.ip_address)
+    .limit(1)
+)
 
 
-def _canonical(address: str) -> str:
-    try:
-        return str(ipaddress.ip_address(address))
-    except ValueError:
-        return address
+def canonical(address: str) -> str:
+    """As Neutron spells it."""
+    with contextlib.suppress(netaddr.AddrFormatError, ValueError):
+        return str(netaddr.IPAddress(address))
+    return address
 
 
 class _AddressCheck(base.Check):
-    @abc.abstractmethod
-    def _mismatches(self) -> sql.Query:
-        """The query: ipam_subnet_id, subnet_id, ip_address, and any more."""
+    """Finds the addresses that one table has, and the other lacks."""
 
-    @abc.abstractmethod
-    def _counterparts(self, row: sql.Row) -> sql.Query:
-        """The query for the other side's addresses in a row's subnet."""
+    has: ClassVar[sql.Table]
+    lacks: ClassVar[sql.Table]
+    more_columns: ClassVar[tuple[sql.Column, ...]] = ()
 
     @abc.abstractmethod
     def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding: ...
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_internal_ipam(scan.conf)
-        query = self._mismatches()
+        has, lacks = self.has, self.lacks
+        tables = t.ipam_subnets.join(has, _IN_SUBNET[has]).outerjoin(
+            lacks, sa.and_(_IN_SUBNET[lacks], _SAME_ADDRESS)
+        )
+        query = sql.select(*_ipam, has.c.ip_address, *self.more_columns)
+        query = query.select_from(tables).where(lacks.c.ip_address.is_(None))
         for dialect in ('mysql', 'mariadb'):
             query = query.prefix_with('STRAIGHT_JOIN', dialect=dialect)
             # Its index by subnet keeps one subnet's look-ups together.
@@ -62,35 +76,31 @@ class _AddressCheck(base.Check):
             with scan.db.read() as db:
                 rows = list(db.execute(query.where(page)))
                 rows = list(self._in_every_spelling(db, rows))
-                existing = subnets.by_id(db, {row.subnet_id for row in rows})
+                ids = {row.neutron_subnet_id for row in rows}
+                existing = subnets.by_id(db, ids)
             rows.reverse()
             while rows:  # each row makes room for its finding
                 row = rows.pop()
-                # The record of a deleted subnet is one finding of its own.
-                if row.subnet_id in existing:
-                    yield self._report(row, existing[row.subnet_id])
+                # A subnet that only IPAM has is one finding of its own.
+                if subnet := existing.get(row.neutron_subnet_id):
+                    yield self._report(row, subnet)
 
     def _in_every_spelling(
         self, db: sql.Connection, rows: list[sql.Row]
     ) -> Iterator[sql.Row]:
         """An old or hand-made row may spell an IPv6 address another way."""
+        query = sql.select(self.lacks.c.ip_address).where(
+            _IN_SUBNET[self.lacks]
+        )
         others: dict[str, set[str]] = {}
         for row in rows:
             if ':' in row.ip_address:
-                if row.subnet_id not in others:
-                    found = db.execute(self._counterparts(row))
-                    others[row.subnet_id] = {_canonical(r[0]) for r in found}
-                if _canonical(row.ip_address) in others[row.subnet_id]:
+                if row.id not in others:
+                    found = db.execute(query.where(_ipam.id == row.id))
+                    others[row.id] = {canonical(r[0]) for r in found}
+                if canonical(row.ip_address) in others[row.id]:
                     continue
             yield row
-
-    @staticmethod
-    def _select(*columns: sql.Column) -> sql.Query:
-        return sql.select(
-            t.ipam_subnets.c.id.label('ipam_subnet_id'),
-            _SUBNET_ID.label('subnet_id'),
-            *columns,
-        )
 
 
 class LeakedAddress(_AddressCheck):
@@ -98,21 +108,7 @@ class LeakedAddress(_AddressCheck):
 
     name = 'ipam-leaked-address'
     resource_type = 'subnet'
-
-    def _mismatches(self) -> sql.Query:
-        tables = t.ipam_subnets.join(
-            t.reservations, _RESERVATION_IN_SUBNET
-        ).outerjoin(t.addresses, sa.and_(_ADDRESS_IN_SUBNET, _SAME_ADDRESS))
-        return (
-            self._select(t.reservations.c.ip_address)
-            .select_from(tables)
-            .where(t.addresses.c.subnet_id.is_(None))
-        )
-
-    def _counterparts(self, row: sql.Row) -> sql.Query:
-        return sql.select(t.addresses.c.ip_address).where(
-            t.addresses.c.subnet_id == row.subnet_id
-        )
+    has, lacks = t.reservations, t.addresses
 
     def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
         return self.finding(
@@ -123,7 +119,7 @@ class LeakedAddress(_AddressCheck):
             actions.ReleaseAddress(
                 # One copy of the id, for however many leaks a subnet has.
                 reservations.Reservation(
-                    sys.intern(row.ipam_subnet_id), subnet.id, row.ip_address
+                    sys.intern(row.id), subnet.id, row.ip_address
                 )
             ),
             resource_id=subnet.id,
@@ -137,31 +133,8 @@ class UnreservedAddress(_AddressCheck):
 
     name = 'ipam-unreserved-address'
     resource_type = 'port'
-
-    def _mismatches(self) -> sql.Query:
-        tables = t.ipam_subnets.join(
-            t.addresses, _ADDRESS_IN_SUBNET
-        ).outerjoin(
-            t.reservations, sa.and_(_RESERVATION_IN_SUBNET, _SAME_ADDRESS)
-        )
-        # A subquery, so that the scan itself stays within the indexes.
-        owner = t.addresses.alias('owner')
-        port_id = sql.scalar(
-            sql.select(owner.c.port_id)
-            .where(owner.c.subnet_id == t.addresses.c.subnet_id)
-            .where(owner.c.ip_address == t.addresses.c.ip_address)
-            .limit(1)
-        )
-        return (
-            self._select(t.addresses.c.ip_address, port_id.label('port_id'))
-            .select_from(tables)
-            .where(t.reservations.c.ip_address.is_(None))
-        )
-
-    def _counterparts(self, row: sql.Row) -> sql.Query:
-        return sql.select(t.reservations.c.ip_address).where(
-            t.reservations.c.ipam_subnet_id == row.ipam_subnet_id
-        )
+    has, lacks = t.addresses, t.reservations
+    more_columns = (_PORT_ID.label('port_id'),)
 
     def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
         return self.finding(
@@ -170,9 +143,7 @@ class UnreservedAddress(_AddressCheck):
             f'{text.named("subnet", subnet.id, subnet.name)}, but IPAM thinks '
             'it free.',
             actions.ReserveAddress(
-                reservations.Reservation(
-                    row.ipam_subnet_id, subnet.id, row.ip_address
-                )
+                reservations.Reservation(row.id, subnet.id, row.ip_address)
             ),
             resource_id=row.port_id,
             port_id=row.port_id,

@@ -7,14 +7,13 @@ that overlap, and IPv6 addresses that are spelt in two ways.
 from __future__ import annotations
 
 import collections
-import contextlib
 from typing import Iterator
 
-import netaddr
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.ipam import addresses
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -61,7 +60,7 @@ class DuplicateAddress(base.Check):
             for network_id, spelling, ports in scan.db.fetch(
                 query.where(page)
             ):
-                address = _as_neutron(spelling)
+                address = addresses.canonical(spelling)
                 if ports > 1 or address != spelling:
                     suspects[address, network_id].add(spelling)
         return suspects
@@ -101,9 +100,3 @@ class DuplicateAddress(base.Check):
             subnet_id=asked if asked in subnet_ids else subnet_ids[0],
             ip_address=address,
         )
-
-
-def _as_neutron(address: str) -> str:
-    with contextlib.suppress(netaddr.AddrFormatError, ValueError):
-        return str(netaddr.IPAddress(address))
-    return address

@@ -49,19 +49,13 @@ class PoolMismatch(base.Check):
                 found = db.execute(_SUSPECTS.where(page))
                 suspects = {row.id: row.neutron_subnet_id for row in found}
                 own = pools.of_subnets(db, suspects.values())
-                copies = pools.of_ipam_subnets(db, suspects)
-                differing = {
-                    id: subnet_id
-                    for id, subnet_id in suspects.items()
-                    if _differ(own[subnet_id], copies[id])
-                }
-                existing = subnets.by_id(db, differing.values())
-            for id, subnet_id in differing.items():
-                # The record of a deleted subnet is one finding of its own.
-                if subnet_id in existing:
-                    yield self._report(
-                        id, existing[subnet_id], own[subnet_id], copies[id]
-                    )
+                copies = pools.read(db, _copy.ipam_subnet_id, suspects)
+                existing = subnets.by_id(db, suspects.values())
+            for id, subnet_id in suspects.items():
+                # A subnet that only IPAM has is one finding of its own.
+                subnet = existing.get(subnet_id)
+                if subnet and _differ(own[subnet_id], copies[id]):
+                    yield self._report(id, subnet, own[subnet_id], copies[id])
 
     def _report(
         self,

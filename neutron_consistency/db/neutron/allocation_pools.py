@@ -25,23 +25,17 @@ class Pool(NamedTuple):
 def of_subnets(
     db: sql.Connection, ids: Iterable[str]
 ) -> dict[str, list[Pool]]:
-    return _read(db, t.pools, 'subnet_id', ids)
+    return read(db, t.pools.c.subnet_id, ids)
 
 
-def of_ipam_subnets(
-    db: sql.Connection, ids: Iterable[str]
-) -> dict[str, list[Pool]]:
-    return _read(db, t.ipam_pools, 'ipam_subnet_id', ids)
-
-
-def _read(
-    db: sql.Connection, table: sql.Table, owner: str, ids: Iterable[str]
+def read(
+    db: sql.Connection, owner: sql.Column, ids: Iterable[str]
 ) -> dict[str, list[Pool]]:
     """Sorted. An id that has no pool gives an empty list."""
     found = collections.defaultdict(list)
-    query = sql.select(table.c[owner], table.c.first_ip, table.c.last_ip)
+    query = sql.select(owner, owner.table.c.first_ip, owner.table.c.last_ip)
     for batch in paging.batches(ids):
-        for id, *ends in db.execute(query.where(table.c[owner].in_(batch))):
+        for id, *ends in db.execute(query.where(owner.in_(batch))):
             found[id].append(Pool(*ends))
     for pools in found.values():
         pools.sort()
