@@ -83,6 +83,13 @@ class Scan:
             self.on_progress(done, len(pages))
             yield page
 
+    def rows(
+        self, query: sql.Query, key: sql.Column, size: int
+    ) -> Iterator[sql.Row]:
+        """Of the query, run for one of pages() at a time."""
+        for page in self.pages(key, size):
+            yield from self.db.fetch(query.where(page))
+
     def port_pages(self) -> Iterator[sql.Condition]:
         if self.scope.port_id:
             yield t.ports.c.id == self.scope.port_id
@@ -99,12 +106,11 @@ class Scan:
             yield from self.ports(ports.has(column, condition))
             return
         query = sql.select(column).where(condition).distinct()
-        for page in self.pages(column, _PORTS_PER_PAGE):
-            for batch in paging.batches(self.db.fetch(query.where(page))):
-                these = t.ports.c.id.in_([row[0] for row in batch])
-                with self.db.read() as db:
-                    found = ports.find(db, these, ports.has(column, condition))
-                yield from found
+        for batch in paging.batches(self.rows(query, column, _PORTS_PER_PAGE)):
+            these = t.ports.c.id.in_([row[0] for row in batch])
+            with self.db.read() as db:
+                found = ports.find(db, these, ports.has(column, condition))
+            yield from found
 
     def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
         """No transaction is open while the caller has a port."""

@@ -19,6 +19,8 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
+Attributes = router_rows.Attributes
+
 _mode = t.router_modes.c
 _NO_VR_ID = (
     'Its VRRP id is not known either: after the repair, remove the router '
@@ -43,10 +45,8 @@ class MissingAttributes(router_check.RouterCheck):
         id = t.routers.c.id
         has_row = sql.exists(t.router_modes, _mode.router_id == id)
         query = sql.select(id).where(~has_row)
-        pages = scan.pages(id, router_check.ROUTERS_PER_PAGE)
-        return [
-            r.id for page in pages for r in scan.db.fetch(query.where(page))
-        ]
+        rows = scan.rows(query, id, router_check.ROUTERS_PER_PAGE)
+        return [row.id for row in rows]
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
@@ -73,15 +73,11 @@ class MissingAttributes(router_check.RouterCheck):
             )
 
 
-def _infer(
-    db: sql.Connection, router: routers.Router
-) -> router_rows.Attributes:
+def _infer(db: sql.Connection, router: routers.Router) -> Attributes:
     """From rows that no member can write."""
     if router.provider == 'ovn':
         # The release that brought this provider also made "ha" mandatory.
-        return router_rows.Attributes(
-            router.id, _is_ovn_distributed(db), True, 0
-        )
+        return Attributes(router.id, _is_ovn_distributed(db), True, 0)
     roles = {link.reference or link.row for link in router.links}
     distributed = router.provider in ('dvr', 'dvrha')
     if router.interfaces:
@@ -90,7 +86,7 @@ def _infer(
         [terms.HA_PORT, terms.HA_INTERFACE]
     )
     vr_id = _lost_vr_id(db, router) if ha else 0
-    return router_rows.Attributes(router.id, distributed, ha, vr_id)
+    return Attributes(router.id, distributed, ha, vr_id)
 
 
 def _is_ovn_distributed(db: sql.Connection) -> bool:

@@ -27,9 +27,8 @@ _AGENTS_PER_PAGE = 1000
 
 
 def _agents(scan: base.Scan, column: sql.Column) -> Iterator[str]:
-    for page in scan.pages(t.agents.c.id, _AGENTS_PER_PAGE):
-        for row in scan.db.fetch(sql.select(column).where(page)):
-            yield row[0]
+    rows = scan.rows(sql.select(column), t.agents.c.id, _AGENTS_PER_PAGE)
+    return (row[0] for row in rows)
 
 
 def _without_agent(scan: base.Scan, hosts: AbstractSet[str]) -> set[str]:
@@ -54,9 +53,8 @@ def _users_ports(scan: base.Scan) -> dict[str, int]:
         host = sa.func.lower(t.bindings.c.host)
         query = query.where(host == scan.scope.resource_id.lower())
     counts: dict[str, int] = collections.Counter()
-    for page in scan.pages(t.bindings.c.port_id, _ROWS_PER_PAGE):
-        for name, count in scan.db.fetch(query.where(page)):
-            counts[name.lower()] += count
+    for name, count in scan.rows(query, t.bindings.c.port_id, _ROWS_PER_PAGE):
+        counts[name.lower()] += count
     return counts
 
 
@@ -127,8 +125,7 @@ class StaleSegmentMapping(_HostCheck):
         count = sql.select(sa.func.count(t.agents.c.id))
         agents = scan.db.fetch(count)[0][0]
         size = max(_ROWS_PER_PAGE, _MAPPINGS_PER_AGENT * agents)
-        for page in scan.pages(t.segment_hosts.c.segment_id, size):
-            yield from scan.db.fetch(query.where(page))
+        return scan.rows(query, t.segment_hosts.c.segment_id, size)
 
 
 class StaleTunnelEndpoint(_HostCheck):
@@ -141,9 +138,8 @@ class StaleTunnelEndpoint(_HostCheck):
         for kind, table in t.tunnel_endpoints.items():
             # The oldest agents did not say which host they were.
             query = sql.select(*table.c).where(table.c.host != '')
-            for page in scan.pages(table.c.ip_address, _ROWS_PER_PAGE):
-                for row in scan.db.fetch(query.where(page)):
-                    endpoints[row.host][kind] = row.ip_address
+            for row in scan.rows(query, table.c.ip_address, _ROWS_PER_PAGE):
+                endpoints[row.host][kind] = row.ip_address
         stale = _without_agent(scan, endpoints.keys())
         # After a host is renamed, its agent still ends tunnels there.
         in_use = set(_tunnel_addresses(scan)) if stale else set()

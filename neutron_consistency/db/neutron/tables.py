@@ -136,9 +136,6 @@ group_rules = _table(
     'id project_id security_group_id remote_group_id standard_attr_id',
 )
 group_ports = _table('securitygroupportbindings', 'port_id security_group_id')
-default_groups = _table(
-    'default_security_group', 'project_id security_group_id'
-)
 
 quotas = _table('quotas', 'id project_id resource limit')
 quota_usages = _table(
