@@ -49,6 +49,8 @@ _DERIVED = {
     'port_details',
     'availability_zones',
     'l2_adjacency',
+    'resource_request',
+    'heartbeat_timestamp',
     'status',
 }
 
