@@ -65,8 +65,7 @@ class RemoveLevels(base.SqlAction):
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         these = rows.matching(t.levels, **self.key)
         levels = rows.take(db, t.levels, these)
-        orphaned = sa.and_(these, ~is_bound_on(**self.key))
-        if not db.execute(t.levels.delete().where(orphaned)).rowcount:
+        if not rows.delete(db, t.levels, these, ~is_bound_on(**self.key)):
             raise exceptions.Gone('The levels have a binding, or are gone.')
         return {**self.key, 'levels': levels}
 
@@ -96,16 +95,15 @@ class DeleteInactiveBinding(base.SqlAction):
         this = rows.matching(t.bindings, status=terms.INACTIVE, **self.key)
         binding = rows.take(db, t.bindings, this)
         # An activation bumps the revision before it switches the bindings.
-        delete = t.bindings.delete().where(
-            sa.and_(this, ports.at_revision(port_id, self.revision))
-        )
+        unchanged = ports.at_revision(port_id, self.revision)
         if not (
-            _has_active_binding(db, port_id) and db.execute(delete).rowcount
+            _has_active_binding(db, port_id)
+            and rows.delete(db, t.bindings, this, unchanged)
         ):
             raise exceptions.Changed('The port has changed.')
         its_levels = rows.matching(t.levels, **self.key)
         levels = rows.take(db, t.levels, its_levels)
-        db.execute(t.levels.delete().where(its_levels))
+        rows.delete(db, t.levels, its_levels)
         return {'binding': binding[0], 'levels': levels}
 
     @classmethod
@@ -160,7 +158,7 @@ class RestoreBinding(base.SqlAction):
         untouched = rows.matching(t.bindings, **changes['binding'])
         if not (
             ports.bump_revision(db, port_id, changes['revision'])
-            and db.execute(t.bindings.delete().where(untouched)).rowcount
+            and rows.delete(db, t.bindings, untouched)
         ):
             raise exceptions.Refused(
                 f'Port {port_id} has changed since, and may need its binding.'

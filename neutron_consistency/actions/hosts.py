@@ -25,8 +25,7 @@ def _remove(
     agent = sql.exists(
         t.agents, sa.func.lower(t.agents.c.host) == host.lower()
     )
-    delete = table.delete().where(sa.and_(these, ~agent))
-    if not found or db.execute(delete).rowcount != len(found):
+    if not found or rows.delete(db, table, these, ~agent) != len(found):
         raise exceptions.Gone('The host has an agent now, or its rows went.')
     return found
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from oslo_config import cfg
-import sqlalchemy as sa
 
 from neutron_consistency.actions import base
 from neutron_consistency.common import exceptions
@@ -87,10 +86,8 @@ class RemoveIpamSubnet(base.SqlAction):
         for key, table in _CHILDREN.items():
             owned = table.c.ipam_subnet_id == self.row['id']
             changes[key] = rows.take(db, table, owned)
-        orphan = sa.and_(
-            rows.matching(t.ipam_subnets, **self.row), ~_has_subnet(self.row)
-        )
-        if not db.execute(t.ipam_subnets.delete().where(orphan)).rowcount:
+        this = rows.matching(t.ipam_subnets, **self.row)
+        if not rows.delete(db, t.ipam_subnets, this, ~_has_subnet(self.row)):
             raise exceptions.Gone('The record is gone, or its subnet exists.')
         return changes
 

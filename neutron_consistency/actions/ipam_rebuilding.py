@@ -29,11 +29,9 @@ def _hold(db: sql.Connection, subnet_id: str) -> bool:
     revision = t.attributes.c.revision_number
     found = rows.take(db, t.subnets, t.subnets.c.id == subnet_id)
     for subnet in found:
-        update = t.attributes.update().where(
-            t.attributes.c.id == subnet['standard_attr_id']
-        )
+        its = t.attributes.c.id == subnet['standard_attr_id']
         for step in (1, -1):
-            db.execute(update.values(revision_number=revision + step))
+            rows.update(db, t.attributes, its, revision_number=revision + step)
     return bool(found)
 
 
@@ -60,8 +58,7 @@ def _new_rows(ipam_id: str, pools: list[Pool]) -> list[base.Changes]:
 def _replace_pools(
     db: sql.Connection, ipam_id: str, pool_rows: list[base.Changes]
 ) -> None:
-    owned = t.ipam_pools.c.ipam_subnet_id == ipam_id
-    db.execute(t.ipam_pools.delete().where(owned))
+    rows.delete(db, t.ipam_pools, t.ipam_pools.c.ipam_subnet_id == ipam_id)
     rows.insert_all(db, t.ipam_pools, pool_rows)
 
 
@@ -186,5 +183,5 @@ class RebuildIpamSubnet(base.SqlAction):
             raise exceptions.Refused(
                 f'Subnet {subnet_id} is gone, or has been used since.'
             )
-        db.execute(t.ipam_subnets.delete().where(ipam_subnet))
+        rows.delete(db, t.ipam_subnets, ipam_subnet)
         return f'IPAM has no record of subnet {subnet_id} again.'

@@ -14,8 +14,7 @@ from neutron_consistency.db.neutron import tables as t
 
 def _mark(db: sql.Connection, usage: base.Changes, dirty: bool) -> bool:
     this = rows.matching(t.quota_usages, dirty=not dirty, **usage)
-    update = t.quota_usages.update().where(this).values(dirty=dirty)
-    return bool(db.execute(update).rowcount)
+    return bool(rows.update(db, t.quota_usages, this, dirty=dirty))
 
 
 class MarkUsageDirty(base.SqlAction):

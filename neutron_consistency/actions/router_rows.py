@@ -9,7 +9,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from oslo_config import cfg
-import sqlalchemy as sa
 
 from neutron_consistency.actions import base
 from neutron_consistency.common import exceptions
@@ -38,8 +37,8 @@ def insert_row(db: sql.Connection, row: base.Changes) -> bool:
 def _delete_row(
     db: sql.Connection, row: base.Changes, *conditions: sql.Condition
 ) -> bool:
-    this = sa.and_(rows.matching(t.router_ports, **row), *conditions)
-    return bool(db.execute(t.router_ports.delete().where(this)).rowcount)
+    this = rows.matching(t.router_ports, **row)
+    return bool(rows.delete(db, t.router_ports, this, *conditions))
 
 
 def _bump_if_untouched(db: sql.Connection, changes: base.Changes) -> bool:
@@ -141,8 +140,7 @@ class RestoreAttributes(base.SqlAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         table, row = t.router_modes, changes['row']
-        untouched = table.delete().where(rows.matching(table, **row))
-        if not db.execute(untouched).rowcount:
+        if not rows.delete(db, table, rows.matching(table, **row)):
             raise exceptions.Refused(
                 f'Router {row["router_id"]} is gone, or its attributes have '
                 'changed since.'

@@ -133,15 +133,12 @@ class DeleteDynamicSegment(base.SqlAction):
         found = rows.take(db, t.segments, this)
         mapped = t.segment_hosts.c.segment_id == self.segment_id
         hosts = rows.take(db, t.segment_hosts, mapped)
-        delete = t.segments.delete().where(
-            sa.and_(this, is_unused(self.segment_id))
-        )
-        if not db.execute(delete).rowcount:
+        if not rows.delete(db, t.segments, this, is_unused(self.segment_id)):
             raise exceptions.Gone('A port is bound to it now, or it is gone.')
         segment = found[0]
         attributes = t.attributes.c.id == segment.pop('standard_attr_id')
         description = rows.take(db, t.attributes, attributes)[0]['description']
-        db.execute(t.attributes.delete().where(attributes))
+        rows.delete(db, t.attributes, attributes)
         _release(db, conf, self.id)
         return {
             'segment': segment,

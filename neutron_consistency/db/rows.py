@@ -21,8 +21,7 @@ def put(
     db: sql.Connection, table: sql.Table, key: dict[str, Any], **values: object
 ) -> None:
     """Update or insert. A lost race is a duplicate, which callers retry."""
-    update = table.update().where(matching(table, **key)).values(**values)
-    if not db.execute(update).rowcount:
+    if not update(db, table, matching(table, **key), **values):
         db.execute(table.insert().values(**key, **values))
 
 
@@ -66,7 +65,24 @@ def insert_if(
     literals = (
         sa.literal(v, table.c[k].type).label(k) for k, v in row.items()
     )
-    source = sql.select(*literals).where(sa.and_(*conditions))
-    return bool(
-        db.execute(table.insert().from_select(list(row), source)).rowcount
-    )
+    source = sql.select(*literals).where(*conditions)
+    insert = table.insert().from_select(list(row), source)
+    return bool(db.execute(insert).rowcount)
+
+
+def update(
+    db: sql.Connection,
+    table: sql.Table,
+    *conditions: sql.Condition,
+    **values: object,
+) -> int:
+    """Test and act in one statement; return the number of rows."""
+    statement = table.update().where(sa.and_(*conditions))
+    return db.execute(statement.values(**values)).rowcount
+
+
+def delete(
+    db: sql.Connection, table: sql.Table, *conditions: sql.Condition
+) -> int:
+    """As update()."""
+    return db.execute(table.delete().where(sa.and_(*conditions))).rowcount

@@ -92,8 +92,9 @@ def _acquire(db: sql.Connection, holder: str, seconds: int) -> bool:
         db.execute(leases.insert().values(name=_LEASE, **values))
         return True
     free = sa.or_(leases.c.holder == holder, leases.c.expires_at < now)
-    update = leases.update().where(sa.and_(leases.c.name == _LEASE, free))
-    return bool(db.execute(update.values(**values)).rowcount)
+    return bool(
+        rows.update(db, leases, leases.c.name == _LEASE, free, **values)
+    )
 
 
 def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:

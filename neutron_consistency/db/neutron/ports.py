@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
 
@@ -133,12 +134,9 @@ def bump_revision(db: sql.Connection, port_id: str, revision: int) -> bool:
     attributes_id = db.execute(
         sql.select(t.ports.c.standard_attr_id).where(t.ports.c.id == port_id)
     ).scalar()
-    update = t.attributes.update().where(
-        sa.and_(
-            t.attributes.c.id == attributes_id,
-            t.attributes.c.revision_number == revision,
-        )
+    unchanged = rows.matching(
+        t.attributes, id=attributes_id, revision_number=revision
     )
     return bool(
-        db.execute(update.values(revision_number=revision + 1)).rowcount
+        rows.update(db, t.attributes, unchanged, revision_number=revision + 1)
     )

@@ -118,8 +118,7 @@ def reserve(db: sql.Connection, id: SegmentId, *, in_use: bool) -> bool:
     as_expected = _in_use(id) if in_use else ~_in_use(id)
     if number:
         free = rows.matching(table, allocated=False, **key)
-        update = table.update().where(sa.and_(free, as_expected))
-        if db.execute(update.values(allocated=True)).rowcount:
+        if rows.update(db, table, free, as_expected, allocated=True):
             return True
     absent = ~sql.exists(table, rows.matching(table, **key))
     row = {**key, 'allocated': True} if number else key

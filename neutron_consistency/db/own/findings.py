@@ -111,8 +111,7 @@ def change(db: sql.Connection, ids: list[str], how: Change) -> None:
             new.append({'id': id, **values})
     for news, these in alike.items():
         if news:
-            update = _t.update().where(_t.c.id.in_(these))
-            db.execute(update.values(dict(news)))
+            rows.update(db, _t, _t.c.id.in_(these), **dict(news))
     rows.insert_all(db, _t, new)
 
 
@@ -129,9 +128,7 @@ def dismissed(db: sql.Connection) -> list[StoredFinding]:
 def close(
     db: sql.Connection, ids: Iterable[str], unseen: datetime.datetime
 ) -> None:
-    db.execute(
-        _t.delete().where(sa.and_(_t.c.id.in_(list(ids)), _closable(unseen)))
-    )
+    rows.delete(db, _t, _t.c.id.in_(list(ids)), _closable(unseen))
 
 
 def _closable(moment: datetime.datetime) -> sql.Condition:
@@ -150,14 +147,12 @@ def ending_with(db: sql.Connection, *subnet_ids: str) -> list[str]:
 def close_for_subnets(db: sql.Connection, *subnet_ids: str) -> None:
     # This runs in a request. By id, it locks no gap that a scan writes to.
     if ids := ending_with(db, *subnet_ids):
-        these = sa.and_(_t.c.id.in_(ids), ~_OUTLIVES_SUBNET)
-        db.execute(_t.delete().where(these))
+        rows.delete(db, _t, _t.c.id.in_(ids), ~_OUTLIVES_SUBNET)
 
 
 def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:
     """Close a finding, unless someone has closed or judged it meanwhile."""
-    delete = _t.delete().where(_unchanged(finding_id, record))
-    return bool(db.execute(delete).rowcount)
+    return bool(rows.delete(db, _t, _unchanged(finding_id, record)))
 
 
 def is_unchanged(db: sql.Connection, finding_id: str, record: Record) -> bool:
@@ -176,7 +171,7 @@ def _unchanged(finding_id: str, record: Record) -> sql.Condition:
 
 
 def remove(db: sql.Connection, finding_id: str) -> None:
-    db.execute(_t.delete().where(_t.c.id == finding_id))
+    rows.delete(db, _t, _t.c.id == finding_id)
 
 
 def braked(db: sql.Connection) -> Mapping[str, str]:
@@ -188,7 +183,7 @@ def braked(db: sql.Connection) -> Mapping[str, str]:
 
 
 def mark_braked(db: sql.Connection, ids: list[str], braked: bool) -> None:
-    db.execute(_t.update().where(_t.c.id.in_(ids)).values(braked=braked))
+    rows.update(db, _t, _t.c.id.in_(ids), braked=braked)
 
 
 def counts(db: sql.Connection) -> dict[tuple[str, str], int]:
@@ -206,4 +201,4 @@ def purge(
     :param looked_for: the checks that have just seen the whole cloud.
     """
     is_gone = sa.or_(~_IS_DISMISSED, _t.c.check_name.in_(looked_for))
-    db.execute(_t.delete().where(sa.and_(_t.c.last_seen_at < unseen, is_gone)))
+    rows.delete(db, _t, _t.c.last_seen_at < unseen, is_gone)

@@ -105,7 +105,7 @@ def _entry(row: sql.Row) -> Entry:
 
 
 def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
-    query = schema.select(db, _t).where(sa.and_(sa.true(), *conditions))
+    query = schema.select(db, _t).where(*conditions)
     return map(_entry, db.execute(query.order_by(_t.c.created_at)))
 
 
@@ -168,22 +168,18 @@ def settle(
     db: sql.Connection, entry_id: str, outcome: str, note: str | None
 ) -> bool:
     """Give an entry its outcome. Of several callers, one gets True."""
-    update = _t.update().where(
-        sa.and_(
-            _t.c.id == entry_id,
-            _t.c.outcome.notin_([constants.DONE, outcome]),
-        )
-    )
-    return bool(db.execute(update.values(outcome=outcome, note=note)).rowcount)
+    this = _t.c.id == entry_id
+    is_open = _t.c.outcome.notin_([constants.DONE, outcome])
+    return bool(rows.update(db, _t, this, is_open, outcome=outcome, note=note))
 
 
 def mark_undone(db: sql.Connection, entry_id: str) -> bool:
-    update = _t.update().where(rows.matching(_t, id=entry_id, undone_at=None))
-    return bool(db.execute(update.values(undone_at=clock.Now())).rowcount)
+    this = rows.matching(_t, id=entry_id, undone_at=None)
+    return bool(rows.update(db, _t, this, undone_at=clock.Now()))
 
 
 def remove(db: sql.Connection, *entry_ids: str) -> None:
-    db.execute(_t.delete().where(_t.c.id.in_(entry_ids)))
+    rows.delete(db, _t, _t.c.id.in_(entry_ids))
 
 
 def expired(

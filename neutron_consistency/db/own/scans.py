@@ -34,8 +34,8 @@ def note_brake(db: sql.Connection, refused: dict[str, int]) -> None:
 
 def count(db: sql.Connection, check: str, total: str) -> None:
     """:param total: "repairs" or "failures"."""
-    update = _t.update().where(_t.c.check_name == check)
-    if not db.execute(update.values({total: _t.c[total] + 1})).rowcount:
+    one_more = {total: _t.c[total] + 1}
+    if not rows.update(db, _t, _t.c.check_name == check, **one_more):
         db.execute(_t.insert().values({'check_name': check, total: 1}))
 
 
