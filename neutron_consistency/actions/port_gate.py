@@ -188,13 +188,11 @@ def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
     """A virtual IP's port stays DOWN, while these answer for its address."""
     address, pair = t.addresses.c, t.address_pairs.c
     query = sql.select(address.port_id, _port.name).where(
-        sa.and_(
-            address.port_id.in_(port_ids),
-            address.ip_address == pair.ip_address,
-            _port.id == pair.port_id,
-            _port.id != address.port_id,
-            _port.network_id == address.network_id,
-        )
+        address.port_id.in_(port_ids),
+        address.ip_address == pair.ip_address,
+        _port.id == pair.port_id,
+        _port.id != address.port_id,
+        _port.network_id == address.network_id,
     )
     found: dict[str, list[str]] = {}
     for port_id, name in db.execute(query):

@@ -20,16 +20,23 @@ if TYPE_CHECKING:  # for annotations only: SQLAlchemy 1.3 lacks most of them
 _POSITIONAL_COLUMNS = hasattr(sa.sql.Select, 'subquery')
 
 
+class _OldSelect(sa.sql.Select):
+    """In 1.3, where() takes only one condition."""
+
+    def where(self, *conditions: Any) -> Any:
+        return super().where(sa.and_(*conditions))
+
+
 def select(*columns: Column | Table) -> Query:
     if _POSITIONAL_COLUMNS:
         return sa.select(*columns)
-    return sa.select(list(columns))  # type: ignore[call-overload]
+    return _OldSelect(list(columns))  # type: ignore[arg-type]
 
 
 def exists(table: sa.FromClause, *conditions: Condition) -> Condition:
     """EXISTS over one table; every other table is the outer statement's."""
     rows = select(sa.literal_column('1')).select_from(table)
-    return sa.exists(rows.where(sa.and_(*conditions)).correlate_except(table))
+    return sa.exists(rows.where(*conditions).correlate_except(table))
 
 
 def case(*branches: tuple[Condition, object]) -> Column:

@@ -90,24 +90,17 @@ def _subnets(db: sql.Connection) -> list[sql.Row]:
 
 
 def _owners(db: sql.Connection, address: str) -> dict[str, sql.Row]:
-    query = (
-        sql.select(
-            t.addresses.c.subnet_id,
-            t.ports.c.id,
-            t.ports.c.device_owner,
-            t.ports.c.device_id,
-        )
-        .where(t.addresses.c.ip_address == address)
-        .where(t.addresses.c.port_id == t.ports.c.id)
-    )
+    held, port = t.addresses.c, t.ports.c
+    query = sql.select(
+        held.subnet_id, port.id, port.device_owner, port.device_id
+    ).where(held.ip_address == address, held.port_id == port.id)
     return {row.subnet_id: row for row in db.execute(query)}
 
 
 def _reserving_subnets(db: sql.Connection, address: str) -> set[str]:
-    query = (
-        sql.select(t.ipam_subnets.c.neutron_subnet_id)
-        .where(t.reservations.c.ip_address == address)
-        .where(t.reservations.c.ipam_subnet_id == t.ipam_subnets.c.id)
+    query = sql.select(t.ipam_subnets.c.neutron_subnet_id).where(
+        t.reservations.c.ip_address == address,
+        t.reservations.c.ipam_subnet_id == t.ipam_subnets.c.id,
     )
     return {row[0] for row in db.execute(query)}
 
@@ -116,10 +109,9 @@ def _pairs(db: sql.Connection, address: str) -> dict[str, list[sql.Row]]:
     """By network. A pair is stored as it was typed, and may be a range."""
     column = t.address_pairs.c.ip_address
     spelling = column.like('%:%') if ':' in address else column == address
-    query = (
-        sql.select(t.ports.c.id, t.ports.c.network_id, column)
-        .where(t.address_pairs.c.port_id == t.ports.c.id)
-        .where(sa.or_(spelling, column.like('%/%')))
+    query = sql.select(t.ports.c.id, t.ports.c.network_id, column).where(
+        t.address_pairs.c.port_id == t.ports.c.id,
+        sa.or_(spelling, column.like('%/%')),
     )
     pairs = collections.defaultdict(list)
     for row in db.execute(query.order_by(t.ports.c.id)):

@@ -56,12 +56,10 @@ def by_owner(
         _CHANGED_AT.label('changed_at'),
         sql.case((_IS_BOUND, 1)).label('is_bound'),
     ).where(
-        sa.and_(
-            t.attributes.c.id == t.ports.c.standard_attr_id,
-            t.ports.c.status != terms.ACTIVE,
-            before > _CHANGED_AT,
-            ~_IS_NEVER_ACTIVE,
-        )
+        t.attributes.c.id == t.ports.c.standard_attr_id,
+        t.ports.c.status != terms.ACTIVE,
+        before > _CHANGED_AT,
+        ~_IS_NEVER_ACTIVE,
     )
     if scope.subnet_id:
         in_subnet = t.addresses.c.subnet_id == scope.subnet_id

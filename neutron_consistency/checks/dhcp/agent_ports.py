@@ -118,10 +118,8 @@ class SurplusPort(base.PortCheck):
         }
         unserved = {a.subnet_id for a in port.addresses} - served
         query = sql.select(t.subnets.c.id).where(
-            sa.and_(
-                t.subnets.c.network_id == network_id,
-                t.subnets.c.segment_id.isnot(None),
-            )
+            t.subnets.c.network_id == network_id,
+            t.subnets.c.segment_id.isnot(None),
         )
         return not any(row.id in unserved for row in db.execute(query))
 
@@ -162,25 +160,23 @@ class MissingPort(base.Check):
             t.networks.c.name,
             t.networks.c.project_id,
         ).where(
-            sa.and_(
-                t.networks.c.id == t.dhcp_schedule.c.network_id,
-                t.networks.c.admin_state_up == sa.true(),
-                t.agents.c.admin_state_up == sa.true(),
-                t.agents.c.heartbeat_timestamp > scan.db.now() - down_time,
-                sql.exists(
-                    t.subnets,
-                    t.subnets.c.network_id == t.networks.c.id,
-                    _SERVES_DHCP,
-                    reachable,
-                ),
-            )
+            t.networks.c.id == t.dhcp_schedule.c.network_id,
+            t.networks.c.admin_state_up == sa.true(),
+            t.agents.c.admin_state_up == sa.true(),
+            t.agents.c.heartbeat_timestamp > scan.db.now() - down_time,
+            sql.exists(
+                t.subnets,
+                t.subnets.c.network_id == t.networks.c.id,
+                _SERVES_DHCP,
+                reachable,
+            ),
         )
 
     def _devices(
         self, db: sql.Connection, network_ids: set[str]
     ) -> dict[str, list[str]]:
         query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
-            sa.and_(ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids)))
+            ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids))
         )
         devices = collections.defaultdict(list)
         for network_id, device_id in db.execute(query):

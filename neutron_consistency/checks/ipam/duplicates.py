@@ -33,13 +33,11 @@ class DuplicateAddress(base.Check):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for (address, network_id), spellings in self._suspects(scan).items():
             query = sql.select(_address.port_id, t.subnets.c.id).where(
-                sa.and_(
-                    _address.ip_address.in_([address, *spellings]),
-                    _address.network_id == network_id,
-                    _address.port_id.isnot(None),
-                    t.subnets.c.id == _address.subnet_id,
-                    t.subnets.c.cidr != terms.NO_PREFIX_YET,
-                )
+                _address.ip_address.in_([address, *spellings]),
+                _address.network_id == network_id,
+                _address.port_id.isnot(None),
+                t.subnets.c.id == _address.subnet_id,
+                t.subnets.c.cidr != terms.NO_PREFIX_YET,
             )
             with scan.db.read() as db:
                 holders = {row.port_id: row.id for row in db.execute(query)}

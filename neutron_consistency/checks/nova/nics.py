@@ -77,7 +77,7 @@ def _unusual_servers(scan: base.Scan) -> list[str]:
     query = (
         sql.select(port.id, port.device_id, binding.host)
         .select_from(t.ports.outerjoin(t.bindings, active))
-        .where(sa.and_(server_ports.MAY_BE_CLAIMED, HAS_SIBLING))
+        .where(server_ports.MAY_BE_CLAIMED, HAS_SIBLING)
     )
     # The unusual one of a pair may be outside such a scan's pages.
     sees_few = scan.scope.port_id or scan.is_narrow

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency.actions import bindings as actions
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
@@ -114,7 +112,7 @@ class OrphanLevel(base.PortCheck):
         deployment.require_ml2(scan.conf)
         for port in scan.ports_with(t.levels.c.port_id, _IS_ORPHAN):
             hosts = sql.select(t.levels.c.host).where(
-                sa.and_(t.levels.c.port_id == port.id, _IS_ORPHAN)
+                t.levels.c.port_id == port.id, _IS_ORPHAN
             )
             for (host,) in scan.db.fetch(hosts.distinct()):
                 yield self.port_finding(

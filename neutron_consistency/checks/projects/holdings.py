@@ -56,19 +56,15 @@ def public_addresses(
             floating.project_id.in_(project_ids)
         ),
         sql.select(router.project_id, address.ip_address).where(
-            sa.and_(
-                router.project_id.in_(project_ids),
-                router_port.router_id == router.id,
-                router_port.port_type == terms.GATEWAY,
-                address.port_id == router_port.port_id,
-            )
+            router.project_id.in_(project_ids),
+            router_port.router_id == router.id,
+            router_port.port_type == terms.GATEWAY,
+            address.port_id == router_port.port_id,
         ),
         sql.select(port.project_id, address.ip_address).where(
-            sa.and_(
-                port.project_id.in_(project_ids),
-                port.network_id == t.external_networks.c.network_id,
-                address.port_id == port.id,
-            )
+            port.project_id.in_(project_ids),
+            port.network_id == t.external_networks.c.network_id,
+            address.port_id == port.id,
         ),
     )
     found = collections.defaultdict(set)

@@ -40,10 +40,8 @@ def _require_stored_counts(conf: cfg.ConfigOpts) -> None:
 
 def _too_high(conf: cfg.ConfigOpts, resource: str) -> sql.Query:
     own_limit = sql.select(sa.func.max(t.quotas.c.limit)).where(
-        sa.and_(
-            t.quotas.c.project_id == _usage.project_id,
-            t.quotas.c.resource == resource,
-        )
+        t.quotas.c.project_id == _usage.project_id,
+        t.quotas.c.resource == resource,
     )
     limit = sa.func.coalesce(
         sql.scalar(own_limit), deployment.default_quota(conf, resource)
@@ -55,12 +53,10 @@ def _too_high(conf: cfg.ConfigOpts, resource: str) -> sql.Query:
         counted.label('counted'),
         limit.label('quota'),
     ).where(
-        sa.and_(
-            _usage.resource == resource,
-            _usage.dirty == sa.false(),
-            limit >= 0,  # with no limit, Neutron does not look at the count
-            _usage.in_use > counted,
-        )
+        _usage.resource == resource,
+        _usage.dirty == sa.false(),
+        limit >= 0,  # with no limit, Neutron does not look at the count
+        _usage.in_use > counted,
     )
 
 

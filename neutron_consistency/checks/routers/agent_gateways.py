@@ -5,8 +5,6 @@ from __future__ import annotations
 import collections
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
@@ -36,10 +34,8 @@ class SurplusAgentGateway(base.PortCheck):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_l3_tables(scan.conf)
         query = sql.select(*_port).where(
-            sa.and_(
-                _port.device_owner == terms.AGENT_GATEWAY,
-                _port.device_id == t.agents.c.id,
-            )
+            _port.device_owner == terms.AGENT_GATEWAY,
+            _port.device_id == t.agents.c.id,
         )
         if scan.scope.network_id:
             query = query.where(_port.network_id == scan.scope.network_id)

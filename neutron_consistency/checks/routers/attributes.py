@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency.actions import router_rows
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
@@ -93,10 +91,8 @@ def _is_ovn_distributed(db: sql.Connection) -> bool:
     """Neutron copies one option, which we may not see, to all OVN routers."""
     provider = t.providers.c
     query = sql.select(_mode.distributed).where(
-        sa.and_(
-            provider.resource_id == _mode.router_id,
-            provider.provider_name == 'ovn',
-        )
+        provider.resource_id == _mode.router_id,
+        provider.provider_name == 'ovn',
     )
     return bool(db.execute(query.limit(1)).scalar())
 
@@ -109,11 +105,9 @@ def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
         _mode.ha_vr_id == t.vr_ids.c.vr_id,
     )
     query = sql.select(t.vr_ids.c.vr_id).where(
-        sa.and_(
-            t.vr_ids.c.network_id == t.ha_networks.c.network_id,
-            t.ha_networks.c.project_id == router.project_id,
-            ~is_used,
-        )
+        t.vr_ids.c.network_id == t.ha_networks.c.network_id,
+        t.ha_networks.c.project_id == router.project_id,
+        ~is_used,
     )
     free = db.execute(query).fetchall()
     is_scheduled = any(link.row == terms.HA_PORT for link in router.links)

@@ -27,7 +27,7 @@ def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
         t.segments.c.physical_network,
         t.segments.c.segmentation_id,
         t.networks.c.project_id,
-    ).where(sa.and_(t.networks.c.id == t.segments.c.network_id, *conditions))
+    ).where(t.networks.c.id == t.segments.c.network_id, *conditions)
     return list(db.execute(query.order_by(t.segments.c.id)))
 
 

@@ -21,7 +21,6 @@ def port_hosts(
     """The host of each port's active binding."""
     wanted = sorted(set(filter(None, ids)))
     query = sql.select(t.bindings.c.port_id, t.bindings.c.host).where(
-        t.bindings.c.port_id.in_(wanted)
-        & (t.bindings.c.status == terms.ACTIVE)
+        t.bindings.c.port_id.in_(wanted), t.bindings.c.status == terms.ACTIVE
     )
     return {id: host for id, host in db.execute(query) if host}

@@ -72,7 +72,7 @@ _PORTS = sql.select(
 
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
-    found = db.execute(_PORTS.where(sa.and_(*conditions))).fetchall()
+    found = db.execute(_PORTS.where(*conditions)).fetchall()
     addresses = collections.defaultdict(list)
     for ids in paging.batches(row.id for row in found):
         query = sql.select(*t.addresses.c).where(
@@ -112,8 +112,9 @@ def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:
     floating, forwarding = t.floating_ips.c, t.port_forwardings.c
     addresses = sql.select(floating.floating_ip_address)
     direct = addresses.where(floating.fixed_port_id == port_id)
-    forwarded = addresses.where(floating.id == forwarding.floatingip_id).where(
-        forwarding.internal_neutron_port_id == port_id
+    forwarded = addresses.where(
+        floating.id == forwarding.floatingip_id,
+        forwarding.internal_neutron_port_id == port_id,
     )
     return sorted({r[0] for q in (direct, forwarded) for r in db.execute(q)})
 

@@ -70,7 +70,7 @@ def fence(db: sql.Connection, rows: list[Reservation]) -> list[Reservation]:
     if db.execute(update.values(status=_FENCED)).rowcount != len(rows):
         # Only our own writes are sure to be newer than our snapshot.
         query = sql.select(table.c.ipam_subnet_id, table.c.ip_address).where(
-            sa.and_(_any_of(rows), table.c.status == _FENCED)
+            _any_of(rows), table.c.status == _FENCED
         )
         fenced = {tuple(row) for row in db.execute(query)}
         missing = [
@@ -102,11 +102,9 @@ def reserve(db: sql.Connection, row: Reservation, *, held: bool) -> bool:
     source = sql.select(
         sa.literal(row.ip_address), t.ipam_subnets.c.id, sa.literal(_ALLOCATED)
     ).where(
-        sa.and_(
-            t.ipam_subnets.c.id == row.ipam_subnet_id,
-            _held(row) if held else ~_held(row),
-            ~sql.exists(table, _any_of([row])),
-        )
+        t.ipam_subnets.c.id == row.ipam_subnet_id,
+        _held(row) if held else ~_held(row),
+        ~sql.exists(table, _any_of([row])),
     )
     insert = table.insert().from_select(
         ['ip_address', 'ipam_subnet_id', 'status'], source

@@ -108,7 +108,7 @@ def ids_around(db: sql.Connection, which_ports: sql.Condition) -> list[str]:
         (t.router_ports.c.router_id, t.router_ports.c.port_id == t.ports.c.id),
         (t.ha_ports.c.router_id, t.ha_ports.c.port_id == t.ports.c.id),
     ):
-        query = sql.select(router_id).where(sa.and_(joined, which_ports))
+        query = sql.select(router_id).where(joined, which_ports)
         found.update(row[0] for row in db.execute(query))
     return sorted(found)
 
@@ -128,7 +128,7 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
             t.router_modes, t.router_modes.c.router_id == t.routers.c.id
         ).outerjoin(t.providers, t.providers.c.resource_id == t.routers.c.id)
     )
-    rows = db.execute(query.where(sa.and_(*conditions))).fetchall()
+    rows = db.execute(query.where(*conditions)).fetchall()
     found = [Router._make([*row, [], []]) for row in rows]
     for batch in paging.batches(found):
         by_id = {router.id: router for router in batch}
@@ -171,7 +171,7 @@ def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
     for ids in paging.batches(only_named):
         # A port that another router has is that router's, whatever it says.
         query = sql.select(t.ports.c.device_id, t.ports.c.id).where(
-            sa.and_(t.ports.c.id.in_(ids), ~is_claimed(t.ports.c.id))
+            t.ports.c.id.in_(ids), ~is_claimed(t.ports.c.id)
         )
         pairs.update((row.device_id, row.id) for row in db.execute(query))
     for ids in paging.batches({id for _, id in pairs} - known.keys()):

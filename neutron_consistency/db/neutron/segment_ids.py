@@ -96,7 +96,7 @@ def pool_agrees(
     if not db.execute(free.limit(1)).first():
         return None
     outside = (~table.c[number].between(*pair) for pair in ranges)
-    strays = free.where(sa.and_(sa.true(), *outside))
+    strays = free.where(sa.true(), *outside)
     return not db.execute(strays.limit(1)).first()
 
 

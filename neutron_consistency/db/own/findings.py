@@ -75,7 +75,7 @@ def _values(stored: StoredFinding) -> dict[str, object]:
 def find(
     db: sql.Connection, *conditions: sql.Condition
 ) -> list[StoredFinding]:
-    query = schema.select(db, _t).where(sa.and_(*conditions))
+    query = schema.select(db, _t).where(*conditions)
     return [of_row(row) for row in db.execute(query)]
 
 
@@ -139,7 +139,7 @@ def _closable(moment: datetime.datetime) -> sql.Condition:
 def ending_with(db: sql.Connection, *subnet_ids: str) -> list[str]:
     """The findings that the subnets' delete makes void."""
     query = sql.select(_t.c.id).where(
-        sa.and_(_t.c.subnet_id.in_(subnet_ids), ~_OUTLIVES_SUBNET)
+        _t.c.subnet_id.in_(subnet_ids), ~_OUTLIVES_SUBNET
     )
     return [row.id for row in db.execute(query)]
 

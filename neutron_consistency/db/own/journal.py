@@ -7,8 +7,6 @@ import json
 from typing import Any, Container, Dict, Iterator, NamedTuple
 import uuid
 
-import sqlalchemy as sa
-
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -148,7 +146,7 @@ def repairs(db: sql.Connection, **key: str) -> list[Entry]:
 
 def repaired_since(db: sql.Connection, moment: datetime.datetime) -> set[str]:
     query = sql.select(_t.c.finding_id).where(
-        sa.and_(_IS_REPAIR, _t.c.created_at >= moment)
+        _IS_REPAIR, _t.c.created_at >= moment
     )
     return {row[0] for row in db.execute(query)}
 
