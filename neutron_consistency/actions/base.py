@@ -223,9 +223,8 @@ class RestAction(Action):
     ) -> bool:
         for pause in (0, *(_PAUSES_FOR_EFFECT if patiently else ())):
             time.sleep(pause)
-            with cloud.db.read() as db:
-                if self.took_effect(db, changes):
-                    return True
+            if cloud.db.ask(self.took_effect, changes):
+                return True
         return False
 
     @final

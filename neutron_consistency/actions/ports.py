@@ -83,8 +83,7 @@ class DeletePort(PortAction):
     def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
         changes = super().describe(cloud)
         # The port's own description does not show what points at it.
-        with cloud.db.read() as db:
-            floating = ports.floating_addresses(db, self.port_id)
+        floating = cloud.db.ask(ports.floating_addresses, self.port_id)
         return {**changes, 'floating_ips': floating} if floating else changes
 
     def send(self, api: neutron.Neutron, changes: base.Changes) -> None:

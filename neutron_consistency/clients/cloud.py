@@ -45,12 +45,10 @@ class Cloud:
         return self._authorities[name]
 
     def has_tables(self) -> bool:
-        with self.db.read() as db:
-            return schema.is_present(db)
+        return self.db.ask(schema.is_present)
 
     def require_tables(self, newer_feature: str | None = None) -> None:
-        with self.db.read() as db:
-            schema.require(db, newer_feature)
+        self.db.ask(schema.require, newer_feature)
 
     def project_names(
         self, ids: Iterable[str], tell: Callable[[str], None]

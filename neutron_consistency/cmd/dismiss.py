@@ -81,8 +81,7 @@ class Dismiss(base.Command):
     ) -> list[record.StoredFinding]:
         """`check` shows findings without storing them, so this may scan."""
         if selection.ids is None and args.lift:
-            with self.cloud.db.read() as db:
-                stored = store.dismissed(db)
+            stored = self.cloud.db.ask(store.dismissed)
             return [each for each in stored if selection.covers(each.subject)]
         stored = self._read(selection.ids or ())
         stored = [each for each in stored if selection.covers(each.subject)]
@@ -107,5 +106,4 @@ class Dismiss(base.Command):
         return stored + found
 
     def _read(self, ids: Iterable[str]) -> list[record.StoredFinding]:
-        with self.cloud.db.read() as db:
-            return list(store.by_id(db, sorted(ids)).values())
+        return list(self.cloud.db.ask(store.by_id, sorted(ids)).values())

@@ -70,8 +70,7 @@ class Filters(NamedTuple):
                 kind, vars(args)[kind], ids.get('project_id')
             )
             ids[f'{kind}_id'] = id
-            with self.cloud.db.read() as db:
-                exists = lookup.exists(db, kind, id)
+            exists = self.cloud.db.ask(lookup.exists, kind, id)
             if not (exists or may_be_gone):
                 raise exceptions.UsageError(f'There is no {kind} {id}.')
             if not exists:
@@ -82,8 +81,7 @@ class Filters(NamedTuple):
         self, kind: str, word: str, project_id: str | None
     ) -> tuple[str, bool]:
         """Return its id, and whether it is the project's. Those come first."""
-        with self.cloud.db.read() as db:
-            owners = lookup.owners(db, kind, word)
+        owners = self.cloud.db.ask(lookup.owners, kind, word)
         own = {
             i: p
             for i, p in owners.items()
@@ -102,15 +100,13 @@ class Filters(NamedTuple):
         id = text.parse_project(word)
         if not id:
             raise exceptions.UsageError('--project needs a project id.')
-        with self.cloud.db.read() as db:
-            if lookup.stored_project_id(db, word):
-                return id
+        if self.cloud.db.ask(lookup.stored_project_id, word):
+            return id
         if not text.is_project_id(word):
             spelling = self._ask_keystone(word)
             id = text.parse_project(spelling)
-            with self.cloud.db.read() as db:
-                if lookup.stored_project_id(db, spelling):
-                    return id
+            if self.cloud.db.ask(lookup.stored_project_id, spelling):
+                return id
         self.tell(f'Note: Neutron has nothing of project {id}.')
         return id
 

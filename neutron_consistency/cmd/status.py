@@ -18,8 +18,7 @@ class Status(base.Command, show.ShowOne):
     """Show the schema, the last scan, the findings and the guarded hosts."""
 
     def take_action(self, args: argparse.Namespace) -> Any:
-        with self.cloud.db.read() as db:
-            report = status.read(db)
+        report = self.cloud.db.ask(status.read)
         if report['schema'] == schema.MISSING:
             self.tell(exceptions.SchemaMissing())
             self.exit_code = base.FAILED

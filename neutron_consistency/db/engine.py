@@ -43,14 +43,23 @@ class Database:
         ), self.connect().begin() as db:
             yield db
 
+    def ask(
+        self,
+        question: Callable[Concatenate[sql.Connection, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Return question(connection, ...), from a read() of its own."""
+        with self.read() as db:
+            return question(db, *args, **kwargs)
+
     def fetch(self, query: sql.Query) -> list[sql.Row]:
         with self.read() as db:
             return list(db.execute(query))
 
     def now(self) -> datetime.datetime:
         """UTC by the database's clock, which every node shares."""
-        with self.read() as db:
-            return clock.now(db)
+        return self.ask(clock.now)
 
     def write(
         self,

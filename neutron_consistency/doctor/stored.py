@@ -37,8 +37,7 @@ def database(installation: answers.Installation) -> Answer:
 
 
 def tables(installation: answers.Installation) -> Answer:
-    with installation.cloud.db.read() as db:
-        state = schema.state(db)
+    state = installation.cloud.db.ask(schema.state)
     if state == schema.CURRENT:
         return Answer(answers.YES, 'They are up to date.')
     detail = f'The tables of neutron-consistency are {state}.'

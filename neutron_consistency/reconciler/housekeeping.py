@@ -44,8 +44,7 @@ def purge(cloud: Cloud, survey: surveying.Survey) -> None:
     before = cloud.db.now() - datetime.timedelta(days=days)
     looked_for = survey.completed()
     needed = survey.undone.still_needed(survey.findings(), looked_for)
-    with cloud.db.read() as db:
-        expired = journal.expired(db, before, but=needed)
+    expired = cloud.db.ask(journal.expired, before, but=needed)
     for batch in paging.batches(expired):
         cloud.db.write(journal.remove, *batch)
     cloud.db.write(store.purge, before, looked_for)

@@ -102,8 +102,7 @@ def held_to(
     """One step for each item: its own if all is as it was reviewed."""
     repaired: set[str] = set()
     if cloud.has_tables():
-        with cloud.db.read() as db:
-            repaired = journal.repaired_since(db, plan.created_at)
+        repaired = cloud.db.ask(journal.repaired_since, plan.created_at)
     today = {step.finding.id: step for step in steps}
     held = []
     for step in steps:

@@ -64,8 +64,7 @@ class Survey:
         return [r.check for r in self.results if r.outcome == constants.OK]
 
     def _read_stored(self) -> None:
-        with self._cloud.db.read() as db:
-            self.undone.read(db)
+        self._cloud.db.ask(self.undone.read)
         for ids in paging.batches(self.unseen):
             with self._cloud.db.read() as db:
                 self._known.update(journal.subjects(db, ids))
@@ -146,8 +145,7 @@ def _store_sightings(
         by_id = {each.id: each for each in batch}
         sight = functools.partial(_sighted, by_id, result.started_at - grace)
         cloud.db.write(store.change, list(by_id), sight)
-    with cloud.db.read() as db:
-        unseen = store.unseen_since(db, result.check, result.started_at)
+    unseen = cloud.db.ask(store.unseen_since, result.check, result.started_at)
     gone = (s.subject.finding_id for s in unseen if scope.covers(s.subject))
     for ids in paging.batches(gone):
         cloud.db.write(store.close, ids, result.started_at)

@@ -19,8 +19,7 @@ from neutron_consistency.reconciler import repairing
 def last_repair(cloud: Cloud, finding_id: str) -> journal.Entry:
     cloud.require_tables()
     repairing.settle_pending(cloud)
-    with cloud.db.read() as db:
-        repairs = journal.repairs(db, finding_id=finding_id)
+    repairs = cloud.db.ask(journal.repairs, finding_id=finding_id)
     if not repairs:
         raise exceptions.Refused(
             f'The journal has no repair of finding {finding_id}.'

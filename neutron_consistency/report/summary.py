@@ -78,8 +78,7 @@ def names(
 
 
 def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:
-    with cloud.db.read() as db:
-        of_ports = labels.port_hosts(db, [f.port_id for f in findings])
+    of_ports = cloud.db.ask(labels.port_hosts, [f.port_id for f in findings])
     return [
         each.resource_id
         if each.resource_type == 'host'

@@ -88,9 +88,7 @@ class SurplusPort(base.PortCheck):
         for port in scan.ports(
             ports.IS_DHCP, t.ports.c.device_id == terms.RESERVED_DHCP
         ):
-            with scan.db.read() as db:
-                surplus = self._is_surplus(db, port)
-            if surplus:
+            if scan.db.ask(self._is_surplus, port):
                 yield self.port_finding(
                     scan,
                     port,

@@ -108,16 +108,14 @@ class Scan:
         query = sql.select(column).where(condition).distinct()
         for batch in paging.batches(self.rows(query, column, _PORTS_PER_PAGE)):
             these = t.ports.c.id.in_([row[0] for row in batch])
-            with self.db.read() as db:
-                found = ports.find(db, these, ports.has(column, condition))
-            yield from found
+            yield from self.db.ask(
+                ports.find, these, ports.has(column, condition)
+            )
 
     def ports(self, *conditions: sql.Condition) -> Iterator[ports.Port]:
         """No transaction is open while the caller has a port."""
         for page in self.port_pages():
-            with self.db.read() as db:
-                found = ports.find(db, page, *conditions)
-            yield from found
+            yield from self.db.ask(ports.find, page, *conditions)
 
 
 def _kind(key: sql.Column) -> str:

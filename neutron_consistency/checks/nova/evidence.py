@@ -50,26 +50,21 @@ class History(NamedTuple):
 
 
 def has_tables(scan: base.Scan) -> bool:
-    def look() -> bool:
-        with scan.db.read() as db:
-            return schema.is_present(db)
-
-    return scan.once('schema', look)
+    return scan.once('schema', lambda: scan.db.ask(schema.is_present))
 
 
 def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
-    if has_tables(scan) and not scan.scope.port_id:
-        with scan.db.read() as db:
-            if port_history.recognises_nova(db) is False:
-                scan.warning = port_history.NOT_RECOGNISED
+    if not has_tables(scan) or scan.scope.port_id:
+        return
+    if scan.db.ask(port_history.recognises_nova) is False:
+        scan.warning = port_history.NOT_RECOGNISED
 
 
 def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
     """Empty for a port from before the plugin."""
     if not has_tables(scan):
         return [History()] * len(batch)
-    with scan.db.read() as db:
-        events = port_history.events(db, [port.id for port in batch])
+    events = scan.db.ask(port_history.events, [port.id for port in batch])
     return [interpret(events[port.id], port.device_id) for port in batch]
 
 

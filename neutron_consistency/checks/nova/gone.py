@@ -68,10 +68,9 @@ def _orphans(
     server_ids = (id for id, known in missing.items() if known == deleted)
     only = [t.ports.c.id == scan.scope.port_id] if scan.scope.port_id else []
     for batch in paging.batches(server_ids):
-        with scan.db.read() as db:
-            found = ports.find(
-                db, t.ports.c.device_id.in_(batch), _NAMES_A_SERVER, *only
-            )
+        found = scan.db.ask(
+            ports.find, t.ports.c.device_id.in_(batch), _NAMES_A_SERVER, *only
+        )
         for some in paging.batches(found):
             yield from zip(some, evidence.histories(scan, some))
 

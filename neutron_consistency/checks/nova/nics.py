@@ -45,22 +45,20 @@ class Nic(NamedTuple):
 
 def read(scan: base.Scan, found: Iterable[ports.Port]) -> Iterator[Nic]:
     for batch in paging.batches(found):
-        with scan.db.read() as db:
-            hosts = labels.port_hosts(db, [port.id for port in batch])
+        hosts = scan.db.ask(labels.port_hosts, [port.id for port in batch])
         for port, history in zip(batch, evidence.histories(scan, batch)):
             yield Nic(port, hosts.get(port.id, ''), history)
 
 
 def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
     """The server's other claimed ports on the same network."""
-    with scan.db.read() as db:
-        found = ports.find(
-            db,
-            t.ports.c.device_id == port.device_id,
-            t.ports.c.network_id == port.network_id,
-            t.ports.c.id != port.id,
-            server_ports.MAY_BE_CLAIMED,
-        )
+    found = scan.db.ask(
+        ports.find,
+        t.ports.c.device_id == port.device_id,
+        t.ports.c.network_id == port.network_id,
+        t.ports.c.id != port.id,
+        server_ports.MAY_BE_CLAIMED,
+    )
     return list(read(scan, found))
 
 
@@ -97,10 +95,11 @@ def suspects(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
     """Claimed ports that may be left over, each with its siblings."""
     server_ids = scan.once('unusual servers', lambda: _unusual_servers(scan))
     for ids in paging.batches(server_ids):
-        with scan.db.read() as db:
-            found = ports.find(
-                db, t.ports.c.device_id.in_(ids), server_ports.MAY_BE_CLAIMED
-            )
+        found = scan.db.ask(
+            ports.find,
+            t.ports.c.device_id.in_(ids),
+            server_ports.MAY_BE_CLAIMED,
+        )
         groups = collections.defaultdict(list)
         for nic in read(scan, found):
             groups[nic.port.device_id, nic.port.network_id].append(nic)

@@ -32,8 +32,7 @@ class StaleInactive(base.PortCheck):
         inactive = t.bindings.c.status == terms.INACTIVE
         failure = None
         for port in scan.ports_with(t.bindings.c.port_id, inactive):
-            with scan.db.read() as db:
-                bindings = ports.bindings(db, port.id)
+            bindings = scan.db.ask(ports.bindings, port.id)
             active = ports.active_host(bindings)
             try:
                 settled = not failure and self._is_settled(scan, port, active)

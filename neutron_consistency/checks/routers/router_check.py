@@ -46,8 +46,7 @@ class RouterCheck(base.Check):
         scope = scan.scope
         if scope.port_id or scope.network_id:
             (which_ports,) = scan.port_pages()
-            with scan.db.read() as db:
-                return routers.ids_around(db, which_ports)
+            return scan.db.ask(routers.ids_around, which_ports)
         if scope.resource_id and self.resource_type == 'router':
             return [scope.resource_id]
         return self.suspects(scan)

@@ -94,12 +94,11 @@ class UnusedDynamic(base.Check):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         deployment.require_ml2(scan.conf)
-        with scan.db.read() as db:
-            unused = _segments(
-                db,
-                t.segments.c.is_dynamic == sa.true(),
-                actions.is_unused(t.segments.c.id),
-            )
+        unused = scan.db.ask(
+            _segments,
+            t.segments.c.is_dynamic == sa.true(),
+            actions.is_unused(t.segments.c.id),
+        )
         driver = deployment.driver_of_dynamic_segments(scan.conf)
         advice = driver and (
             f'It has no repair: the driver {driver} may keep an OVN localnet '
