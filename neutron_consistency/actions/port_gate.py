@@ -194,10 +194,7 @@ def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
         _port.id != address.port_id,
         _port.network_id == address.network_id,
     )
-    found: dict[str, list[str]] = {}
-    for port_id, name in db.execute(query):
-        found.setdefault(port_id, []).append(name or '')
-    return found
+    return paging.grouped((id, name or '') for id, name in db.execute(query))
 
 
 def _recorded(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import collections
 import datetime
 from typing import Iterator
 
 from neutron_consistency.common import text
+from neutron_consistency.db import paging
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import usage
@@ -54,9 +54,7 @@ def advice_for_all(
 
 
 def of_answer(found: answer.Answer) -> Iterator[str]:
-    by_role = collections.defaultdict(list)
-    for item in found.items:
-        by_role[item.role].append(item)
+    by_role = paging.grouped((item.role, item) for item in found.items)
     blockers = by_role[answer.BLOCKER]
     yield _verdict(found.subject, blockers)
     yield from _entries(blockers, found.now)

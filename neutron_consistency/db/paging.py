@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import itertools
 from typing import Iterable, Iterator, TypeVar
 
 import sqlalchemy as sa
@@ -9,6 +11,7 @@ import sqlalchemy as sa
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
 
+K = TypeVar('K')
 T = TypeVar('T')
 
 
@@ -33,11 +36,22 @@ def ranges(key: sql.Column, bounds: list[str]) -> list[sql.Condition]:
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    batch: list[T] = []
-    for item in items:
-        batch.append(item)
-        if len(batch) == size:
-            yield batch
-            batch = []
-    if batch:
+    rest = iter(items)
+    while batch := list(itertools.islice(rest, size)):
         yield batch
+
+
+def among(
+    db: sql.Connection, query: sql.Query, key: sql.Column, ids: Iterable[str]
+) -> Iterator[sql.Row]:
+    """The query's rows that have one of these ids, however many they are."""
+    for batch in batches(ids):
+        yield from db.execute(query.where(key.in_(batch)))
+
+
+def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    """Each key's values, in order. Any other key gives an empty list."""
+    groups = collections.defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups

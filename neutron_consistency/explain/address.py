@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 import ipaddress
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from neutron_consistency.checks.engine.finding import Scope
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
@@ -113,11 +113,10 @@ def _pairs(db: sql.Connection, address: str) -> dict[str, list[sql.Row]]:
         t.address_pairs.c.port_id == t.ports.c.id,
         sa.or_(spelling, column.like('%/%')),
     )
-    pairs = collections.defaultdict(list)
-    for row in db.execute(query.order_by(t.ports.c.id)):
-        if _is_in(address, row.ip_address):
-            pairs[row.network_id].append(row)
-    return pairs
+    found = db.execute(query.order_by(t.ports.c.id))
+    return paging.grouped(
+        (r.network_id, r) for r in found if _is_in(address, r.ip_address)
+    )
 
 
 def _usable_networks(db: sql.Connection, project_id: str | None) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 from typing import Sequence
 
 from neutron_consistency.checks.engine import finding as finding_module
@@ -11,6 +10,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import delete_rules
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import commands
 from neutron_consistency.explain import inventory
@@ -52,9 +52,8 @@ class Steps:
         self.subnets: dict[str, str] = {}
         self.lacks_ipam_record = False
         self.findings = {found.id: found for found in findings}
-        self._findings = collections.defaultdict(list)
-        for found in sorted(findings, key=lambda f: (f.is_dismissed, f.id)):
-            self._findings[found.resource_id].append(found)
+        ordered = sorted(findings, key=lambda f: (f.is_dismissed, f.id))
+        self._findings = paging.grouped((f.resource_id, f) for f in ordered)
         self._given: set[tuple[str, str]] = set()
 
     def finding(self, check: str, *identity: str) -> answer.Known | None:

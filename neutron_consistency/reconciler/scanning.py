@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import datetime
 import functools
 import logging
@@ -136,11 +135,10 @@ def _try(
 
 def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
     """Each verdict and note once, with the checks that gave it."""
-    checks = collections.defaultdict(list)
-    for result in {each.check: each for each in results}.values():
-        if result.note:
-            checks[result.verdict, result.note].append(result.check)
-    return checks
+    last = {each.check: each for each in results}.values()
+    return paging.grouped(
+        ((r.verdict, r.note), r.check) for r in last if r.note
+    )
 
 
 def with_records(

@@ -12,6 +12,7 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
@@ -78,9 +79,7 @@ class Content:
     def _sections(
         self, open: list[scanning.Sighting], most_shown: int
     ) -> list[Section]:
-        by_check = collections.defaultdict(list)
-        for each in open:
-            by_check[each.finding.check].append(each)
+        by_check = paging.grouped((each.finding.check, each) for each in open)
         sections = []
         for check, its in by_check.items():
             ages: Counter[str] = collections.Counter(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import ipaddress
 from typing import Iterable, NamedTuple, Sequence
 
@@ -60,9 +59,7 @@ class Fullest(NamedTuple):
 def of_subnets(
     cloud: Cloud, scope: finding.Scope, leaks: Iterable[finding.Finding]
 ) -> Fullest:
-    leaked = collections.defaultdict(list)
-    for leak in leaks:
-        leaked[leak.subnet_id].append(leak.ip_address)
+    leaked = paging.grouped((f.subnet_id, f.ip_address) for f in leaks)
     # The gateway is outside the pools, so a count gives only an upper limit.
     candidates = [
         (
@@ -80,10 +77,9 @@ def of_subnets(
     for batch in paging.batches(candidates, _SUBNETS_PER_QUERY):
         if len(fullest) == MOST_SHOWN and batch[0][0] <= fullest[-1].share:
             break
-        held = collections.defaultdict(list)
         these = t.addresses.c.subnet_id.in_([s.id for _, s in batch])
-        for id, address in cloud.db.fetch(_ADDRESSES.where(these)):
-            held[id].append(address)
+        found = cloud.db.fetch(_ADDRESSES.where(these))
+        held = paging.grouped((id, address) for id, address in found)
         exact = [_pool(s, held[s.id], leaked[s.id]) for _, s in batch]
         fullest = _fullest([*fullest, *exact])
     return Fullest(fullest, len(candidates))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import datetime
 import functools
 from typing import Iterator
@@ -51,14 +50,9 @@ def scheduled_hosts(
     db: sql.Connection, network_ids: set[str]
 ) -> dict[str, list[str]]:
     """The hosts of each network's agents, alive or not."""
-    hosts = collections.defaultdict(list)
-    for ids in paging.batches(network_ids):
-        query = _schedule(t.agents.c.host).where(
-            t.dhcp_schedule.c.network_id.in_(ids)
-        )
-        for network_id, host in db.execute(query):
-            hosts[network_id].append(host)
-    return hosts
+    query = _schedule(t.agents.c.host)
+    found = paging.among(db, query, t.dhcp_schedule.c.network_id, network_ids)
+    return paging.grouped((row.network_id, row.host) for row in found)
 
 
 class StrandedPort(base.PortCheck):
@@ -176,10 +170,7 @@ class MissingPort(base.Check):
         query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
             ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids))
         )
-        devices = collections.defaultdict(list)
-        for network_id, device_id in db.execute(query):
-            devices[network_id].append(device_id)
-        return devices
+        return paging.grouped((row[0], row[1]) for row in db.execute(query))
 
     def _report(self, agent: sql.Row) -> finding.Finding:
         ids = f'{agent.id} {agent.network_id}'

@@ -21,12 +21,8 @@ _SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
 
 
 def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
-    query = sql.select(*t.subnets.c)
-    return {
-        row.id: row
-        for batch in paging.batches(ids)
-        for row in db.execute(query.where(t.subnets.c.id.in_(batch)))
-    }
+    found = paging.among(db, sql.select(t.subnets), t.subnets.c.id, ids)
+    return {row.id: row for row in found}
 
 
 class Place(TypedDict):

@@ -5,7 +5,6 @@ The API shows the subnet's own. Addresses are drawn from IPAM's copy.
 
 from __future__ import annotations
 
-import collections
 import ipaddress
 from typing import Iterable, NamedTuple
 
@@ -32,14 +31,9 @@ def read(
     db: sql.Connection, owner: sql.Column, ids: Iterable[str]
 ) -> dict[str, list[Pool]]:
     """Sorted. An id that has no pool gives an empty list."""
-    found = collections.defaultdict(list)
     query = sql.select(owner, owner.table.c.first_ip, owner.table.c.last_ip)
-    for batch in paging.batches(ids):
-        for id, *ends in db.execute(query.where(owner.in_(batch))):
-            found[id].append(Pool(*ends))
-    for pools in found.values():
-        pools.sort()
-    return found
+    found = sorted(map(tuple, paging.among(db, query, owner, ids)))
+    return paging.grouped((id, Pool(*ends)) for id, *ends in found)
 
 
 def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:

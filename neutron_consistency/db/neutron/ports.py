@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import datetime
 from typing import Any, NamedTuple
 
@@ -73,14 +72,14 @@ _PORTS = sql.select(
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
     found = db.execute(_PORTS.where(*conditions)).fetchall()
-    addresses = collections.defaultdict(list)
-    for ids in paging.batches(row.id for row in found):
-        query = sql.select(*t.addresses.c).where(
-            t.addresses.c.port_id.in_(ids)
-        )
-        for row in db.execute(query):
-            address = reservations.Address(row.subnet_id, row.ip_address)
-            addresses[row.port_id].append(address)
+    ids = (row.id for row in found)
+    held = paging.among(
+        db, sql.select(t.addresses), t.addresses.c.port_id, ids
+    )
+    addresses = paging.grouped(
+        (a.port_id, reservations.Address(a.subnet_id, a.ip_address))
+        for a in held
+    )
     return [Port._make([*row, sorted(addresses[row.id])]) for row in found]
 
 

@@ -7,12 +7,12 @@ commits without its reservation, and no release takes one that a port holds.
 
 from __future__ import annotations
 
-import collections
 from typing import Iterable, NamedTuple
 
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 _ALLOCATED = 'ALLOCATED'
@@ -79,7 +79,11 @@ def fence(db: sql.Connection, rows: list[Reservation]) -> list[Reservation]:
             if (row.ipam_subnet_id, row.ip_address) not in fenced
         ]
         for row in missing:
-            _insert(db, row)
+            key = {
+                'ipam_subnet_id': row.ipam_subnet_id,
+                'ip_address': row.ip_address,
+            }
+            db.execute(table.insert().values(**key, status=_ALLOCATED))
     db.execute(update.values(status=_ALLOCATED))
     return missing
 
@@ -118,16 +122,6 @@ def holder(db: sql.Connection, address: Address | Reservation) -> str | None:
     return db.execute(query).scalar()
 
 
-def _insert(db: sql.Connection, row: Reservation) -> None:
-    db.execute(
-        t.reservations.insert().values(
-            ip_address=row.ip_address,
-            ipam_subnet_id=row.ipam_subnet_id,
-            status=_ALLOCATED,
-        )
-    )
-
-
 def _is(address: Address | Reservation) -> sql.Condition:
     return sa.and_(
         t.addresses.c.subnet_id == address.subnet_id,
@@ -140,9 +134,7 @@ def _held(row: Reservation) -> sql.Condition:
 
 
 def _any_of(rows: list[Reservation]) -> sql.Condition:
-    by_subnet = collections.defaultdict(list)
-    for row in rows:
-        by_subnet[row.ipam_subnet_id].append(row.ip_address)
+    by_subnet = paging.grouped((r.ipam_subnet_id, r.ip_address) for r in rows)
     return sa.or_(
         *(
             sa.and_(

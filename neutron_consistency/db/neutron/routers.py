@@ -168,12 +168,12 @@ def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
         if (port.device_id, port.port_id) not in pairs
         and port.device_id in routers
     }
-    for ids in paging.batches(only_named):
-        # A port that another router has is that router's, whatever it says.
-        query = sql.select(t.ports.c.device_id, t.ports.c.id).where(
-            t.ports.c.id.in_(ids), ~is_claimed(t.ports.c.id)
-        )
-        pairs.update((row.device_id, row.id) for row in db.execute(query))
+    # A port that another router has is that router's, whatever it says.
+    query = sql.select(t.ports.c.device_id, t.ports.c.id).where(
+        ~is_claimed(t.ports.c.id)
+    )
+    unclaimed = paging.among(db, query, t.ports.c.id, only_named)
+    pairs.update((row.device_id, row.id) for row in unclaimed)
     for ids in paging.batches({id for _, id in pairs} - known.keys()):
         known.update(_ports(db, t.ports.c.id.in_(ids)))
 

@@ -69,11 +69,9 @@ def events(
     db: sql.Connection, port_ids: list[str]
 ) -> dict[str, list[sql.Row]]:
     """Each port's, oldest first."""
-    found: dict[str, list[sql.Row]] = {id: [] for id in port_ids}
     query = sql.select(_t).where(_t.c.port_id.in_(port_ids))
-    for event in db.execute(query.order_by(_t.c.created_at)):
-        found[event.port_id].append(event)
-    return found
+    found = db.execute(query.order_by(_t.c.created_at))
+    return paging.grouped((event.port_id, event) for event in found)
 
 
 def servers(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
