@@ -32,10 +32,7 @@ def _release(
         return segment_ids.release(db, id, to_pool=False)
     pool = (id.network_type, id.physical_network)
     in_database = deployment.has_ranges_in_database(conf)
-    if in_database:
-        ranges = segment_ids.stored_ranges(db, id)
-    else:
-        ranges = deployment.configured_ranges(conf, *pool)
+    ranges = segment_ids.ranges_of(db, conf, id)
     inside = any(low <= id.segmentation_id <= high for low, high in ranges)
     if not inside:
         # Its row would go, and with it the id, until Neutron restarts.

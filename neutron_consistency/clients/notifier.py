@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from concurrent import futures
 import logging
 import socket
-import threading
 from typing import Any
 
 from oslo_config import cfg
+
+from neutron_consistency.common import deadline
 
 LOG = logging.getLogger(__name__)
 
@@ -20,8 +22,7 @@ class Notifier:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
         self._notifier: Any = None
-        self._idle = threading.Event()
-        self._idle.set()
+        self._sending: futures.Future[None] | None = None
 
     def info(self, event_type: str, payload: dict[str, Any]) -> None:
         try:
@@ -35,22 +36,16 @@ class Notifier:
             )
             return
         # In a thread, since oslo.messaging may try to connect for ever.
-        if self._idle.is_set():
-            self._idle.clear()
-            threading.Thread(
-                target=self._send, args=(event_type, payload), daemon=True
-            ).start()
-            self._idle.wait(_PATIENCE_SECONDS)
-        if not self._idle.is_set():
+        if not self._sending or self._sending.done():
+            # It logs its own errors.
+            self._sending = deadline.start(
+                lambda: self._notifier.info({}, event_type, payload)
+            )
+            futures.wait([self._sending], _PATIENCE_SECONDS)
+        if not self._sending.done():
             LOG.warning(
                 'The message bus does not answer; %s was not sent.', event_type
             )
-
-    def _send(self, event_type: str, payload: dict[str, Any]) -> None:
-        try:
-            self._notifier.info({}, event_type, payload)  # logs its own errors
-        finally:
-            self._idle.set()
 
     def _connect(self) -> Any:
         import oslo_messaging  # slow, and most commands send nothing

@@ -15,6 +15,14 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
 _ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})
+_OF_EACH_CHECK: dict[str, tuple[str, Callable[[dict[str, Any]], int]]] = {
+    'repairs_total': ('Repairs made.', lambda c: c['repairs']),
+    'repair_failures_total': ('Repairs that failed.', lambda c: c['failures']),
+    'check_failed': (
+        'Whether the last scan could not complete the check.',
+        lambda c: c['outcome'] == constants.FAILED,
+    ),
+}
 
 
 class Metrics(base.Command):
@@ -41,11 +49,6 @@ class Metrics(base.Command):
 def render(report: dict[str, Any]) -> Iterator[str]:
     checks = report['checks']
 
-    def per_check(
-        value: Callable[[dict[str, Any]], int],
-    ) -> list[tuple[dict[str, str], int]]:
-        return [({'check': c['check']}, int(value(c))) for c in checks]
-
     yield from _family(
         'findings',
         'Open findings, as of the last scan.',
@@ -55,19 +58,9 @@ def render(report: dict[str, Any]) -> Iterator[str]:
             for state, number in check['findings'].items()
         ),
     )
-    yield from _family(
-        'repairs_total', 'Repairs made.', per_check(lambda c: c['repairs'])
-    )
-    yield from _family(
-        'repair_failures_total',
-        'Repairs that failed.',
-        per_check(lambda c: c['failures']),
-    )
-    yield from _family(
-        'check_failed',
-        'Whether the last scan could not complete the check.',
-        per_check(lambda c: c['outcome'] == constants.FAILED),
-    )
+    for name, (help, value) in _OF_EACH_CHECK.items():
+        samples = (({'check': c['check']}, int(value(c))) for c in checks)
+        yield from _family(name, help, samples)
     yield from _family(
         'brake_engaged',
         'Whether the brake refused the last repairs that were due.',

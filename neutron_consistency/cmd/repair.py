@@ -43,7 +43,7 @@ class StepLister(base.Lister[scheduling.Step]):
             outcomes[step.outcome] += 1
             if step.outcome != constants.DISMISSED:
                 yield step
-        failed = self.report_troubles(this.results)
+        failed = self.report_troubles(this.survey.results)
         for absence in this.absences:
             self.tell(absence.note)
             failed |= not absence.is_gone

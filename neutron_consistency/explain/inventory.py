@@ -21,7 +21,6 @@ from neutron_consistency.explain import resources as r
 LIMIT = 100_000
 evpn_routers = t._table('evpn_l3_instances', 'router_id')
 evpn_networks = t._table('evpn_networks', 'network_id router_id')
-router_snat = t._table('routers', 'id enable_snat')
 _NEWER = (*x.NEWER, evpn_routers, evpn_networks)
 
 _R = TypeVar('_R', bound=r.Resource)

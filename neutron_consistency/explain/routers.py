@@ -135,7 +135,7 @@ def _plug_gateway(
     command = openstack('router add gateway', *options, *ids)
     if is_first:
         router.gw_port_id, key = port.id, x.gateway_qos.c.router_id
-        mode = inventory.router_snat.c
+        mode = t.router_snat.c
         has_snat = steps.inventory.values(mode.enable_snat, mode.id, router.id)
         snat = '--enable-snat' if has_snat else '--disable-snat'
         for policy in steps.inventory.linked(x.qos_policies, key, router.id):

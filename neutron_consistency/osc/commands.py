@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 from typing import Any
 
 from osc_lib import exceptions as osc_exceptions
@@ -159,21 +160,19 @@ class SetFinding(command.Command):
         parser = super().get_parser(prog_name)
         parser.add_argument('finding', metavar='<finding>', help='Its ID')
         decision = parser.add_mutually_exclusive_group(required=True)
-        for flag, state, help in (
-            ('--approve', constants.APPROVED, 'Let the next pass repair it'),
-            (
-                '--dismiss',
-                constants.DISMISSED,
-                'Stop listing it, and do not repair it',
-            ),
-        ):
-            decision.add_argument(
-                flag,
-                dest='state',
-                action='store_const',
-                const=state,
-                help=help,
-            )
+        add = functools.partial(
+            decision.add_argument, dest='state', action='store_const'
+        )
+        add(
+            '--approve',
+            const=constants.APPROVED,
+            help='Let the next pass repair it',
+        )
+        add(
+            '--dismiss',
+            const=constants.DISMISSED,
+            help='Stop listing it, and do not repair it',
+        )
         parser.add_argument(
             '--reason',
             required=True,

@@ -88,10 +88,6 @@ class Pass:
                 schema.require(db, run.reason and '--reason')
                 self.has_run_ids = schema.is_current(db)
 
-    @property
-    def results(self) -> list[scanning.Result]:
-        return self.survey.results
-
     def steps(self) -> Iterator[scheduling.Step]:
         """The whole pass. Each repair is made as its step is asked for."""
         return self.apply(self.schedule())

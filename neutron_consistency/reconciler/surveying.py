@@ -22,7 +22,6 @@ from neutron_consistency.reconciler import undone
 class Absence(NamedTuple):
     """A named finding that the scan did not yield."""
 
-    finding_id: str
     # Whether its check looked for it. Otherwise it may well be there.
     is_gone: bool
     note: str
@@ -111,7 +110,7 @@ class Survey:
         if not subject:
             if any(r.outcome == constants.FAILED for r in self.results):
                 note = f'Finding {id} was not seen, but a check has failed.'
-                return Absence(id, False, note)
+                return Absence(False, note)
             is_all = (
                 selection.scope.is_everything and selection.has_every_check
             )
@@ -125,13 +124,13 @@ class Survey:
 
     def absence_in(self, check: str, id: str) -> Absence:
         if check in self.completed():
-            return Absence(id, True, f'Finding {id} is no longer found.')
+            return Absence(True, f'Finding {id} is no longer found.')
         notes = (r.note for r in self.results if r.check == check)
         why = next(notes, 'this version has no such check')
         note = (
             f'Finding {id} was not looked for, as {check} did not run: {why}'
         )
-        return Absence(id, False, note)
+        return Absence(False, note)
 
 
 def _store_sightings(

@@ -66,7 +66,7 @@ class Ticker(passes.Observer):
             run = runs.start(runs.local_actor('periodic-worker'))
             this = passes.Pass(self._cloud, order, run, self)
             steps = list(this.steps())
-            _log(this.results, steps)
+            _log(this.survey.results, steps)
 
     def _take_lease(self) -> bool:
         self._renewed_at = time.monotonic()

@@ -5,8 +5,6 @@ from __future__ import annotations
 import ipaddress
 from typing import Iterable, NamedTuple, Sequence
 
-import sqlalchemy as sa
-
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.clients.cloud import Cloud
@@ -23,12 +21,6 @@ MOST_SHOWN = 10
 _NEARLY_FULL = 0.9
 _SUBNETS_PER_QUERY = 20
 _ADDRESSES = sql.select(t.addresses.c.subnet_id, t.addresses.c.ip_address)
-_ID_TABLES = {
-    'vlan': (t.vlans, t.vlans.c.physical_network),
-    'vxlan': (t.vxlans, None),
-    'geneve': (t.geneves, None),
-    'gre': (t.gres, None),
-}
 
 
 class Pool(NamedTuple):
@@ -115,7 +107,7 @@ def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
     deployment.require_ml2(cloud.conf)
     leaked = {leak.id for leak in leaks}
     with cloud.db.read() as db:
-        allocated, free = segment_ids.allocated(db), _free_ids(db)
+        allocated, free = segment_ids.allocated(db), segment_ids.count_free(db)
     taken: dict[tuple[str, str | None], list[segment_ids.SegmentId]]
     taken = {key: [] for key in free}
     for id in allocated:
@@ -123,7 +115,8 @@ def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
             taken.setdefault(id[:2], []).append(id)
     pools = []
     for (network_type, physnet), ids in taken.items():
-        ranges = _ranges(cloud, network_type, physnet)
+        pool = segment_ids.SegmentId(network_type, physnet, None)
+        ranges = cloud.db.ask(segment_ids.ranges_of, cloud.conf, pool)
         if ranges:  # a provider network's id may be outside them
             ids = [
                 id
@@ -138,32 +131,6 @@ def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
             spans += ', ...' * (len(ranges) > 5)
             pools.append(Pool(name, spans, len(ids) - lost, lost, left))
     return Fullest(_fullest(pools), len(pools))
-
-
-def _free_ids(db: sql.Connection) -> dict[tuple[str, str | None], int]:
-    """By network type and physical network."""
-    found = {}
-    for network_type, (table, physnet) in _ID_TABLES.items():
-        name = sa.null() if physnet is None else physnet
-        query = sql.select(name.label('physnet'), sa.func.count()).where(
-            table.c.allocated == sa.false()
-        )
-        if physnet is not None:
-            query = query.group_by(physnet)
-        for row in db.execute(query):
-            if row[1]:
-                found[network_type, row.physnet] = row[1]
-    return found
-
-
-def _ranges(
-    cloud: Cloud, network_type: str, physnet: str | None
-) -> list[tuple[int, int]]:
-    if not deployment.has_ranges_in_database(cloud.conf):
-        return deployment.configured_ranges(cloud.conf, network_type, physnet)
-    with cloud.db.read() as db:
-        pool = segment_ids.SegmentId(network_type, physnet, None)
-        return sorted(set(segment_ids.stored_ranges(db, pool)))
 
 
 def _fullest(pools: list[Pool]) -> list[Pool]:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import tables as t
 
 _SUBNETS_PER_PAGE = 1000
@@ -20,8 +21,7 @@ class Subnet(NamedTuple):
     cidr: str
     project_id: str | None
     network_id: str
-    # The first and the last address of each allocation pool.
-    pools: list[tuple[str, str]]
+    pools: list[allocation_pools.Pool]
     # The addresses that ports have, in the pools or not.
     held: int
 
@@ -29,25 +29,15 @@ class Subnet(NamedTuple):
 def subnets(database: engine.Database) -> Iterator[Subnet]:
     columns = (t.subnets.c[name] for name in Subnet._fields[:5])
     query = sql.select(*columns)
-    pools = sql.select(
-        t.pools.c.subnet_id, t.pools.c.first_ip, t.pools.c.last_ip
-    )
     held_in = t.addresses.c.subnet_id
     counts = sql.select(held_in, sa.func.count()).group_by(held_in)
     bounds = paging.boundaries(database, t.subnets.c.id, _SUBNETS_PER_PAGE)
-    keys = (t.subnets.c.id, t.pools.c.subnet_id, held_in)
-    for page, its_pools, its_addresses in zip(
-        *(paging.ranges(key, bounds) for key in keys)
-    ):
+    pages = (paging.ranges(key, bounds) for key in (t.subnets.c.id, held_in))
+    for page, its_addresses in zip(*pages):
         with database.read() as db:
             rows = list(db.execute(query.where(page)))
-            ranges: dict[str, list[tuple[str, str]]] = {}
-            for id, first, last in db.execute(pools.where(its_pools)):
-                ranges.setdefault(id, []).append((first, last))
-            held = {
-                r[0]: r[1] for r in db.execute(counts.where(its_addresses))
-            }
+            pools = allocation_pools.of_subnets(db, (row.id for row in rows))
+            found = db.execute(counts.where(its_addresses))
+            held = {row[0]: row[1] for row in found}
         for row in rows:
-            yield Subnet._make(
-                (*row, ranges.get(row.id, []), held.get(row.id, 0))
-            )
+            yield Subnet._make((*row, pools[row.id], held.get(row.id, 0)))

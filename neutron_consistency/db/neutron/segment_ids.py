@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 
@@ -72,15 +74,33 @@ def allocated(db: sql.Connection) -> list[SegmentId]:
     return found
 
 
-def stored_ranges(db: sql.Connection, id: SegmentId) -> list[tuple[int, int]]:
-    """The ranges of the network_segment_range service plugin."""
+def count_free(db: sql.Connection) -> dict[tuple[str, str | None], int]:
+    """By network type and physical network."""
+    found = {}
+    for name, (table, number, has_physnet) in _KINDS.items():
+        if number:
+            pool = [table.c.physical_network] if has_physnet else []
+            query = sql.select(sa.func.count(), *pool).group_by(*pool)
+            for row in db.execute(
+                query.where(table.c.allocated == sa.false())
+            ):
+                found[name, row[1] if pool else None] = row[0]
+    return {pool: count for pool, count in found.items() if count}
+
+
+def ranges_of(
+    db: sql.Connection, conf: cfg.ConfigOpts, id: SegmentId
+) -> list[tuple[int, int]]:
+    """Those from which the id's pool is filled."""
+    if not deployment.has_ranges_in_database(conf):
+        return deployment.configured_ranges(conf, *id[:2])
     table = t.segment_ranges
     query = sql.select(table.c.minimum, table.c.maximum).where(
         table.c.network_type == id.network_type
     )
     if id.physical_network:
         query = query.where(table.c.physical_network == id.physical_network)
-    return [(low, high) for low, high in db.execute(query)]
+    return sorted({(low, high) for low, high in db.execute(query)})
 
 
 def pool_agrees(
