@@ -6,7 +6,8 @@ import argparse
 import collections
 import functools
 import shlex
-from typing import Any, Generic, Iterable, TypeVar
+import time
+from typing import Any, Generic, Iterable, TextIO, TypeVar
 
 from cliff import command
 
@@ -16,13 +17,14 @@ from neutron_consistency.checks.engine.finding import repair_arguments
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd.columns import Sorting
 from neutron_consistency.cmd.filters import Filters
-from neutron_consistency.cmd.progress import Progress
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
 
+_ERASE_LINE = '\r\x1b[K'
 T = TypeVar('T')
 
 CLEAN = 0
@@ -46,6 +48,33 @@ _HEADINGS = {
     constants.SKIPPED: 'Skipped',
     constants.NOT_APPLICABLE: 'Not applicable here:',
 }
+
+
+class Progress(passes.Observer):
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._is_terminal = stream.isatty()
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        self._show(f'{what}: {100 * done // total}%')
+
+    def tell(self, note: object) -> None:
+        self.clear()
+        print(text.printable(note), file=self._stream)
+
+    def sleep(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self._show(f'waiting: {left:.0f} s to go')
+            time.sleep(min(left, 1))
+
+    def clear(self) -> None:
+        self._show('')
+
+    def _show(self, line: str) -> None:
+        if self._is_terminal:
+            self._stream.write(_ERASE_LINE + line)
+            self._stream.flush()
 
 
 class Command(command.Command):
@@ -188,3 +217,9 @@ class Lister(Command, Sorting, Generic[T]):
         self.progress.clear()
         # Let go of each row, since a formatter makes its own copy of them all.
         return self.columns, (values.popleft() for _ in range(len(values)))
+
+
+def add_reason(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--reason', metavar='TEXT', help='Why, for the journal.'
+    )

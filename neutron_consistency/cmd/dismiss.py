@@ -8,7 +8,6 @@ from typing import Iterable
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
-from neutron_consistency.cmd import repair_arguments
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -27,7 +26,7 @@ class Dismiss(base.Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument('findings', nargs='*', metavar='FINDING')
         filters.add(parser)
-        repair_arguments.add_reason(parser)
+        base.add_reason(parser)
         either = parser.add_mutually_exclusive_group()
         either.add_argument(
             '--until',

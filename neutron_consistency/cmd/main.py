@@ -21,13 +21,11 @@ from neutron_consistency.cmd import config
 from neutron_consistency.cmd import dismiss
 from neutron_consistency.cmd import doctor
 from neutron_consistency.cmd import explain
-from neutron_consistency.cmd import history
-from neutron_consistency.cmd import metrics
+from neutron_consistency.cmd import journal
 from neutron_consistency.cmd import repair
 from neutron_consistency.cmd import report
 from neutron_consistency.cmd import scan
 from neutron_consistency.cmd import status
-from neutron_consistency.cmd import undo
 
 _COMMANDS: dict[str, type[base.Command]] = {
     'check': check.Check,
@@ -35,12 +33,12 @@ _COMMANDS: dict[str, type[base.Command]] = {
     'repair': repair.Repair,
     'scan': scan.Scan,
     'dismiss': dismiss.Dismiss,
-    'history': history.History,
-    'undo': undo.Undo,
+    'history': journal.History,
+    'undo': journal.Undo,
     'status': status.Status,
     'report': report.Report,
     'doctor': doctor.Doctor,
-    'metrics': metrics.Metrics,
+    'metrics': status.Metrics,
 }
 _PROGRAM = 'neutron-consistency'
 _INTERRUPTED = 130

@@ -8,9 +8,9 @@ import heapq
 from typing import Counter, Iterable, Iterator
 
 from neutron_consistency.checks.engine import ordering
+from neutron_consistency.cmd import base
 from neutron_consistency.cmd import columns
 from neutron_consistency.cmd import repair
-from neutron_consistency.cmd import repair_arguments
 from neutron_consistency.common import constants
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
@@ -25,7 +25,7 @@ class Scan(repair.StepLister):
     """Do what the periodic worker does, once: for cron or a timer."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        repair_arguments.add_reason(parser)
+        base.add_reason(parser)
 
     def items(self, args: argparse.Namespace) -> Iterable[scheduling.Step]:
         self.report_misspelt_checks()
