@@ -10,7 +10,6 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import files
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.reconciler import identity
 from neutron_consistency.reconciler import saved_plans
 
 FORMAT = 'neutron-consistency-plan'
@@ -65,7 +64,7 @@ def _plan(document: object) -> saved_plans.Plan:
         )
     cloud = _get(document, 'cloud', dict)
     landmarks = _get(cloud, 'landmarks', list)
-    if len(landmarks) > identity.MOST_LANDMARKS or not all(
+    if len(landmarks) > saved_plans.MOST_LANDMARKS or not all(
         isinstance(each, str) and each.isascii() and each.isprintable()
         for each in landmarks
     ):
@@ -79,7 +78,7 @@ def _plan(document: object) -> saved_plans.Plan:
         created_at = datetime.datetime.strptime(moment, _TIME)
     except ValueError:
         raise ValueError('its "created_at" is not a time') from None
-    where = identity.Identity(_get(cloud, 'database', str), landmarks)
+    where = saved_plans.Identity(_get(cloud, 'database', str), landmarks)
     return saved_plans.Plan(created_at, where, items)
 
 

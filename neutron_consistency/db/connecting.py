@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.compat import sql
 from neutron_consistency.db import conflicts
 
 _CONNECT_SECONDS = 5
@@ -159,3 +160,9 @@ def _unusable(why: str) -> exceptions.DatabaseError:
     return exceptions.DatabaseError(
         f'[database] connection: {text.printable(why)}'
     )
+
+
+def describe(db: sql.Connection) -> str:
+    """The database's name and host, with neither user nor password."""
+    url = db.engine.url
+    return f'database {url.database}' + (f' on {url.host}' if url.host else '')

@@ -11,8 +11,8 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import clock
-from neutron_consistency.db.neutron import capacity
-from neutron_consistency.db.neutron import labels
+from neutron_consistency.db import connecting
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import hosts
 from neutron_consistency.db.own import port_history
@@ -33,7 +33,7 @@ _HOUR = 3600
 def database(installation: answers.Installation) -> Answer:
     with installation.cloud.db.read() as db:
         db.execute(sql.select(t.ports.c.id).limit(1)).first()
-        return Answer(answers.YES, f'Connected to {labels.database(db)}.')
+        return Answer(answers.YES, f'Connected to {connecting.describe(db)}.')
 
 
 def tables(installation: answers.Installation) -> Answer:
@@ -158,7 +158,7 @@ def ipam_driver(installation: answers.Installation) -> Answer:
     conf = installation.cloud.conf
     if not deployment.has_stock_ipam(conf):
         return Answer(answers.YES, f'It is {conf.ipam_driver}.')
-    subnets = capacity.subnets(installation.cloud.db)
+    subnets = allocation_pools.capacities(installation.cloud.db)
     largest = max(subnets, key=lambda subnet: subnet.held, default=None)
     if not largest or largest.held < LARGE_SUBNET:
         return Answer(

@@ -8,7 +8,6 @@ from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import commands
-from neutron_consistency.explain import floating_ips
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
 from neutron_consistency.explain import routers
@@ -84,7 +83,7 @@ def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
         router_users.remove_routes(steps, router, [subnet])
     for floating_ip in port.floating_ips:
         if floating_ip.fixed_ip_address in here:
-            floating_ips.disassociate(steps, floating_ip)
+            router_users.disassociate(steps, floating_ip)
     options = (commands.fixed_ip(subnet.id, address) for address in here)
     steps.block(
         port,
@@ -98,7 +97,9 @@ def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
 def _remove_with_device(steps: Steps, port: r.Port) -> bool:
     """Go by Neutron's own rows, never by what the port says of itself."""
     if port.floating_ip:
-        floating_ips.delete(steps, port.floating_ip, f'It has port {port.id}.')
+        router_users.delete_floating_ip(
+            steps, port.floating_ip, f'It has port {port.id}.'
+        )
     elif port.router_id:
         _remove_from_router(
             steps, steps.inventory.router(port.router_id), port

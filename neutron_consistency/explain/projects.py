@@ -12,10 +12,10 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import commands
-from neutron_consistency.explain import floating_ips
 from neutron_consistency.explain import networks
 from neutron_consistency.explain import ports
 from neutron_consistency.explain import resources as r
+from neutron_consistency.explain import router_users
 from neutron_consistency.explain import routers
 from neutron_consistency.explain import security_groups
 from neutron_consistency.explain import usage
@@ -57,7 +57,7 @@ def clear(steps: Steps, project_id: str) -> None:
     ids = inventory.values(ip.floating_port_id, ip.project_id, project_id)
     for port in inventory.ports(ids):
         if port.floating_ip:
-            floating_ips.delete(steps, port.floating_ip, _OWNED)
+            router_users.delete_floating_ip(steps, port.floating_ip, _OWNED)
     delete_all(x.local_ips, attachments.clear_local_ip)
     for trunk in find(r.Trunk, t.trunks.c.project_id, project_id):
         attachments.delete_trunk(steps, trunk)

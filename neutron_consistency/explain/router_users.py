@@ -5,11 +5,72 @@ from __future__ import annotations
 from typing import Iterable
 
 from neutron_consistency.common import terms
-from neutron_consistency.explain import floating_ips
+from neutron_consistency.explain import attachments
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
 from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
+
+
+def delete_floating_ip(
+    steps: Steps, floating_ip: r.FloatingIp, why: str
+) -> None:
+    if floating_ip.id in steps.gone:
+        return
+    port = steps.inventory.port(floating_ip.floating_port_id)
+    attachments.clear(steps, port)
+    forwardings = floating_ip.forwardings
+    for forwarding in forwardings:
+        _delete_forwarding(steps, floating_ip, forwarding)
+    if floating_ip.fixed_port_id:
+        why += f' It is in use by port {floating_ip.fixed_port_id}.'
+    elif forwardings:
+        why += f' It is in use by {len(forwardings)} port forwarding(s).'
+    steps.delete(
+        floating_ip, why, bool(floating_ip.fixed_port_id or forwardings)
+    )
+    steps.gone.add(port.id)
+
+
+def _free(steps: Steps, floating_ip: r.FloatingIp) -> None:
+    """Make a floating IP let go of its router, and keep it if possible."""
+    for forwarding in floating_ip.forwardings:
+        _delete_forwarding(steps, floating_ip, forwarding)
+    if floating_ip.fixed_port_id:
+        disassociate(steps, floating_ip)
+    elif not floating_ip.forwardings:
+        why = f'It leads to no port, but names router {floating_ip.router_id}.'
+        delete_floating_ip(
+            steps, floating_ip, f'{why} Only its delete ends that.'
+        )
+
+
+def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
+    if floating_ip.id not in steps.freed:
+        steps.freed.add(floating_ip.id)
+        steps.block(
+            floating_ip,
+            f'It is in use: router {floating_ip.router_id} sends its traffic '
+            f'to {floating_ip.fixed_ip_address} of port '
+            f'{floating_ip.fixed_port_id}.',
+            openstack('floating ip unset --port', floating_ip.id),
+            in_use=True,
+        )
+
+
+def _delete_forwarding(
+    steps: Steps, floating_ip: r.FloatingIp, forwarding: r.Forwarding
+) -> None:
+    ids = (floating_ip.id, forwarding.id)
+    steps.block(
+        forwarding,
+        f'It is in use: router {floating_ip.router_id} forwards traffic of '
+        f'{floating_ip.floating_ip_address} to {forwarding.target} of port '
+        f'{forwarding.internal_neutron_port_id}.',
+        openstack('floating ip port forwarding delete', *ids),
+        in_use=True,
+    )
+    steps.gone.add(forwarding.id)
 
 
 def clear_subnet_users(
@@ -18,10 +79,10 @@ def clear_subnet_users(
     """Add what keeps a router on these subnets."""
     for floating_ip in router.floating_ips:
         if _is_in(floating_ip.fixed_ip_address, subnets):
-            floating_ips.disassociate(steps, floating_ip)
+            disassociate(steps, floating_ip)
         for forwarding in floating_ip.forwardings:
             if _is_in(forwarding.target, subnets):
-                floating_ips.delete_forwarding(steps, floating_ip, forwarding)
+                _delete_forwarding(steps, floating_ip, forwarding)
     for proxy in router.proxies:
         if _is_in(proxy.ip_address, subnets):
             _delete_proxy(steps, proxy)
@@ -57,7 +118,7 @@ def clear_gateway_users(
 ) -> None:
     for floating_ip in router.floating_ips:
         if network_id in (None, floating_ip.floating_network_id):
-            floating_ips.free(steps, floating_ip)
+            _free(steps, floating_ip)
     if not network_id:
         for proxy in router.proxies:
             _delete_proxy(steps, proxy)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import os
 from typing import Iterable, NamedTuple
 
 from neutron_consistency.checks.engine import registry
@@ -11,15 +12,72 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
-from neutron_consistency.reconciler import identity
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying
+
+_OF_EACH_KIND = 5
+_AGES = {
+    t.networks: t.networks.c.standard_attr_id,
+    t.security_groups: t.security_groups.c.standard_attr_id,
+    t.agents: t.agents.c.created_at,
+}
+MOST_LANDMARKS = _OF_EACH_KIND * len(_AGES)
+
+
+class Identity(NamedTuple):
+    """What tells one cloud from another, with no table of ours.
+
+    Neutron stores no id of its own, and the database's URL differs from node
+    to node. So a cloud is known by its database's name and oldest resources.
+    """
+
+    database: str
+    landmarks: list[str]
+
+
+def _identify(db: sql.Connection) -> Identity:
+    queries = (
+        sql.select(table.c.id).order_by(age).limit(_OF_EACH_KIND)
+        for table, age in _AGES.items()
+    )
+    landmarks = [row.id for query in queries for row in db.execute(query)]
+    return Identity(_name(db), landmarks)
+
+
+def _is_same_cloud(
+    db: sql.Connection, then: Identity, moment: datetime.datetime
+) -> bool:
+    """Whether this is the cloud that had that identity at that moment."""
+    if then.database != _name(db):
+        return False
+    if then.landmarks:
+        return any(
+            db.execute(
+                sql.select(table.c.id).where(table.c.id.in_(then.landmarks))
+            ).first()
+            for table in _AGES
+        )
+    # That cloud was empty. Neutron keeps whole seconds.
+    older = sql.select(t.networks.c.id).where(
+        sql.exists(
+            t.attributes,
+            t.attributes.c.id == t.networks.c.standard_attr_id,
+            t.attributes.c.created_at < moment.replace(microsecond=0),
+        )
+    )
+    return not db.execute(older.limit(1)).first()
+
+
+def _name(db: sql.Connection) -> str:
+    return os.path.basename(db.engine.url.database or '')
 
 
 class Item(NamedTuple):
@@ -36,7 +94,7 @@ class Item(NamedTuple):
 
 class Plan(NamedTuple):
     created_at: datetime.datetime
-    cloud: identity.Identity
+    cloud: Identity
     items: dict[str, Item]
 
     def selection(self) -> scanning.Selection:
@@ -69,12 +127,12 @@ def make(cloud: Cloud, steps: Iterable[scheduling.Step]) -> Plan:
         if step.action
     }
     with cloud.db.read() as db:
-        return Plan(clock.now(db), identity.read(db), items)
+        return Plan(clock.now(db), _identify(db), items)
 
 
 def verify(cloud: Cloud, plan: Plan) -> None:
     with cloud.db.read() as db:
-        if not identity.matches(db, plan.cloud, plan.created_at):
+        if not _is_same_cloud(db, plan.cloud, plan.created_at):
             raise exceptions.UsageError(
                 'The plan is from another cloud: the name of its database '
                 'differs, or none of its oldest resources is here.'

@@ -16,7 +16,7 @@ from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
 from neutron_consistency.reconciler import scanning
-from neutron_consistency.reconciler import undone
+from neutron_consistency.reconciler import undoing
 
 
 class Absence(NamedTuple):
@@ -42,7 +42,7 @@ class Survey:
         # From a finding's former id to its id of today.
         self.renamed: dict[str, str] = {}
         self.unseen = set(selection.ids or ())
-        self.undone = undone.UndoneRepairs()
+        self.undone = undoing.UndoneRepairs()
         self._known: dict[str, record.Subject] = {}
         if cloud.has_tables():
             self._read_stored()

@@ -1,19 +1,39 @@
-"""The repairs of each day."""
+"""The repairs of each day, and the ports that have long been idle."""
 
 from __future__ import annotations
 
 import collections
 import datetime
-from typing import Counter, NamedTuple
+from typing import Container, Counter, NamedTuple
 
+import sqlalchemy as sa
+
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import scan
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 from neutron_consistency.reconciler import scanning
 
 DAYS = 30
+# These are never active, however well they work.
+_IS_NEVER_ACTIVE = sa.or_(
+    t.ports.c.device_owner.in_([terms.FLOATING_IP, terms.OVN_METADATA]),
+    sa.and_(ports.IS_DHCP, ports.MAY_BE_OVN_METADATA),
+)
+_IS_BOUND = ports.has(
+    t.bindings.c.port_id,
+    t.bindings.c.vif_type.notin_(['unbound', 'binding_failed']),
+)
+_CHANGED_AT = sa.func.coalesce(
+    t.attributes.c.updated_at, t.attributes.c.created_at
+)
 
 
 class Day(NamedTuple):
@@ -51,3 +71,54 @@ def repairs(
                 counts[row.created_at.date(), kind] += 1
     kinds = (constants.DONE, 'undone', constants.FAILED)
     return [Day(day, *(counts[day, kind] for kind in kinds)) for day in dates]
+
+
+class Owner(NamedTuple):
+    """The idle ports of one device_owner."""
+
+    name: str
+    down: int
+    unbound: int
+    oldest_id: str
+    oldest_days: int
+
+
+def idle_ports(
+    cloud: Cloud,
+    scope: finding.Scope,
+    now: datetime.datetime,
+    reported: Container[str | None],
+) -> list[Owner]:
+    """:param reported: the ports that are findings, and so are left out."""
+    before = now - datetime.timedelta(DAYS)
+    query = sql.select(
+        t.ports.c.id,
+        t.ports.c.project_id,
+        t.ports.c.device_owner,
+        _CHANGED_AT.label('changed_at'),
+        sql.case((_IS_BOUND, 1)).label('is_bound'),
+    ).where(
+        t.attributes.c.id == t.ports.c.standard_attr_id,
+        t.ports.c.status != terms.ACTIVE,
+        before > _CHANGED_AT,
+        ~_IS_NEVER_ACTIVE,
+    )
+    if scope.subnet_id:
+        in_subnet = t.addresses.c.subnet_id == scope.subnet_id
+        query = query.where(ports.has(t.addresses.c.port_id, in_subnet))
+    owners: dict[str, Owner] = {}
+    for page in scan.Scan(cloud, scope).port_pages():
+        for row in cloud.db.fetch(query.where(page)):
+            project = text.parse_project(row.project_id or '')
+            if row.id in reported or scope.project_id not in (None, project):
+                continue
+            name, days = row.device_owner, (now - row.changed_at).days
+            old = owners.get(name) or Owner(name, 0, 0, row.id, days)
+            owners[name] = Owner(
+                name,
+                old.down + bool(row.is_bound),
+                old.unbound + (not row.is_bound),
+                row.id if days > old.oldest_days else old.oldest_id,
+                max(days, old.oldest_days),
+            )
+    return sorted(owners.values(), key=lambda o: (-o.down - o.unbound, o.name))

@@ -12,12 +12,11 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.db import connecting
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
-from neutron_consistency.report import idle_ports
 from neutron_consistency.report import pools
 from neutron_consistency.report import summary
 
@@ -59,7 +58,7 @@ class Content:
         self.failures: list[tuple[str, str]] = []
         with cloud.db.read() as db:
             self.has_tables = schema.is_present(db)
-            self.source = labels.database(db)
+            self.source = connecting.describe(db)
 
         scanner = scanning.Scanner(cloud, progress)
         seen = list(scanner.sightings(selection))
@@ -123,7 +122,7 @@ class Content:
 
         self.subnets = self.id_pools = pools.Fullest()
         self.days: list[activity.Day] = []
-        self.idle: list[idle_ports.Owner] | None = None
+        self.idle: list[activity.Owner] | None = None
         with self._optional('Fullest subnets'):
             lost = leaks(pools.LEAKED_ADDRESS, 'Leaked addresses in the chart')
             self.subnets = pools.of_subnets(cloud, scope, lost)
@@ -139,7 +138,7 @@ class Content:
             self.days = activity.repairs(cloud, self.selection, today)
         with self._optional('Idle ports'):
             reported = {each.port_id for each in found}
-            self.idle = idle_ports.by_owner(cloud, scope, self.now, reported)
+            self.idle = activity.idle_ports(cloud, scope, self.now, reported)
 
     @contextlib.contextmanager
     def _optional(self, part: str) -> Iterator[None]:

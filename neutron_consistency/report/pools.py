@@ -11,7 +11,7 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import capacity
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
 
@@ -58,7 +58,7 @@ def of_subnets(
             (subnet.held + len(leaked.get(subnet.id, ()))) / _size(subnet),
             subnet,
         )
-        for subnet in capacity.subnets(cloud.db)
+        for subnet in allocation_pools.capacities(cloud.db)
         if subnet.pools
         and scope.covers(
             finding.Scope(subnet.project_id, subnet.network_id, subnet.id)
@@ -77,7 +77,7 @@ def of_subnets(
     return Fullest(fullest, len(candidates))
 
 
-def _size(subnet: capacity.Subnet) -> int:
+def _size(subnet: allocation_pools.Capacity) -> int:
     return sum(
         int(ipaddress.ip_address(last)) - int(ipaddress.ip_address(first)) + 1
         for first, last in subnet.pools
@@ -85,7 +85,9 @@ def _size(subnet: capacity.Subnet) -> int:
 
 
 def _pool(
-    subnet: capacity.Subnet, held: list[str], leaked: list[str | None]
+    subnet: allocation_pools.Capacity,
+    held: list[str],
+    leaked: list[str | None],
 ) -> Pool:
     ranges = [tuple(map(ordering.packed, pool)) for pool in subnet.pools]
 

@@ -10,8 +10,8 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.neutron import ports
 
 # What findings can be grouped by, and the name of its column.
 KEYS = {
@@ -78,7 +78,7 @@ def names(
 
 
 def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:
-    of_ports = cloud.db.ask(labels.port_hosts, [f.port_id for f in findings])
+    of_ports = cloud.db.ask(ports.hosts, [f.port_id for f in findings])
     return [
         each.resource_id
         if each.resource_type == 'host'

@@ -22,7 +22,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import labels
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
@@ -45,7 +44,7 @@ class Nic(NamedTuple):
 
 def read(scan: base.Scan, found: Iterable[ports.Port]) -> Iterator[Nic]:
     for batch in paging.batches(found):
-        hosts = scan.db.ask(labels.port_hosts, [port.id for port in batch])
+        hosts = scan.db.ask(ports.hosts, [port.id for port in batch])
         for port, history in zip(batch, evidence.histories(scan, batch)):
             yield Nic(port, hosts.get(port.id, ''), history)
 

@@ -6,14 +6,18 @@ The API shows the subnet's own. Addresses are drawn from IPAM's copy.
 from __future__ import annotations
 
 import ipaddress
-from typing import Iterable, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
+
+import sqlalchemy as sa
 
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db import engine
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 _MOST_SHOWN = 4
+_SUBNETS_PER_PAGE = 1000
 
 
 class Pool(NamedTuple):
@@ -61,3 +65,33 @@ def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
 def describe(pools: list[Pool]) -> str:
     ranges = [f'{first} to {last}' for first, last in pools]
     return text.listed(ranges, _MOST_SHOWN) or 'none'
+
+
+class Capacity(NamedTuple):
+    """A subnet, its pools, and how many addresses ports have in it."""
+
+    id: str
+    name: str | None
+    cidr: str
+    project_id: str | None
+    network_id: str
+    pools: list[Pool]
+    # The addresses that ports have, in the pools or not.
+    held: int
+
+
+def capacities(database: engine.Database) -> Iterator[Capacity]:
+    columns = (t.subnets.c[name] for name in Capacity._fields[:5])
+    query = sql.select(*columns)
+    held_in = t.addresses.c.subnet_id
+    counts = sql.select(held_in, sa.func.count()).group_by(held_in)
+    bounds = paging.boundaries(database, t.subnets.c.id, _SUBNETS_PER_PAGE)
+    pages = (paging.ranges(key, bounds) for key in (t.subnets.c.id, held_in))
+    for page, its_addresses in zip(*pages):
+        with database.read() as db:
+            rows = list(db.execute(query.where(page)))
+            pools = of_subnets(db, (row.id for row in rows))
+            found = db.execute(counts.where(its_addresses))
+            held = {row[0]: row[1] for row in found}
+        for row in rows:
+            yield Capacity._make((*row, pools[row.id], held.get(row.id, 0)))

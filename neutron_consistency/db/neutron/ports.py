@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 import sqlalchemy as sa
 
@@ -140,3 +140,12 @@ def bump_revision(db: sql.Connection, port_id: str, revision: int) -> bool:
     return bool(
         rows.update(db, t.attributes, unchanged, revision_number=revision + 1)
     )
+
+
+def hosts(db: sql.Connection, ids: Iterable[str | None]) -> dict[str, str]:
+    """The host of each port's active binding."""
+    wanted = sorted(set(filter(None, ids)))
+    query = sql.select(t.bindings.c.port_id, t.bindings.c.host).where(
+        t.bindings.c.port_id.in_(wanted), t.bindings.c.status == terms.ACTIVE
+    )
+    return {id: host for id, host in db.execute(query) if host}
