@@ -22,11 +22,9 @@ from neutron_consistency.db.neutron import tables as t
 def is_bound_on(
     port_id: str | sql.Column, host: str | sql.Column
 ) -> sql.Condition:
+    tables = (t.bindings, t.distributed_bindings)
     return sa.or_(
-        *(
-            sql.exists(table, rows.matching(table, port_id=port_id, host=host))
-            for table in (t.bindings, t.distributed_bindings)
-        )
+        *(rows.exists(e, port_id=port_id, host=host) for e in tables)
     )
 
 
@@ -41,13 +39,12 @@ def _restore_levels(
     for level in levels:
         key = {name: level[name] for name in ('port_id', 'host', 'level')}
         needs = [
-            ~sql.exists(t.levels, rows.matching(t.levels, **key)),
-            sql.exists(t.ports, t.ports.c.id == level['port_id']),
+            ~rows.exists(t.levels, **key),
+            rows.exists(t.ports, id=level['port_id']),
             *conditions,
         ]
         if level['segment_id']:
-            segment = t.segments.c.id == level['segment_id']
-            needs.append(sql.exists(t.segments, segment))
+            needs.append(rows.exists(t.segments, id=level['segment_id']))
         if not rows.insert_if(db, t.levels, level, *needs):
             raise exceptions.Refused(
                 f'Port {level["port_id"]} has been bound on that host since, '
@@ -141,7 +138,7 @@ class RestoreBinding(base.SqlAction):
             'vif_details': '',
             'profile': '',
         }
-        none = ~sql.exists(t.bindings, t.bindings.c.port_id == self.port_id)
+        none = ~rows.exists(t.bindings, port_id=self.port_id)
         # Without the bump, a rival could add a second active binding.
         if not (
             ports.bump_revision(db, self.port_id, self.revision)

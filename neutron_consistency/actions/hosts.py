@@ -59,13 +59,9 @@ class RemoveSegmentMappings(base.SqlAction):
             raise exceptions.Refused(f'Host {host} has new mappings.')
         for segment_id in changes['segment_ids']:
             row = {'segment_id': segment_id, 'host': host}
-            restored += rows.insert_if(
-                db,
-                table,
-                row,
-                sql.exists(t.segments, t.segments.c.id == segment_id),
-                ~sql.exists(table, rows.matching(table, **row)),
-            )
+            exists = rows.exists(t.segments, id=segment_id)
+            absent = ~rows.exists(table, **row)
+            restored += rows.insert_if(db, table, row, exists, absent)
         if not restored:
             raise exceptions.Refused('Its segments are gone.')
         return (

@@ -96,7 +96,7 @@ class RemoveIpamSubnet(base.SqlAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         row, table = changes['subnet'], t.ipam_subnets
-        absent = ~sql.exists(table, table.c.id == row['id'])
+        absent = ~rows.exists(table, id=row['id'])
         if not rows.insert_if(db, table, row, absent, ~_has_subnet(row)):
             raise exceptions.Refused(
                 f'Subnet {row["neutron_subnet_id"]} or its record exists.'
@@ -110,4 +110,4 @@ _CHILDREN = {'pools': t.ipam_pools, 'reservations': t.reservations}
 
 
 def _has_subnet(row: dict[str, str | None]) -> sql.Condition:
-    return sql.exists(t.subnets, t.subnets.c.id == row['neutron_subnet_id'])
+    return rows.exists(t.subnets, id=row['neutron_subnet_id'])

@@ -83,10 +83,8 @@ class RebuildPools(base.SqlAction):
         ):
             raise exceptions.Gone("The subnet or IPAM's record is gone.")
         old = _ipam_pools(db, self.ipam_id)
-        if (_own_pools(db, self.subnet_id), _pools(old)) != (
-            self.own,
-            self.ipam,
-        ):
+        own = _own_pools(db, self.subnet_id)
+        if own != self.own or _pools(old) != self.ipam:
             raise exceptions.Changed('Its pools have changed.')
         new = _new_rows(self.ipam_id, self.own)
         _replace_pools(db, self.ipam_id, new)

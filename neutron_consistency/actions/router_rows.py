@@ -20,18 +20,12 @@ from neutron_consistency.db.neutron import tables as t
 
 
 def _router_exists(row: base.Changes) -> sql.Condition:
-    return sql.exists(t.routers, t.routers.c.id == row['router_id'])
+    return rows.exists(t.routers, id=row['router_id'])
 
 
 def insert_row(db: sql.Connection, row: base.Changes) -> bool:
-    its_row = t.router_ports.c.port_id == row['port_id']
-    return rows.insert_if(
-        db,
-        t.router_ports,
-        row,
-        _router_exists(row),
-        ~sql.exists(t.router_ports, its_row),
-    )
+    none = ~rows.exists(t.router_ports, port_id=row['port_id'])
+    return rows.insert_if(db, t.router_ports, row, _router_exists(row), none)
 
 
 def _delete_row(
@@ -130,7 +124,7 @@ class RestoreAttributes(base.SqlAction):
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         table, row = t.router_modes, self.row
-        none = ~sql.exists(table, table.c.router_id == row['router_id'])
+        none = ~rows.exists(table, router_id=row['router_id'])
         if not rows.insert_if(db, table, row, _router_exists(row), none):
             raise exceptions.Gone('The router has its row, or is gone.')
         return {'row': row}

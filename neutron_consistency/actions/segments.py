@@ -106,10 +106,8 @@ class ReserveSegmentId(_IdAction):
 
 
 def is_unused(segment_id: str | sql.Column) -> sql.Condition:
-    return sa.and_(
-        ~sql.exists(t.levels, t.levels.c.segment_id == segment_id),
-        ~sql.exists(t.subnets, t.subnets.c.segment_id == segment_id),
-    )
+    users = (t.levels, t.subnets)
+    return sa.and_(*(~rows.exists(e, segment_id=segment_id) for e in users))
 
 
 class DeleteDynamicSegment(base.SqlAction):

@@ -13,6 +13,10 @@ def matching(table: sql.Table, **values: object) -> sql.Condition:
     return sa.and_(*(table.c[name] == value for name, value in values.items()))
 
 
+def exists(table: sql.Table, **values: object) -> sql.Condition:
+    return sql.exists(table, matching(table, **values))
+
+
 def get(db: sql.Connection, table: sql.Table, **key: object) -> sql.Row | None:
     return db.execute(sql.select(table).where(matching(table, **key))).first()
 

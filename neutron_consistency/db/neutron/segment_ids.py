@@ -140,7 +140,7 @@ def reserve(db: sql.Connection, id: SegmentId, *, in_use: bool) -> bool:
         free = rows.matching(table, allocated=False, **key)
         if rows.update(db, table, free, as_expected, allocated=True):
             return True
-    absent = ~sql.exists(table, rows.matching(table, **key))
+    absent = ~rows.exists(table, **key)
     row = {**key, 'allocated': True} if number else key
     return rows.insert_if(db, table, row, absent, as_expected)
 
@@ -157,4 +157,4 @@ def _key(id: SegmentId) -> dict[str, Any]:
 
 def _in_use(id: SegmentId) -> sql.Condition:
     known = {k: v for k, v in id._asdict().items() if v is not None}
-    return sql.exists(t.segments, rows.matching(t.segments, **known))
+    return rows.exists(t.segments, **known)
