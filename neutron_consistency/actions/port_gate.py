@@ -166,7 +166,8 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
     )
     found = {}
     for ids in paging.batches(port_ids):
-        recorded, sharers = _recorded(db, ids), _sharers(db, ids)
+        has_history, sharers = schema.is_present(db), _sharers(db, ids)
+        recorded = port_history.servers(db, ids) if has_history else {}
         for row in db.execute(query.where(_port.id.in_(ids))):
             signs = {sign for sign in _SIGNS if getattr(row, sign.name)}
             if servers := recorded.get(row.id):
@@ -195,9 +196,3 @@ def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
         _port.network_id == address.network_id,
     )
     return paging.grouped((id, name or '') for id, name in db.execute(query))
-
-
-def _recorded(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
-    if not schema.is_present(db):
-        return {}
-    return port_history.servers(db, port_ids)

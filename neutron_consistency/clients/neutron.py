@@ -55,10 +55,8 @@ class Neutron(rest.Authority):
         self._call('PUT', f'{kind}s/{id}/tags', {'tags': tags})
 
     def delete(self, kind: str, id: str, revision: int) -> None:
-        status = self._call(
-            'DELETE', f'{kind}s/{id}', None, revision
-        ).status_code
-        if status != 204:
+        response = self._call('DELETE', f'{kind}s/{id}', None, revision)
+        if (status := response.status_code) != 204:
             raise self._not_the_service(f'a delete with {status}, not 204')
 
     def _call(

@@ -157,17 +157,10 @@ class Authority(abc.ABC):
         )
 
     def _complaint(self, response: Response) -> str:
-        try:
+        message = response.reason
+        with contextlib.suppress(Exception):  # a proxy's body can be anything
             # All wrap the message in an object that is named for the error.
             message = next(iter(response.json().values()))['message']
-        except (
-            ValueError,
-            AttributeError,
-            LookupError,
-            TypeError,
-            StopIteration,
-        ):
-            message = response.reason
         return text.printable(
             f'{self.service} answered {response.status_code}: {message}'
         )

@@ -75,9 +75,8 @@ class Database:
                     with self.connect().begin() as db:
                         return work(db, *args, **kwargs)
                 except (db_exc.DBError, sa.exc.DBAPIError) as error:
-                    if attempt == _ATTEMPTS or not conflicts.is_lost_race(
-                        error
-                    ):
+                    is_last = attempt == _ATTEMPTS
+                    if is_last or not conflicts.is_lost_race(error):
                         raise
                 time.sleep(random.uniform(0, 0.1 * attempt))
                 attempt += 1

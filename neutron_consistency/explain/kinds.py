@@ -81,7 +81,8 @@ def explain(
 
 def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
     if kind in lookup.TABLES:
-        return lookup.resolve(db, kind, name_or_id)
+        owners = lookup.owners(db, kind, name_or_id)
+        return lookup.only(kind, name_or_id, owners, {})
     id = text.printable(name_or_id.strip())
     if not id:
         raise exceptions.UsageError(f'Give a {kind}.')

@@ -53,20 +53,15 @@ def repairs(
     dates = [today - datetime.timedelta(n) for n in reversed(range(DAYS))]
     c = tables.journal.c
     place = (c[name] for name in constants.PLACE)
-    query = (
-        sql.select(c.created_at, c.outcome, c.undone_at, c.check_name, *place)
-        .where(c.event == constants.REPAIR)
-        .where(
-            c.created_at >= datetime.datetime.fromordinal(dates[0].toordinal())
-        )
-    )
+    since = datetime.datetime.fromordinal(dates[0].toordinal())
+    query = sql.select(
+        c.created_at, c.outcome, c.undone_at, c.check_name, *place
+    ).where(c.event == constants.REPAIR, c.created_at >= since)
     counts: Counter[tuple[datetime.date, str]] = collections.Counter()
     with cloud.db.read() as db:
         schema.require(db)
-        for row in db.execute(query):
-            if row.check_name in selection.checks and selection.scope.covers(
-                row
-            ):
+        for row in filter(selection.scope.covers, db.execute(query)):
+            if row.check_name in selection.checks:
                 kind = 'undone' if row.undone_at else row.outcome
                 counts[row.created_at.date(), kind] += 1
     kinds = (constants.DONE, 'undone', constants.FAILED)

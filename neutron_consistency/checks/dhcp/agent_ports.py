@@ -22,6 +22,9 @@ from neutron_consistency.db.neutron import tables as t
 
 _NETWORKS_PER_PAGE = 500
 _SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
+_DEVICES = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
+    ports.IS_DHCP
+)
 IS_STRANDED = sa.and_(
     ~ports.has(t.addresses.c.port_id),
     ~sql.exists(
@@ -128,7 +131,9 @@ class MissingPort(base.Check):
         for page in scan.pages(key, _NETWORKS_PER_PAGE):
             with scan.db.read() as db:
                 agents = db.execute(query.where(page)).fetchall()
-                devices = self._devices(db, {a.network_id for a in agents})
+                ids = {agent.network_id for agent in agents}
+                found = paging.among(db, _DEVICES, t.ports.c.network_id, ids)
+                devices = paging.grouped((row[0], row[1]) for row in found)
             for agent in agents:
                 if not any(
                     is_port_of(agent.host, agent.network_id, device_id)
@@ -163,14 +168,6 @@ class MissingPort(base.Check):
                 reachable,
             ),
         )
-
-    def _devices(
-        self, db: sql.Connection, network_ids: set[str]
-    ) -> dict[str, list[str]]:
-        query = sql.select(t.ports.c.network_id, t.ports.c.device_id).where(
-            ports.IS_DHCP, t.ports.c.network_id.in_(list(network_ids))
-        )
-        return paging.grouped((row[0], row[1]) for row in db.execute(query))
 
     def _report(self, agent: sql.Row) -> finding.Finding:
         ids = f'{agent.id} {agent.network_id}'

@@ -35,10 +35,6 @@ _OWNED = (
 _MOST_SHOWN = 20
 
 
-def resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
-    return only(kind, name_or_id, owners(db, kind, name_or_id), {})
-
-
 def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
     """The id and the project of each resource that fits.
 

@@ -139,10 +139,9 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
 
 
 def _rows_of(
-    db: sql.Connection, table: sql.Table, router_ids: Iterable[str]
+    db: sql.Connection, table: sql.Table, ids: Iterable[str]
 ) -> list[sql.Row]:
-    these = table.c.router_id.in_(list(router_ids))
-    return list(db.execute(sql.select(*table.c).where(these)))
+    return list(paging.among(db, sql.select(table), table.c.router_id, ids))
 
 
 def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:

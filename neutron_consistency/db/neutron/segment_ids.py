@@ -42,11 +42,7 @@ class SegmentId(NamedTuple):
     def folded(self) -> SegmentId:
         """As MySQL compares it."""
         physnet = self.physical_network
-        return (
-            self._replace(physical_network=physnet.lower())
-            if physnet
-            else self
-        )
+        return self._replace(physical_network=physnet and physnet.lower())
 
 
 def of_segment(segment: sql.Row) -> SegmentId | None:
