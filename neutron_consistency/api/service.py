@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import shlex
 from typing import Any, Iterator
 
 from neutron import policy
 from neutron_lib import exceptions as n_exc
 from neutron_lib.db import api as db_api
 from neutron_lib.db import utils as db_utils
+from oslo_config import cfg
 import webob.exc
 
 from neutron_consistency.api import definition
@@ -21,9 +24,14 @@ from neutron_consistency.db.own import finding_list
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import findings
+from neutron_consistency.explain import kinds
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
+
+_PARAMETERS = ('resource_type', 'resource_id')
 
 
 class FindingNotFound(n_exc.NotFound):
@@ -36,6 +44,14 @@ class FindingChanged(n_exc.Conflict):
 
 class SchemaMissing(n_exc.ServiceUnavailable):
     message = str(exceptions.SchemaMissing())
+
+
+class ResourceNotFound(n_exc.NotFound):
+    message = '%(reason)s'
+
+
+class CannotExplain(n_exc.ServiceUnavailable):
+    message = '%(reason)s'
 
 
 class FindingsApi:
@@ -96,28 +112,37 @@ class FindingsApi:
 
     @db_api.retry_if_session_inactive()
     def get_consistency_status(self, context: Any) -> dict[str, Any]:
-        policy.enforce(context, policies.GET_STATUS, {})
-        with db_api.CONTEXT_READER.using(context):
-            return status.read(context.session.connection())
+        with _request(context, policies.GET_STATUS), _reader(context) as db:
+            return status.read(db)
 
 
 @contextlib.contextmanager
-def _database(context: Any, rule: str) -> Iterator[sql.Connection]:
+def _request(context: Any, rule: str) -> Iterator[None]:
+    """Enforce the rule, and turn our errors into Neutron's."""
     # Neutron would filter the answer afterwards, which still gives away ids
     # in pagination links, and whether a finding exists.
     policy.enforce(context, rule, {})
     try:
-        with db_api.CONTEXT_WRITER.using(context):
-            db = context.session.connection()
-            if not schema.is_present(db):
-                raise SchemaMissing()
-            yield db
+        yield
+    except kinds.NoSuchResource as error:
+        raise ResourceNotFound(reason=str(error)) from error
     except exceptions.UsageError as error:
         raise n_exc.InvalidInput(
             error_message=str(error).rstrip('.')
         ) from error
     except exceptions.Changed as error:
         raise FindingChanged(reason=str(error)) from error
+    except exceptions.Unknown as error:
+        raise CannotExplain(reason=str(error)) from error
+
+
+@contextlib.contextmanager
+def _database(context: Any, rule: str) -> Iterator[sql.Connection]:
+    with _request(context, rule), db_api.CONTEXT_WRITER.using(context):
+        db = context.session.connection()
+        if not schema.is_present(db):
+            raise SchemaMissing()
+        yield db
 
 
 def _get(db: sql.Connection, id: str) -> record.StoredFinding:
@@ -144,3 +169,43 @@ def _view(
         'dismissed_until': text.timestamp(decided.dismissed_until),
     }
     return db_utils.resource_fields(view, fields)
+
+
+@db_api.retry_if_session_inactive()
+def get_blockers(context: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
+    """It never calls another service, so its findings are the stored ones."""
+    read = functools.partial(_reader, context)
+    with _request(context, policies.GET_BLOCKERS):
+        kind, name_or_id = _parse(query)
+        with read() as db:
+            has_tables = schema.is_present(db)
+        found = kinds.explain(
+            read,
+            answer.Context(cfg.CONF, _command_line, has_tables),
+            kind,
+            name_or_id,
+            functools.partial(findings.stored, read),
+        )
+
+    return [item.public() for item in found.items]
+
+
+def _parse(query: dict[str, Any]) -> tuple[str, str]:
+    # A repeated parameter arrives as a list.
+    if set(query) != set(_PARAMETERS) or not all(
+        isinstance(value, str) for value in query.values()
+    ):
+        raise exceptions.UsageError(
+            f'Give {" and ".join(_PARAMETERS)}, once each, and nothing else.'
+        )
+    return kinds.parse(query['resource_type']), query['resource_id']
+
+
+@contextlib.contextmanager
+def _reader(context: Any) -> Iterator[sql.Connection]:
+    with db_api.CONTEXT_READER.using(context):
+        yield context.session.connection()
+
+
+def _command_line(*arguments: str) -> str:
+    return shlex.join(['neutron-consistency', *arguments])

@@ -9,9 +9,9 @@ from neutron_lib.api import extensions
 from neutron_lib.plugins import directory
 import pecan
 
-from neutron_consistency.api import blockers
 from neutron_consistency.api import blockers_definition
 from neutron_consistency.api import definition
+from neutron_consistency.api import service
 
 
 class Consistency_blockers(extensions.APIExtensionDescriptor):
@@ -36,7 +36,7 @@ class _Controller(utils.NeutronPecanController):
         request = pecan.request
         if request.method != 'GET':
             pecan.abort(405)
-        found = blockers.get(
+        found = service.get_blockers(
             request.context['neutron_context'], request.GET.mixed()
         )
         return {blockers_definition.BLOCKERS: found}
