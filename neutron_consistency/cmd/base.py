@@ -5,17 +5,19 @@ from __future__ import annotations
 import argparse
 import collections
 import functools
+import json
 import shlex
 import time
-from typing import Any, Generic, Iterable, TextIO, TypeVar
+from typing import Any, Generic, Iterable, Sequence, TextIO, TypeVar
 
 from cliff import command
+from cliff import lister
 
+from neutron_consistency.checks.engine import ordering
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.checks.engine.finding import repair_arguments
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.cmd.columns import Sorting
 from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -175,7 +177,7 @@ def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
         )
 
 
-class Lister(Command, Sorting, Generic[T]):
+class Lister(Command, lister.Lister, Generic[T]):
     """Prints sentences by default, and cliff's formats on request."""
 
     columns: tuple[str, ...]
@@ -217,6 +219,28 @@ class Lister(Command, Sorting, Generic[T]):
         self.progress.clear()
         # Let go of each row, since a formatter makes its own copy of them all.
         return self.columns, (values.popleft() for _ in range(len(values)))
+
+    def produce_output(
+        self,
+        args: argparse.Namespace,
+        column_names: Sequence[str],
+        data: Iterable[Sequence[Any]],
+    ) -> int:
+        """cliff's sort takes addresses for text, and may fail on null."""
+        descending = getattr(args, 'sort_direction', None) == 'desc'
+        for name in reversed(args.sort_columns):
+            key = functools.partial(_sort_key, name, column_names.index(name))
+            data = sorted(data, key=key, reverse=descending)
+        args.sort_columns = []
+        return super().produce_output(args, column_names, data)
+
+
+def _sort_key(name: str, index: int, row: Sequence[Any]) -> tuple[bool, Any]:
+    cell = row[index]
+    if isinstance(cell, dict):
+        return False, json.dumps(cell, sort_keys=True)
+    is_address = name == 'ip_address'
+    return cell is None, ordering.packed(cell) if is_address else cell
 
 
 def add_reason(parser: argparse.ArgumentParser) -> None:
