@@ -133,7 +133,7 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         plants.port_missing_router(self.cloud)
         plants.port_missing_floatingip(self.cloud)
         config = {'DEFAULT': {'service_plugins': 'vendor_l3,consistency'}}
-        result = cli.InProcess(self.cloud, config).run('check')
+        result = cli.InProcess(self.cloud, config).run('check', '-v')
         self.assert_error(0, 'has neither router nor ovn-router', result)
 
     def test_trunks(self):
