@@ -1,3 +1,3 @@
 """Prevents, finds and repairs leaked state in OpenStack Neutron."""
 
-__version__ = '1.1.0'
+__version__ = '1.2.0'
