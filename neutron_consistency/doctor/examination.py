@@ -63,10 +63,8 @@ def examine(installation: answers.Installation, seconds: float) -> list[Line]:
         elif not answer:
             word = answers.NO if remedy else answers.UNKNOWN
             answer = Answer(word, f'No answer in {seconds:g} s.', remedy)
-        if topic not in in_time or (topic, answer.word) == (
-            _DATABASE,
-            answers.NO,
-        ):
+        is_down = topic == _DATABASE and answer.word == answers.NO
+        if is_down or topic not in in_time:
             broken.add(server)
         lines.append(line(topic, answer))
     return lines

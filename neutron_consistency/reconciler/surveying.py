@@ -159,4 +159,6 @@ def _sighted(
 ) -> record.StoredFinding:
     found, old = seen[id], stored.record if stored else record.UNSEEN
     new = old.sighted(found.version, found.default_verb, now, confirm_before)
-    return found.stored(new, now)
+    return record.StoredFinding(
+        found.subject, found.repair_class, found.verbs, new, now
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Callable, Iterable
 import uuid
 
@@ -69,8 +70,16 @@ class _Undo:
     def __init__(
         self, cloud: Cloud, entry: journal.Entry, run: record.Run
     ) -> None:
-        self._cloud, self._entry, self._run = cloud, entry, run
+        self._cloud, self._entry = cloud, entry
         self._id, self._is_written_ahead = uuid.uuid4().hex, False
+        self._journal = functools.partial(
+            journal.write,
+            run=run,
+            subject=entry.subject,
+            event=constants.UNDO,
+            entry_id=self._id,
+            action=entry.action,
+        )
 
     def already(self) -> exceptions.Refused:
         return exceptions.Refused(
@@ -83,7 +92,9 @@ class _Undo:
         Not as pending: an older node would settle that as a repair.
         """
         note = 'The undo did not finish. It may have taken effect.'
-        self._cloud.db.write(self._journal, constants.FAILED, note)
+        self._cloud.db.write(
+            self._journal, outcome=constants.FAILED, note=note
+        )
         self._is_written_ahead = True
 
     def withdraw(self) -> None:
@@ -95,22 +106,10 @@ class _Undo:
             if not journal.mark_undone(db, self._entry.id):
                 raise self.already()
             done = text.printable(work(db))
-            self._journal(db, constants.DONE, done)
+            self._journal(db, outcome=constants.DONE, note=done)
             return done
 
         return self._cloud.db.write(write)
-
-    def _journal(self, db: sql.Connection, outcome: str, note: str) -> None:
-        journal.write(
-            db,
-            self._run,
-            self._entry.subject,
-            constants.UNDO,
-            outcome,
-            entry_id=self._id,
-            action=self._entry.action,
-            note=note,
-        )
 
 
 class UndoneRepairs:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import hashlib
 from typing import Any, NamedTuple, Protocol, Sequence
 
@@ -10,8 +9,6 @@ from neutron_consistency.actions.base import Action
 from neutron_consistency.common import text
 from neutron_consistency.db.own.record import IN_USE
 from neutron_consistency.db.own.record import WARNING
-from neutron_consistency.db.own.record import Record
-from neutron_consistency.db.own.record import StoredFinding
 from neutron_consistency.db.own.record import Subject
 
 
@@ -88,11 +85,6 @@ class Finding(NamedTuple):
         """The action of that name, or the default; None if not on offer."""
         verb = verb or self.default_verb
         return next((a for a in self.actions if a.verb == verb), None)
-
-    def stored(self, record: Record, now: datetime.datetime) -> StoredFinding:
-        return StoredFinding(
-            self.subject, self.repair_class, self.verbs, record, now
-        )
 
     def public(self, state: str) -> dict[str, Any]:
         return self.subject.public(state, self.repair_class)
