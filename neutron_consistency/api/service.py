@@ -20,7 +20,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
-from neutron_consistency.db.own import finding_list
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
@@ -72,7 +71,7 @@ class FindingsApi:
                 if marker and limit
                 else None
             )
-            rows = finding_list.page(
+            rows = store.page(
                 db, filters or {}, sorts or [], limit, after, page_reverse
             )
         return [_view(row, fields) for row in rows]

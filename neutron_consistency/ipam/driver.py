@@ -14,9 +14,9 @@ from neutron.ipam import exceptions as ipam_exc
 
 from neutron_consistency.compat import ipam
 from neutron_consistency.ipam import rows as rows_module
-from neutron_consistency.ipam import tallies
 from neutron_consistency.ipam.rows import Rows
 from neutron_consistency.ipam.tally import Tally
+from neutron_consistency.ipam.tally import tallies_of
 
 
 class Choice(NamedTuple):
@@ -60,7 +60,7 @@ class Subnet(ipam.Subnet):
     def choose(self, count: int, *, prefer_next: bool) -> list[str]:
         choice = Choice(self._ranges(), count, prefer_next)
         versions = {pool.version for pool in choice.pools}
-        kept = tallies.of(self.context)
+        kept = tallies_of(self.context)
         tally = kept.take(self.ipam_subnet_id)
         with ipam.reading(self.context) as session:
             rows = rows_module.of(session, self.ipam_subnet_id, versions)
@@ -84,11 +84,11 @@ class Subnet(ipam.Subnet):
     def allocate(self, address_request: Any) -> str:
         address = super().allocate(address_request)
         # The caller may have named it, without a choice of ours.
-        tallies.of(self.context).add(self.ipam_subnet_id, address)
+        tallies_of(self.context).add(self.ipam_subnet_id, address)
         return address
 
     def deallocate(self, address: str) -> None:
-        tallies.of(self.context).forget()
+        tallies_of(self.context).forget()
         super().deallocate(address)
 
     def _ranges(self) -> list[netaddr.IPRange]:

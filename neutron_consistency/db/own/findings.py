@@ -10,6 +10,7 @@ from typing import Callable, Iterable, Mapping, Optional
 import sqlalchemy as sa
 
 from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
@@ -27,6 +28,7 @@ Change = Callable[
 _t = tables.findings
 _IS_DISMISSED = _t.c.state == constants.DISMISSED
 _OUTLIVES_SUBNET = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
+_API_NAMES = {'check': 'check_name', 'tenant_id': 'project_id'}
 
 
 def of_row(row: sql.Row) -> StoredFinding:
@@ -202,3 +204,60 @@ def purge(
     """
     is_gone = sa.or_(~_IS_DISMISSED, _t.c.check_name.in_(looked_for))
     rows.delete(db, _t, _t.c.last_seen_at < unseen, is_gone)
+
+
+def page(
+    db: sql.Connection,
+    filters: dict[str, list[str]],
+    sorts: list[tuple[str, bool]],
+    limit: int | None,
+    marker: str | None,
+    backwards: bool,
+) -> list[StoredFinding]:
+    """Filtered, sorted and paged for the REST API.
+
+    :param marker: the id after which, or before which, the page starts.
+    """
+    keys = {
+        name: _comparable(_t.c[name], column)
+        for name, column in schema.columns(db, _t).items()
+    }
+    keys.update({alias: keys[name] for alias, name in _API_NAMES.items()})
+    query = schema.select(db, _t)
+    for name, values in filters.items():
+        if name in keys:  # with filter validation off, anything comes
+            wanted = [text.printable(value) for value in values]
+            query = query.where(keys[name].in_(wanted))
+
+    # The id makes the order total, so a marker stands at exactly one place.
+    order = [
+        (keys[name], ascending != backwards)
+        for name, ascending in [*sorts, ('id', True)]
+    ]
+    if marker:
+        query = query.where(_beyond(db, marker, order))
+    for key, ascending in order:
+        query = query.order_by(key.asc() if ascending else key.desc())
+    found = map(of_row, db.execute(query.limit(limit or None)))
+    return list(found)[:: -1 if backwards else 1]
+
+
+def _comparable(declared: sa.Column[object], column: sql.Column) -> sql.Column:
+    """NULL compares with nothing, so it stands as the empty string."""
+    is_text = isinstance(declared.type, sa.String)
+    if is_text and declared.nullable:
+        return sa.func.coalesce(column, '')
+    return column
+
+
+def _beyond(
+    db: sql.Connection, marker: str, order: list[tuple[sql.Column, bool]]
+) -> sql.Condition:
+    keys = (key.label(f'key{n}') for n, (key, _) in enumerate(order))
+    values = db.execute(sql.select(*keys).where(_t.c.id == marker)).first()
+    ties: list[sql.Condition] = []
+    steps: list[sql.Condition] = [sa.false()]
+    for (key, ascending), value in zip(order, values or ()):
+        steps.append(sa.and_(*ties, key > value if ascending else key < value))
+        ties.append(key == value)
+    return sa.or_(*steps)

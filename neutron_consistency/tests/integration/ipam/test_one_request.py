@@ -9,7 +9,7 @@ from neutron.ipam import requests
 from neutron.ipam.drivers.neutrondb_ipam import driver as internal
 
 from neutron_consistency.ipam import rows
-from neutron_consistency.ipam import tallies
+from neutron_consistency.ipam import tally
 from neutron_consistency.tests.integration.ipam import base
 
 
@@ -70,7 +70,7 @@ class OneRequestTest(base.TestCase):
 
     def test_the_count_ends_with_its_request(self):
         self.allocate()
-        kept = weakref.ref(tallies.of(self.request.context))
+        kept = weakref.ref(tally.tallies_of(self.request.context))
         self.request = base.Request()
         self.allocate()
         self.assertEqual(2, len(self.counts))
@@ -78,7 +78,7 @@ class OneRequestTest(base.TestCase):
         self.assertIsNone(kept())
 
     def test_a_context_that_lives_long_counts_again(self):
-        self.patch(tallies, 'MAX_AGE', 0)
+        self.patch(tally, 'MAX_AGE', 0)
         self.allocate()
         self.allocate()
         self.assertEqual(2, len(self.counts))
