@@ -67,14 +67,9 @@ def names(
     if kind not in lookup.TABLES:
         return {}
     c = lookup.TABLES[kind].c
-    return {
-        id: name
-        for batch in paging.batches(wanted)
-        for id, name in cloud.db.fetch(
-            sql.select(c.id, c.name).where(c.id.in_(batch))
-        )
-        if name
-    }
+    with cloud.db.read() as db:
+        found = paging.among(db, sql.select(c.id, c.name), c.id, wanted)
+        return {id: name for id, name in found if name}
 
 
 def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:

@@ -54,20 +54,15 @@ class DuplicateAddress(base.Check):
             .having(sa.or_(count > 1, _address.ip_address.like('%:%')))
         )
         suspects = collections.defaultdict(set)
-        for page in self._pages(scan):
-            for network_id, spelling, ports in scan.db.fetch(
-                query.where(page)
-            ):
+        key, only = _address.network_id, scan.scope.network_id
+        pages = [key == only] if only else scan.pages(key, _ADDRESSES_PER_PAGE)
+        for page in pages:
+            found = scan.db.fetch(query.where(page))
+            for network_id, spelling, ports in found:
                 address = addresses.canonical(spelling)
                 if ports > 1 or address != spelling:
                     suspects[address, network_id].add(spelling)
         return suspects
-
-    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
-        if scan.scope.network_id:
-            yield _address.network_id == scan.scope.network_id
-        else:
-            yield from scan.pages(_address.network_id, _ADDRESSES_PER_PAGE)
 
     def _report(
         self,

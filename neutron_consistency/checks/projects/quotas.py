@@ -69,16 +69,12 @@ class UsageDrift(base.Check):
         if scan.scope.network_id or scan.scope.subnet_id:
             return
         queries = {r: _too_high(scan.conf, r) for r in quota_usages.TRACKED}
-        for page in self._pages(scan):
+        key, only = _usage.project_id, scan.scope.resource_id
+        pages = [key == only] if only else scan.pages(key, _USAGES_PER_PAGE)
+        for page in pages:
             for resource, query in queries.items():
                 for row in scan.db.fetch(query.where(page)):
                     yield self._report(resource, row)
-
-    def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:
-        if scan.scope.resource_id:
-            yield _usage.project_id == scan.scope.resource_id
-        else:
-            yield from scan.pages(_usage.project_id, _USAGES_PER_PAGE)
 
     def _report(self, resource: str, row: sql.Row) -> finding.Finding:
         return self.finding(
