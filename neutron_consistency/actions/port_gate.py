@@ -22,7 +22,10 @@ from neutron_consistency.db.own import schema
 
 
 class Sign(enum.Enum):
-    """A sign of life, and how a finding names it."""
+    """A sign of life, and how a finding names it.
+
+    The names are part of stored versions, so a new name would end approvals.
+    """
 
     RECORD = 'our port history shows that a server was given it'
     OTHER_SERVER = 'our port history shows that another server was given it'
