@@ -19,9 +19,6 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import resources as r
 
 LIMIT = 100_000
-evpn_routers = t._table('evpn_l3_instances', 'router_id')
-evpn_networks = t._table('evpn_networks', 'network_id router_id')
-_NEWER = (*x.NEWER, evpn_routers, evpn_networks)
 
 _R = TypeVar('_R', bound=r.Resource)
 _KINDS = {
@@ -57,7 +54,7 @@ class Inventory:
         self._routers: dict[str, r.Router] = {}
         self.reserved = functools.lru_cache(None)(self._reserved)
         present = sa.inspect(db).get_table_names()
-        self._absent = {each for each in _NEWER if each.name not in present}
+        self._absent = {each for each in x.NEWER if each.name not in present}
 
     def values(
         self, wanted: sql.Column, key: sql.Column, id: str

@@ -8,7 +8,6 @@ from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import commands
-from neutron_consistency.explain import inventory
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
 from neutron_consistency.explain import users
@@ -71,9 +70,9 @@ def remove_interface(
 
 def leave_evpn(steps: Steps, resource: r.Resource) -> None:
     """For a router or a network, after the steps for its interfaces."""
-    values, links = steps.inventory.values, inventory.evpn_networks.c
+    values, links = steps.inventory.values, x.evpn_networks.c
     ids = values(links.network_id, links[f'{resource.kind}_id'], resource.id)
-    vnis = inventory.evpn_routers.c.router_id
+    vnis = x.evpn_routers.c.router_id
     if any('evpn' in plugin for plugin in steps.conf.service_plugins):
         for id in sorted(set(ids) - steps.freed):
             why = (

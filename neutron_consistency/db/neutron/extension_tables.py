@@ -37,4 +37,13 @@ ndp_proxies = _table(
     'ndp_proxies',
     'id name project_id router_id port_id ip_address standard_attr_id',
 )
-NEWER = (address_groups, local_ips, local_ip_users, ndp_proxies)
+evpn_routers = _table('evpn_l3_instances', 'router_id')
+evpn_networks = _table('evpn_networks', 'network_id router_id')
+NEWER = (
+    address_groups,
+    local_ips,
+    local_ip_users,
+    ndp_proxies,
+    evpn_routers,
+    evpn_networks,
+)
