@@ -15,6 +15,8 @@ Result = collections.namedtuple('Result', 'stock ours faults')
 
 # Drawn at random, or counted up also by a transaction that is rolled back.
 _DRAWN_COLUMNS = {'segmentation_id', 'vxlan_vni', 'geneve_vni', 'vr_id'}
+# A column and a table that OVN's events write, after the answer.
+_LATE = {'status', 'provisioningblocks'}
 # Neutron makes a project's default group before it looks at the request.
 _FIRST_REQUEST = {'network': {'project_id': world.NEIGHBOUR}}
 
@@ -46,6 +48,16 @@ class Pair(fixtures.Fixture):
 
     def send(self, request, headers):
         """The plugin's rows are those that the next request starts from."""
+        saved, before = self._saved, self._before
+        result = self._send(request, headers)
+        if result.faults and self._mode == 'ovn':
+            # OVN's maintenance task writes too. A real fault comes again.
+            saved.restore()
+            self._saved, self._before = saved, before
+            result = self._send(request, headers)
+        return result
+
+    def _send(self, request, headers):
         self._saved.restore(self.stock)
         with futures.ThreadPoolExecutor() as pool:
             stock, ours = pool.map(
@@ -81,13 +93,13 @@ class Pair(fixtures.Fixture):
 
 
 def _content(cloud, saved):
+    unseen = _DRAWN_COLUMNS | (_LATE if hasattr(cloud, 'ovn') else set())
     tables = {
         table: [
-            {k: v for k, v in row.items() if k not in _DRAWN_COLUMNS}
-            for row in rows
+            {k: v for k, v in row.items() if k not in unseen} for row in rows
         ]
         for table, rows in saved.rows.items()
-        if table not in view.UNSEEN_TABLES
+        if table not in view.UNSEEN_TABLES | unseen
     }
     return {**tables, 'ovn': view.northbound(cloud)}
 
