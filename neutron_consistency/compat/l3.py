@@ -10,6 +10,9 @@ from typing import Any
 from neutron.db import l3_db
 from neutron.objects.qos import policy as qos_policy
 from neutron_lib import constants
+from neutron_lib.callbacks import events
+from neutron_lib.callbacks import registry
+from neutron_lib.callbacks import resources
 from neutron_lib.db import api as db_api
 
 from neutron_consistency.compat import seams
@@ -66,14 +69,16 @@ def may_unlink(
     l3: Any, context: Any, router: Any, *args: Any, **kw: Any
 ) -> bool:
     """Ask other plugins too, such as VPNaaS, in a step that is rolled back."""
-    is_allowed, writer = False, db_api.CONTEXT_WRITER.using(context)
-    with contextlib.suppress(Exception), writer as db:
-        if not l3.router_gw_port_has_floating_ips(
-            context.elevated(), router.id
-        ):
-            copy = db.query(type(router)).filter_by(id=router.id).one()
-            l3._delete_router_gw_port_db(context, copy, *args, **kw)
-            is_allowed = True
+    if l3.router_gw_port_has_floating_ips(context.elevated(), router.id):
+        return False
+    subscribers = registry._get_callback_manager()._callbacks
+    if not subscribers[resources.ROUTER_GATEWAY].get(events.BEFORE_DELETE):
+        return True  # the step is costly
+    is_allowed = False
+    with contextlib.suppress(Exception), db_api.CONTEXT_WRITER.using(context):
+        copy = context.session.query(type(router)).filter_by(id=router.id)
+        l3._delete_router_gw_port_db(context, copy.one(), *args, **kw)
+        is_allowed = True
         raise RuntimeError('roll back')
     return is_allowed
 
