@@ -126,7 +126,13 @@ class OvnCloud(neutron.Neutron):
         self.ovn = self.useFixture(OvnCentral())
         super().start()
         if neutron.IS_WSGI:
-            self.run_service('neutron-ovn-maintenance-worker')
+            name = 'neutron-ovn-maintenance-worker'
+            self._maintenance = self.run_service(name)
+
+    def stop_maintenance(self):
+        """After a restore, it makes a second copy of each switch."""
+        if neutron.IS_WSGI:
+            self._maintenance.stop()
 
     def _defaults(self):
         defaults = super()._defaults()

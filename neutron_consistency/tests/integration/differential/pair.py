@@ -36,6 +36,7 @@ class Pair(fixtures.Fixture):
         if mode == 'ovn':
             # Its reports change ports at any time after the answer.
             for cloud in self.ours, self.stock:
+                cloud.stop_maintenance()
                 cloud.ovn.northd.stop()
                 self.addCleanup(cloud.ovn.launch_northd)
         self.ours.expect(201, 'POST', 'networks', _FIRST_REQUEST)
@@ -51,7 +52,8 @@ class Pair(fixtures.Fixture):
         saved, before = self._saved, self._before
         result = self._send(request, headers)
         if result.faults and self._mode == 'ovn':
-            # OVN's maintenance task writes too. A real fault comes again.
+            # In old releases, OVN's maintenance task still runs.
+            # A real fault comes again.
             saved.restore()
             self._saved, self._before = saved, before
             result = self._send(request, headers)

@@ -111,6 +111,8 @@ class World:
         self._add_routers()
         self._add_floating_ips()
         self.settle()
+        if mode == 'ovn':
+            cloud.stop_maintenance()
         self._saved = Saved(cloud)
         self._viewer = view.Viewer(cloud, self.ids)
         self.at_first = self._viewer.view()
