@@ -39,7 +39,10 @@ class RouterCheck(base.Check):
             yield from found
 
     def suspects(self, scan: base.Scan) -> list[str]:
-        """Of all routers, those to judge. They are then read afresh."""
+        """Of all routers, those to judge. They are then read afresh.
+
+        A check of a fault that `faults` does not know must override this.
+        """
         return scan.once('faulty routers', lambda: list(_faulty(scan)))
 
     def _router_ids(self, scan: base.Scan) -> list[str]:
