@@ -3,9 +3,6 @@
 Neutron deletes the old gateway port before it tests and creates the new one.
 Here the new port is created first, so that IPAM and the drivers refuse in
 their own words, and Neutron is handed that port when it asks for one.
-
-OVN takes any port with a router's id and the gateway's owner for a gateway.
-So until the hand-over, the new port's row has another id as its device.
 """
 
 from __future__ import annotations
@@ -14,9 +11,9 @@ import contextlib
 import copy
 import time
 from typing import Any, Callable, ClassVar, Iterator, NamedTuple
-import uuid
 
 import netaddr
+from neutron.plugins.ml2.common import exceptions as ml2_exc
 from neutron_lib import constants
 from neutron_lib import exceptions as n_exc
 from neutron_lib.callbacks import events
@@ -37,6 +34,7 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.routers import parking
 
 LOG = logging.getLogger(__name__)
 
@@ -74,7 +72,11 @@ class GatewayPorts(guard.Guard):
         l3_compat.OVERLAP_TEST,
         l3_compat.POLICY_LOOK_UP,
         *seams.public(
-            seams.CORE, 'delete_port', 'get_ports', 'get_subnets_by_network'
+            seams.CORE,
+            'delete_port',
+            'get_port',
+            'get_ports',
+            'get_subnets_by_network',
         ),
     )
 
@@ -171,7 +173,26 @@ class GatewayPorts(guard.Guard):
     @guard.on(resources.PORT, events.PRECOMMIT_CREATE, during=_Preparation)
     def _park(self, preparation: _Preparation, event: callbacks.Event) -> None:
         db, id = event.context.session, preparation.router_id
-        _relabel(db, event.resource_id, id, _parked(id))
+        parking.relabel(db, event.resource_id, id, parking.device(id))
+
+    @guard.at(
+        seams.Method(seams.CORE, 'update_port', ('context', 'id', 'port'))
+    )
+    def _pass_over_parked(
+        self, original: Callable[..., Any], context: Any, id: str, port: Any
+    ) -> Any:
+        """A new SLAAC subnet tells the drivers of each port on its network.
+
+        OVN fails on a parked one, and reads its addresses at the hand-over.
+        """
+        is_notice = port == {'port': {'id': id}}
+        try:
+            return original(context, id, port)
+        except ml2_exc.MechanismDriverError:
+            found = is_notice and self._core.get_port(context.elevated(), id)
+            if found and parking.is_parked(found):
+                return found
+            raise
 
     def _refuse_overlap(
         self, context: Any, router: Any, network_id: str
@@ -201,7 +222,9 @@ class GatewayPorts(guard.Guard):
         id, prepared = asked['device_id'], move.prepared_port
         if prepared and prepared['device_id'] == id:
             with db_api.CONTEXT_WRITER.using(context) as db:
-                is_there = _relabel(db, prepared['id'], _parked(id), id)
+                is_there = parking.relabel(
+                    db, prepared['id'], parking.device(id), id
+                )
             move.prepared_port = None
             if is_there:
                 return prepared
@@ -211,7 +234,7 @@ class GatewayPorts(guard.Guard):
             # The same request may have taken the address, and will link it.
             filters = {
                 'network_id': [asked['network_id']],
-                'device_id': [id, _parked(id)],
+                'device_id': [id, parking.device(id)],
             }
             ports = {p['id'] for p in self._core.get_ports(context, filters)}
             is_in_time = time.monotonic() < move.waits_until
@@ -224,17 +247,6 @@ class GatewayPorts(guard.Guard):
                 id,
             )
             raise db_exc.RetryRequest(error) from None
-
-
-def _parked(router_id: str) -> str:
-    """If the worker is killed, port-missing-router finds a port with it."""
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, router_id))
-
-
-def _relabel(db: sql.Connection, port_id: str, old: str, new: str) -> bool:
-    port = rows.matching(t.ports, id=port_id, device_id=old)
-    update = t.ports.update().where(port).values(device_id=new)
-    return bool(db.execute(update).rowcount)
 
 
 def _is_in_the_way(old: Any, new: dict[str, Any]) -> bool:

@@ -86,6 +86,28 @@ class RefusalTest(base.TestCase):
             self.assertIn('10.9.0.', str(rows[table]))
             self.assertNotIn('10.10.0.', str(rows[table]))
 
+    def test_the_network_takes_a_slaac_subnet_during_a_move_to_it(self):
+        cloud, elsewhere = self.cloud, self.external('10.12.0.0/24')
+        network = elsewhere['external_gateway_info']['network_id']
+        router = self.routed('10.11.0.0/24')
+        with cloud.watch('create_port_postcommit', 1, 'hold') as watch:
+            move = self.in_background(
+                cloud.update, 'router', router, **elsewhere
+            )
+            watch.wait()
+            cloud.create(
+                'subnet',
+                network_id=network,
+                cidr='2001:db8:12::/64',
+                ip_version=6,
+                ipv6_address_mode='slaac',
+                ipv6_ra_mode='slaac',
+            )
+        move.result()
+        ports = str(cloud.ovn.northbound()['Logical_Router_Port'])
+        self.assertIn('10.12.0.', ports)
+        self.assertIn('2001:db8:12:', ports)
+
     def test_a_refused_delete_keeps_enable_snat(self):
         cloud, info = self.cloud, self.external('10.6.0.0/24')
         info['external_gateway_info']['enable_snat'] = False
