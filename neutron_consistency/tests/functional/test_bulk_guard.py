@@ -106,7 +106,7 @@ class BulkGuardTest(base.TestCase):
         bulk = self.in_background(
             self.cloud.bulk,
             self.network,
-            {'name': pause.name},
+            {**ip('10.0.0.8'), 'name': pause.name},
             {**ip('10.0.0.9'), 'name': 'fail-postcommit'},
         )
         pause.wait()  # ML2 has deleted the second port; we are at the first
