@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import collections
 from concurrent import futures
-from typing import Callable
+import functools
+from typing import TYPE_CHECKING, Callable
 
 from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
@@ -17,6 +18,9 @@ from neutron_consistency.common import deadline
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 
+if TYPE_CHECKING:
+    from neutron_consistency.clients.cloud import Cloud
+
 _SECONDS = 120
 _SEE = 'See them with: neutron-consistency check'
 
@@ -25,12 +29,21 @@ class Checks:
     def get_checks(
         self,
     ) -> list[tuple[str, Callable[[object], upgradecheck.Result]]]:
-        return [('Consistency findings', _check)]
+        return [
+            (
+                'Consistency of migrations',
+                functools.partial(_check, _blockers),
+            ),
+            ('Consistency findings', functools.partial(_check, _others)),
+        ]
 
 
-def _check(checker: object) -> upgradecheck.Result:
+def _check(
+    look: Callable[[Cloud], list[str]], checker: object
+) -> upgradecheck.Result:
     try:
-        warning = deadline.start(_warning).result(_SECONDS)
+        parts = deadline.start(lambda: look(_cloud())).result(_SECONDS)
+        warning = '. '.join(part.rstrip('.') for part in parts)
     except futures.TimeoutError:
         warning = f'The checks did not end within {_SECONDS} s. {_SEE}'
     except exceptions.ConsistencyError as error:
@@ -46,24 +59,67 @@ def _check(checker: object) -> upgradecheck.Result:
     return upgradecheck.Result(upgradecheck.Code.SUCCESS, 'Nothing found.')
 
 
-def _warning() -> str:
-    """Runs the checks that need no other service, which may be down now.
-
-    For the others, what the last scan stored counts.
-    """
-    # Imported here, where a failure is a warning.
-    from neutron_consistency.checks.engine import registry
+def _cloud() -> Cloud:
+    # Imported here and below, where a failure is a warning.
     from neutron_consistency.clients.cloud import Cloud
     from neutron_consistency.cmd import config
-    from neutron_consistency.db.own import findings as store
-    from neutron_consistency.db.own import schema
-    from neutron_consistency.reconciler import scanning
 
     # The same files, read apart: our twins would clash with Neutron's options.
     arguments = [f'--config-file={path}' for path in cfg.CONF.config_file]
     arguments += [f'--config-dir={path}' for path in cfg.CONF.config_dirs]
-    cloud = Cloud(config.load(arguments))
-    checks = registry.all_checks()
+    return Cloud(config.load(arguments))
+
+
+def _blockers(cloud: Cloud) -> list[str]:
+    """A finding that was dismissed stops a migration all the same."""
+    from neutron_consistency.checks.upgrade import blocker
+    from neutron_consistency.compat import sql
+    from neutron_consistency.db.neutron import migrations
+    from neutron_consistency.reconciler import scanning
+
+    with cloud.db.read() as db:
+        pending, is_postgresql = migrations.pending(db), sql.is_postgresql(db)
+    if pending is None:
+        return [f'Could not judge the migrations: {migrations.NOT_KNOWN}']
+    checks = blocker.all_blockers()
+    parts, names = [], []
+    for result in scanning.Scanner(cloud).run(
+        scanning.Selection(list(checks))
+    ):
+        if result.verdict in (constants.FAILED, constants.SKIPPED):
+            parts.append(f'{result.check} did not run: {result.note}')
+        if result.findings:
+            stops = checks[result.check].stops
+            releases = sorted({str(m.release) for m in stops if m in pending})
+            parts.append(
+                f'{len(result.findings)} {result.check} would stop the '
+                f'upgrade to Neutron {" or ".join(releases)}'
+            )
+            names.append(result.check)
+    if is_postgresql and migrations.MYSQL_ONLY in pending:
+        parts.append(
+            'On PostgreSQL, the upgrade to Neutron '
+            f'{migrations.MYSQL_ONLY.release} fails whatever the rows'
+        )
+    if names:
+        parts.append(f'{_SEE} --dismissed --check {",".join(names)}')
+    return parts
+
+
+def _others(cloud: Cloud) -> list[str]:
+    """Runs the checks that need no other service, which may be down now.
+
+    For the rest, what the last scan stored counts.
+    """
+    from neutron_consistency.checks.engine import registry
+    from neutron_consistency.checks.upgrade import blocker
+    from neutron_consistency.db.own import findings as store
+    from neutron_consistency.db.own import schema
+    from neutron_consistency.reconciler import scanning
+
+    checks = dict(registry.all_checks())
+    for name in blocker.all_blockers():
+        del checks[name]
     local = [name for name, check in checks.items() if not check.asks]
     scanner = scanning.Scanner(cloud)
     counts = collections.Counter(
@@ -91,4 +147,4 @@ def _warning() -> str:
             f'{len(failed)} check(s) failed. {failed[0].check}: '
             f'{failed[0].note}',
         )
-    return '. '.join(part.rstrip('.') for part in parts)
+    return parts

@@ -162,19 +162,23 @@ class DeleteDynamicSegment(base.SqlAction):
         network = sql.exists(
             t.networks, t.networks.c.id == segment['network_id']
         )
-        rival = sql.exists(
-            t.segments,
-            rows.matching(
-                t.segments,
-                network_id=segment['network_id'],
-                physical_network=segment['physical_network'],
-                is_dynamic=True,
-            ),
-        )
+        may_return = cls.may_return(db, segment)
         row = {**segment, 'standard_attr_id': attributes_id}
-        if not rows.insert_if(db, t.segments, row, network, ~rival):
+        if not rows.insert_if(db, t.segments, row, network, may_return):
             raise exceptions.Refused(
                 'Its network is gone, or has a new dynamic segment there.'
             )
         rows.insert_all(db, t.segment_hosts, changes['hosts'])
         return f'Segment {segment["id"]} is back, with {id}.'
+
+    @classmethod
+    def may_return(
+        cls, db: sql.Connection, segment: base.Changes
+    ) -> sql.Condition:
+        rival = rows.matching(
+            t.segments,
+            network_id=segment['network_id'],
+            physical_network=segment['physical_network'],
+            is_dynamic=True,
+        )
+        return ~sql.exists(t.segments, rival)

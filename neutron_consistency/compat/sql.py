@@ -49,6 +49,10 @@ def is_mysql(session: Any) -> bool:
     return session.get_bind().dialect.name in ('mysql', 'mariadb')
 
 
+def is_postgresql(db: Connection) -> bool:
+    return db.dialect.name == 'postgresql'
+
+
 def as_dict(row: Row) -> dict[str, Any]:
     return dict(getattr(row, '_mapping', row))
 

@@ -21,6 +21,10 @@ def get(db: sql.Connection, table: sql.Table, **key: object) -> sql.Row | None:
     return db.execute(sql.select(table).where(matching(table, **key))).first()
 
 
+def holds(db: sql.Connection, condition: sql.Condition) -> bool:
+    return bool(db.execute(sql.select(sql.case((condition, 1)))).scalar())
+
+
 def put(
     db: sql.Connection, table: sql.Table, key: dict[str, Any], **values: object
 ) -> None:

@@ -12,6 +12,7 @@ from neutron_consistency.compat import sql
 _TYPES = {
     'admin_state_up': sa.Boolean,
     'allocated': sa.Boolean,
+    'default': sa.Boolean,
     'dirty': sa.Boolean,
     'distributed': sa.Boolean,
     'enable_dhcp': sa.Boolean,
@@ -20,6 +21,7 @@ _TYPES = {
     'availability_zone_hints': sa.String,
     'is_dynamic': sa.Boolean,
     'port_security_enabled': sa.Boolean,
+    'shared': sa.Boolean,
     'created_at': sa.DateTime,
     'updated_at': sa.DateTime,
     'heartbeat_timestamp': sa.DateTime,
@@ -32,6 +34,7 @@ def _table(name: str, columns: str) -> sql.Table:
     )
 
 
+revisions = _table('alembic_version', 'version_num')
 attributes = _table(
     'standardattributes',
     'id resource_type description revision_number created_at updated_at',
@@ -69,7 +72,9 @@ segments = _table(
 )
 segment_hosts = _table('segmenthostmappings', 'segment_id host')
 segment_ranges = _table(
-    'network_segment_ranges', 'network_type physical_network minimum maximum'
+    'network_segment_ranges',
+    'id name default shared project_id network_type physical_network minimum '
+    'maximum standard_attr_id',
 )
 vlans = _table('ml2_vlan_allocations', 'physical_network vlan_id allocated')
 vxlans = _table('ml2_vxlan_allocations', 'vxlan_vni allocated')

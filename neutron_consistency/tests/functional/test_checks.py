@@ -3,6 +3,7 @@
 import testscenarios
 
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.upgrade import blocker
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import plants
@@ -91,6 +92,7 @@ class CoverageTest(base.TestCase):
         ours = {
             name
             for name, check in registry.all_checks().items()
-            if not check.asks
+            # Those of an upgrade have a suite of their own.
+            if not check.asks and name not in blocker.all_blockers()
         }
         self.assertEqual(ours, {p.check for p in every_plant.PLANTS.values()})

@@ -43,6 +43,8 @@ def ip(address):
 class Neutron(neutron_api.Requests, process.Server):
     """:param config: {section: {option: value}}, over the defaults here."""
 
+    prefix, is_wsgi = _BIN.parent, IS_WSGI
+
     def __init__(self, database, plugins=GUARDED, config=None, workers=1):
         super().__init__()
         self.db, self.plugins, self.workers = database, plugins, workers
@@ -57,7 +59,7 @@ class Neutron(neutron_api.Requests, process.Server):
                 'core_plugin': 'ml2',
                 'service_plugins': self.plugins,
                 'auth_strategy': 'noauth',
-                'api_paste_config': f'{sys.prefix}/etc/neutron/api-paste.ini',
+                'api_paste_config': f'{self.prefix}/etc/neutron/api-paste.ini',
                 'state_path': self.dir,
                 'bind_host': '127.0.0.1',
                 'bind_port': self.port,
@@ -121,10 +123,10 @@ class Neutron(neutron_api.Requests, process.Server):
         )
 
     def launch(self):
-        if IS_WSGI:
+        if self.is_wsgi:
             self.process = self.spawn(
                 'neutron',
-                _BIN / 'uwsgi',
+                self.prefix / 'bin' / 'uwsgi',
                 f'--http-socket=127.0.0.1:{self.port}',
                 f'--processes={self.workers}',
                 '--module=neutron.wsgi.api:application',

@@ -17,13 +17,17 @@ def kept(name):
     return _WORK.resolve() / f'.{name}'
 
 
-def pinned(name, python='3.11'):
-    """Build tools/pins/NAME.txt, once; return the environment's path."""
+def pinned(name, python='3.11', also=()):
+    """Build tools/pins/NAME.txt, once; return the environment's path.
+
+    :param also: the names of more pins to install.
+    """
 
     def build(venv, pins):
         uv = process.program('uv')
         process.run(uv, 'venv', '--clear', '--python', python, venv)
-        process.run(uv, 'pip', 'install', '--python', venv, '-r', pins)
+        for each in (pins, *(pins.with_name(f'{n}.txt') for n in also)):
+            process.run(uv, 'pip', 'install', '--python', venv, '-r', each)
 
     return _built_once(name, build)
 

@@ -12,10 +12,10 @@ from neutron_consistency.tests.unit import troubled_cloud
 
 
 class UpgradeCheckTest(troubled_cloud.TestCase):
-    def expect(self, code, words):
+    def expect(self, code, words, row=1):
         conf = cfg.ConfigOpts()
         conf([f'--config-file={self.cloud.config_file}'])
-        ((_, check),) = upgrade_check.Checks().get_checks()
+        _, check = upgrade_check.Checks().get_checks()[row]
         with mock.patch.object(cfg, 'CONF', conf):
             result = check(None)
         self.assertEqual(code, result.code, result.details)
@@ -48,5 +48,5 @@ class UpgradeCheckTest(troubled_cloud.TestCase):
         released = threading.Event()
         self.addCleanup(released.set)
         self.patch(upgrade_check, '_SECONDS', 0)
-        self.patch(upgrade_check, '_warning', released.wait)
+        self.patch(upgrade_check, '_others', lambda _: released.wait())
         self.expect(Code.WARNING, 'did not end')

@@ -1,0 +1,1 @@
+"""Rows that would stop `neutron-db-manage upgrade` halfway."""

@@ -1,0 +1,57 @@
+"""What the checks of an upgrade share."""
+
+from __future__ import annotations
+
+import abc
+from typing import ClassVar, Iterator
+
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
+from neutron_consistency.common import exceptions
+from neutron_consistency.db.neutron import migrations
+from neutron_consistency.db.neutron.migrations import Migration
+
+
+class Blocker(base.Check):
+    """Applies only until its migration has run."""
+
+    stops: ClassVar[tuple[Migration, ...]]
+    # The migration that makes its table, if Neutron 16 has none.
+    needs: ClassVar[Migration | None] = None
+
+    @abc.abstractmethod
+    def refused_by(
+        self, migration: Migration, scan: base.Scan
+    ) -> Iterator[finding.Finding]: ...
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        pending = scan.once('pending migrations', lambda: _pending(scan))
+        if pending is None:
+            raise exceptions.NotApplicable(migrations.NOT_KNOWN)
+        ahead = [each for each in self.stops if each in pending]
+        if not ahead:
+            raise exceptions.NotApplicable('its migration has run')
+        if self.needs in pending:
+            raise exceptions.NotApplicable('its table does not exist yet')
+        for migration in ahead:
+            stop = (
+                f'The upgrade to Neutron {migration.release} would stop at '
+                f'migration {migration.revision}.'
+            )
+            for found in self.refused_by(migration, scan):
+                yield found._replace(detail=f'{stop} {found.detail}')
+
+
+def all_blockers() -> dict[str, Blocker]:
+    """By name, the one that an upgrade would meet first at the front."""
+    found = [
+        c for c in registry.all_checks().values() if isinstance(c, Blocker)
+    ]
+    found.sort(key=lambda check: migrations.ALL.index(check.stops[0]))
+    return {check.name: check for check in found}
+
+
+def _pending(scan: base.Scan) -> tuple[Migration, ...] | None:
+    with scan.db.read() as db:
+        return migrations.pending(db)
