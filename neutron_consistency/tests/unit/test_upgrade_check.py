@@ -44,6 +44,27 @@ class UpgradeCheckTest(troubled_cloud.TestCase):
         self.cloud.config_file.write_text('[DEFAULT]\n')
         self.expect(Code.WARNING, '[database] connection is not set')
 
+    def test_a_dismissed_finding_would_stop_the_upgrade_all_the_same(self):
+        self.expect(Code.WARNING, 'no revision of Neutron 16 to', row=0)
+        self.db.sql('CREATE TABLE alembic_version (version_num TEXT)')
+        self.db.insert('alembic_version', version_num='0e6eff810791')
+        port = self.cloud.port('p', self.cloud.network('n'), host='a')
+        self.cloud.bind(port, 'b', 'INACTIVE')
+        self.expect(Code.SUCCESS, 'Nothing found.', row=0)
+
+        self.db.sql(
+            'UPDATE ml2_port_bindings SET profile = %s', '{"trusted": 1}'
+        )
+        (found,) = self.cli.findings('--check=upgrade-trusted-bindings')
+        self.cli.run('dismiss', found['id'], '--reason=x')
+        words = (
+            '1 upgrade-trusted-bindings would stop the upgrade to Neutron 25'
+        )
+        self.expect(Code.WARNING, words, row=0)
+
+        self.db.sql("UPDATE alembic_version SET version_num = '5bcb7b31ec7d'")
+        self.expect(Code.SUCCESS, 'Nothing found.', row=0)
+
     def test_it_does_not_wait_for_ever(self):
         released = threading.Event()
         self.addCleanup(released.set)

@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+from unittest import mock
 
+from oslo_config import cfg
 import testscenarios
 
+from neutron_consistency import upgrade_check
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.tests.functional import snapshot
 from neutron_consistency.tests.integration.upgrade import base
@@ -47,6 +50,9 @@ class RepairedTest(base.TestCase):
 
         self.plant([case for case in cases if not case.after])
         self.assert_status_names(self.planted)
+        for case in self.planted:
+            if case.steps:
+                self.db.sql(case.steps)
         answers = self.answers(self.cloud)
         self.mend(lambda: self.assertEqual(answers, self.answers(self.cloud)))
         self.cloud.process.stop()
@@ -96,9 +102,6 @@ class RepairedTest(base.TestCase):
 
     def mend(self, verify=lambda: None):
         """Repair, undo, and repair again."""
-        for case in self.planted:
-            if case.steps:
-                self.db.sql(case.steps)
         findings = self.blockers()
         ids = [finding['id'] for finding in findings]
         broken = snapshot.of_neutron(self.db, snapshot.VOLATILE)
@@ -142,27 +145,44 @@ class RepairedTest(base.TestCase):
             seen[kind] = {each['id']: each for each in listed}
         return seen
 
-    def assert_status_names(self, cases):
-        arguments = self.cli.argv('upgrade', 'check', '--json')[1:]
+    def status(self):
+        """The details of our two rows in `neutron-status upgrade check`."""
+        files = self.cli.argv()[1:]
+        if self.kind == 'postgresql':
+            # There, one of Neutron's own checks ends the command.
+            conf = cfg.ConfigOpts()
+            conf(files)
+            with mock.patch.object(cfg, 'CONF', conf):
+                checks = upgrade_check.Checks().get_checks()
+                return [check(None).details for _, check in checks]
         done = subprocess.run(
-            [process.program('neutron-status'), *arguments],
+            [
+                process.program('neutron-status'),
+                *files,
+                'upgrade',
+                'check',
+                '--json',
+            ],
             capture_output=True,
             text=True,
             env=process.environment(),
         )
         checks = json.loads(done.stdout.splitlines()[-1])['checks']
-        first, second = (c for c in checks if 'Consistency' in c['check'])
+        return [c['details'] for c in checks if 'Consistency' in c['check']]
+
+    def assert_status_names(self, cases):
+        first, second = self.status()
         for case in cases:
             self.assertRegex(
-                first['details'],
+                first,
                 f'{case.check} would stop the upgrade to Neutron '
                 f'[0-9 or]*{case.stops.release}',
             )
         self.assertEqual(
             self.kind == 'postgresql',
-            f'{migrations.MYSQL_ONLY.release} fails' in first['details'],
+            f'{migrations.MYSQL_ONLY.release} fails' in first,
         )
-        self.assertNotIn('upgrade-', second['details'])
+        self.assertNotIn('upgrade-', second)
 
     def assert_undo_is_too_late(self):
         history = self.cli.json('history')

@@ -1,0 +1,119 @@
+"""What is in use is never removed. The finding gives the steps instead."""
+
+import testscenarios
+
+from neutron_consistency.checks.engine import examining
+from neutron_consistency.checks.upgrade import blocker
+from neutron_consistency.tests.functional import races
+from neutron_consistency.tests.functional import snapshot
+from neutron_consistency.tests.integration.upgrade import base
+from neutron_consistency.tests.integration.upgrade import cases
+from neutron_consistency.tests.integration.upgrade import world
+from neutron_consistency.tests.servers.neutron import PROJECT
+
+load_tests = testscenarios.load_tests_apply_scenarios
+
+# For each case, a write that makes its spare row matter.
+REVIVALS = {
+    'vlan_out_of_range': lambda w, db: db.sql(
+        'UPDATE networksegments SET segmentation_id = 0 WHERE id = %s',
+        w.segment_id,
+    ),
+    'duplicate_segment': lambda w, db: world.use_segment(
+        db, w.server_port, cases.FIRST, level=2
+    ),
+    'duplicate_ha_network': lambda w, db: db.insert(
+        'ha_router_vrid_allocations', network_id=w.spare_id, vr_id=7
+    ),
+}
+
+
+class RevivedTest(base.TestCase):
+    scenarios = [
+        (f'{kind},{name}', {'kind': kind, 'case': case, 'name': name})
+        for kind in base.SERVERS
+        for name, case in base.cases_on(kind).items()
+        if name in REVIVALS
+    ]
+
+    def test_the_statement_alone_spares_it_and_then_there_is_no_repair(self):
+        self.case.plant(self.world, self.db)
+        scheduled = races.Scheduled(self.cli, [self.case.check])
+        REVIVALS[self.name](self.world, self.db)
+        alive = snapshot.of_neutron(self.db)
+        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.assertIn(scheduled.apply(), (['gone'], ['changed']))
+        self.assertEqual(alive, snapshot.of_neutron(self.db))
+        self.assertEqual(['none'], [f['repair'] for f in self.blockers()])
+
+
+class StepsTest(base.TestCase):
+    def test_the_steps_for_ha_networks_and_static_segments_work(self):
+        cloud = self.start(self.db, plugins=world.PLUGINS)
+        # The race, made by hiding the first network from a second router.
+        ((first,),) = self.db.sql('SELECT network_id FROM ha_router_networks')
+        self.db.sql('DELETE FROM ha_router_networks')
+        router_ids = [
+            self.world.ha_router_id,
+            cloud.create('router', ha=True)['id'],
+        ]
+        self.db.insert(
+            'ha_router_networks', project_id=PROJECT, network_id=first
+        )
+        segment = {
+            'provider:network_type': 'vlan',
+            'provider:physical_network': 'physnet1',
+        }
+        network_id = cloud.create(
+            'network',
+            segments=[
+                {**segment, 'provider:segmentation_id': n} for n in (7, 8)
+            ],
+        )['id']
+        self.assertEqual(['none'] * 2, [f['repair'] for f in self.blockers()])
+
+        for id in router_ids:
+            cloud.update('router', id, admin_state_up=False)
+            cloud.update('router', id, ha=False)
+        for id in self.db.column('SELECT network_id FROM ha_router_networks'):
+            self.assertEqual(204, cloud.delete('network', id))
+        for id in router_ids:
+            cloud.update('router', id, ha=True)
+            cloud.update('router', id, admin_state_up=True)
+        (found,) = self.blockers()
+        (spare,) = (
+            id
+            for id in self.db.column('SELECT id FROM networksegments')
+            if f'has segment {id}' in found['detail']
+        )
+        self.assertEqual(204, cloud.delete('segment', spare))
+
+        self.assertEqual([], self.cli.findings())
+        self.assertIsNotNone(cloud.show('network', network_id))
+        self.assertEqual(
+            [(4, 1)],
+            self.db.sql(
+                'SELECT COUNT(*), COUNT(DISTINCT network_id) FROM ports '
+                "WHERE device_owner = 'network:router_ha_interface'"
+            ),
+        )
+
+    def test_the_last_of_a_projects_ha_networks_is_never_removed(self):
+        cases.duplicate_ha_network(self.world, self.db)
+        scheduled = races.Scheduled(self.cli, ['upgrade-duplicate-ha-network'])
+        self.db.sql(
+            'DELETE FROM ha_router_networks WHERE network_id != %s',
+            self.world.spare_id,
+        )
+        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.assertEqual(['changed'], scheduled.apply())
+
+    def test_every_check_has_a_case_for_each_of_its_migrations(self):
+        self.assertEqual(
+            {
+                (name, migration)
+                for name, check in blocker.all_blockers().items()
+                for migration in check.stops
+            },
+            {(case.check, case.stops) for case in cases.CASES.values()},
+        )
