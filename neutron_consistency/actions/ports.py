@@ -86,8 +86,9 @@ class DeletePort(PortAction):
         floating = cloud.db.ask(ports.floating_addresses, self.port_id)
         return {**changes, 'floating_ips': floating} if floating else changes
 
-    def send(self, api: neutron.Neutron, changes: base.Changes) -> None:
+    def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
         api.delete('port', self.port_id, self.revision)
+        return None
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:

@@ -105,6 +105,50 @@ class RemoveRow(_RowAction):
         return f'Router {row["router_id"]} has port {row["port_id"]} again.'
 
 
+def _point(
+    db: sql.Connection, row: base.Changes, old: str | None, new: str | None
+) -> bool:
+    this = sa.and_(
+        rows.matching(t.routers, id=row['router_id'], gw_port_id=old),
+        sql.exists(t.router_ports, rows.matching(t.router_ports, **row)),
+    )
+    update = t.routers.update().where(this).values(gw_port_id=new)
+    return bool(db.execute(update).rowcount)
+
+
+def _floating_ids(db: sql.Connection, row: base.Changes) -> list[str]:
+    its = t.floating_ips.c.router_id == row['router_id']
+    return [each['id'] for each in rows.take(db, t.floating_ips, its)]
+
+
+class SetGateway(_RowAction):
+    name = 'set-router-gateway-port'
+    verb = 'link'
+
+    def change(self, db: sql.Connection) -> bool:
+        return _point(db, self.row, None, self.port_id)
+
+    def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
+        changes = super().apply(db, conf)
+        return {**changes, 'floating_ips': _floating_ids(db, self.row)}
+
+    @classmethod
+    def undo(
+        cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
+    ) -> str:
+        row = changes['row']
+        if not (
+            _bump_if_untouched(db, changes)
+            and _point(db, row, row['port_id'], None)
+            and set(_floating_ids(db, row)) <= set(changes['floating_ips'])
+        ):
+            raise exceptions.Refused(
+                f'Port {row["port_id"]} has changed since, or its router has '
+                'another gateway or a new floating IP.'
+            )
+        return f'The gw_port_id of router {row["router_id"]} is empty again.'
+
+
 class Attributes(NamedTuple):
     """Every other column has a default."""
 

@@ -7,6 +7,7 @@ outside an API worker, under OVN, delete_port leaves the OVN port and hangs.
 from __future__ import annotations
 
 from typing import Any, Dict
+from urllib import parse
 import uuid
 
 from neutron_consistency.clients import rest
@@ -41,6 +42,10 @@ class Neutron(rest.Authority):
 
     def show(self, kind: str, id: str) -> Resource:
         return self._body(self._call('GET', f'{kind}s/{id}'), kind)
+
+    def find(self, kind: str, filters: dict[str, str]) -> list[Resource]:
+        path = f'{kind}s?{parse.urlencode(filters)}'
+        return self._body(self._call('GET', path), f'{kind}s')
 
     def create(self, kind: str, values: Resource) -> Resource:
         return self._body(self._call('POST', f'{kind}s', {kind: values}), kind)

@@ -36,6 +36,10 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt('region_name'),
         cfg.StrOpt('endpoint_type', default='public'),
     ],
+    'ovn': [
+        cfg.BoolOpt('logical_switch_per_vlan_segment', default=False),
+        cfg.BoolOpt('ovn_metadata_enabled', default=False),
+    ],
     'QUOTAS': [
         cfg.StrOpt('quota_driver'),  # its default differs between releases
         cfg.BoolOpt('track_quota_usage', default=True),
@@ -130,6 +134,23 @@ def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
             '[ml2] mechanism_drivers is not set: add ml2_conf.ini with '
             '--config-file'
         )
+
+
+def require_ovn_metadata(conf: cfg.ConfigOpts) -> None:
+    require_ml2(conf)
+    drivers = conf.ml2.mechanism_drivers
+    if not drivers and has_ovn_routers(conf):
+        raise exceptions.NotConfigured(
+            '[ml2] mechanism_drivers is not set: add ml2_conf.ini with '
+            '--config-file'
+        )
+    if not ('ovn' in drivers and conf.ovn.ovn_metadata_enabled):
+        raise exceptions.NotApplicable('OVN does not serve metadata here')
+
+
+def has_switch_per_segment(conf: cfg.ConfigOpts) -> bool:
+    """The servers of older releases lack the option."""
+    return getattr(conf.ovn, 'logical_switch_per_vlan_segment', False)
 
 
 def require_trunk_tables(conf: cfg.ConfigOpts) -> None:

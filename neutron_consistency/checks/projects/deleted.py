@@ -39,11 +39,12 @@ class DeletedProject(base.Check):
                     spellings[id].add(spelling)
                     if kind in ('network', 'port'):
                         connected.add(id)
-        scan.prove('keystone')
         # Short-lived projects leave a default security group each, and can
         # far outnumber the others.
         witnesses = connected or set(spellings)
-        for ids in paging.batches(_deleted(scan, spellings, witnesses), 100):
+        asked = {scan.scope.project_id} if scan.scope.project_id else None
+        gone = absent(scan, spellings, witnesses, asked)
+        for ids in paging.batches(gone, 100):
             yield from self._report(scan, {id: spellings[id] for id in ids})
 
     def _report(
@@ -85,17 +86,28 @@ def _describe_public(addresses: list[str]) -> str | None:
     return f'Its public addresses: {text.listed(addresses, _MOST_SHOWN)}.'
 
 
-def _deleted(
-    scan: base.Scan, spellings: dict[str, set[str]], witnesses: set[str]
+def list_projects(scan: base.Scan) -> client.Listing:
+    scan.prove('keystone')
+    return scan.once('projects', scan.authority('keystone').projects)
+
+
+def absent(
+    scan: base.Scan,
+    spellings: dict[str, set[str]],
+    witnesses: set[str],
+    asked: set[str] | None,
 ) -> list[str]:
-    """The list only picks suspects. Keystone must deny each one by its id."""
+    """The list only picks suspects. Keystone must deny each one by its id.
+
+    :param asked: the ids that matter, if not all do.
+    """
     keystone = scan.authority('keystone')
-    listing = keystone.projects()
+    listing = list_projects(scan)
     suspects = spellings.keys() - set(map(text.parse_project, listing.names))
     if not listing.is_cut:
         _require_our_keystone(witnesses, suspects)
-        if scan.scope.project_id:
-            suspects &= {scan.scope.project_id}
+        if asked:
+            suspects &= asked
     elif len(suspects) > _MOST_BEYOND_A_CUT:
         raise exceptions.Unknown(
             f'Keystone cut its list of projects at {len(listing.names)}, and '

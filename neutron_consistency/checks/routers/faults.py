@@ -59,7 +59,7 @@ def of_ports(
             and not router.has_foreign_driver
         ):
             if link.role == terms.GATEWAY:
-                if not (link.row and several_gateways):
+                if not (link.row and several_gateways and router.gw_port_id):
                     fault = Fault.SPARE_GATEWAY
             elif link.role == terms.SNAT and attached.isdisjoint(
                 link.cidrs or [link.network_id]

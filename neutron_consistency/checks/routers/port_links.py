@@ -41,6 +41,7 @@ class _Case(NamedTuple):
     carries_floating_ips: bool
     # An OVN router has plain interfaces and no SNAT port, whatever its mode.
     is_ovn: bool
+    several_gateways: bool
 
     def actions(self) -> list[actions.Action]:
         router, link, port = self.router, self.link, self.port
@@ -59,6 +60,10 @@ class _Case(NamedTuple):
             offered += [restore]
         if not (link.row or self.facts.passes()):
             offered += [port_labels.Unlabel(port)]
+        if self.could_be_gateway:
+            offered += [router_rows.SetGateway(port, router.id, link.role)]
+            if self.several_gateways:
+                return offered[::-1]  # as Neutron does when the first one goes
         # Advice quotes the first, so in doubt that is the least harmful.
         return offered[::-1] if self.must_choose else offered
 
@@ -66,19 +71,33 @@ class _Case(NamedTuple):
     def is_given_away(self) -> bool:
         return self.link.device_id not in ('', self.router.id)
 
+    def has_snat_port(self, link: routers.Link) -> bool:
+        return any(
+            other.row == terms.SNAT and other.cidrs.keys() & link.cidrs.keys()
+            for other in self.router.links
+        )
+
+    @property
+    def could_be_gateway(self) -> bool:
+        router = self.router
+        needs_snat = router.distributed and not self.is_ovn
+        return (
+            self.fault == Fault.SPARE_GATEWAY
+            and self.link.row == terms.GATEWAY
+            and not router.gw_port_id
+            and (
+                not needs_snat
+                or all(map(self.has_snat_port, router.interfaces))
+            )
+        )
+
     @property
     def could_be_attached(self) -> bool:
         """By Neutron's own rules, which a row in SQL would bypass."""
         router, link = self.router, self.link
         if self.facts.signs or not link.cidrs:
             return False
-        snat_subnets = {
-            subnet_id
-            for other in router.links
-            if other.row == terms.SNAT
-            for subnet_id in other.cidrs
-        }
-        has_snat = not snat_subnets.isdisjoint(link.cidrs)
+        has_snat = self.has_snat_port(link)
         needs_snat = bool(
             router.distributed and router.gw_port_id and not self.is_ovn
         )
@@ -142,7 +161,14 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
                     _is_only_way(router, link)
                 )
                 case = _Case(
-                    router, link, fault, found[id], facts[id], carries, is_ovn
+                    router,
+                    link,
+                    fault,
+                    found[id],
+                    facts[id],
+                    carries,
+                    is_ovn,
+                    several_gateways,
                 )
                 yield self._report(scan, case)
 
@@ -156,6 +182,9 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
             port,
             text.sentences(
                 f'Port {port.id} ({port.device_owner or "no owner"}) {wrong}.',
+                "The router's gw_port_id is empty."
+                if case.could_be_gateway
+                else None,
                 f'It names {port.device_id}.' if case.is_given_away else None,
                 'A member may have written its owner and device_id.'
                 if not (link.row or link.reference or case.facts.passes())

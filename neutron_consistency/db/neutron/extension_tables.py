@@ -5,6 +5,9 @@ Those in NEWER are missing from old releases.
 
 from __future__ import annotations
 
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron.tables import _table
 
 subnet_pools = _table(
@@ -49,3 +52,31 @@ NEWER = (
     evpn_routers,
     evpn_networks,
 )
+
+RBAC = {
+    kind: _table(
+        f'{kind.replace(" ", "").lower()}rbacs',
+        'id project_id object_id target_tenant target_project',
+    )
+    for kind in (
+        'network',
+        'QoS policy',
+        'security group',
+        'address scope',
+        'subnet pool',
+        'address group',
+    )
+}
+
+
+def rbac_targets(db: sql.Connection) -> dict[str, sql.Column]:
+    """Of each kind that this release has. Neutron 20 renamed the column."""
+    inspector = sa.inspect(db)
+    present = set(inspector.get_table_names())
+    return {
+        kind: table.c[column['name']]
+        for kind, table in RBAC.items()
+        if table.name in present
+        for column in inspector.get_columns(table.name)
+        if column['name'] in ('target_tenant', 'target_project')
+    }

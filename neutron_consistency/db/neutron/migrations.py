@@ -36,7 +36,7 @@ START = 'd8bdf05313f4'
 
 ALL = (
     VLAN_RANGE := Migration('dfe425060830', 17, Verdict.CHECKED),
-    Migration('fd6107509ccd', 17, Verdict.RELABEL),
+    METADATA_OWNER := Migration('fd6107509ccd', 17, Verdict.RELABEL),
     ADDRESS_GROUPS := Migration('1ea5dab0897a', 17, Verdict.NEW_TABLE),
     Migration('49d8622c5221', 17, Verdict.LOOSER),
     Migration('I38991de2b4', 17, Verdict.NEW_COLUMN),

@@ -124,6 +124,10 @@ floating_ips = _table(
     'id project_id floating_ip_address floating_network_id floating_port_id '
     'fixed_port_id fixed_ip_address router_id standard_attr_id',
 )
+floating_dns = _table(
+    'floatingipdnses',
+    'floatingip_id dns_name dns_domain published_dns_name published_dns_domain',
+)
 port_forwardings = _table(
     'portforwardings',
     'id floatingip_id internal_neutron_port_id standard_attr_id',

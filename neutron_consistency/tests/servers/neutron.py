@@ -21,6 +21,8 @@ IS_WSGI = not (_BIN / 'neutron-server').exists()
 _ENTRY_POINTS = """\
 [neutron.ml2.mechanism_drivers]
 fault = neutron_consistency.tests.servers.fault_driver:FaultDriver
+[neutron.services.external_dns_drivers]
+file = neutron_consistency.tests.servers.dns_driver:FileDriver
 [neutron.ipam_drivers]
 other = neutron_consistency.tests.servers.other_ipam:OtherPool
 """

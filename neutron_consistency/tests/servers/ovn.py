@@ -114,6 +114,21 @@ class OvnCentral(process.Server):
         names = {line.split()[1].strip('()') for line in lines.splitlines()}
         return {name for name in names if not name.startswith('provnet-')}
 
+    def port_type(self, port_id):
+        return self._control('nb', 'lsp-get-type', port_id).strip()
+
+    def dhcp_options(self, subnet_id):
+        its = f'external_ids:subnet_id="{subnet_id}"'
+        return self._control(
+            'nb', '--columns=options', 'find', 'DHCP_Options', its
+        )
+
+    def routes_and_nat(self, router_id):
+        return ''.join(
+            self._control('nb', f'lr-{kind}-list', f'neutron-{router_id}')
+            for kind in ('route', 'nat')
+        )
+
     def port_bindings(self):
         """The ids of the ports that northd has put in the southbound one."""
         self._control('nb', '--wait=sb', 'sync')

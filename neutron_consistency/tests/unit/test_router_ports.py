@@ -216,7 +216,15 @@ class SpareTest(PortTestCase):
         self.db.sql('UPDATE routers SET gw_port_id = NULL')
         self.drop_row(self.gateway)
         self.set(self.gateway, device_owner='', device_id='')
-        self.assert_offer(id, 'delete', None)
+        self.assert_offer(id, 'link delete', None)
+
+    def test_a_gateway_that_its_router_has_lost(self):
+        self.db.sql('UPDATE routers SET gw_port_id = NULL')
+        detail = self.assert_offer(self.gateway, 'delete link', 'delete')
+        self.assertIn('gw_port_id is empty', detail)
+        self.the_finding(MISMATCH, **small_routers.OVN)
+        self.become_distributed()  # its interface would lack a SNAT port
+        self.assert_offer(self.gateway, 'delete', 'delete')
 
     def test_a_port_that_an_interrupted_repair_left(self):
         id = self.port(terms.GATEWAY, self.public)

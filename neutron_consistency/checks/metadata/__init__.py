@@ -1,0 +1,1 @@
+"""OVN's metadata ports, as Neutron's database has them."""

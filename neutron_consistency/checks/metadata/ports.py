@@ -1,0 +1,156 @@
+"""One metadata port has an address in each IPv4 subnet with DHCP."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from neutron_consistency.actions import metadata as actions
+from neutron_consistency.actions import port_gate
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.metadata import survey
+from neutron_consistency.common import constants
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import migrations
+from neutron_consistency.db.neutron import ports
+
+_MOST_SHOWN = 5
+
+
+def _consequence(subnet_ids: list[str]) -> str:
+    return (
+        f'Servers get no metadata in {text.counted(len(subnet_ids), "subnet")}'
+        f': {text.listed(subnet_ids, _MOST_SHOWN)}.'
+    )
+
+
+def _shown(scan: base.Scan, subnet_ids: list[str]) -> str:
+    return min(subnet_ids, key=lambda id: id != scan.scope.subnet_id)
+
+
+class MissingPort(base.Check):
+    name = 'metadata-port-missing'
+    resource_type = 'network'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for network in survey.faulty_networks(scan):
+            if subnet_ids := network.unserved().get(None):
+                yield self._report(scan, network, subnet_ids)
+
+    def _report(
+        self, scan: base.Scan, network: survey.Network, subnet_ids: list[str]
+    ) -> finding.Finding:
+        # No request puts a port on the switch of one segment.
+        is_per_segment = deployment.has_switch_per_segment(scan.conf) and any(
+            network.subnets[id] for id in subnet_ids
+        )
+        with scan.db.read() as db:
+            pending = migrations.pending(db) or ()
+        is_old = migrations.METADATA_OWNER in pending
+        create = actions.CreatePort(
+            network.id,
+            network.project_id,
+            terms.DHCP if is_old else terms.OVN_METADATA,
+            survey.device_id(network.id),
+            subnet_ids,
+        )
+        return self.finding(
+            (network.id,),
+            text.sentences(
+                f'Network {network.id} lacks a metadata port.',
+                _consequence(subnet_ids),
+                'Have Neutron make it, for each of them, with: openstack '
+                f'subnet set --dhcp {subnet_ids[0]}'
+                if is_per_segment
+                else None,
+            ),
+            *([] if is_per_segment else [create]),
+            resource_id=network.id,
+            repair_class=constants.APPROVAL,
+            revision=finding.derive_id(*subnet_ids),
+            project_id=network.project_id,
+            network_id=network.id,
+            subnet_id=_shown(scan, subnet_ids),
+        )
+
+
+class MissingAddress(base.PortCheck):
+    name = 'metadata-address-missing'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for network in survey.faulty_networks(scan):
+            unserved = network.unserved()
+            for port in network.candidates:
+                if subnet_ids := unserved.get(port.id):
+                    yield self.port_finding(
+                        scan,
+                        port,
+                        f'Metadata port {port.id} of network {network.id} '
+                        f'lacks an address. {_consequence(subnet_ids)}',
+                        actions.AddAddresses(port, subnet_ids),
+                        repair_class=constants.APPROVAL,
+                    )._replace(
+                        revision=finding.derive_id(port.revision, *subnet_ids),
+                        subnet_id=_shown(scan, subnet_ids),
+                        ip_address=None,
+                    )
+
+
+class SecondPort(base.PortCheck):
+    name = 'metadata-port-duplicate'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        for network in survey.faulty_networks(scan):
+            for port, kept in network.spares():
+                obstacle = _obstacle(scan, network, port, kept)
+                found = self.port_finding(
+                    scan,
+                    port,
+                    text.sentences(
+                        f'Neutron may take port {port.id} for the metadata '
+                        f'port of network {network.id}, which is {kept.id}.',
+                        obstacle,
+                    ),
+                    *(
+                        []
+                        if obstacle
+                        else [actions.DeleteSpare(port, kept.id)]
+                    ),
+                    identity=(kept.id,),
+                    repair_class=constants.APPROVAL,
+                )
+                if port.addresses and not obstacle:
+                    found = found.warning(
+                        'servers may ask its address for metadata until they '
+                        'renew their DHCP lease'
+                    )
+                yield found
+
+
+def _obstacle(
+    scan: base.Scan,
+    network: survey.Network,
+    port: ports.Port,
+    kept: ports.Port,
+) -> str | None:
+    """Why the second port must not be deleted."""
+    if port.device_id != kept.device_id:
+        return (
+            "It has another device_id, and may be a load balancer's health "
+            'monitor. Its user must give it another device_owner.'
+        )
+    with scan.db.read() as db:
+        facts = port_gate.facts(db, [port.id, kept.id])
+    if any(each.signs for each in facts.values()):
+        return (
+            'One of the two shows a sign of another use. See both with '
+            '"explain port", and give that one another device_owner.'
+        )
+    only_here = survey.subnets_of(port) - survey.subnets_of(kept)
+    if only_here & network.subnets.keys():
+        return (
+            'It alone serves a subnet: first repair metadata-address-missing.'
+        )
+    return None

@@ -1,0 +1,148 @@
+"""After a repair, OVN's DHCP leads servers to the metadata port again."""
+
+import re
+
+import testtools
+
+from neutron_consistency.tests.functional import base
+from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.functional import plants_metadata
+from neutron_consistency.tests.functional import plants_routers
+from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import ovn
+from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
+
+CHECKS = (
+    '--check=metadata-port-missing,metadata-address-missing,'
+    'metadata-port-duplicate,router-port-mismatch'
+)
+
+
+@shared.once
+def cloud():
+    # Releases before 29 ignore the option.
+    options = {'ovn': {'logical_switch_per_vlan_segment': True}}
+    return ovn.OvnCloud(shared.neutron_database(), ovn.GUARDED, options)
+
+
+class TestCase(base.ReconcilerTestCase):
+    def setUp(self):
+        base.TestCase.setUp(self)
+        self.cloud = cloud()
+        self.cli = cli.InProcess(self.cloud)
+
+    def repair(self, check, *action):
+        (finding,) = self.cli.findings(CHECKS)
+        self.assertEqual(check, finding['check'])
+        rows = self.cli.repair_now(finding['id'], *action)
+        self.assertEqual(
+            [('repaired', None)], [(r['outcome'], r['note']) for r in rows]
+        )
+        self.assertEqual([], self.cli.findings(CHECKS))
+        return finding
+
+    def repair_undo_and_repair(self, check, *action):
+        result = self.cli.run('undo', self.repair(check, *action)['id'])
+        self.assertEqual(0, result.code, result)
+        self.repair(check, *action)
+
+
+class MetadataTest(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.network_id, self.subnet_id = self.cloud.network()
+        self.cloud.subnet(self.network_id, '10.0.1.0/24', enable_dhcp=False)
+        self.cloud.subnet(self.network_id, '2001:db8::/64')
+        self.port = self.cloud.metadata_port(self.network_id)
+        self.assertEqual([], self.cli.findings(CHECKS))
+
+    def route(self):
+        """Where OVN's DHCP sends requests for metadata."""
+        options = self.cloud.ovn.dhcp_options(self.subnet_id)
+        found = re.search(r'169\.254\.169\.254/32,([\d.]+)', options)
+        return found and found[1]
+
+    def assert_served(self):
+        port = self.cloud.metadata_port(self.network_id)
+        address = {'subnet_id': self.subnet_id, 'ip_address': self.route()}
+        self.assertIn(address, port['fixed_ips'])
+        self.assertEqual(self.port['device_owner'], port['device_owner'])
+        self.assertEqual('localport', self.cloud.ovn.port_type(port['id']))
+        self.assertEqual([], port['security_groups'])
+
+    def take_the_old_address(self):
+        """So that the old DHCP options cannot be right by chance."""
+        address = {'fixed_ips': [{'ip_address': self.route()}]}
+        self.cloud.create('port', network_id=self.network_id, **address)
+
+    def test_a_missing_port(self):
+        self.assertEqual(204, self.cloud.delete('port', self.port['id']))
+        self.take_the_old_address()
+        self.repair_undo_and_repair('metadata-port-missing')
+        self.assert_served()
+
+    def test_a_missing_address(self):
+        self.cloud.update('port', self.port['id'], fixed_ips=[])
+        self.take_the_old_address()
+        self.repair_undo_and_repair('metadata-address-missing')
+        self.assert_served()
+
+    def test_a_second_port(self):
+        # With more subnets to its name, the first is the one that stays.
+        self.cloud.subnet(self.network_id, '10.0.2.0/24')
+        second = plants_metadata.metadata_port(
+            self.cloud,
+            self.network_id,
+            fixed_ips=[{'subnet_id': self.subnet_id}],
+        )
+        self.cloud.update('port', second, name='second')
+        self.repair_undo_and_repair('metadata-port-duplicate')
+        self.assertEqual(
+            self.port['id'], self.cloud.metadata_port(self.network_id)['id']
+        )
+        self.assert_served()
+        self.cloud.subnet(self.network_id, '10.0.3.0/24')
+        self.assertEqual([], self.cli.findings(CHECKS))
+
+    @testtools.skipIf(schema.RELEASE < (29,), 'one port serves all segments')
+    def test_a_port_for_each_segment_is_healthy_and_the_advice_works(self):
+        network_id, _ = self.cloud.two_segments()
+        path = f'segments?network_id={network_id}'
+        for n, each in enumerate(
+            self.cloud.expect(200, 'GET', path)['segments']
+        ):
+            self.cloud.subnet(
+                network_id, f'10.{n}.0.0/24', segment_id=each['id']
+            )
+        first, _ = self.cloud.ports(network_id)
+        self.assertEqual([], self.cli.findings(CHECKS))
+
+        self.cloud.update('port', first['id'], fixed_ips=[])
+        self.repair_undo_and_repair('metadata-address-missing')
+        self.assertEqual(204, self.cloud.delete('port', first['id']))
+        (finding,) = self.cli.findings(CHECKS)
+        subnet_id = finding['detail'].split('subnet set --dhcp ')[1]
+        self.cloud.update('subnet', subnet_id, enable_dhcp=True)
+        self.assertEqual([], self.cli.findings(CHECKS))
+
+
+class GatewayTest(TestCase):
+    def test_a_router_has_its_gateway_and_default_route_again(self):
+        external = plants.external_network(self.cloud)
+        id = plants_routers.router(self.cloud, external)
+        _, subnet_id = self.cloud.network()
+        plants_routers.attach(self.cloud, id, subnet_id=subnet_id)
+        gateway = self.cloud.show('router', id)['external_gateway_info']
+        healthy = self.cloud.ovn.routes_and_nat(id)
+        self.assertIn('0.0.0.0/0', healthy)
+
+        self.cloud.db.sql(
+            'UPDATE routers SET gw_port_id = NULL WHERE id = %s', id
+        )
+        self.cloud.update('router', id, name='broken')
+        print('BROKEN', self.cloud.ovn.routes_and_nat(id))
+        self.repair_undo_and_repair('router-port-mismatch', '--action=link')
+        router = self.cloud.update('router', id, name='mended')
+        self.assertEqual(gateway, router['external_gateway_info'])
+        self.assertEqual(healthy, self.cloud.ovn.routes_and_nat(id))
