@@ -130,5 +130,6 @@ class TargetGone(_RbacCheck):
                 yield self.report(
                     entry,
                     f'project {entry.target}, which Keystone does not have. '
-                    f'Delete it with: openstack network rbac delete {entry.id}',
+                    'Delete it with: openstack network rbac delete '
+                    f'{entry.id}',
                 )

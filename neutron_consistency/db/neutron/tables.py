@@ -126,7 +126,8 @@ floating_ips = _table(
 )
 floating_dns = _table(
     'floatingipdnses',
-    'floatingip_id dns_name dns_domain published_dns_name published_dns_domain',
+    'floatingip_id dns_name dns_domain published_dns_name '
+    'published_dns_domain',
 )
 port_forwardings = _table(
     'portforwardings',

@@ -60,6 +60,14 @@ def fill(database, addresses):
         'subports (port_id, trunk_id, segmentation_type, segmentation_id)': (
             f"child, parent, 'vlan', 7 FROM {pairs}"
         ),
+        'networkrbacs (id, project_id, object_id, action, target_project)': (
+            "id, project_id, id, 'access_as_shared', MD5(CRC32(id) MOD 1000) "
+            'FROM networks'
+        ),
+        'floatingipdnses (floatingip_id, dns_name, dns_domain, '
+        'published_dns_name, published_dns_domain)': (
+            "id, '', '', id, 'example.org.' FROM floatingips"
+        ),
         'quotas (id, project_id, resource, `limit`)': (
             f"UUID(), MD5(seq), 'port', 1000 FROM seq_1_to_{projects}"
         ),
