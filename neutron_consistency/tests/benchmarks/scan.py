@@ -16,6 +16,7 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.benchmarks import big_extras
 from neutron_consistency.tests.benchmarks import measuring
+from neutron_consistency.tests.benchmarks import other_clouds
 from neutron_consistency.tests.benchmarks import uneven_subnets
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
@@ -60,8 +61,9 @@ def best_time(work, runs=3):
 
 
 class Site(measuring.Site):
-    def __init__(self, database, directory):
-        super().__init__(database, directory)
+    def __init__(self, database, directory, *more_config):
+        super().__init__(database, directory, *more_config)
+        self.directory = directory
         self.longest_transaction = self._began = 0
         event.listen(self.cloud.db.connect(), 'begin', self._begin)
         event.listen(self.cloud.db.connect(), 'commit', self._commit)
@@ -147,6 +149,12 @@ def report_growth(small, big, checks):
     print(f'longest transaction: {big.longest_transaction:.2f} s')
 
 
+def report_other_cloud(*both):
+    with other_clouds.converted(*(site.db for site in both)) as config:
+        small, big = (Site(site.db, site.directory, config) for site in both)
+        report_growth(small, big, other_clouds.CHECKS)
+
+
 def report_memory(site, findings):
     big_database.leak(site.db, findings - LEAKS)
     for command in ('check', 'check -f json', 'repair --apply -f json'):
@@ -192,9 +200,12 @@ def main():
     with sites(addresses // 10, addresses) as (small, big):
         report_start_up(small)
         met.append(report_whole_check(big))
-        checks = registry.all_checks()
-        report_growth(small, big, [n for n in checks if not checks[n].asks])
+        local = (n for n, c in registry.all_checks().items() if not c.asks)
+        report_growth(
+            small, big, [n for n in local if n not in other_clouds.SKIPPED]
+        )
         report_memory(big, addresses // 10)
+        report_other_cloud(small, big)
     sys.exit(not all(met))
 
 
