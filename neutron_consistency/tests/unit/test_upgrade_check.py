@@ -8,19 +8,49 @@ from oslo_upgradecheck.upgradecheck import Code
 
 from neutron_consistency import upgrade_check
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit import troubled_cloud
 
 
-class UpgradeCheckTest(troubled_cloud.TestCase):
-    def expect(self, code, words, row=1):
+class Expecting:
+    def expect(self, code, words):
         conf = cfg.ConfigOpts()
         conf([f'--config-file={self.cloud.config_file}'])
-        _, check = upgrade_check.Checks().get_checks()[row]
+        _, check = upgrade_check.Checks().get_checks()[self.row]
         with mock.patch.object(cfg, 'CONF', conf):
             result = check(None)
         self.assertEqual(code, result.code, result.details)
         self.assertIn(words, result.details)
         self.assertNotIn('s3cret', result.details)
+
+
+class MigrationsTest(Expecting, small_cloud.TestCase):
+    row = 0
+
+    def test_a_dismissed_finding_would_stop_the_upgrade_all_the_same(self):
+        self.expect(Code.WARNING, 'no revision of Neutron 16 to')
+        self.db.sql('CREATE TABLE alembic_version (version_num TEXT)')
+        self.db.insert('alembic_version', version_num='0e6eff810791')
+        port = self.cloud.port('p', self.cloud.network('n'), host='a')
+        self.cloud.bind(port, 'b', 'INACTIVE')
+        self.expect(Code.SUCCESS, 'Nothing found.')
+
+        self.db.sql(
+            'UPDATE ml2_port_bindings SET profile = %s', '{"trusted": 1}'
+        )
+        (found,) = self.cli.findings('--check=upgrade-trusted-bindings')
+        self.cli.run('dismiss', found['id'], '--reason=x')
+        words = (
+            '1 upgrade-trusted-bindings would stop the upgrade to Neutron 25'
+        )
+        self.expect(Code.WARNING, words)
+
+        self.db.sql("UPDATE alembic_version SET version_num = '5bcb7b31ec7d'")
+        self.expect(Code.SUCCESS, 'Nothing found.')
+
+
+class FindingsTest(Expecting, troubled_cloud.TestCase):
+    row = 1
 
     def test_it_warns_of_a_finding_until_that_is_dismissed(self):
         troubled_cloud.subnet(self.cloud, 'a', '10.0.0', leaked=1)
@@ -43,27 +73,6 @@ class UpgradeCheckTest(troubled_cloud.TestCase):
                 self.expect(Code.WARNING, type(error).__name__)
         self.cloud.config_file.write_text('[DEFAULT]\n')
         self.expect(Code.WARNING, '[database] connection is not set')
-
-    def test_a_dismissed_finding_would_stop_the_upgrade_all_the_same(self):
-        self.expect(Code.WARNING, 'no revision of Neutron 16 to', row=0)
-        self.db.sql('CREATE TABLE alembic_version (version_num TEXT)')
-        self.db.insert('alembic_version', version_num='0e6eff810791')
-        port = self.cloud.port('p', self.cloud.network('n'), host='a')
-        self.cloud.bind(port, 'b', 'INACTIVE')
-        self.expect(Code.SUCCESS, 'Nothing found.', row=0)
-
-        self.db.sql(
-            'UPDATE ml2_port_bindings SET profile = %s', '{"trusted": 1}'
-        )
-        (found,) = self.cli.findings('--check=upgrade-trusted-bindings')
-        self.cli.run('dismiss', found['id'], '--reason=x')
-        words = (
-            '1 upgrade-trusted-bindings would stop the upgrade to Neutron 25'
-        )
-        self.expect(Code.WARNING, words, row=0)
-
-        self.db.sql("UPDATE alembic_version SET version_num = '5bcb7b31ec7d'")
-        self.expect(Code.SUCCESS, 'Nothing found.', row=0)
 
     def test_it_does_not_wait_for_ever(self):
         released = threading.Event()

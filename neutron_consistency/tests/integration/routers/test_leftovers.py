@@ -5,6 +5,7 @@ import re
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import plants_routers as routers
 from neutron_consistency.tests.functional import plants_sharing
+from neutron_consistency.tests.integration.refusals import clouds
 from neutron_consistency.tests.integration.routers import test_repairs
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import keystone_stand_in
@@ -22,7 +23,7 @@ def with_dns():
         },
         'ml2': {'extension_drivers': 'port_security,dns'},
     }
-    return neutron.Neutron(shared.neutron_database(), config=config)
+    return clouds.Agents(shared.neutron_database(), config=config)
 
 
 class LeftoverTest(test_repairs.RouterTestCase):
@@ -100,7 +101,7 @@ class LeftoverTest(test_repairs.RouterTestCase):
         )
 
         def is_shared():
-            demo = {'X-Project-Id': 'b' * 32, 'X-Roles': 'member,reader'}
+            demo = clouds.identity('b' * 32, 'member,reader')
             path = f'networks/{at["network_id"]}'
             return self.cloud.api('GET', path, headers=demo).status == 200
 
