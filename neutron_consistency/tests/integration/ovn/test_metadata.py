@@ -13,11 +13,6 @@ from neutron_consistency.tests.servers import ovn
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared
 
-CHECKS = (
-    '--check=metadata-port-missing,metadata-address-missing,'
-    'metadata-port-duplicate,router-port-mismatch'
-)
-
 
 @shared.once
 def cloud():
@@ -32,14 +27,17 @@ class TestCase(base.ReconcilerTestCase):
         self.cloud = cloud()
         self.cli = cli.InProcess(self.cloud)
 
+    def found(self):
+        return self.cli.findings('--check', self.checks)
+
     def repair(self, check, *action):
-        (finding,) = self.cli.findings(CHECKS)
+        (finding,) = self.found()
         self.assertEqual(check, finding['check'])
         rows = self.cli.repair_now(finding['id'], *action)
         self.assertEqual(
             [('repaired', None)], [(r['outcome'], r['note']) for r in rows]
         )
-        self.assertEqual([], self.cli.findings(CHECKS))
+        self.assertEqual([], self.found())
         return finding
 
     def repair_undo_and_repair(self, check, *action):
@@ -49,13 +47,18 @@ class TestCase(base.ReconcilerTestCase):
 
 
 class MetadataTest(TestCase):
+    checks = (
+        'metadata-port-missing,metadata-address-missing,'
+        'metadata-port-duplicate'
+    )
+
     def setUp(self):
         super().setUp()
         self.network_id, self.subnet_id = self.cloud.network()
         self.cloud.subnet(self.network_id, '10.0.1.0/24', enable_dhcp=False)
         self.cloud.subnet(self.network_id, '2001:db8::/64')
         self.port = self.cloud.metadata_port(self.network_id)
-        self.assertEqual([], self.cli.findings(CHECKS))
+        self.assertEqual([], self.found())
 
     def route(self):
         """Where OVN's DHCP sends requests for metadata."""
@@ -103,7 +106,7 @@ class MetadataTest(TestCase):
         )
         self.assert_served()
         self.cloud.subnet(self.network_id, '10.0.3.0/24')
-        self.assertEqual([], self.cli.findings(CHECKS))
+        self.assertEqual([], self.found())
 
     @testtools.skipIf(schema.RELEASE < (29,), 'one port serves all segments')
     def test_a_port_for_each_segment_is_healthy_and_the_advice_works(self):
@@ -116,18 +119,20 @@ class MetadataTest(TestCase):
                 network_id, f'10.{n}.0.0/24', segment_id=each['id']
             )
         first, _ = self.cloud.ports(network_id)
-        self.assertEqual([], self.cli.findings(CHECKS))
+        self.assertEqual([], self.found())
 
         self.cloud.update('port', first['id'], fixed_ips=[])
         self.repair_undo_and_repair('metadata-address-missing')
         self.assertEqual(204, self.cloud.delete('port', first['id']))
-        (finding,) = self.cli.findings(CHECKS)
+        (finding,) = self.found()
         subnet_id = finding['detail'].split('subnet set --dhcp ')[1]
         self.cloud.update('subnet', subnet_id, enable_dhcp=True)
-        self.assertEqual([], self.cli.findings(CHECKS))
+        self.assertEqual([], self.found())
 
 
 class GatewayTest(TestCase):
+    checks = 'router-port-mismatch'
+
     def test_a_router_has_its_gateway_and_default_route_again(self):
         external = plants.external_network(self.cloud)
         id = plants_routers.router(self.cloud, external)
@@ -140,8 +145,10 @@ class GatewayTest(TestCase):
         self.cloud.db.sql(
             'UPDATE routers SET gw_port_id = NULL WHERE id = %s', id
         )
-        self.cloud.update('router', id, name='broken')
-        print('BROKEN', self.cloud.ovn.routes_and_nat(id))
+        broken = self.cloud.api(
+            'PUT', f'routers/{id}', {'router': {'name': 'x'}}
+        )
+        print('BROKEN', broken.status, self.cloud.ovn.routes_and_nat(id))
         self.repair_undo_and_repair('router-port-mismatch', '--action=link')
         router = self.cloud.update('router', id, name='mended')
         self.assertEqual(gateway, router['external_gateway_info'])

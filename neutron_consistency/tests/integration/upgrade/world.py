@@ -37,6 +37,7 @@ class World(neutron.Neutron):
         )['id']
         for host in (plants.HOST, plants.OTHER_HOST):
             plants.agent(self, host, 'L3 agent')
+        self.db.sql("UPDATE agents SET heartbeat_timestamp = '2099-01-01'")
         self.ha_router_id = plants_routers.router(self, ha=True)
         self.spare_id = self.create('network')['id']
 
