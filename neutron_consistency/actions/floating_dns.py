@@ -27,8 +27,8 @@ class RemoveDnsRow(base.SqlAction):
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         table = t.floating_dns
-        delete = table.delete().where(rows.matching(table, **self.row))
-        if not (_lock_if_free(db, self.row) and db.execute(delete).rowcount):
+        this = rows.matching(table, **self.row)
+        if not (_lock_if_free(db, self.row) and rows.delete(db, table, this)):
             raise exceptions.Gone('It is associated now, or the row is gone.')
         return {'row': self.row}
 
@@ -38,7 +38,7 @@ class RemoveDnsRow(base.SqlAction):
     ) -> str:
         table, row = t.floating_dns, changes['row']
         id = row['floatingip_id']
-        none = ~sql.exists(table, table.c.floatingip_id == id)
+        none = ~rows.exists(table, floatingip_id=id)
         if not (
             _lock_if_free(db, row) and rows.insert_if(db, table, row, none)
         ):

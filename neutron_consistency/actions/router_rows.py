@@ -108,12 +108,9 @@ class RemoveRow(_RowAction):
 def _point(
     db: sql.Connection, row: base.Changes, old: str | None, new: str | None
 ) -> bool:
-    this = sa.and_(
-        rows.matching(t.routers, id=row['router_id'], gw_port_id=old),
-        sql.exists(t.router_ports, rows.matching(t.router_ports, **row)),
-    )
-    update = t.routers.update().where(this).values(gw_port_id=new)
-    return bool(db.execute(update).rowcount)
+    this = rows.matching(t.routers, id=row['router_id'], gw_port_id=old)
+    has_row = rows.exists(t.router_ports, **row)
+    return bool(rows.update(db, t.routers, this, has_row, gw_port_id=new))
 
 
 def _floating_ids(db: sql.Connection, row: base.Changes) -> list[str]:

@@ -53,10 +53,8 @@ class RemoveRow(base.SqlAction):
             db, table, rows.matching(table, **self.kept)
         ):
             raise exceptions.Changed('The row that was to stay has changed.')
-        this = sa.and_(
-            rows.matching(table, **self.row), self.is_unused(self.row)
-        )
-        if not db.execute(table.delete().where(this)).rowcount:
+        this = rows.matching(table, **self.row)
+        if not rows.delete(db, table, this, self.is_unused(self.row)):
             raise exceptions.Changed('The row has changed, or is in use now.')
         return {'row': self.row, 'kept': self.kept}
 
@@ -81,9 +79,7 @@ class RemoveRow(base.SqlAction):
     @classmethod
     def may_return(cls, changes: base.Changes) -> sql.Condition:
         """Without its twin, it would revive what someone has deleted."""
-        return sql.exists(
-            cls.table, rows.matching(cls.table, **changes['kept'])
-        )
+        return rows.exists(cls.table, **changes['kept'])
 
 
 class RemoveQuota(RemoveRow):
@@ -98,7 +94,7 @@ class RemoveQuota(RemoveRow):
         done = super().undo(db, conf, changes)
         # The row that is read last is in force: on PostgreSQL, the newest.
         kept = changes['kept']
-        db.execute(t.quotas.delete().where(t.quotas.c.id == kept['id']))
+        rows.delete(db, t.quotas, t.quotas.c.id == kept['id'])
         rows.insert_all(db, t.quotas, [kept])
         return done
 
@@ -146,17 +142,16 @@ class RemoveVlan(RemoveRow):
 
     @classmethod
     def is_unused(cls, row: base.Changes) -> sql.Condition:
-        has_it = rows.matching(
+        return ~rows.exists(
             t.segments,
             physical_network=row['physical_network'],
             segmentation_id=row['vlan_id'],
         )
-        return ~sql.exists(t.segments, has_it)
 
     @classmethod
     def may_return(cls, changes: base.Changes) -> sql.Condition:
         key = {k: changes['row'][k] for k in ('physical_network', 'vlan_id')}
-        return ~sql.exists(t.vlans, rows.matching(t.vlans, **key))
+        return ~rows.exists(t.vlans, **key)
 
 
 class DeleteDuplicateSegment(segments.DeleteDynamicSegment):
@@ -173,8 +168,8 @@ class DeleteDuplicateSegment(segments.DeleteDynamicSegment):
 
 def _describe(db: sql.Connection, id: str, old: str, new: str) -> bool:
     table = x.described_groups
-    update = table.update().where(rows.matching(table, id=id, description=old))
-    return bool(db.execute(update.values(description=new)).rowcount)
+    this = rows.matching(table, id=id, description=old)
+    return bool(rows.update(db, table, this, description=new))
 
 
 class ShortenDescription(base.SqlAction):

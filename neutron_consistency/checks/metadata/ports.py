@@ -46,8 +46,7 @@ class MissingPort(base.Check):
         is_per_segment = deployment.has_switch_per_segment(scan.conf) and any(
             network.subnets[id] for id in subnet_ids
         )
-        with scan.db.read() as db:
-            pending = migrations.pending(db) or ()
+        pending = scan.db.ask(migrations.pending) or ()
         is_old = migrations.METADATA_OWNER in pending
         create = actions.CreatePort(
             network.id,
@@ -141,8 +140,7 @@ def _obstacle(
             "It has another device_id, and may be a load balancer's health "
             'monitor. Its user must give it another device_owner.'
         )
-    with scan.db.read() as db:
-        facts = port_gate.facts(db, [port.id, kept.id])
+    facts = scan.db.ask(port_gate.facts, [port.id, kept.id])
     if any(each.signs for each in facts.values()):
         return (
             'One of the two shows a sign of another use. See both with '

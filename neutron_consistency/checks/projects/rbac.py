@@ -5,8 +5,6 @@ from __future__ import annotations
 import collections
 from typing import Iterator, NamedTuple
 
-import sqlalchemy as sa
-
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.projects import deleted
@@ -33,14 +31,13 @@ def _entries(scan: base.Scan) -> list[_Entry]:
 
 
 def _read(scan: base.Scan) -> Iterator[_Entry]:
-    with scan.db.read() as db:
-        targets = x.rbac_targets(db)
-    for kind, target in targets.items():
+    for kind, target in scan.db.ask(x.rbac_targets).items():
         c = x.RBAC[kind].c
         query = sql.select(c.id, c.project_id, c.object_id, target)
-        for page in scan.pages(c.id, _ENTRIES_PER_PAGE):
-            rows = scan.db.fetch(query.where(sa.and_(page, target != '*')))
-            yield from (_Entry(kind, *row) for row in rows)
+        for row in scan.rows(
+            query.where(target != '*'), c.id, _ENTRIES_PER_PAGE
+        ):
+            yield _Entry(kind, *row)
 
 
 class _RbacCheck(base.Check):
@@ -83,8 +80,7 @@ def _is_id(scan: base.Scan, word: str) -> bool:
 
     def look_up() -> bool:
         if not keystone.is_configured:
-            with scan.db.read() as db:
-                return bool(lookup.stored_project_id(db, word))
+            return bool(scan.db.ask(lookup.stored_project_id, word))
         return word in deleted.list_projects(scan).names or (
             client.can_be_id(word) and keystone.exact_name(word) is not None
         )

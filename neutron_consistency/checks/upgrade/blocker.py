@@ -26,7 +26,9 @@ class Blocker(base.Check):
     ) -> Iterator[finding.Finding]: ...
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        pending = scan.once('pending migrations', lambda: _pending(scan))
+        pending = scan.once(
+            'pending migrations', lambda: scan.db.ask(migrations.pending)
+        )
         if pending is None:
             raise exceptions.NotApplicable(migrations.NOT_KNOWN)
         ahead = [each for each in self.stops if each in pending]
@@ -50,8 +52,3 @@ def all_blockers() -> dict[str, Blocker]:
     ]
     found.sort(key=lambda check: migrations.ALL.index(check.stops[0]))
     return {check.name: check for check in found}
-
-
-def _pending(scan: base.Scan) -> tuple[Migration, ...] | None:
-    with scan.db.read() as db:
-        return migrations.pending(db)

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import sqlalchemy as sa
-
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade import blocker
@@ -46,13 +44,12 @@ class OrphanRows(blocker.Blocker):
         for table, name, parent in _KEYS[migration]:
             column = table.c[name]
             is_orphan = ~sql.exists(parent, parent.c.id == column)
-            for page in scan.pages(column, _VALUES_PER_PAGE):
-                query = sql.select(column).where(sa.and_(page, is_orphan))
-                for (id,) in scan.db.fetch(query.distinct()):
-                    yield self.finding(
-                        (table.name, name, id),
-                        f'Rows of {table.name} have the {name} {id}, which is '
-                        f'not in {parent.name}. Restore that row. Or save '
-                        'these rows, and delete them in SQL.',
-                        resource_id=table.name,
-                    )
+            query = sql.select(column).where(is_orphan).distinct()
+            for (id,) in scan.rows(query, column, _VALUES_PER_PAGE):
+                yield self.finding(
+                    (table.name, name, id),
+                    f'Rows of {table.name} have the {name} {id}, which is '
+                    f'not in {parent.name}. Restore that row. Or save '
+                    'these rows, and delete them in SQL.',
+                    resource_id=table.name,
+                )

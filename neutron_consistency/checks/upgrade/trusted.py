@@ -41,8 +41,7 @@ class TrustedBindings(blocker.Blocker, base.PortCheck):
     ) -> Iterator[finding.Finding]:
         suspect = sa.and_(_INACTIVE, t.bindings.c.profile.contains('trusted'))
         for port in scan.ports_with(t.bindings.c.port_id, suspect):
-            with scan.db.read() as db:
-                bindings = ports.bindings(db, port.id)
+            bindings = scan.db.ask(ports.bindings, port.id)
             trusted = list(filter(_says_trusted, bindings))
             if len(trusted) < 2:
                 continue

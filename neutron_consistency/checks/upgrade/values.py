@@ -31,8 +31,7 @@ class VlanOutOfRange(blocker.Blocker):
         outside = ~t.vlans.c.vlan_id.between(1, 4094)
         for row in scan.db.fetch(sql.select(t.vlans).where(outside)):
             remove = actions.RemoveVlan(row)
-            with scan.db.read() as db:
-                is_unused = rows.holds(db, remove.is_unused(remove.row))
+            is_unused = scan.db.ask(rows.holds, remove.is_unused(remove.row))
             then = (
                 'No segment has it.'
                 if is_unused

@@ -140,15 +140,17 @@ class GatewayTest(TestCase):
         plants_routers.attach(self.cloud, id, subnet_id=subnet_id)
         gateway = self.cloud.show('router', id)['external_gateway_info']
         healthy = self.cloud.ovn.routes_and_nat(id)
-        self.assertIn('0.0.0.0/0', healthy)
+        self.assertRegex(healthy, r'0\.0\.0\.0/0 +192\.0\.2\.1 +dst-ip')
 
         self.cloud.db.sql(
             'UPDATE routers SET gw_port_id = NULL WHERE id = %s', id
         )
+        # Neutron 16 fails at this update. Later ones drop the route.
         broken = self.cloud.api(
             'PUT', f'routers/{id}', {'router': {'name': 'x'}}
         )
-        print('BROKEN', broken.status, self.cloud.ovn.routes_and_nat(id))
+        left = self.cloud.ovn.routes_and_nat(id)
+        self.assertTrue(broken.status == 500 or 'dst-ip' not in left, left)
         self.repair_undo_and_repair('router-port-mismatch', '--action=link')
         router = self.cloud.update('router', id, name='mended')
         self.assertEqual(gateway, router['external_gateway_info'])
