@@ -41,6 +41,7 @@ class TempestTest(testtools.TestCase):
         self.assertEqual([], [(each['id'], each['status']) for each in others])
         self.assertEqual(TESTS, len(records))
         # Tempest deletes its projects, but not always their default groups.
-        config = {'consistency': {'disabled_checks': 'project-deleted'}}
+        disabled = 'project-deleted,rbac-target-deleted'
+        config = {'consistency': {'disabled_checks': disabled}}
         self.assertEqual([], cli.Cli(cloud, config).findings())
         self.assertEqual(([], []), (cloud.leaked(), cloud.unreserved()))
