@@ -1,8 +1,4 @@
-"""Actions on OVN's metadata ports.
-
-Only an update of such a port makes Neutron write its address into the
-subnets' DHCP options. So each action ends with one.
-"""
+"""Actions on OVN's metadata ports."""
 
 from __future__ import annotations
 
@@ -13,6 +9,7 @@ from neutron_consistency.actions import ports as port_actions
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ports
@@ -23,6 +20,22 @@ _IDENTITY = ('network_id', 'mac_address')
 
 def _requests(subnet_ids: list[str]) -> list[dict[str, str]]:
     return [{'subnet_id': id} for id in subnet_ids]
+
+
+def _renew_dhcp(api: neutron.Neutron, subnet_ids: list[str]) -> str | None:
+    """At any update of a subnet, Neutron writes its DHCP options anew."""
+    troubles = []
+    for id in subnet_ids:
+        try:
+            subnet = api.show('subnet', id)
+            same = {'name': subnet['name']}
+            api.update('subnet', id, subnet['revision_number'], same)
+        except exceptions.ConsistencyError as error:
+            troubles.append(
+                f'DHCP may name an old address until subnet {id} is updated: '
+                f'{error}'
+            )
+    return text.sentences(*troubles) or None
 
 
 def _require_label(now: neutron.Resource, old: neutron.Resource) -> None:
@@ -57,13 +70,9 @@ class CreatePort(base.RestAction):
         return {'port': self.port, 'subnet_ids': self.subnet_ids}
 
     def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
-        id = api.create('port', {**self.port, 'fixed_ips': []})['id']
-        addresses = {'fixed_ips': _requests(self.subnet_ids)}
-        try:
-            api.update('port', id, None, addresses)
-        except exceptions.ConsistencyError as error:
-            return f'The port has no address yet: {error}'
-        return None
+        addresses = _requests(self.subnet_ids)
+        api.create('port', {**self.port, 'fixed_ips': addresses})
+        return _renew_dhcp(api, self.subnet_ids)
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
@@ -95,6 +104,10 @@ class AddAddresses(port_actions.UpdatePort):
     def describe(self, cloud: cloud_module.Cloud) -> base.Changes:
         return {**super().describe(cloud), 'subnet_ids': self.subnet_ids}
 
+    def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
+        super().send(api, changes)
+        return _renew_dhcp(api, self.subnet_ids)
+
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
         port = ports.get(db, changes['port']['id'])
@@ -114,21 +127,9 @@ class AddAddresses(port_actions.UpdatePort):
 
 class DeleteSpare(port_actions.DeletePort):
     name = 'delete-spare-metadata-port'
-    __slots__ = ('kept_id',)
-
-    def __init__(self, port: ports.Port, kept_id: str) -> None:
-        super().__init__(port)
-        self.kept_id = kept_id
+    __slots__ = ()
 
     def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
         super().send(api, changes)
-        try:
-            kept = api.show('port', self.kept_id)
-            same = {'name': kept['name']}
-            api.update('port', kept['id'], kept['revision_number'], same)
-        except exceptions.ConsistencyError as error:
-            return (
-                f'DHCP may name its address until port {self.kept_id} is '
-                f'updated: {error}'
-            )
-        return None
+        subnet_ids = {ip['subnet_id'] for ip in changes['port']['fixed_ips']}
+        return _renew_dhcp(api, sorted(subnet_ids))

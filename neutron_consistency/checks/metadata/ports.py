@@ -112,11 +112,7 @@ class SecondPort(base.PortCheck):
                         f'port of network {network.id}, which is {kept.id}.',
                         obstacle,
                     ),
-                    *(
-                        []
-                        if obstacle
-                        else [actions.DeleteSpare(port, kept.id)]
-                    ),
+                    *([] if obstacle else [actions.DeleteSpare(port)]),
                     identity=(kept.id,),
                     repair_class=constants.APPROVAL,
                 )
