@@ -10,6 +10,7 @@ from neutron_consistency.clients import keystone
 from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
+from neutron_consistency.clients import ovn
 from neutron_consistency.clients import rest
 from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
@@ -29,6 +30,7 @@ class Cloud:
         self.conf = conf
         self.db = engine.Database(conf)
         self.notifier = notifier.Notifier(conf)
+        self.ovn = ovn.Ovn(conf)
         self._authorities: dict[str, rest.Authority] = {}
 
     @overload
@@ -63,5 +65,6 @@ class Cloud:
 
     def start_afresh(self) -> None:
         """Ask again the services that we gave up on, and prove them anew."""
+        self.ovn.start_afresh()
         for authority in self._authorities.values():
             authority.start_afresh()

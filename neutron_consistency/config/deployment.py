@@ -37,9 +37,16 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt('endpoint_type', default='public'),
     ],
     'ovn': [
+        *(
+            cfg.StrOpt(f'ovn_{side}_{name}', default='')
+            for side in ('nb', 'sb')
+            for name in ('connection', 'private_key', 'certificate', 'ca_cert')
+        ),
+        cfg.IntOpt('ovsdb_connection_timeout', default=180),
         cfg.BoolOpt('logical_switch_per_vlan_segment', default=False),
         cfg.BoolOpt('ovn_metadata_enabled', default=False),
     ],
+    'SECURITYGROUP': [cfg.BoolOpt('enable_security_group', default=True)],
     'QUOTAS': [
         cfg.StrOpt('quota_driver'),  # its default differs between releases
         cfg.BoolOpt('track_quota_usage', default=True),
@@ -93,6 +100,28 @@ def has_plugin(conf: cfg.ConfigOpts, alias: str) -> bool:
 
 def has_ovn_routers(conf: cfg.ConfigOpts) -> bool:
     return has_plugin(conf, 'ovn-router')
+
+
+def has_ovn(conf: cfg.ConfigOpts) -> bool:
+    """Without ml2_conf.ini, only the router plugin shows it."""
+    drivers = conf.ml2.mechanism_drivers if 'ml2' in conf else []
+    return 'ovn' in drivers if drivers else has_ovn_routers(conf)
+
+
+def ovn_remotes(conf: cfg.ConfigOpts, side: str) -> list[str]:
+    """Neutron's default is not used: more likely, a file was left out."""
+    option = f'ovn_{side}_connection'
+    value = conf.ovn[option]  # a list in the server of new releases
+    words = value.split(',') if isinstance(value, str) else value
+    # A cluster's id may stand among them.
+    remotes = [w.strip() for w in words if w.strip() and 'cid:' not in w]
+    where = conf.get_location(option, 'ovn')
+    if not remotes or (where and where.location is cfg.Locations.opt_default):
+        raise exceptions.Unknown(
+            f'[ovn] {option} is not set. Add the file that has it with '
+            '--config-file, or turn [consistency] check_ovn off.'
+        )
+    return remotes
 
 
 def has_stock_ipam(conf: cfg.ConfigOpts) -> bool:

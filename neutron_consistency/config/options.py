@@ -116,6 +116,13 @@ RECONCILER_OPTS = [
         default=[],
         help='Checks that are skipped.',
     ),
+    cfg.BoolOpt(
+        'check_ovn',
+        default=True,
+        help="With the ovn mechanism driver, read OVN's databases. Turn this "
+        'off on a host that cannot reach them. The ovn- checks are then '
+        'skipped, and a repair may free an address that OVN still uses.',
+    ),
     cfg.IntOpt(
         'repair_limit',
         default=100,

@@ -1,0 +1,291 @@
+"""The OVSDB protocol (RFC 7047): one request at a time, and no replica.
+
+The `ovs` library is made for replicas, and without its optional C extension
+it parses JSON in Python.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import socket
+import ssl
+import time
+from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
+
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.db import paging
+
+# Columns and their values, or one operation, as the protocol spells them.
+Json = Dict[str, Any]
+Clause = List[Any]
+
+# The server does nothing else while it answers, so each request is small.
+_ROWS_AT_ONCE = 500
+_SEARCHES_AT_ONCE = 20
+# A cluster elects a new leader well within this time.
+_ELECTION_SECONDS = 20
+_CONNECT_SECONDS = 5
+
+
+def reference(uuid: str) -> list[str]:
+    return ['uuid', uuid]
+
+
+def set_of(values: Iterable[object]) -> list[Any]:
+    return ['set', list(values)]
+
+
+def map_of(pairs: dict[str, str]) -> list[Any]:
+    return ['map', sorted(map(list, pairs.items()))]
+
+
+class Row(NamedTuple):
+    table: str
+    uuid: str
+    columns: Json
+
+    def __str__(self) -> str:
+        return f'{self.table} row {self.uuid}'
+
+    def all(self, column: str) -> list[Any]:
+        """A set's members. A reference is its UUID."""
+        value = self.columns.get(column, ['set', []])
+        if type(value) is not list:
+            return [value]
+        if value[0] == 'uuid':
+            return [value[1]]
+        return [v[1] if type(v) is list else v for v in value[1]]
+
+    def one(self, column: str) -> Any:
+        return next(iter(self.all(column)), None)
+
+    def map(self, column: str) -> dict[str, str]:
+        return dict(self.columns[column][1])
+
+    @property
+    def name(self) -> str:
+        return self.columns['name']
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.map('external_ids')
+
+
+class Tls(NamedTuple):
+    private_key: str
+    certificate: str
+    ca_cert: str
+
+    def wrap(self, plain: socket.socket) -> socket.socket:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # As in Open vSwitch, whose certificates name no host: the CA decides.
+        context.check_hostname = False
+        context.load_verify_locations(self.ca_cert)
+        context.load_cert_chain(self.certificate, self.private_key)
+        return context.wrap_socket(plain)
+
+
+class _NotLeader(ConnectionError):
+    pass
+
+
+class Database:
+    """Talks to the leader alone, since a follower may be behind."""
+
+    def __init__(
+        self, name: str, remotes: Sequence[str], tls: Tls, timeout: float
+    ) -> None:
+        self.name, self._remotes = name, remotes
+        self._tls, self._timeout = tls, timeout
+        self._socket: socket.socket | None = None
+        self._schema: Json | None = None
+        # Why we ask no more: each try would wait for a time-out.
+        self._gave_up: str | None = None
+        self.remote: str | None = None
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    @property
+    def tables(self) -> Json:
+        """The schema's."""
+        if self._schema is None:
+            self._schema = self._read('get_schema', [self.name])['tables']
+        return self._schema
+
+    def select(self, table: str, columns: str, *where: Clause) -> list[Row]:
+        """:param columns: with spaces between them; empty for all."""
+        return self._select(table, columns, [list(where)])[0]
+
+    def search(
+        self, table: str, columns: str, clauses: Iterable[Clause]
+    ) -> Iterator[list[Row]]:
+        """The rows of each clause. The server walks the table for each."""
+        for batch in paging.batches(clauses, _SEARCHES_AT_ONCE):
+            yield from self._select(table, columns, [[c] for c in batch])
+
+    def get(
+        self,
+        table: str,
+        columns: str,
+        uuids: Iterable[str],
+        at_once: int = _ROWS_AT_ONCE,
+    ) -> Iterator[Row]:
+        """Those that still exist."""
+        for batch in paging.batches(uuids, at_once):
+            wheres = [[['_uuid', '==', reference(uuid)]] for uuid in batch]
+            for rows in self._select(table, columns, wheres):
+                yield from rows
+
+    def walk(
+        self, table: str, columns: str, at_once: int = _ROWS_AT_ONCE
+    ) -> Iterator[Row]:
+        uuids = [row.uuid for row in self.select(table, '_uuid')]
+        return self.get(table, columns, uuids, at_once)
+
+    def write(self, operations: list[Json]) -> None:
+        """One transaction.
+
+        :raises Changed: if one of its `wait` operations does not hold.
+        :raises NoAnswer: then it may have been committed.
+        """
+        self._connect()
+        try:
+            results = self._call('transact', [self.name, *operations])
+        except OSError as error:
+            self.close()
+            raise exceptions.NoAnswer(
+                f'{self.name} did not confirm the change: {error}.'
+            ) from error
+        failure = _failure(results) or ''
+        if failure.startswith('timed out'):
+            raise exceptions.Changed('Its rows in OVN have changed.')
+        if failure.startswith(('not leader', 'lost leadership', 'cluster')):
+            raise exceptions.NoAnswer(f'{self.name} lost its leader.')
+        if failure:
+            raise exceptions.Refused(f'{self.name} refused: {failure}')
+
+    def _select(
+        self, table: str, columns: str, wheres: list[list[Clause]]
+    ) -> list[list[Row]]:
+        operation: Json = {'op': 'select', 'table': table}
+        if columns:
+            operation['columns'] = sorted({'_uuid', *columns.split()})
+        operations = [{**operation, 'where': where} for where in wheres]
+        results = self._read('transact', [self.name, *operations])
+        if failure := _failure(results):
+            raise exceptions.Unknown(f'{self.name} refused: {failure}')
+        return [[_row(table, row) for row in r['rows']] for r in results]
+
+    def _read(self, method: str, params: list[Any]) -> Any:
+        """A read can be sent again, to the next leader."""
+        for _ in range(len(self._remotes) + 1):
+            self._connect()
+            try:
+                return self._call(method, params)
+            except OSError as error:
+                self.close()
+                why = f'{self.remote}: {error}'
+        raise self._give_up(why)
+
+    def _connect(self) -> None:
+        if self._gave_up:
+            raise exceptions.Unknown(self._gave_up)
+        deadline = time.monotonic() + _ELECTION_SECONDS
+        while not self._socket:
+            errors = {}
+            for remote in self._remotes:
+                try:
+                    return self._open(remote)
+                except (OSError, ValueError, OverflowError) as error:
+                    self.close()
+                    errors[remote] = error
+            is_electing = _NotLeader in map(type, errors.values())
+            if not is_electing or time.monotonic() > deadline:
+                whys = (f'{remote}: {why}' for remote, why in errors.items())
+                raise self._give_up('; '.join(whys))
+            time.sleep(0.3)
+
+    def _give_up(self, why: str) -> exceptions.Unknown:
+        self._gave_up = text.printable(f'{self.name} is out of reach ({why}).')
+        return exceptions.Unknown(self._gave_up)
+
+    def _open(self, remote: str) -> None:
+        kind, _, place = remote.partition(':')
+        seconds = min(_CONNECT_SECONDS, self._timeout)
+        if kind == 'unix':
+            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket.settimeout(seconds)
+            self._socket.connect(place)
+        elif kind in ('tcp', 'ssl'):
+            host, _, port = place.rpartition(':')
+            address = (host.strip('[]'), int(port))
+            self._socket = socket.create_connection(address, seconds)
+        else:
+            raise ValueError('expected tcp:IP:PORT, ssl:IP:PORT or unix:FILE')
+        if kind == 'ssl':
+            self._socket = self._tls.wrap(self._socket)
+        self._socket.settimeout(self._timeout)
+        ask = {
+            'op': 'select',
+            'table': 'Database',
+            'where': [['name', '==', self.name]],
+            'columns': ['connected', 'leader', 'model'],
+        }
+        rows = self._call('transact', ['_Server', ask])[0].get('rows')
+        if not rows:
+            raise ConnectionError('it does not serve this database')
+        state = rows[0]
+        if not state['connected'] or (
+            state['model'] == 'clustered' and not state['leader']
+        ):
+            raise _NotLeader('it is not the leader')
+        self.remote = remote
+
+    def _call(self, method: str, params: list[Any]) -> Any:
+        self._send({'id': 0, 'method': method, 'params': params})
+        for message in self._messages():
+            if message.get('method') == 'echo':
+                echo = {'id': message['id'], 'result': message['params']}
+                self._send({**echo, 'error': None})
+            elif message.get('error'):
+                raise ConnectionError(f'it answered {message["error"]}')
+            elif message.get('id') == 0:
+                return message['result']
+        raise ConnectionError('it closed the connection')
+
+    def _send(self, message: Json) -> None:
+        assert self._socket
+        self._socket.sendall(json.dumps(message).encode())
+
+    def _messages(self) -> Iterator[Json]:
+        """Nothing marks the end of a message, except that it parses."""
+        assert self._socket
+        data, decoder = bytearray(), json.JSONDecoder()
+        while chunk := self._socket.recv(1 << 20):
+            data += chunk
+            if not data.startswith(b'{'):
+                raise ConnectionError('it does not speak OVSDB')
+            with contextlib.suppress(ValueError):
+                while data.endswith(b'}'):
+                    received = data.decode()
+                    message, end = decoder.raw_decode(received)
+                    data = bytearray(received[end:].encode())
+                    yield message
+
+
+def _row(table: str, columns: Json) -> Row:
+    columns.pop('_version', None)
+    return Row(table, columns.pop('_uuid')[1], columns)
+
+
+def _failure(results: list[Json | None]) -> str | None:
+    for result in results:
+        if result and 'error' in result:
+            why = f'{result["error"]}: {result.get("details", "")}'
+            return text.printable(why)
+    return None
