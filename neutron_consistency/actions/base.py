@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import abc
 import time
-from typing import Callable, ClassVar, Protocol, final
+from typing import Callable, ClassVar, NamedTuple, Protocol, Union, final
 
 from oslo_config import cfg
 
@@ -18,6 +18,7 @@ from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.own import journal
 
 Changes = journal.Changes
@@ -32,11 +33,27 @@ _PAUSES_FOR_EFFECT = (0.2, 0.8, 2)
 BY_NAME: dict[str, type[Action]] = {}
 
 
+class Address(NamedTuple):
+    network_id: str
+    ip_address: str
+    # The port that goes with it.
+    port_id: str | None = None
+
+    def __str__(self) -> str:
+        return self.ip_address
+
+
+Claim = Union[Address, segment_ids.SegmentId]
+
+
 class Repair(Protocol):
     """The reconciler's side of one repair."""
 
-    def recheck(self) -> None:
-        """Run the check again. Raise Changed unless it finds the same."""
+    def recheck(self) -> Action:
+        """Run the check again, and return the action as it is now.
+
+        :raises Changed: unless it finds the same.
+        """
 
     def commit(self, work: Callable[[sql.Connection], Changes]) -> None:
         """Do the work and journal it, in one transaction."""
@@ -62,6 +79,8 @@ class Action(abc.ABC):
     name: ClassVar[str]
     # As in "Release it with: ...".
     verb: ClassVar[str]
+    # Whether a pending entry is done once its check no longer finds it.
+    is_proven_by_its_check: ClassVar[bool] = False
 
     __slots__ = ()
 
@@ -85,6 +104,10 @@ class Action(abc.ABC):
     def caveat(self, facts: port_gate.Facts) -> str | None:
         """What an undo could not bring back to that port."""
         return None
+
+    def frees(self, db: sql.Connection) -> list[Claim]:
+        """What could go to a new owner. It waits while OVN uses that."""
+        return []
 
     def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:  # noqa: B027
         """Raise the error that is known before any repair is tried.

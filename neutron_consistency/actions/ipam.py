@@ -33,6 +33,11 @@ class ReleaseAddress(_AddressAction):
     verb = 'release'
     __slots__ = ()
 
+    def frees(self, db: sql.Connection) -> list[base.Claim]:
+        subnet = rows.get(db, t.subnets, id=self.row.subnet_id)
+        address = self.row.ip_address
+        return [base.Address(subnet.network_id, address)] if subnet else []
+
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not reservations.release(db, self.row):
             raise exceptions.Gone('A port has it now, or it is free.')

@@ -63,6 +63,15 @@ class DeletePort(PortAction):
     verb = 'delete'
     __slots__ = ()
 
+    def frees(self, db: sql.Connection) -> list[base.Claim]:
+        query = sql.select(
+            t.addresses.c.network_id, t.addresses.c.ip_address
+        ).where(t.addresses.c.port_id == self.port_id)
+        return [
+            base.Address(row.network_id, row.ip_address, self.port_id)
+            for row in db.execute(query)
+        ]
+
     def caveat(self, facts: port_gate.Facts) -> str:
         losses = {
             'its floating IP': port_gate.Sign.FLOATING_IP in facts.signs,

@@ -66,6 +66,9 @@ class ReleaseSegmentId(_IdAction):
     verb = 'release'
     __slots__ = ()
 
+    def frees(self, db: sql.Connection) -> list[base.Claim]:
+        return [self.id]
+
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not _release(db, conf, self.id):
             raise exceptions.Gone('A segment has it now, or it is free.')
@@ -117,6 +120,9 @@ class DeleteDynamicSegment(base.SqlAction):
 
     def __init__(self, segment_id: str, id: segment_ids.SegmentId) -> None:
         self.segment_id, self.id = segment_id, id
+
+    def frees(self, db: sql.Connection) -> list[base.Claim]:
+        return [self.id]
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         if not conf.ml2.mechanism_drivers:

@@ -39,8 +39,11 @@ class StepLister(base.Lister[scheduling.Step]):
         """Pass the steps on, then sum them up and set the exit code."""
         self._run_id = this.run.id if this.run else None
         outcomes: collections.Counter[str] = collections.Counter()
+        cause = None
         for step in steps:
             outcomes[step.outcome] += 1
+            if step.finding.trips_brake and step.outcome == constants.BRAKED:
+                cause = step.finding.detail
             if step.outcome != constants.DISMISSED:
                 yield step
         failed = self.report_troubles(this.survey.results)
@@ -55,9 +58,10 @@ class StepLister(base.Lister[scheduling.Step]):
             self.tell(f'Undo this whole run with: {undo}')
         if outcomes[constants.BRAKED]:
             self.tell(
-                f'The brake refused {outcomes[constants.BRAKED]} repairs: the '
-                f'limit is {this.order.limit} at once. If they are all right, '
-                'run "repair" with a higher --limit.'
+                cause
+                or f'The brake refused {outcomes[constants.BRAKED]} repairs: '
+                f'the limit is {this.order.limit} at once. If they are all '
+                'right, run "repair" with a higher --limit.'
             )
             self.exit_code = base.BRAKED
         elif failed or outcomes[constants.FAILED]:

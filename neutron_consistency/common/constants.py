@@ -19,7 +19,7 @@ DISABLED = 'disabled'
 FAILED = 'failed'
 NOT_APPLICABLE = 'not-applicable'  # stored as SKIPPED
 
-# What became of a finding in a repair pass; FAILED is one too.
+# What became of a finding in a repair pass; FAILED and PENDING too.
 REPAIRED = 'repaired'
 WOULD_REPAIR = 'would-repair'
 WAITING = 'waiting'
@@ -37,6 +37,9 @@ LIFTED = 'lifted'
 # A journal entry's outcome; FAILED is one too.
 DONE = 'done'
 PENDING = 'pending'
+
+# The check whose findings come first, wherever they are shown.
+MOST_URGENT = 'ovn-unfiltered'
 
 # What a finding concerns.
 RESOURCE = ('resource_type', 'resource_id')

@@ -75,5 +75,13 @@ class Gone(Changed):
     """The fault is no longer there."""
 
 
+class NotYet(ConsistencyError):
+    """Something else must happen first. Nothing was changed."""
+
+
+class Pending(ConsistencyError):
+    """The change was asked for, and does not show yet."""
+
+
 class Refused(ConsistencyError):
     """The change was certainly not made."""

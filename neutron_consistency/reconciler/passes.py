@@ -12,6 +12,7 @@ from typing import Iterator, NamedTuple, Sequence
 from oslo_config import cfg
 
 from neutron_consistency.actions import base as actions
+from neutron_consistency.actions import ovn_holders
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import Cloud
@@ -109,7 +110,7 @@ class Pass:
 
     def apply(self, steps: list[scheduling.Step]) -> Iterator[scheduling.Step]:
         if not self.run:
-            yield from self._hindered(steps)
+            yield from self._held_by_ovn(self._hindered(steps))
             return
         is_whole = self.order.selection.is_whole_cloud
         if is_whole:
@@ -193,6 +194,17 @@ class Pass:
         for lack in set(filter(None, lacks.values())):
             self._observer.tell(lack)
         return judged
+
+    def _held_by_ovn(
+        self, steps: list[scheduling.Step]
+    ) -> Iterator[scheduling.Step]:
+        """For a dry run. A repair asks OVN afresh, just before it acts."""
+        holders = ovn_holders.Holders(self._cloud)
+        for step in steps:
+            if step.action and (why := holders.obstacle(step.action)):
+                outcome = constants.WAITING if step.is_due else step.outcome
+                step = step._replace(outcome=outcome, note=why)
+            yield step
 
     def _lack(self, action: actions.Action) -> str | None:
         try:

@@ -15,6 +15,7 @@ import logging
 from typing import Callable
 
 from neutron_consistency.actions import base as actions
+from neutron_consistency.actions import ovn_holders
 from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import Cloud
@@ -43,12 +44,18 @@ def carry_out(
     repair = _Repair(cloud, step, step.action, run)
     try:
         try:
+            if why := ovn_holders.Holders(cloud).obstacle(step.action):
+                raise exceptions.NotYet(why)
             step.action.execute(cloud, repair)
         except exceptions.Changed as error:
             repair.withdraw(str(error))
             gone = isinstance(error, exceptions.Gone)
             outcome = constants.GONE if gone else constants.CHANGED
             return step._replace(outcome=outcome, note=str(error))
+    except exceptions.NotYet as error:
+        return step._replace(outcome=constants.WAITING, note=str(error))
+    except exceptions.Pending as error:
+        return step._replace(outcome=constants.PENDING, note=str(error))
     except Exception as error:
         note = describe_failure(error)
         repair.note_failure(error, note)
@@ -72,17 +79,27 @@ def settle_pending(cloud: Cloud) -> None:
         if not action:
             continue  # a newer release's, which will settle it
         try:
-            with cloud.db.read() as db:
-                took_effect = action.took_effect(db, entry.changes)
+            took_effect = _took_effect(cloud, action, entry)
         except Exception as error:
             why = describe_failure(error)
             LOG.warning('Finding %s stays pending. %s', entry.finding_id, why)
             continue
         if took_effect:
-            _finish(cloud, entry.id, actions.UNCERTAIN)
+            is_proven = action.is_proven_by_its_check
+            _finish(cloud, entry.id, None if is_proven else actions.UNCERTAIN)
         elif entry.created_at < cloud.db.now() - _GIVE_UP_AFTER:
             note = 'The request was interrupted, and had no effect.'
             cloud.db.write(journal.settle, entry.id, constants.FAILED, note)
+
+
+def _took_effect(
+    cloud: Cloud, action: type[actions.Action], entry: journal.Entry
+) -> bool:
+    if action.is_proven_by_its_check:
+        check = registry.all_checks()[entry.subject.check]
+        return not examining.find_again(check, cloud, entry.subject)
+    with cloud.db.read() as db:
+        return action.took_effect(db, entry.changes)
 
 
 class _Repair:
@@ -95,7 +112,7 @@ class _Repair:
         action: actions.Action,
         run: record.Run,
     ) -> None:
-        self._cloud = cloud
+        self._cloud, self._verb = cloud, action.verb
         self._finding, self._record = step.finding, step.record
         # Every try at this sighting of this finding shares one entry.
         sighting = f'{step.finding.id} {step.record.first_seen_at}'
@@ -111,9 +128,12 @@ class _Repair:
             action=action.name,
         )
 
-    def recheck(self) -> None:
+    def recheck(self) -> actions.Action:
         check = registry.all_checks()[self._finding.check]
-        examining.recheck(check, self._cloud, self._finding)
+        again = examining.recheck(check, self._cloud, self._finding)
+        action = again.action(self._verb)
+        assert action  # the verbs are part of a finding's version
+        return action
 
     def commit(
         self, work: Callable[[sql.Connection], actions.Changes]

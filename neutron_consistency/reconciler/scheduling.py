@@ -58,6 +58,8 @@ def step(
     """:param seen_at: when the scan that has just seen the finding began."""
     if record.is_dismissed:
         return Step(finding, record, constants.DISMISSED)
+    if finding.trips_brake:
+        return Step(finding, record, constants.BRAKED)
     if not finding.actions:
         return Step(finding, record, constants.NO_REPAIR)
 

@@ -109,7 +109,9 @@ def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:
                 'Could not repair finding %s: %s', step.finding.id, step.note
             )
     outcomes = collections.Counter(step.outcome for step in steps)
-    if outcomes[constants.BRAKED]:
+    if causes := [s.finding.detail for s in steps if s.finding.trips_brake]:
+        LOG.error('%s', causes[0])
+    elif outcomes[constants.BRAKED]:
         LOG.error(
             'The brake refused %d repairs, more than [consistency] '
             'repair_limit. Review them with: neutron-consistency repair',

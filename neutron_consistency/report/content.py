@@ -86,7 +86,10 @@ class Content:
             )
             by_age = [ages[age] for age in AGES]
             sections.append(Section(check, len(its), by_age, its[:most_shown]))
-        return sorted(sections, key=lambda section: -section.total)
+        return sorted(
+            sections,
+            key=lambda s: (s.check != constants.MOST_URGENT, -s.total),
+        )
 
     def _age(self, first_seen_at: datetime.datetime | None) -> str:
         if not first_seen_at:

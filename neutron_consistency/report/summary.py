@@ -52,7 +52,15 @@ def count(
         Group(key, None, sum(its.values()), *(its[c] for c in classes))
         for key, its in counts.items()
     )
-    return sorted(groups, key=lambda g: (-g.findings, not g.key, g.key))
+    return sorted(
+        groups,
+        key=lambda g: (
+            g.key != constants.MOST_URGENT,
+            -g.findings,
+            not g.key,
+            g.key,
+        ),
+    )
 
 
 def names(

@@ -12,6 +12,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.record import Subject
 
 Sign = port_gate.Sign
 
@@ -33,22 +34,29 @@ def examine(check: base.Check, scan: base.Scan, found: list[Finding]) -> None:
             found.extend(_judged(check, scan, batch))
 
 
-def recheck(check: base.Check, cloud: Cloud, found: Finding) -> None:
+def recheck(check: base.Check, cloud: Cloud, found: Finding) -> Finding:
     """:raises Changed: unless the check finds the same again."""
-    scope = Scope(
-        network_id=found.network_id,
-        port_id=found.port_id,
-        resource_id=found.resource_id,
-    )
-    again: list[Finding] = []
-    examine(check, base.Scan(cloud, scope), again)
-    versions = {each.id: each.version for each in again}
-    if found.id not in versions:
+    again = find_again(check, cloud, found.subject)
+    if not again:
         raise exceptions.Gone('It is no longer found.')
-    if versions[found.id] != found.version:
+    if again.version != found.version:
         raise exceptions.Changed(
             f'The {found.resource_type} or its evidence has changed.'
         )
+    return again
+
+
+def find_again(
+    check: base.Check, cloud: Cloud, subject: Subject
+) -> Finding | None:
+    scope = Scope(
+        network_id=subject.network_id,
+        port_id=subject.port_id,
+        resource_id=subject.resource_id,
+    )
+    found: list[Finding] = []
+    examine(check, base.Scan(cloud, scope), found)
+    return next((f for f in found if f.id == subject.finding_id), None)
 
 
 def _changed_port(finding: Finding) -> str | None:

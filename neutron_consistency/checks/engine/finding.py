@@ -49,6 +49,8 @@ class Finding(NamedTuple):
     may_be_in_use: bool = False
     # Where the fault is, if that is not the host that has its port.
     host: str | None = None
+    # It shows that repairs would rest on wrong data.
+    trips_brake: bool = False
 
     def doubted(self, signs: Sequence[str]) -> Finding:
         detail = f'{self.detail} {IN_USE}: {"; ".join(signs)}.'

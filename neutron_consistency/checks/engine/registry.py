@@ -23,6 +23,7 @@ NAMESPACE = 'neutron_consistency.checks'
 # Repairs follow this order too. Bindings come before whole ports, since
 # Neutron 18 deletes no port without one. Other modules follow by name.
 _FIRST = (
+    'ovn.drift',  # what is open to all; rows that hold an address
     'ipam.addresses',
     'ipam.subnets',
     'segments.ids',
@@ -129,6 +130,8 @@ def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
         for word in name.replace(',', ' ').split()
     }
     known = all_checks()
+    if 'ovn-*' in wanted:  # a restore needs them all at once
+        wanted = wanted - {'ovn-*'} | {n for n in known if n[:4] == 'ovn-'}
     return [n for n in known if n in wanted], sorted(wanted - set(known))
 
 

@@ -29,6 +29,7 @@ class Scan:
         only: Mapping[str, set[str]] | None = None,
     ) -> None:
         self.conf, self.db, self.scope = cloud.conf, cloud.db, scope
+        self.cloud = cloud
         self._only, self.is_narrow = only or {}, bool(only)
         # Call prove() before you take an authority's "no" for an answer.
         self.authority = cloud.authority
@@ -51,6 +52,8 @@ class Scan:
 
     def require(self, name: str) -> None:
         """:raises NotConfigured: if that authority has no credentials."""
+        if name == 'ovn':
+            return self.cloud.ovn.require()
         authority = self.authority(name)
         if not authority.is_configured:
             raise exceptions.NotConfigured(

@@ -23,9 +23,10 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         self.assertEqual((0, ''), (result.code, result.out), result)
         # A check that did not run has found nothing, too.
         asking = {name for name, c in registry.all_checks().items() if c.asks}
+        of_ovn = {name for name in asking if name.startswith('ovn-')}
         for heading, expected in (
-            ('Skipped', asking),
-            ('Not applicable here:', NOT_APPLICABLE),
+            ('Skipped', asking - of_ovn),
+            ('Not applicable here:', NOT_APPLICABLE | of_ovn),
         ):
             lines = re.findall(rf'^{heading} ([^:]+):', result.err, re.M)
             self.assertEqual(

@@ -45,7 +45,7 @@ class AllClearTest(small_cloud.TestCase):
             self.assertRegex(result.err, f'(?m)^Skipped .*{check}')
 
     def test_what_does_not_apply_is_not_listed_as_skipped(self):
-        cli = self.with_config(**OVN)
+        cli = self.with_config(**OVN, consistency={'check_ovn': False})
         result = cli.run('check')
         self.assert_error(0, 'check(s) do not apply here', result)
         for quiet in (result, cli.run('scan'), cli.run('repair')):

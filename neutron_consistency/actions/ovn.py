@@ -1,0 +1,223 @@
+"""Repairs of the northbound database, by us or by Neutron's own task.
+
+Each is journalled first, and is done only when its check, run again, no
+longer finds it.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import ClassVar, Iterator, Sequence
+
+from neutron_consistency.actions import base
+from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions import ovn_holders
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovsdb import Json
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import terms
+from neutron_consistency.db import rows as sql_rows
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import tables as t
+
+_UNCONFIRMED = 'OVN did not confirm the transaction.'
+_PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
+
+
+class OvnAction(base.Action):
+    """One transaction in OVN, then a word to Neutron's task.
+
+    :param removes: rows that go, with all that they own.
+    :param relies_on: rows that must still be as they were read.
+    :param asks: resources that the task is to write.
+    :param needs: what must be in OVN first, and is not.
+    """
+
+    is_proven_by_its_check = True
+    unfinished: ClassVar[str] = 'OVN took the change, but still differs.'
+
+    def __init__(
+        self,
+        *changes: edits.Edit,
+        removes: Sequence[Row] = (),
+        relies_on: Sequence[Row] = (),
+        asks: Sequence[ovn_revisions.Mark] = (),
+        needs: str | None = None,
+    ) -> None:
+        self._edits, self._removes = changes, removes
+        self._relies_on, self._asks, self._needs = relies_on, asks, needs
+
+    def execute(self, cloud: Cloud, repair: base.Repair) -> None:
+        # Earlier repairs of this pass may have changed the rows around it.
+        fresh = repair.recheck()
+        assert isinstance(fresh, OvnAction)
+        if fresh._needs:
+            raise exceptions.NotYet(
+                f'It needs {fresh._needs} in OVN first. Run "repair" again '
+                'when that is there.'
+            )
+        note = fresh._write(cloud, repair)
+        if fresh._took_hold(cloud):
+            try:
+                repair.recheck()
+            except exceptions.Gone:
+                return repair.finish(note)
+            except exceptions.Changed:
+                pass
+            except exceptions.Unknown as error:
+                raise exceptions.Pending(str(error)) from error
+        raise exceptions.Pending(note or self.unfinished)
+
+    def _write(self, cloud: Cloud, repair: base.Repair) -> str | None:
+        north = cloud.ovn.north
+        planned = [*self._edits]
+        if self._removes:
+            planned += edits.removal(north, self._removes)
+        operations = [
+            *map(edits.unchanged, [*self._relies_on, *self._removes]),
+            *edits.transaction(planned),
+        ]
+        with cloud.db.read() as db:
+            owners = ovn_holders.owners_in_neutron(db, _replaced(planned))
+            revisions = [ovn_revisions.of(db, mark) for mark in self._asks]
+        repair.write_ahead(
+            {
+                'edits': edits.dump(planned),
+                'asked': [list(mark) for mark in self._asks],
+                'revisions': revisions,
+                'owners': owners,
+            }
+        )
+        is_confirmed = not operations or _commit(cloud, operations)
+        for mark in self._asks:
+            cloud.db.write(ovn_revisions.ask_for, mark)
+        return None if is_confirmed else _UNCONFIRMED
+
+    def _took_hold(self, cloud: Cloud) -> bool:
+        """Whether it is worth reading OVN again now."""
+        return True
+
+    @classmethod
+    def revert(
+        cls, cloud: Cloud, changes: base.Changes, undo: base.Undo
+    ) -> str:
+        made = edits.load(changes['edits'])
+        with cloud.db.read() as db:
+            owners = ovn_holders.owners_in_neutron(db, _replaced(made))
+        if new := sorted(set(owners) - set(changes['owners'])):
+            raise exceptions.Refused(
+                f'Its address or VLAN now belongs to {new[0]}.'
+            )
+        inverse = cls._inverse(cloud, changes)
+        _ = cloud.ovn.north.tables  # out of reach, nothing is journalled
+        undo.write_ahead()
+        if not _commit(cloud, edits.transaction(inverse, is_undo=True)):
+            try:
+                cloud.ovn.north.write(edits.proof(inverse))
+            except exceptions.Changed:
+                raise exceptions.NoAnswer(_UNCONFIRMED) from None
+        return undo.commit(lambda db: "OVN's rows are as before the repair.")
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        return [edit.inverse() for edit in edits.load(changes['edits'])][::-1]
+
+
+def _replaced(made: list[edits.Edit]) -> Iterator[Row]:
+    """What an undo would bring back."""
+    for edit in made:
+        if isinstance(edit, edits.Change) and edit.before:
+            yield Row(edit.table, edit.uuid, edit.before)
+
+
+def _commit(cloud: Cloud, operations: list[Json]) -> bool:
+    """Return whether OVN confirmed it."""
+    try:
+        cloud.ovn.north.write(operations)
+    except exceptions.NoAnswer:
+        # Its waits let it commit at most once, so the next leader gets it too.
+        try:
+            cloud.ovn.north.write(operations)
+        except exceptions.ConsistencyError:
+            return False
+    return True
+
+
+class Remove(OvnAction):
+    name = 'remove-ovn-rows'
+    verb = 'remove'
+
+
+class Correct(OvnAction):
+    name = 'correct-ovn-rows'
+    verb = 'correct'
+
+
+class Rebuild(OvnAction):
+    """Neutron knows its release's options, so it writes whole resources."""
+
+    name = 'rebuild-ovn-rows'
+    verb = 'rebuild'
+    unfinished = (
+        "Neutron's maintenance task will write it within five minutes. The "
+        'next "repair --apply" or scan reads OVN again, and completes the '
+        'journal.'
+    )
+
+    def _took_hold(self, cloud: Cloud) -> bool:
+        return False
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        raise exceptions.Refused(
+            'Neutron has built these rows for a resource that exists. '
+            'Without them, it would be cut off again.'
+        )
+
+
+class Rewrite(Rebuild):
+    """Neutron writes over one row. The journal keeps it as it was read."""
+
+    name = 'rewrite-ovn-row'
+    verb = 'rewrite'
+
+    def __init__(self, row: Row, mark: ovn_revisions.Mark) -> None:
+        before = {k: v for k, v in row.columns.items() if k != 'up'}
+        change = edits.outdate(row)._replace(before=before)
+        super().__init__(change, asks=[mark])
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        (old,) = _replaced(edits.load(changes['edits']))
+        columns = ' '.join(old.columns)
+        for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
+            if now.labels.get(ovn.REVISION) == str(changes['revisions'][0]):
+                return [edits.update(now, **old.columns)]
+        raise exceptions.Refused('The resource has changed since its repair.')
+
+
+class Wake(OvnAction):
+    """northd sets `up` again at once, and Neutron hears of that."""
+
+    name = 'wake-ovn-port'
+    verb = 'wake'
+    unfinished = 'Neutron has not yet set the port to ACTIVE.'
+
+    def __init__(self, port: Row) -> None:
+        super().__init__(edits.update(port, up=False), relies_on=[port])
+        self._port_id = port.name
+
+    def _took_hold(self, cloud: Cloud) -> bool:
+        for pause in _PAUSES_FOR_STATUS:
+            time.sleep(pause)
+            with cloud.db.read() as db:
+                port = sql_rows.get(db, t.ports, id=self._port_id)
+            if not port or port.status == terms.ACTIVE:
+                return True
+        return False
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        raise exceptions.Refused('The port is up, so it stays ACTIVE.')

@@ -1,0 +1,192 @@
+"""Changes to the northbound database, as values that can be inverted."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Iterator, NamedTuple, Union
+import uuid as uuids
+
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Json
+from neutron_consistency.clients.ovsdb import Row
+
+# northd writes these by itself.
+_VOLATILE = ('up', 'tag', 'dynamic_addresses')
+# Neutron completes these in a row that we have added.
+_COMPLETED = ('external_ids', 'options', 'enabled')
+
+
+def _wait(table: str, uuid: str, *where: ovsdb.Clause) -> Json:
+    """Fails the transaction unless the row exists, and is like this."""
+    return {
+        'op': 'wait',
+        'table': table,
+        'timeout': 0,
+        'where': [['_uuid', '==', ovsdb.reference(uuid)], *where],
+        'columns': ['_uuid'],
+        'until': '!=',
+        'rows': [],
+    }
+
+
+def unchanged(row: Row, ignored: tuple[str, ...] = ()) -> Json:
+    same = (
+        [column, '==', value]
+        for column, value in row.columns.items()
+        if column not in _VOLATILE + ignored
+    )
+    return _wait(row.table, row.uuid, *same)
+
+
+class Change(NamedTuple):
+    """Of one row. With nothing before it adds; with nothing after, removes."""
+
+    table: str
+    uuid: str
+    before: Json | None
+    after: Json | None
+
+    def inverse(self) -> Change:
+        return self._replace(before=self.after, after=self.before)
+
+    def waits(self, is_undo: bool) -> Iterator[Json]:
+        if self.before is not None:
+            ignored = _COMPLETED if is_undo and self.after is None else ()
+            yield unchanged(Row(self.table, self.uuid, self.before), ignored)
+
+    def operation(self) -> Json:
+        this: Json = {'table': self.table}
+        if self.before is None:
+            return {
+                **this,
+                'op': 'insert',
+                'uuid': self.uuid,
+                'row': self.after,
+            }
+        this['where'] = [['_uuid', '==', ovsdb.reference(self.uuid)]]
+        if self.after is None:
+            return {**this, 'op': 'delete'}
+        return {**this, 'op': 'update', 'row': self.after}
+
+
+class Link(NamedTuple):
+    """Puts one reference into a row's set, or takes it out."""
+
+    table: str
+    uuid: str
+    column: str
+    member: str
+    adds: bool = True
+    # A weak reference to a removed row. Its holder may go before the undo.
+    is_optional: bool = False
+
+    def inverse(self) -> Link:
+        return self._replace(adds=not self.adds)
+
+    def waits(self, is_undo: bool) -> Iterator[Json]:
+        if not self.is_optional:
+            test = 'excludes' if self.adds else 'includes'
+            member = ovsdb.reference(self.member)
+            yield _wait(self.table, self.uuid, [self.column, test, member])
+
+    def operation(self) -> Json:
+        how = 'insert' if self.adds else 'delete'
+        return {
+            'op': 'mutate',
+            'table': self.table,
+            'where': [['_uuid', '==', ovsdb.reference(self.uuid)]],
+            'mutations': [[self.column, how, ovsdb.reference(self.member)]],
+        }
+
+
+Edit = Union[Change, Link]
+
+
+def update(row: Row, **values: Any) -> Change:
+    before = {column: row.columns[column] for column in values}
+    return Change(row.table, row.uuid, before, values)
+
+
+def relabel(row: Row, labels: dict[str, str]) -> Change:
+    return update(row, external_ids=ovsdb.map_of({**row.labels, **labels}))
+
+
+def outdate(row: Row) -> Change:
+    """Neutron's task skips a row that has the resource's revision."""
+    return relabel(row, {ovn.REVISION: '-1'})
+
+
+def new(table: str, **values: Any) -> Change:
+    return Change(table, str(uuids.uuid4()), None, values)
+
+
+def add(parent: Row, column: str, table: str, **values: Any) -> list[Edit]:
+    row = new(table, **values)
+    return [row, Link(parent.table, parent.uuid, column, row.uuid)]
+
+
+def removal(north: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
+    """All that goes with the rows: what they own, and references to them."""
+    references = list(_references(north.tables))
+    doomed: dict[str, Row] = {}
+    wanted = [(row.table, [row.uuid]) for row in rows]
+    while wanted:
+        table, ids = wanted.pop()
+        for row in north.get(table, '', ids):
+            doomed[row.uuid] = row
+            wanted += [
+                (ref.target, row.all(ref.column))
+                for ref in references
+                if ref.table == table
+                and ref.is_strong
+                and not north.tables[ref.target].get('isRoot')
+            ]
+    edits: list[Edit] = []
+    for ref in references:
+        ids = [uuid for uuid, r in doomed.items() if r.table == ref.target]
+        clauses = ([ref.column, 'includes', ovsdb.reference(i)] for i in ids)
+        for id, holders in zip(ids, north.search(ref.table, '_uuid', clauses)):
+            edits += [
+                Link(
+                    ref.table, h.uuid, ref.column, id, False, not ref.is_strong
+                )
+                for h in holders
+                if h.uuid not in doomed
+            ]
+    return edits + [Change(*row, None) for row in doomed.values()]
+
+
+class _Reference(NamedTuple):
+    table: str
+    column: str
+    target: str
+    is_strong: bool
+
+
+def _references(tables: Json) -> Iterator[_Reference]:
+    for table, schema in tables.items():
+        for column, about in schema['columns'].items():
+            kind = about['type']
+            key = kind['key'] if isinstance(kind, dict) else kind
+            if isinstance(key, dict) and 'refTable' in key:
+                is_strong = key.get('refType') != 'weak'
+                yield _Reference(table, column, key['refTable'], is_strong)
+
+
+def transaction(edits: list[Edit], is_undo: bool = False) -> list[Json]:
+    waits = [wait for edit in edits for wait in edit.waits(is_undo)]
+    return waits + [edit.operation() for edit in edits]
+
+
+def proof(edits: list[Edit]) -> list[Json]:
+    """A transaction that writes nothing, and fails unless they were made."""
+    return [wait for edit in edits for wait in edit.inverse().waits(True)]
+
+
+def dump(edits: list[Edit]) -> list[Json]:
+    """For the journal, so the fields of an edit may never change."""
+    return [edit._asdict() for edit in edits]
+
+
+def load(stored: list[Json]) -> list[Edit]:
+    return [Link(**e) if 'member' in e else Change(**e) for e in stored]

@@ -1,0 +1,183 @@
+"""Which of OVN's rows use an address or a VLAN, and who has it in Neutron."""
+
+from __future__ import annotations
+
+import collections
+import ipaddress
+from typing import Iterable, Iterator, NamedTuple
+
+from neutron_consistency.actions import base
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.common import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import segment_ids
+from neutron_consistency.db.neutron import tables as t
+
+_SAMPLE = 20
+_LOCALNET = 'name type tag tag_request options'
+
+
+class Holder(NamedTuple):
+    row: Row
+    description: str
+
+    def __str__(self) -> str:
+        return f'{self.description} ({self.row})'
+
+
+def wrong_database(cloud: Cloud) -> str | None:
+    """Why the northbound database cannot be this cloud's, if it is not."""
+    north = cloud.ovn.north
+    networks = sql.select(t.networks.c.id)
+    sample = cloud.db.fetch(networks.limit(_SAMPLE))
+    names = (['name', '==', ovn.OF_NEUTRON + row.id] for row in sample)
+    if any(north.search(ovn.SWITCH, 'name', names)):
+        return None
+    switches = {ovn.id_in(r.name) for r in north.walk(ovn.SWITCH, 'name')}
+    switches.discard(None)
+    ours = {row.id for row in cloud.db.fetch(networks)}
+    segments = {row.id for row in cloud.db.fetch(sql.select(t.segments.c.id))}
+    if switches & (ours | segments) or not (switches or ours):
+        return None
+    if switches:
+        return (
+            "OVN's northbound database looks like another cloud's: none of "
+            f'its {len(switches)} switch(es) is a network of this Neutron.'
+        )
+    return (
+        "OVN's northbound database is empty: it has no switch for any of "
+        f"Neutron's {len(ours)} network(s)."
+    )
+
+
+def addresses(row: Row) -> set[str]:
+    """Those that the row answers for."""
+    entries = row.all('addresses') + row.all('networks')
+    words = [word.split('/')[0] for e in entries for word in e.split()]
+    words += row.all('external_ip')
+    if 'vips' in row.columns:
+        words += [
+            vip.rpartition(':')[0].strip('[]') for vip in row.map('vips')
+        ]
+    return set(filter(None, map(_canonical, words)))
+
+
+def _canonical(word: str) -> str | None:
+    try:
+        return str(ipaddress.ip_address(word))
+    except ValueError:
+        return None
+
+
+def _segment(port: Row) -> segment_ids.SegmentId:
+    tag, physnet = ovn.tag(port), port.map('options').get('network_name')
+    return segment_ids.SegmentId('vlan' if tag else 'flat', physnet, tag)
+
+
+class Holders:
+    """Reads each network once, so make a new one for a fresh answer."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._networks: dict[str, dict[str, list[Holder]]] = {}
+        self._is_proven = False
+
+    def obstacle(self, action: base.Action) -> str | None:
+        """Why the action must wait, if it must."""
+        if not self._cloud.ovn.is_asked:
+            return None
+        with self._cloud.db.read() as db:
+            claims = action.frees(db)
+        try:
+            for claim in claims:
+                if holder := next(iter(self.of(claim)), None):
+                    return (
+                        f'OVN still uses {claim}. First remove or correct '
+                        f'{holder}: see "check --check ovn-leftover".'
+                    )
+        except (exceptions.Unknown, exceptions.NotConfigured) as error:
+            return f'OVN may still use what this would free. {error}'
+        return None
+
+    def of(self, claim: base.Claim) -> list[Holder]:
+        """:raises Unknown: if OVN cannot tell."""
+        if not self._is_proven and (why := wrong_database(self._cloud)):
+            raise exceptions.Unknown(why)
+        self._is_proven = True
+        if isinstance(claim, segment_ids.SegmentId):
+            localnets = self._cloud.ovn.north.select(
+                ovn.PORT, _LOCALNET, ['type', '==', 'localnet']
+            )
+            return [
+                Holder(row, f'localnet port {row.name}')
+                for row in localnets
+                if _segment(row).folded() == claim.folded()
+            ]
+        if claim.network_id not in self._networks:
+            found = collections.defaultdict(list)
+            for holder in self._on(claim.network_id):
+                for address in addresses(holder.row):
+                    found[address].append(holder)
+            self._networks[claim.network_id] = found
+        address = _canonical(claim.ip_address) or ''
+        return [
+            holder
+            for holder in self._networks[claim.network_id].get(address, [])
+            # Neutron removes a port's own row with the port.
+            if not claim.port_id
+            or holder.row.columns.get('name') != claim.port_id
+        ]
+
+    def _on(self, network_id: str) -> Iterator[Holder]:
+        north, name = self._cloud.ovn.north, ovn.OF_NEUTRON + network_id
+        with self._cloud.db.read() as db:
+            is_external = rows.get(
+                db, t.external_networks, network_id=network_id
+            )
+            segments = db.execute(
+                sql.select(t.segments.c.id).where(
+                    t.segments.c.network_id == network_id
+                )
+            )
+            # A VLAN segment may have a switch of its own.
+            names = [name, *(ovn.OF_NEUTRON + row.id for row in segments)]
+        clauses = (['name', '==', each] for each in names)
+        for switches in north.search(ovn.SWITCH, 'ports', clauses):
+            uuids = [uuid for s in switches for uuid in s.all('ports')]
+            for row in north.get(ovn.PORT, 'name addresses', uuids):
+                yield Holder(row, f'switch port {row.name}')
+        here = ovn.labelled(ovn.NETWORK, name)
+        for row in north.select(ovn.ROUTER_PORT, 'name networks', here):
+            yield Holder(row, f'router port {row.name}')
+        if not is_external:
+            return
+        for row in north.walk(ovn.NAT, 'external_ip logical_ip external_ids'):
+            if row.labels.get(ovn.FLOATING_NETWORK) in (None, network_id):
+                yield Holder(row, f'the NAT to {row.one("logical_ip")}')
+        for row in north.walk(ovn.BALANCER, 'name vips'):
+            yield Holder(row, f'load balancer {row.name}')
+
+
+def owners_in_neutron(db: sql.Connection, found: Iterable[Row]) -> list[str]:
+    """The ports and segments that have what these rows would use."""
+    owners = set()
+    for row in found:
+        labels = row.labels if 'external_ids' in row.columns else {}
+        network_id = labels.get(ovn.FLOATING_NETWORK) or ovn.id_in(
+            labels.get(ovn.NETWORK, '')
+        )
+        if used := sorted(addresses(row)):
+            query = sql.select(t.addresses.c.port_id).where(
+                t.addresses.c.ip_address.in_(used)
+            )
+            if network_id:
+                query = query.where(t.addresses.c.network_id == network_id)
+            owners |= {f'port {port[0]}' for port in db.execute(query)}
+        if row.one('type') == 'localnet' and 'options' in row.columns:
+            same = rows.matching(t.segments, **_segment(row)._asdict())
+            query = sql.select(t.segments.c.id).where(same)
+            owners |= {f'segment {s[0]}' for s in db.execute(query)}
+    return sorted(owners)

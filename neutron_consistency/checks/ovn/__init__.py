@@ -1,0 +1,1 @@
+"""Where OVN and Neutron disagree."""

@@ -1,0 +1,87 @@
+"""The ACL that Neutron writes for a security group rule."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+from typing import Any
+
+from neutron_consistency.checks.ovn import look
+
+_TRANSPORT = {6: 'tcp', 17: 'udp', 132: 'sctp'}
+_ICMP = (1, 58)
+# IANA's numbers for the names that the API takes.
+_NUMBERS = {
+    **{name: number for number, name in _TRANSPORT.items()},
+    'ah': 51,
+    'dccp': 33,
+    'egp': 8,
+    'esp': 50,
+    'gre': 47,
+    'hopopt': 0,
+    'icmp': 1,
+    'icmpv6': 58,
+    'igmp': 2,
+    'ip': 0,
+    'ipip': 4,
+    'ipv6-encap': 41,
+    'ipv6-frag': 44,
+    'ipv6-icmp': 58,
+    'ipv6-nonxt': 59,
+    'ipv6-opts': 60,
+    'ipv6-route': 43,
+    'ospf': 89,
+    'pgm': 113,
+    'rsvp': 46,
+    'udplite': 136,
+    'vrrp': 112,
+}
+
+
+def direction(rule: Any) -> str:
+    return 'to-lport' if rule.direction == 'ingress' else 'from-lport'
+
+
+def matches(rule: Any) -> list[str]:
+    """Today's spelling first. None at all, if we cannot tell."""
+    protocol = (rule.protocol or '').lower()
+    number = int(protocol) if protocol.isdigit() else _NUMBERS.get(protocol)
+    ip = {'IPv4': 'ip4', 'IPv6': 'ip6'}.get(rule.ethertype)
+    if not ip or (protocol and number is None):
+        return []
+    is_ingress = rule.direction == 'ingress'
+    port, end = ('outport', 'src') if is_ingress else ('inport', 'dst')
+    head = [f'{port} == @{look.group_name(rule.security_group_id)}', ip]
+    tail = _protocol(rule, number, ip)
+    address_group = getattr(rule, 'remote_address_group_id', None)
+    for kind, id in (('ag', address_group), ('pg', rule.remote_group_id)):
+        if id:
+            tail.insert(
+                0, f'{ip}.{end} == ${kind}_{id.replace("-", "_")}_{ip}'
+            )
+    if not (prefix := rule.remote_ip_prefix):
+        return [' && '.join(head + tail)]
+    spellings = [prefix]  # Neutron 16 kept a prefix's host bits
+    with contextlib.suppress(ValueError):
+        spellings.insert(0, str(ipaddress.ip_network(prefix, strict=False)))
+    return [
+        ' && '.join([*head, f'{ip}.{end} == {each}', *tail])
+        for each in spellings
+    ]
+
+
+def _protocol(rule: Any, number: int | None, ip: str) -> list[str]:
+    low, high = rule.port_range_min, rule.port_range_max
+    if number is None:
+        return []
+    if number in _ICMP:
+        name = f'icmp{ip[-1]}'
+        tests = [('type ==', low), ('code ==', high)]
+    elif number in _TRANSPORT:
+        name = _TRANSPORT[number]
+        tests = [('dst >=', low), ('dst <=', high)]
+        if low == high:
+            tests = [('dst ==', low)]
+    else:
+        return [f'ip.proto == {number}']
+    return [name, *(f'{name}.{t} {n}' for t, n in tests if n is not None)]

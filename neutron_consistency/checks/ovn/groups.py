@@ -1,0 +1,184 @@
+"""Each security group has its port group, with one ACL for each rule."""
+
+from __future__ import annotations
+
+from typing import Any, Collection, Iterator
+
+from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.checks.ovn import acls
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import look as looking
+from neutron_consistency.checks.ovn.fault import Fault
+from neutron_consistency.checks.ovn.look import DROP_GROUP
+from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.ovn_revisions import Mark
+
+_ACL_COLUMNS = 'direction match action priority external_ids'
+_RULE_ID = 'neutron:security_group_rule_id'
+_ALLOW_PRIORITY, _DROP_PRIORITY = 1002, 1000
+_DROPS = {
+    'from-lport': f'inport == @{DROP_GROUP} && ip',
+    'to-lport': f'outport == @{DROP_GROUP} && ip',
+}
+
+
+def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
+    if not look.has_security_groups:
+        return
+    if only is None or DROP_GROUP in only:
+        yield from _of_drop_group(look)
+    names = None if only is None else set(map(looking.group_name, only))
+    rows = {
+        row.labels[looking.GROUP_ID]: row
+        for row in look.named(ovn.GROUP, 'name acls external_ids', names)
+        if row.name != DROP_GROUP and looking.is_neutrons(row)
+    }
+    ids = look.ids(t.security_groups.c.id, only) | rows.keys()
+    for batch in paging.batches(sorted(ids), 200):
+        uuids = [u for id in batch if id in rows for u in rows[id].all('acls')]
+        found = {
+            r.uuid: r for r in look.north.get(ovn.ACL, _ACL_COLUMNS, uuids)
+        }
+        with look.db.read() as db:
+            groups = o.grouped(db, t.security_groups.c.id, batch)
+            rules = o.grouped(db, t.group_rules.c.security_group_id, batch)
+        for id in batch:
+            row, group = rows.get(id), next(iter(groups[id]), None)
+            resource = fault.Resource(
+                'security-group', id, None, group and group.project_id
+            )
+            if group and row:
+                own = [found[u] for u in sorted(row.all('acls')) if u in found]
+                yield from _of_rules(resource, group, rules[id], own)
+            elif row:
+                what = 'is gone, but OVN still has its port group'
+                yield resource.leftover(row, what)
+            elif group:
+                yield resource.fault(
+                    fault.MISSING,
+                    ovn.GROUP,
+                    'has no port group in OVN, so its rules have no effect',
+                    actions.Rebuild(asks=[Mark('security_groups', id)]),
+                )
+
+
+def _of_rules(
+    resource: fault.Resource, group: Any, rules: list[Any], rows: list[Row]
+) -> Iterator[Fault]:
+    """Two rules that mean the same may share one ACL."""
+    # Where OVN has no allow-stateless, Neutron wrote a plain allow.
+    verdicts = (
+        ['allow-related']
+        if getattr(group, 'stateful', True)
+        else ['allow-stateless', 'allow']
+    )
+    matches = {rule.id: acls.matches(rule) for rule in rules}
+    by_id = {rule.id: rule for rule in rules}
+    wanted = {match for each in matches.values() for match in each}
+    own = [
+        (row.labels[_RULE_ID], row) for row in rows if _RULE_ID in row.labels
+    ]
+    own.sort(key=lambda p: p[1].one('match') not in matches.get(p[0], ()))
+    served: set[str] = set()
+    present: set[str] = set()
+    for id, row in own:
+        match = row.one('match')
+        if id in served:
+            what = f'has a second ACL in OVN for rule {id}: "{match}"'
+            yield resource.leftover(row, what)
+        elif id in by_id:
+            yield from _of_acl(resource, by_id[id], row, matches[id], verdicts)
+        elif match in present or match not in wanted:
+            what = f'has lost rule {id}, but OVN still lets "{match}" pass'
+            yield resource.leftover(row, what)
+        served.add(id)
+        present.add(match)
+    for id in sorted(by_id.keys() - served):
+        if matches[id] and present.isdisjoint(matches[id]):
+            yield resource.fault(
+                fault.MISSING,
+                id,
+                f'has no ACL in OVN for rule {id}, so "{matches[id][0]}" is '
+                'blocked',
+                actions.Rebuild(asks=[Mark('security_group_rules', id)]),
+            )
+
+
+def _of_acl(
+    resource: fault.Resource,
+    rule: Any,
+    row: Row,
+    matches: list[str],
+    verdicts: list[str],
+) -> Iterator[Fault]:
+    accepted: dict[str, list[Any]] = {
+        'match': matches,
+        'direction': [acls.direction(rule)],
+        'action': verdicts,
+        'priority': [_ALLOW_PRIORITY],
+    }
+    values = {
+        column: each[0]
+        for column, each in accepted.items()
+        if each and row.one(column) not in each
+    }
+    if values:  # Neutron never updates an ACL
+        wrong = fault.differences(
+            *((f'its {c}', row.one(c), value) for c, value in values.items())
+        )
+        yield resource.fault(
+            fault.DIFFERENT,
+            rule.id,
+            f'lets the wrong traffic pass for rule {rule.id}: in OVN {wrong}',
+            actions.Correct(edits.update(row, **values), relies_on=[row]),
+        )
+
+
+def _of_drop_group(look: Look) -> Iterator[Fault]:
+    group = next(iter(look.named(ovn.GROUP, 'name acls', [DROP_GROUP])), None)
+    rows = look.north.get(
+        ovn.ACL, _ACL_COLUMNS, group.all('acls') if group else ()
+    )
+    priorities = {
+        row.one('direction'): row.one('priority')
+        for row in rows
+        if row.one('action') == 'drop'
+        and row.one('match') == _DROPS[row.one('direction')]
+    }
+    lacking = sorted(_DROPS.keys() - priorities.keys())
+    if not lacking:
+        return
+    changes: list[edits.Edit] = []
+    added = [
+        edits.new(
+            ovn.ACL,
+            direction=direction,
+            match=_DROPS[direction],
+            action='drop',
+            priority=min(priorities.values(), default=_DROP_PRIORITY),
+        )
+        for direction in lacking
+    ]
+    if group:
+        changes += [
+            edits.Link(ovn.GROUP, group.uuid, 'acls', a.uuid) for a in added
+        ]
+    else:
+        members = ovsdb.set_of(ovsdb.reference(acl.uuid) for acl in added)
+        changes.append(edits.new(ovn.GROUP, name=DROP_GROUP, acls=members))
+    what = (
+        f'lacks its ACL {" and ".join(lacking)}' if group else 'is not in OVN'
+    )
+    yield fault.Resource('port-group', DROP_GROUP).fault(
+        fault.UNFILTERED,
+        ovn.ACL,
+        f'{what}, so no port is filtered by its security groups',
+        actions.Correct(*added, *changes, relies_on=[group] if group else []),
+    )

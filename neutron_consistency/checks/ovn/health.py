@@ -1,0 +1,99 @@
+"""OVN's chassis carry each gateway, and Neutron's task keeps up."""
+
+from __future__ import annotations
+
+import collections
+from typing import Iterator
+
+from neutron_consistency.checks.engine import base
+from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.ovn import drift
+from neutron_consistency.clients import ovn_chassis
+from neutron_consistency.common import text
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import ovn_tables
+from neutron_consistency.db.neutron import tables as t
+
+
+class UnhostedGateway(drift.OvnCheck):
+    name = 'ovn-gateway-unhosted'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        self.require_our_database(scan)
+        chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
+        if not chassis:
+            scan.warning = 'OVN has no chassis at all, so it carries nothing'
+            return
+        alive = {each.name for each in chassis if each.is_alive}
+        with scan.db.read() as db:
+            port_ids = ovn_tables.gateway_ports(db)
+        gateways = [
+            gateway
+            for gateway in ovn_chassis.gateways(scan.cloud.ovn, port_ids)
+            if alive.isdisjoint(gateway.chassis)
+        ]
+        with scan.db.read() as db:
+            ids = {gateway.router_id for gateway in gateways}
+            routers = ovn_tables.grouped(db, t.routers.c.id, ids)
+        for gateway in gateways:
+            names = ', '.join(sorted(gateway.chassis)) or 'none'
+            for router in routers[gateway.router_id]:
+                yield self.finding(
+                    (gateway.port_id,),
+                    f'Router {router.id} has no way out: its gateway '
+                    f'{gateway.port_id} is on no live chassis (it has: '
+                    f'{names}). Start ovn-controller there, or give a live '
+                    'chassis enable-chassis-as-gw and its physnet.',
+                    resource_id=router.id,
+                    project_id=router.project_id,
+                )._replace(resource_type='router')
+
+
+class StaleChassis(drift.OvnCheck):
+    name = 'ovn-chassis-stale'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        self.require_our_database(scan)
+        # First, since ovn-controller adds both rows in one transaction.
+        private = ovn_chassis.private_rows(scan.cloud.ovn)
+        chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
+        alive = {each.host: each.name for each in chassis if each.is_alive}
+        for each in chassis:
+            if not each.is_alive and each.host and each.host in alive:
+                yield self._report(
+                    each.name,
+                    f'Host {each.host} has the dead chassis {each.name} '
+                    f'beside the live {alive[each.host]}, so its ports may '
+                    'not bind.',
+                )
+        for name in sorted(
+            {r.name for r in private} - {c.name for c in chassis}
+        ):
+            yield self._report(
+                name,
+                f'Chassis {name} has only a Chassis_Private row, so the list '
+                'of agents is wrong.',
+            )
+
+    def _report(self, name: str, detail: str) -> finding.Finding:
+        found = self.finding((name,), detail, resource_id=name)
+        return found._replace(resource_type='chassis')
+
+
+class MaintenanceBehind(drift.OvnCheck):
+    name = 'ovn-maintenance-behind'
+
+    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+        with scan.db.read() as db:
+            marks = ovn_revisions.overdue(db)
+        ids = collections.defaultdict(list)
+        for mark in marks:
+            ids[mark.resource_type].append(mark.id)
+        for kind, own in ids.items():
+            yield self.finding(
+                (kind,),
+                f"For two rounds, Neutron's maintenance task has not written "
+                f'these {kind} to OVN: {text.listed(own, 3)}. It is not '
+                'running, or it fails: see "Maintenance task" in the log.',
+                resource_id=kind,
+            )

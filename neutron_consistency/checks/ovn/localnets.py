@@ -1,0 +1,111 @@
+"""Each segment on a physical network has its localnet port."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn.fault import Fault
+from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Row
+
+_TYPE = 'localnet'
+_PHYSNET = 'neutron:provnet-physical-network'
+# They follow from the release and the configuration: the same on every port.
+_COMMON_OPTIONS = ('localnet_learn_fdb', 'mcast_flood', 'mcast_flood_reports')
+
+
+def id_of(row: Row) -> str | None:
+    """Its segment's; or its network's, if Neutron 16 made it."""
+    if row.columns['type'] != _TYPE:
+        return None
+    return ovn.id_in(row.name, ovn.OF_LOCALNET)
+
+
+def faults(
+    look: Look,
+    network: fault.Resource,
+    switch: Row,
+    members: list[Row],
+    segments: list[Any],
+) -> Iterator[Fault]:
+    rows = {id: row for row in members if (id := id_of(row))}
+    physical = [s for s in segments if s.physical_network and not s.is_dynamic]
+    for id in sorted(rows.keys() - {network.id, *(s.id for s in segments)}):
+        what = f'is still bridged to segment {id} in OVN, which is gone'
+        yield network.leftover(rows[id], what)
+    for segment in physical:
+        if row := rows.get(segment.id):
+            yield from _differences(network, row, segment)
+        elif network.id not in rows:
+            yield network.fault(
+                fault.MISSING,
+                segment.id,
+                f'has no localnet port in OVN for segment {segment.id}, so it '
+                f'is cut off from {segment.physical_network}',
+                _add(look, switch, segment),
+            )
+        elif len(physical) == 1:
+            yield from _differences(network, rows[network.id], segment)
+
+
+def _differences(
+    network: fault.Resource, row: Row, segment: Any
+) -> Iterator[Fault]:
+    options, tag = row.map('options'), segment.segmentation_id or None
+    if wrong := fault.differences(
+        ('the VLAN', ovn.tag(row), tag),
+        ('the physnet', options.get('network_name'), segment.physical_network),
+    ):
+        options['network_name'] = segment.physical_network
+        values = _tags(tag, is_requested=bool(row.all('tag_request')))
+        yield network.fault(
+            fault.DIFFERENT,
+            segment.id,
+            f'is bridged to the wrong place in OVN: {wrong}',
+            actions.Correct(
+                edits.update(row, options=ovsdb.map_of(options), **values)
+            ),
+        )
+
+
+def _tags(tag: int | None, is_requested: bool) -> ovsdb.Json:
+    """tag_request would override every VLAN that an old Neutron sets later."""
+    columns = ('tag', 'tag_request') if is_requested else ('tag',)
+    return dict.fromkeys(columns, tag or ovsdb.set_of([]))
+
+
+def _add(look: Look, switch: Row, segment: Any) -> actions.Correct:
+    """Neutron never rebuilds one, so we make it like the cloud's others."""
+    columns = 'name type options tag tag_request external_ids'
+    rows = look.north.select(ovn.PORT, columns, ['type', '==', _TYPE])
+    others = [row for row in rows if id_of(row)]
+    model = others[0].map('options') if others else {}
+    options = {key: model[key] for key in _COMMON_OPTIONS if key in model}
+    options['network_name'] = segment.physical_network
+    is_labelled = any(_PHYSNET in row.labels for row in others)
+    tagged = [row for row in others if ovn.tag(row)]
+    is_requested = (
+        any(row.all('tag_request') for row in tagged)
+        if tagged
+        else _PHYSNET in switch.labels
+    )
+    return actions.Correct(
+        *edits.add(
+            switch,
+            'ports',
+            ovn.PORT,
+            name=ovn.OF_LOCALNET + segment.id,
+            type=_TYPE,
+            addresses='unknown',
+            options=ovsdb.map_of(options),
+            external_ids=ovsdb.map_of(
+                {_PHYSNET: segment.physical_network} if is_labelled else {}
+            ),
+            **_tags(segment.segmentation_id, is_requested),
+        )
+    )

@@ -1,0 +1,120 @@
+"""One reading of both sides. OVN is read first, as Neutron writes it last."""
+
+from __future__ import annotations
+
+import collections
+from typing import Collection, Iterable
+
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+
+DROP_GROUP = 'neutron_pg_drop'
+GROUP_ID = 'neutron:security_group_id'
+
+# For more than this, reading a whole table is cheaper than searching it.
+FEW = 40
+# Their sets of ports are long.
+_GROUPS_AT_ONCE = 50
+
+
+def group_name(group_id: str) -> str:
+    return f'pg-{group_id}'.replace('-', '_')
+
+
+def is_neutrons(group: Row) -> bool:
+    """FWaaS names its groups in the same way, but labels them otherwise."""
+    return group.name in (
+        DROP_GROUP,
+        group_name(group.labels.get(GROUP_ID, '')),
+    )
+
+
+class Look:
+    def __init__(self, cloud: Cloud) -> None:
+        self.conf, self.db, self.north = cloud.conf, cloud.db, cloud.ovn.north
+        self._groups: dict[str, Row | None] = {}
+        self._served: dict[str, bool] = {}
+        self._members: dict[str, tuple[str, ...]] | None = None
+
+    @property
+    def has_security_groups(self) -> bool:
+        return self.conf.SECURITYGROUP.enable_security_group
+
+    def ids(
+        self, column: sql.Column, only: Collection[str] | None
+    ) -> set[str]:
+        query = sql.select(column)
+        if only is None:
+            return {row[0] for row in self.db.fetch(query)}
+        return {
+            row[0]
+            for batch in paging.batches(only)
+            for row in self.db.fetch(query.where(column.in_(batch)))
+        }
+
+    def named(
+        self, table: str, columns: str, names: Collection[str] | None
+    ) -> Iterable[Row]:
+        if names is not None and len(names) <= FEW:
+            clauses = (['name', '==', name] for name in names)
+            found = self.north.search(table, columns, clauses)
+            return [row for rows in found for row in rows]
+        rows = self.north.walk(table, columns)
+        return (row for row in rows if names is None or row.name in names)
+
+    def by_id(
+        self, table: str, only: Collection[str] | None
+    ) -> dict[str, list[str]]:
+        """The UUIDs of Neutron's switches or routers, by its own ids."""
+        names = None if only is None else {ovn.OF_NEUTRON + id for id in only}
+        found = collections.defaultdict(list)
+        for row in self.named(table, 'name', names):
+            if id := ovn.id_in(row.name):
+                found[id].append(row.uuid)
+        return dict(found)
+
+    def group(self, name: str) -> Row | None:
+        if name not in self._groups:
+            rows = self.named(ovn.GROUP, 'name', [name])
+            self._groups[name] = next(iter(rows), None)
+        return self._groups[name]
+
+    def serves(self, subnet_id: str) -> bool:
+        """Whether OVN has DHCP options that give the subnet's addresses.
+
+        Neutron does not link older ports to a new, stateless subnet's row.
+        """
+        if subnet_id not in self._served:
+            clause = ovn.labelled('subnet_id', subnet_id)
+            rows = self.north.select(ovn.DHCP, 'external_ids options', clause)
+            self._served[subnet_id] = any(
+                'port_id' not in row.labels
+                and 'dhcpv6_stateless' not in row.map('options')
+                for row in rows
+            )
+        return self._served[subnet_id]
+
+    def groups_of(self, ports: list[str]) -> dict[str, tuple[str, ...]]:
+        """The names of Neutron's groups that each switch port is in."""
+        if self._members is None and len(ports) <= FEW:
+            clauses = (
+                ['ports', 'includes', ovsdb.reference(p)] for p in ports
+            )
+            found = self.north.search(ovn.GROUP, 'name external_ids', clauses)
+            return {
+                port: tuple(row.name for row in rows if is_neutrons(row))
+                for port, rows in zip(ports, found)
+            }
+        if self._members is None:
+            members: dict[str, tuple[str, ...]] = {}
+            columns = 'name external_ids ports'
+            for row in self.north.walk(ovn.GROUP, columns, _GROUPS_AT_ONCE):
+                if is_neutrons(row):
+                    for port in row.all('ports'):
+                        members[port] = (*members.get(port, ()), row.name)
+            self._members = members
+        return self._members

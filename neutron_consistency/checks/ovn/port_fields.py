@@ -1,0 +1,117 @@
+"""The columns of a switch port. Every release's spelling is accepted."""
+
+from __future__ import annotations
+
+from typing import Iterable, Iterator
+
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.wanted_ports import Port
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.common import terms
+
+_UNKNOWN = 'unknown'
+_NORMAL = 'normal'
+_MIGRATING = 'migrating_to'
+# Octavia's OVN provider: the load balancer answers for the address.
+_OF_OCTAVIA = 'ovn-lb-vip-'
+
+
+def differences(look: Look, port: Port, row: Row) -> str:
+    profile = port.profile
+    if 'vtep-physical-switch' in profile:
+        return ''
+    # A former subport may keep its tag, which then means nothing.
+    tag = ovn.tag(row) if row.one('parent_name') else None
+    return fault.differences(
+        ('enabled', row.one('enabled') is not False, bool(port.is_enabled)),
+        ('its parent', row.one('parent_name'), profile.get('parent_name')),
+        ('its VLAN', tag, profile.get('tag') or None),
+        *_type(port, row),
+        *_addresses(port, row),
+        *_host(port, row, _MIGRATING in profile or 'parent_name' in profile),
+        *_dhcp(look, port, row),
+    )
+
+
+def is_up_unheard(port: Port, row: Row) -> bool:
+    return (
+        port.status == 'DOWN'
+        and row.one('up') is True
+        and bool(port.is_enabled)
+        and port.vif_type in ('ovs', 'vhostuser')
+        and not (row.one('type') or row.one('parent_name'))
+        and not port.waits_for_another_agent
+        and _MIGRATING not in port.profile
+    )
+
+
+def _type(port: Port, row: Row) -> Iterator[fault.Field]:
+    has = row.one('type')
+    if port.owner in (terms.OVN_METADATA, terms.DHCP) and (
+        port.device_id.startswith(terms.OVN_METADATA_DEVICE)
+    ):
+        yield 'its type', has, 'localport'
+    elif port.vnic_type != _NORMAL:
+        return  # whether it is external depends on the release
+    elif port.is_virtual:
+        yield 'its type', has, 'virtual'
+    elif has == 'virtual':
+        # Releases differ in which pairs make a parent.
+        if not row.map('options').get('virtual-parents'):
+            yield 'its type', has, ''
+    elif not (has == 'localport' and 'distributed' in port.owner):
+        yield 'its type', has, has if port.owner == terms.DHCP else ''
+
+
+def _spelt(entries: Iterable[Iterable[str]]) -> set[str]:
+    """A MAC, then its addresses in any order."""
+    spelt = set()
+    for entry in entries:
+        mac, *addresses = entry
+        spelt.add(' '.join([mac, *sorted(set(addresses))]).lower())
+    return spelt
+
+
+def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
+    own = [port.mac, *(address for _, address in port.addresses)]
+    entries, rules = row.all('addresses'), row.all('port_security')
+    is_filtered = bool(rules) if port.is_filtered is None else port.is_filtered
+    pairs = port.pairs if is_filtered else ()
+    others = [pair for pair in pairs if pair[0] != port.mac]
+
+    has = _spelt(entry.split() for entry in entries if entry.strip())
+    wanted = _spelt([own, *([mac] for mac, _ in others)])
+    if not is_filtered and _UNKNOWN in has:
+        wanted = {_UNKNOWN} if len(has) == 1 else {_UNKNOWN, *wanted}
+    if has or not (port.name or '').startswith(_OF_OCTAVIA):
+        yield 'its address list', has, wanted
+
+    allowed = [*own, *(address for mac, address in pairs if mac == port.mac)]
+    yield (
+        'its port security',
+        _spelt(r.split() for r in rules if r.strip() and r[:4] != 'VRRP'),
+        _spelt([allowed, *others]) if is_filtered else set(),
+    )
+
+
+def _host(port: Port, row: Row, is_inherited: bool) -> Iterator[fault.Field]:
+    if port.host and port.vnic_type == _NORMAL and not is_inherited:
+        hosts = row.map('options').get('requested-chassis', '')
+        if not row.one('type') and port.host not in hosts.split(','):
+            yield 'its chassis', hosts, port.host
+
+
+def _dhcp(look: Look, port: Port, row: Row) -> Iterator[fault.Field]:
+    """The port's own options, or Neutron's, may turn DHCP off for it."""
+    if (
+        port.has_dhcp_options
+        or port.vnic_type != _NORMAL
+        or port.owner.startswith((terms.OF_NEUTRON, 'neutron:'))
+    ):
+        return
+    for subnet_id, address in port.addresses:
+        version = 6 if ':' in address else 4
+        if not row.all(f'dhcpv{version}_options') and look.serves(subnet_id):
+            yield f'DHCPv{version} for {address}', 'off', 'on'

@@ -1,0 +1,209 @@
+"""Each port has its switch port, in its groups and in no other."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping
+
+from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import look as looking
+from neutron_consistency.checks.ovn import port_fields
+from neutron_consistency.checks.ovn.fault import Fault
+from neutron_consistency.checks.ovn.look import DROP_GROUP
+from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.wanted_ports import Port
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron.ovn_revisions import Mark
+
+COLUMNS = (
+    'name type addresses port_security enabled up options parent_name tag '
+    'tag_request dhcpv4_options dhcpv6_options external_ids'
+)
+# Neutron changes a port's groups by comparing with this label.
+_GROUP_IDS = 'neutron:security_group_ids'
+_ROUTER_ROLES = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
+
+
+def is_neutrons(row: Row) -> bool:
+    labels = row.labels
+    return (
+        text.is_uuid(row.name)
+        and ovn.REVISION in labels
+        and ovn.id_in(labels.get(ovn.NETWORK, '')) is not None
+    )
+
+
+def faults(
+    look: Look,
+    network: fault.Resource,
+    switch: Row | None,
+    members: list[Row],
+    wanted: list[Port],
+    groups: Mapping[str, tuple[str, ...]],
+) -> Iterator[Fault]:
+    rows = {row.name: row for row in members}
+    has_routers = deployment.has_ovn_routers(look.conf)
+    has_groups = look.has_security_groups
+    for port in wanted:
+        row = rows.pop(port.id, None)
+        if port.owner == terms.FLOATING_IP:
+            continue
+        is_peer = has_routers and port.router_role in _ROUTER_ROLES
+        if not row:
+            yield _missing(port, switch, is_peer)
+            continue
+        if has_groups:
+            yield from _membership(look, port, row, groups.get(row.uuid, ()))
+        if is_peer:
+            yield from _peer(port, row)
+        elif port.owner not in terms.ROUTER_OWNERS:  # else it is half attached
+            yield from _fields(look, port, row)
+    for row in filter(is_neutrons, rows.values()):
+        id = row.name
+        held = ', '.join(row.all('addresses')) or 'no address'
+        gone = network._replace(
+            type='port', id=id, port_id=id, part_of=network.id
+        )
+        what = (
+            f'is gone from network {network.id}, but OVN still answers for '
+            f'it with {held}'
+        )
+        yield gone.leftover(row, what)._replace(warning=sign_of_life([row]))
+
+
+def sign_of_life(rows: list[Row]) -> str | None:
+    """If it is Neutron's database that went back, a server still runs."""
+    for row in rows:
+        if row.one('up') and row.one('type') in ('', 'virtual'):
+            return f'port {row.name} is up on a chassis, so something uses it'
+    return None
+
+
+def _resource(port: Port) -> fault.Resource:
+    subnet_id, address = min(port.addresses, default=(None, None))
+    return fault.Resource(
+        'port',
+        port.id,
+        port.revision,
+        port.project_id,
+        port.network_id,
+        subnet_id,
+        port.id,
+        address,
+        part_of=port.network_id,
+    )
+
+
+def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
+    asks = [Mark('ports', port.id)]
+    action: actions.OvnAction = actions.Rebuild(asks=asks)
+    effect = 'it cannot send or receive'
+    if is_peer:  # Neutron would make it a plain port
+        effect = f'its network is cut off from router {port.device_id}'
+        action = actions.Correct(needs="its network's switch")
+    if is_peer and switch:
+        labels = {ovn.REVISION: '-1', ovn.NETWORK: switch.name}
+        added = edits.add(
+            switch,
+            'ports',
+            ovn.PORT,
+            name=port.id,
+            enabled=bool(port.is_enabled),
+            external_ids=ovsdb.map_of(labels),
+            **_peer_columns(port, {}),
+        )
+        action = actions.Correct(*added, asks=asks)
+    return _resource(port).fault(
+        fault.MISSING, ovn.PORT, f'is not in OVN, so {effect}', action
+    )
+
+
+def _peer_columns(port: Port, options: dict[str, str]) -> ovsdb.Json:
+    options = {**options, 'router-port': ovn.OF_ROUTER_PORT + port.id}
+    if port.router_role == terms.GATEWAY:
+        options['nat-addresses'] = 'router'
+        options['exclude-lb-vips-from-garp'] = 'true'
+    return {
+        'type': 'router',
+        'addresses': 'router',
+        'options': ovsdb.map_of(options),
+    }
+
+
+def _peer(port: Port, row: Row) -> Iterator[Fault]:
+    options = row.map('options')
+    if wrong := fault.differences(
+        ('its type', row.one('type'), 'router'),
+        ('its peer', options.get('router-port'), ovn.OF_ROUTER_PORT + port.id),
+    ):
+        change = edits.update(row, **_peer_columns(port, options))
+        yield _resource(port).fault(
+            fault.DIFFERENT,
+            'peer',
+            f'does not lead to router {port.device_id} in OVN: {wrong}',
+            actions.Correct(change, relies_on=[row]),
+        )
+
+
+def _fields(look: Look, port: Port, row: Row) -> Iterator[Fault]:
+    if wrong := port_fields.differences(look, port, row):
+        yield _resource(port).fault(
+            fault.DIFFERENT,
+            ovn.PORT,
+            f'gets or sends the wrong traffic, since in OVN {wrong}',
+            actions.Rewrite(row, Mark('ports', port.id)),
+        )
+    elif port_fields.is_up_unheard(port, row):
+        yield _resource(port).fault(
+            fault.DOWN,
+            ovn.PORT,
+            "is DOWN in Neutron, though OVN has it up, so its server's build "
+            'would time out',
+            actions.Wake(row),
+        )
+
+
+def _membership(
+    look: Look, port: Port, row: Row, has: tuple[str, ...]
+) -> Iterator[Fault]:
+    ids = [] if port.is_trusted else sorted(id for (id,) in port.groups)
+    wanted = {looking.group_name(id) for id in ids}
+    if port.is_filtered or (port.is_filtered is None and DROP_GROUP in has):
+        wanted.add(DROP_GROUP)
+    # Its allowed traffic must not stop between one repair and the next.
+    last = {DROP_GROUP, *has}
+    wrong = wanted.symmetric_difference(has)
+    for name in sorted(wrong, key=lambda name: (name in last, name)):
+        joins, check = name in wanted, fault.UNFILTERED
+        what = f'security group {name[3:].replace("_", "-")}'
+        if name != DROP_GROUP and joins:
+            predicate = f'is not filtered by {what}: OVN has it outside {name}'
+        elif name != DROP_GROUP:
+            predicate = f'has left {what}, whose rules still let traffic pass'
+        elif joins:
+            predicate = (
+                'is not filtered by its security groups: OVN has it outside '
+                f'{name}, so it is open to all'
+            )
+        else:
+            check = fault.DIFFERENT
+            predicate = f'has no port security, but {name} drops its traffic'
+        action = actions.Correct(needs=f'port group {name}')
+        if group := look.group(name):
+            action = actions.Correct(
+                edits.Link(group.table, group.uuid, 'ports', row.uuid, joins),
+                *_label(row, ids),
+                relies_on=[row],
+            )
+        yield _resource(port).fault(check, name, predicate, action)
+
+
+def _label(row: Row, ids: list[str]) -> Iterator[edits.Change]:
+    if sorted(row.labels.get(_GROUP_IDS, '').split()) != ids:
+        yield edits.relabel(row, {_GROUP_IDS: ' '.join(ids)})

@@ -1,0 +1,69 @@
+"""A router has its default routes and its extra routes, once.
+
+Old releases put no label on an extra route. When Neutron no longer has such a
+route, nothing tells it from an operator's own, so it is left alone.
+"""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn.fault import Fault
+from neutron_consistency.checks.ovn.router_pairs import IS_GATEWAY
+from neutron_consistency.checks.ovn.router_pairs import IS_ROUTE
+from neutron_consistency.checks.ovn.router_pairs import Pair
+from neutron_consistency.checks.ovn.router_pairs import Port
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Row
+
+
+def defaults(pair: Pair) -> list[Row]:
+    return [r for r in pair.parts['static_routes'] if IS_GATEWAY in r.labels]
+
+
+def _defaults_of(port: Port) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each route, with its subnet's id."""
+    for ip, subnet in port.addresses:
+        if subnet.gateway_ip:
+            prefix = '::/0' if ':' in ip else '0.0.0.0/0'
+            yield (prefix, subnet.gateway_ip), subnet.id
+
+
+def faults(pair: Pair) -> Iterator[Fault]:
+    extra = [(route.destination, route.nexthop) for route in pair.routes]
+    # Two gateways on one subnet may each have the same route.
+    allowed = extra + [r for p in pair.gateways for r, _ in _defaults_of(p)]
+    present = set()
+    seen: list[ovsdb.Json] = []
+    for row in pair.parts['static_routes']:
+        route = (row.one('ip_prefix'), row.one('nexthop'))
+        words = ' via '.join(route)
+        if route not in allowed:
+            # Old releases wrote a default route even with no next hop.
+            if route[1] and row.labels.keys() & {IS_GATEWAY, IS_ROUTE}:
+                what = f'has lost its route {words}, which OVN still follows'
+                yield pair.resource.leftover(row, what)
+        elif seen.count(row.columns) >= allowed.count(route):
+            what = f'has its route {words} twice in OVN'
+            yield pair.resource.leftover(row, what)
+        present.add(route)
+        seen.append(row.columns)
+
+    wanted: dict[tuple[str, str], dict[str, str]] = {r: {} for r in extra}
+    for port in filter(pair.has, pair.gateways):  # else they come with it
+        if pair.has_ecmp or port.id == pair.router.gw_port_id:
+            for route, subnet_id in _defaults_of(port):
+                labels = {IS_GATEWAY: 'true', 'neutron:subnet_id': subnet_id}
+                wanted[route] = labels
+    for route in sorted(wanted.keys() - present):
+        words = ' via '.join(route)
+        # Neutron would add the SNAT rows again with a default route.
+        action = pair.add(
+            'static_routes',
+            ip_prefix=route[0],
+            nexthop=route[1],
+            external_ids=ovsdb.map_of({**wanted[route], IS_ROUTE: 'true'}),
+        )
+        what = f'lacks its route {words} in OVN, so that traffic is lost'
+        yield pair.resource.fault(fault.MISSING, words, what, action)

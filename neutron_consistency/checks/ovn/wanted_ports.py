@@ -1,0 +1,151 @@
+"""Neutron's ports, with all that decides their rows in OVN."""
+
+from __future__ import annotations
+
+import collections
+import json
+from typing import Any, NamedTuple, Sequence
+
+import sqlalchemy as sa
+
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import tables as t
+
+_p = o.ports
+
+
+class Port(NamedTuple):
+    id: str
+    network_id: str
+    name: str | None
+    project_id: str | None
+    mac: str
+    owner: str
+    device_id: str
+    status: str
+    is_enabled: bool
+    revision: int
+    # None if the port security extension has no row for it.
+    has_port_security: bool | None
+    host: str | None
+    vnic_type: str | None
+    vif_type: str | None
+    profile_text: str | None
+    # Its port_type in routerports, if OVN has its router.
+    router_role: str | None
+    # Pairs of a subnet's id and an address.
+    addresses: Sequence[tuple[str, str]]
+    # Pairs of a MAC and an address or a range.
+    pairs: Sequence[tuple[str, str]]
+    groups: Sequence[tuple[str]]
+    has_dhcp_options: bool
+    waits_for_another_agent: bool
+    # An unused port whose address another port of its subnet may take over.
+    is_virtual: bool
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.owner.startswith(terms.OF_NEUTRON)
+
+    @property
+    def is_filtered(self) -> bool | None:
+        return False if self.is_trusted else self.has_port_security
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        return json.loads(self.profile_text or '{}') or {}
+
+
+def of_networks(
+    db: sql.Connection, network_ids: list[str], port_id: str | None
+) -> dict[str, list[Port]]:
+    here = _p.c.network_id.in_(network_ids)
+    these = sa.and_(here, _p.c.id == port_id) if port_id else here
+
+    def parts(key: sql.Column, *columns: sql.Column) -> dict[str, list[Any]]:
+        query = sql.select(key, *columns).where(key == _p.c.id).where(these)
+        found = collections.defaultdict(list)
+        for row in db.execute(query).fetchall():
+            found[row[0]].append(row[1:])
+        return found
+
+    a, pair, blocks = t.addresses.c, o.address_pairs.c, o.provisioning_blocks.c
+    addresses = parts(a.port_id, a.subnet_id, a.ip_address)
+    pairs = parts(pair.port_id, pair.mac_address, pair.ip_address)
+    groups = parts(t.group_ports.c.port_id, t.group_ports.c.security_group_id)
+    dhcp_options = parts(o.port_dhcp_options.c.port_id)
+    blocked = sql.select(_p.c.id).where(
+        sa.and_(
+            these,
+            blocks.standard_attr_id == _p.c.standard_attr_id,
+            blocks.entity != 'L2',
+        )
+    )
+    waiting = {row[0] for row in db.execute(blocked)}
+    lent = sql.select(a.subnet_id, pair.ip_address).where(
+        sa.and_(here, pair.port_id == _p.c.id, a.port_id == _p.c.id)
+    )
+    shared = {tuple(row) for row in db.execute(lent)}
+
+    ports: dict[str, list[Port]] = {id: [] for id in network_ids}
+    for row in db.execute(_query(these)).fetchall():
+        id = row[0]
+        own = addresses.get(id, ())
+        is_virtual = not shared.isdisjoint(own) and not (
+            row.device_owner or row.host or id in pairs
+        )
+        fields = (
+            *row,
+            own,
+            pairs.get(id, ()),
+            groups.get(id, ()),
+            id in dhcp_options,
+            id in waiting,
+            is_virtual,
+        )
+        ports[row[1]].append(Port._make(fields))
+    return ports
+
+
+def _query(these: sql.Condition) -> sql.Query:
+    b, link = t.bindings.c, t.router_ports.c
+    in_ovn = sql.exists(
+        o.routers,
+        o.routers.c.id == link.router_id,
+        o.routers.c.flavor_id.is_(None),
+    )
+    tables = (
+        _p.join(t.attributes, t.attributes.c.id == _p.c.standard_attr_id)
+        .outerjoin(t.port_security, t.port_security.c.port_id == _p.c.id)
+        .outerjoin(
+            t.bindings, sa.and_(b.port_id == _p.c.id, b.status == terms.ACTIVE)
+        )
+        .outerjoin(
+            t.router_ports,
+            sa.and_(
+                link.port_id == _p.c.id,
+                link.router_id == _p.c.device_id,
+                in_ovn,
+            ),
+        )
+    )
+    names = (
+        'id network_id name project_id mac_address device_owner device_id '
+        'status admin_state_up'
+    )
+    return (
+        sql.select(
+            *(_p.c[name] for name in names.split()),
+            t.attributes.c.revision_number,
+            t.port_security.c.port_security_enabled,
+            b.host,
+            b.vnic_type,
+            b.vif_type,
+            b.profile,
+            link.port_type,
+        )
+        .select_from(tables)
+        .where(these)
+    )
