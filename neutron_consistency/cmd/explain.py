@@ -16,6 +16,7 @@ from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
+from neutron_consistency.explain import ovn
 
 _ADDRESS_COLUMNS = (
     'holder',
@@ -85,7 +86,22 @@ class Explain(base.Lister[Any]):
             self.exit_code = base.FINDINGS_REMAIN
         elif missed and any(h.holder == address.RESERVED for h in holdings):
             self.exit_code = base.FAILED
+        try:
+            if self.cloud.ovn.is_asked:
+                return ovn.with_holders(self.cloud, holdings)
+        except exceptions.Unknown as error:
+            self.tell(f'Whether OVN uses it is unknown. {error}')
+            self.exit_code = base.FAILED
         return holdings
+
+    def _in_ovn(self, kind: str, host: str) -> list[answer.Item]:
+        if kind != 'host' or not self.cloud.ovn.is_asked:
+            return []
+        try:
+            return list(ovn.on_host(self.cloud, host.strip()))
+        except exceptions.Unknown as error:
+            self.exit_code = base.FAILED
+            return [ovn.unread(host, error)]
 
     def _row_of(self, holding: address.Holding) -> dict[str, Any]:
         found = holding.finding
@@ -106,12 +122,13 @@ class Explain(base.Lister[Any]):
             self.cloud.conf, self.command_line, has_tables
         )
         scanner = findings.Scanner(self.cloud)
+        in_ovn = self._in_ovn(kind, name_or_id)
         found = kinds.explain(
-            self.cloud.db.read, context, kind, name_or_id, scanner
+            self.cloud.db.read, context, kind, name_or_id, scanner, in_ovn
         )
         if self.report_troubles(scanner.results):
             self.exit_code = base.FAILED
-        elif found.has_open_findings:
+        elif found.has_open_findings and self.exit_code != base.FAILED:
             self.exit_code = base.FINDINGS_REMAIN
         return found
 

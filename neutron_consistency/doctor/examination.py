@@ -11,7 +11,9 @@ from neutron_consistency.clients import cloud
 from neutron_consistency.common import deadline
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.config import deployment
 from neutron_consistency.doctor import answers
+from neutron_consistency.doctor import ovn
 from neutron_consistency.doctor import settings
 from neutron_consistency.doctor import stored
 from neutron_consistency.doctor.answers import Answer
@@ -92,6 +94,11 @@ def _questions(installation: answers.Installation) -> list[_Question]:
                 settings.credentials_remedy(installation, name),
             )
             for name in cloud.AUTHORITIES
+        ),
+        *(
+            _Question(f'ovn-{ask.__name__}', ask, ask.__name__, ovn.REMEDY)
+            for ask in (ovn.northbound, ovn.southbound)
+            if deployment.has_ovn(installation.cloud.conf)
         ),
         _Question('auto-repair', settings.auto_repair),
         in_database('scanning', stored.scanning),

@@ -81,9 +81,8 @@ def auto_repair(installation: answers.Installation) -> Answer:
                 f'It names {name}, which is in disabled_checks.',
                 'Remove the check from one of the two options.',
             )
-        for authority in map(
-            cloud.authority, registry.all_checks()[name].asks
-        ):
+        asks = set(registry.all_checks()[name].asks) - {'ovn'}
+        for authority in map(cloud.authority, sorted(asks)):
             if not authority.is_configured:
                 return Answer(
                     answers.NO,

@@ -23,6 +23,7 @@ RESERVED = 'reserved'  # by IPAM, and no check has called it a leak
 PORT = 'port'
 PAIR = 'address-pair'
 GATEWAY = 'gateway'
+OVN = 'ovn'  # and nothing in Neutron
 NOBODY = 'nobody'
 _ORDER = (LEAK, RESERVED, PORT, PAIR, GATEWAY, NOBODY)
 _MOST_NAMED = 5

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Callable, Iterable
+from typing import Callable, Iterable, Sequence
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -64,6 +64,7 @@ def explain(
     kind: str,
     name_or_id: str,
     look_up: LookUp,
+    in_ovn: Sequence[answer.Item] = (),
 ) -> answer.Answer:
     """A first walk says whose findings matter; they change the commands."""
     with read() as db:
@@ -73,7 +74,10 @@ def explain(
     known = list(look_up(first.subject, steps))
     if known:
         with read() as db:
-            return _answer(Steps(db, context, known), kind, id)
+            first = _answer(Steps(db, context, known), kind, id)
+    listed = {item.resource_id for item in first.items}
+    first.items.extend(i for i in in_ovn if i.resource_id not in listed)
+    first.items.sort(key=lambda item: _ROLES.index(item.role))
     if kind == 'host' and not first.items:
         raise NoSuchResource('record of host', id)
     return first
