@@ -17,6 +17,7 @@ from typing import NamedTuple
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PACKAGE = 'neutron_consistency'
 _REFUSALS = 'integration.refusals.test_guards'
+_OVN = 'integration.ovn.drift.test_safety'
 
 
 class Mutation(NamedTuple):
@@ -96,6 +97,43 @@ MUTATIONS = (
         ']',
         f'{_REFUSALS}.RouterUpdateTest.'
         'test_a_failed_move_keeps_what_another_request_has_set',
+    ),
+    Mutation(
+        'an address that OVN uses is freed',
+        'reconciler/repairing.py',
+        'raise exceptions.NotYet(why)',
+        'pass',
+        f'{_OVN}.HolderTest.test_an_address_waits_for_its_switch_port',
+    ),
+    Mutation(
+        'a write to OVN has no condition',
+        'actions/ovn_edits.py',
+        '_wait(row.table, row.uuid, *same)',
+        '_wait(row.table, row.uuid)',
+        f'{_OVN}.RaceTest.'
+        'test_a_row_that_changes_just_before_the_write_is_left_alone',
+    ),
+    Mutation(
+        'a suspect in OVN is read only once',
+        'checks/ovn/drift.py',
+        'first[:] = [each for each in again if each.evidence in seen]',
+        'pass',
+        f'{_OVN}.RaceTest.'
+        'test_a_write_that_lands_between_the_readings_is_no_finding',
+    ),
+    Mutation(
+        "another owner's port in OVN is a finding",
+        'checks/ovn/ports.py',
+        'filter(is_neutrons, rows.values())',
+        'rows.values()',
+        f'{_OVN}.OthersTest.test_rows_of_other_owners_are_no_finding',
+    ),
+    Mutation(
+        'an undo in OVN takes back an address',
+        'actions/ovn.py',
+        "set(owners) - set(changes['owners'])",
+        '[]',
+        f'{_OVN}.RaceTest.test_undo_refuses_an_address_that_has_a_new_owner',
     ),
 )
 

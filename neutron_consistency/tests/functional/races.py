@@ -44,7 +44,7 @@ class OvertakenRepair:
         (step,) = scheduled.steps
         if isinstance(step.action, actions.SqlAction):
             # The statement alone must do: the request may come even later.
-            self.patch(examining, 'recheck', lambda *arguments: None)
+            self.patch(examining, 'recheck', lambda check, cloud, found: found)
         planted.revive()
         alive = snapshot.of_neutron(self.db)
         self.assertIn(scheduled.apply(), (['gone'], ['changed']))

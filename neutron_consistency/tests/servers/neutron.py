@@ -21,6 +21,7 @@ IS_WSGI = not (_BIN / 'neutron-server').exists()
 _ENTRY_POINTS = """\
 [neutron.ml2.mechanism_drivers]
 fault = neutron_consistency.tests.servers.fault_driver:FaultDriver
+hurry = neutron_consistency.tests.servers.hurry_driver:HurryDriver
 [neutron.services.external_dns_drivers]
 file = neutron_consistency.tests.servers.dns_driver:FileDriver
 [neutron.ipam_drivers]

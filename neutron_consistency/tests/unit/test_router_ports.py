@@ -173,7 +173,7 @@ class OvertakenTest(PortTestCase):
     """The statement alone must see what came after the re-check."""
 
     def assert_left_alone(self, overtake, verb='restore'):
-        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.patch(examining, 'recheck', lambda check, cloud, found: found)
         scheduled = races.Scheduled(self.cli, [MISMATCH])
         (step,) = scheduled.steps
         scheduled.steps = [step._replace(action=step.finding.action(verb))]

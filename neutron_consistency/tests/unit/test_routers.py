@@ -62,7 +62,7 @@ class AttributesTest(small_routers.TestCase):
 
     def test_no_row_for_a_router_that_has_just_gone(self):
         self.lose()
-        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.patch(examining, 'recheck', lambda check, cloud, found: found)
         scheduled = races.Scheduled(self.cli, [self.CHECK])
         self.db.sql('DELETE FROM routers')
         self.assertEqual(['gone'], scheduled.apply())

@@ -1,0 +1,185 @@
+"""A real OVN cloud with many features on, whose task runs every 2 s."""
+
+import functools
+import itertools
+import time
+import types
+
+from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import northbound
+from neutron_consistency.tests.servers import ovn
+from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
+
+HAS_FORWARDINGS = not schema.VERSION.startswith('16.')
+_PLUGINS = ovn.GUARDED + ',trunk,qos' + ',port_forwarding' * HAS_FORWARDINGS
+_CONFIG = {
+    'ml2': {
+        'mechanism_drivers': 'ovn,hurry,fault',
+        'extension_drivers': 'port_security,qos',
+    },
+    'ml2_type_geneve': {'vni_ranges': '1:1000'},
+    'ovn': {
+        'enable_distributed_floating_ip': True,
+        'ovsdb_connection_timeout': 30,
+    },
+    'quotas': {
+        f'quota_{kind}': -1
+        for kind in ('floatingip', 'security_group', 'security_group_rule')
+    },
+    # No ovn-controller answers for the chassis.
+    'DEFAULT': {'agent_down_time': 100000},
+}
+GATEWAY_NODE = 'gw-1'
+ALL = ('--approve-all', '--check=ovn-*')
+
+
+class DriftCloud(ovn.OvnCloud):
+    def __init__(self, database, workers=1):
+        super().__init__(database, _PLUGINS, _CONFIG, workers)
+        self._serial = itertools.count(1)
+
+    def configure(self):
+        self.tools = northbound.Tools(self.ovn)
+        self.tools.add_chassis(GATEWAY_NODE)
+        self.tools.sb(
+            '--id=@c',
+            *('get', 'Chassis', GATEWAY_NODE, '--'),
+            *('create', 'Chassis_Private', f'name={GATEWAY_NODE}'),
+            *('chassis=@c', 'nb_cfg=1000000'),
+        )
+        super().configure()
+        self.cli = cli.InProcess(self)
+
+    def has(self, extension):
+        return self.api('GET', f'extensions/{extension}').status == 200
+
+    def post(self, kind, **attributes):
+        """As create(), for a kind whose path has dashes."""
+        body = {kind: {'project_id': 'a' * 32, **attributes}}
+        path = kind.replace('_', '-') + 's'
+        return self.expect(201, 'POST', path, body)[kind]['id']
+
+    def rule(self, group, port=None, **attributes):
+        if port:
+            attributes.update(port_range_min=port, port_range_max=port)
+        values = {'direction': 'ingress', 'protocol': 'tcp', **attributes}
+        return self.post(
+            'security_group_rule', security_group_id=group, **values
+        )
+
+    def provider_network(self, **attributes):
+        provider = {
+            'provider:network_type': 'vlan',
+            'provider:physical_network': 'physnet0',
+        }
+        return self.create('network', **provider, **attributes)['id']
+
+    def external_network(self):
+        id = self.provider_network(**{'router:external': True})
+        self.subnet(id, f'172.20.{next(self._serial)}.0/24', enable_dhcp=False)
+        return id
+
+    @functools.cached_property
+    def public(self):
+        return self.external_network()
+
+    def attach(self, router, subnet):
+        path = f'routers/{router}/add_router_interface'
+        return self.expect(200, 'PUT', path, {'subnet_id': subnet})['port_id']
+
+    def forward(self, floating_ip, port, outer, inner):
+        values = {
+            'internal_port_id': port['id'],
+            'internal_ip_address': port['fixed_ips'][0]['ip_address'],
+            'protocol': 'tcp',
+        }
+        suffix = '_range' if isinstance(outer, str) else ''
+        values[f'external_port{suffix}'] = outer
+        values[f'internal_port{suffix}'] = inner
+        path = f'floatingips/{floating_ip}/port_forwardings'
+        return self.expect(201, 'POST', path, {'port_forwarding': values})
+
+    def tenant(self):
+        """A router, and a port with a security group and a floating IP."""
+        t = types.SimpleNamespace(prefix=f'10.20.{next(self._serial)}')
+        t.network, t.subnet = self.network(f'{t.prefix}.0/24')
+        gateway = {'network_id': self.public}
+        t.router = self.create('router', external_gateway_info=gateway)['id']
+        t.interface = self.attach(t.router, t.subnet)
+        (t.gateway,) = self.db.column(
+            'SELECT gw_port_id FROM routers WHERE id = %s', t.router
+        )
+        t.group = self.post('security_group')
+        t.rule = self.rule(t.group, 22)
+        t.port_group = 'pg_' + t.group.replace('-', '_')
+        t.server = self.create(
+            'port', network_id=t.network, security_groups=[t.group]
+        )
+        t.port = t.server['id']
+        floating = self.create(
+            'floatingip', floating_network_id=self.public, port_id=t.port
+        )
+        t.floating_ip = floating['id']
+        t.address = floating['floating_ip_address']
+        return t
+
+    def forget(self, table, id):
+        """Neutron loses the resource, and OVN keeps its rows."""
+        self.db.sql(
+            'DELETE FROM ovn_revision_numbers WHERE resource_uuid = %s', id
+        )
+        (attributes,) = self.db.column(
+            f'SELECT standard_attr_id FROM {table} WHERE id = %s', id
+        )
+        self.db.sql('DELETE FROM standardattributes WHERE id = %s', attributes)
+
+    def settle(self, fully=True):
+        """Let minutes pass, and the task finish.
+
+        :param fully: or only with what we asked, as the rest may need repairs.
+        """
+        self.tools.nb('--wait=sb', 'sync')
+        if not fully:
+            time.sleep(3)  # for the events of ports that went up or down
+        self.db.sql("UPDATE standardattributes SET created_at = '2020-01-01'")
+        behind = (
+            'SELECT r.resource_type, r.resource_uuid '
+            'FROM ovn_revision_numbers r JOIN standardattributes a '
+            'ON a.id = r.standard_attr_id '
+            'WHERE a.revision_number != r.revision_number'
+        ) + ' AND r.revision_number = -2' * (not fully)
+        try:
+            process.wait_until(
+                lambda: not self.db.sql(behind), 'the task', 60, pause=0.5
+            )
+        except AssertionError as error:
+            errors = [n for n in self.log.splitlines() if ' ERROR ' in n]
+            why = [error, self.db.sql(behind), *errors[-12:]]
+            raise AssertionError('\n'.join(map(str, why))) from None
+        self.db.sql(
+            'UPDATE standardattributes '
+            'SET updated_at = UTC_TIMESTAMP() - INTERVAL 2 MINUTE'
+        )
+        self.tools.nb('--wait=sb', 'sync')
+
+    def repair_all(self):
+        """As an operator: again after each round of the task."""
+        rounds = []
+        while len(rounds) < 4 and (
+            steps := self.cli.repair_now(
+                *ALL,
+                '--check=port-missing-floatingip,segment-leaked-id',
+                '--limit=1000',
+                codes=(0, 1, 3),
+            )
+        ):
+            rounds.append(steps)
+            self.settle(fully=False)
+        return rounds
+
+
+@shared.once
+def started():
+    return DriftCloud(shared.neutron_database())

@@ -1,0 +1,119 @@
+"""Real Neutron and real OVN. Each test leaves the cloud healthy."""
+
+import testtools
+
+from neutron_consistency.tests.integration.ovn.drift import cloud
+from neutron_consistency.tests.integration.ovn.drift import damage
+from neutron_consistency.tests.integration.ovn.drift import features
+from neutron_consistency.tests.integration.ovn.drift import restore
+from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers import schema
+
+
+class DriftTest(testtools.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.cloud = cloud.started()
+        self.cli, self.tools = self.cloud.cli, self.cloud.tools
+
+    def found(self):
+        return {(f['check'], f['resource_id']) for f in self.cli.findings()}
+
+    def assert_found(self, expected, find):
+        self.cloud.settle(fully=False)
+        found = find()
+        self.assertEqual(
+            expected,
+            found,
+            [f['detail'] for f in self.cli.findings() if expected != found],
+        )
+
+    def assert_healthy(self):
+        self.assertEqual([], [f['detail'] for f in self.cli.findings()])
+
+    def assert_mended(self, before):
+        rounds = self.cloud.repair_all()
+        self.cloud.settle()
+        failures = [s for r in rounds for s in r if s['outcome'] == 'failed']
+        self.assertEqual([], failures)
+        self.assert_healthy()
+        after = self.tools.meaning()
+        lacking = [f'- {line}' for line in before if line not in after]
+        extra = [f'+ {line}' for line in after if line not in before]
+        self.assertEqual([], lacking + extra)
+        self.assertEqual(len(before), len(after), 'a row is there twice')
+        self.assertLessEqual(len(rounds), 2, rounds[2:])
+        outcomes = {entry['outcome'] for entry in self.cli.json('history')}
+        self.assertNotIn('pending', outcomes)
+
+    def test_a_healthy_cloud_has_no_finding(self):
+        used = features.build(self.cloud)
+        if int(schema.VERSION.split('.')[0]) >= 24:
+            self.assertEqual(4, len(used), used)
+        self.cloud.settle()
+        self.assert_healthy()
+
+    def test_each_kind_of_damage_is_found_and_mended(self):
+        c = self.cloud
+        cases = damage.plant(c)
+        for case in cases:
+            next(case)
+        c.settle()
+        before = self.tools.meaning()
+        expected = {finding for case in cases for finding in next(case)}
+        self.assert_found(expected, self.found)
+        self.assertEqual(damage.OPEN, self.cli.findings()[0]['check'])
+        self.assert_mended(before)
+
+    def test_after_a_restore_packets_go_where_they_went_before(self):
+        c, day = self.cloud, restore.Day(self.cloud)
+        c.settle()
+        backup = c.ovn.backup()
+        changed = day.work()
+        c.settle()
+        verdicts = day.verdicts()
+        self.assertEqual({True, False}, set(map(bool, verdicts.values())))
+        before = self.tools.meaning()
+
+        c.ovn.restore(backup)
+        self.assertNotEqual(verdicts, day.verdicts())
+        self.assert_found(changed, lambda: {id for _, id in self.found()})
+        self.assert_mended(before)
+        self.assertEqual(verdicts, day.verdicts())
+
+    def test_undo_takes_back_what_neutron_wrote_over(self):
+        c = self.cloud
+        case = damage.wrong_address(c, c.tenant())
+        next(case)
+        c.settle()
+        healthy = self.tools.meaning()
+        next(case)
+        damaged = self.tools.meaning()
+        (step,) = self.cli.repair_now(*cloud.ALL)
+        self.assertEqual('pending', step['outcome'])
+        c.settle()
+        self.assertEqual(healthy, self.tools.meaning())
+
+        result = self.cli.run('undo', step['id'])
+        self.assertEqual(0, result.code, result)
+        self.assertEqual(damaged, self.tools.meaning())
+        self.assert_mended(healthy)
+
+    def test_a_port_whose_event_was_lost_becomes_active(self):
+        c = self.cloud
+        bound = {'binding:host_id': cloud.GATEWAY_NODE}
+        id = c.create('port', network_id=c.network()[0], **bound)['id']
+        self.tools.nb('--wait=sb', 'sync')
+        self.tools.sb('lsp-bind', id, cloud.GATEWAY_NODE)
+        self.tools.sb('set', 'Port_Binding', id, 'up=true')
+
+        def is_active():
+            return c.show('port', id)['status'] == 'ACTIVE'
+
+        process.wait_until(is_active, 'the port', pause=0.5)
+        c.settle()
+        c.db.sql("UPDATE ports SET status = 'DOWN' WHERE id = %s", id)
+        self.assertEqual({('ovn-port-down', id)}, self.found())
+        (step,) = self.cli.repair_now(*cloud.ALL)
+        self.assertEqual('repaired', step['outcome'], step)
+        self.assertTrue(is_active())
