@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import functools
 import importlib
 import pkgutil
@@ -123,16 +124,17 @@ def verbs() -> list[str]:
 
 
 def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Split names, in any ordinary spelling, into known and unknown ones."""
+    """Split names, in any spelling or as ovn-*, into known and unknown ones."""
     wanted = {
         text.parse_check_name(word)
         for name in names
         for word in name.replace(',', ' ').split()
     }
     known = all_checks()
-    if 'ovn-*' in wanted:  # a restore needs them all at once
-        wanted = wanted - {'ovn-*'} | {n for n in known if n[:4] == 'ovn-'}
-    return [n for n in known if n in wanted], sorted(wanted - set(known))
+    matches = {word: fnmatch.filter(known, word) for word in wanted}
+    found = {name for names in matches.values() for name in names}
+    unknown = sorted(word for word in wanted if not matches[word])
+    return [name for name in known if name in found], unknown
 
 
 def complaint(source: str, unknown: list[str]) -> exceptions.UsageError:

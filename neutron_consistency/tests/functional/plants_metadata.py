@@ -9,6 +9,7 @@ from neutron_consistency.tests.servers import schema
 CONFIG = {
     'ml2': {'mechanism_drivers': 'ovn'},
     'ovn': {'ovn_metadata_enabled': True},
+    'consistency': {'check_ovn': False},
 }
 OWNER = 'network:dhcp' if schema.RELEASE < (17,) else 'network:distributed'
 
