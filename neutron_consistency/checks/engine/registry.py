@@ -124,7 +124,7 @@ def verbs() -> list[str]:
 
 
 def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Split names, in any spelling or as ovn-*, into known and unknown ones."""
+    """Split names, in any spelling or as ovn-*, into known and unknown."""
     wanted = {
         text.parse_check_name(word)
         for name in names
