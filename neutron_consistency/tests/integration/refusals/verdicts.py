@@ -24,6 +24,8 @@ UPDATE = Prevented('router-update')
 INTERFACE = Prevented('router-interface')
 FLOATING = Prevented('floatingip-create')
 UNREACHABLE = Found('floatingip-unreachable')
+# No hook can hold this request, so no run is sure to give it: it is no cell.
+BY_CHANCE = Found('router-unreachable-route')
 STALE_SNAT = Found('router-stale-snat-port')
 SEVERAL = Limit('Several gateways', 'port router routerports snat')
 COMMITTED = Limit('An update that is committed', 'network subnet')
@@ -77,7 +79,7 @@ VERDICTS = {
     'Update a subnet': {FAILS: {'update_subnet_postcommit': COMMITTED}},
     'Set routes': {
         'with a refused gateway': UPDATE,
-        "the next hop's detach": Found('router-unreachable-route'),
+        "the next hop's detach": BY_CHANCE,
     },
     'Delete a router': {FAILS: UPDATE, 'an attach': WITH_ROUTER},
     'Set a gateway': {'network full': UPDATE, 'the same request': UPDATE},
@@ -151,7 +153,8 @@ def cells():
         found = [v for k, v in FOR_ONE_KIND.items() if k[0] == request.title]
         for cell in VERDICTS.get(request.title, {}).values():
             found += cell.values() if isinstance(cell, dict) else [cell]
-        yield from ((request, each) for each in sorted(set(map(end, found))))
+        ends = {end(each) for each in found if each is not BY_CHANCE}
+        yield from ((request, each) for each in sorted(ends))
 
 
 def table():
