@@ -17,19 +17,21 @@ from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers.neutron import PROJECT
 from neutron_consistency.tests.servers.neutron import ip
 
-Plant = collections.namedtuple('Plant', 'check repair run config')
+Plant = collections.namedtuple('Plant', 'check repair run config rewrites')
 Planted = collections.namedtuple('Planted', 'fields revive', defaults=[None])
 
 PLANTS = {}
 HOST, OTHER_HOST = 'node-any-a', 'node-any-b'
 
 
-def plant(repair, check=None, config=None):
-    """:param config: options without which the command skips the check."""
+def plant(repair, check=None, config=None, rewrites=()):
+    """:param config: options without which the command skips the check.
+    :param rewrites: tables whose rows the repair leaves with new ids.
+    """
 
     def register(run):
         name = check or run.__name__.replace('_', '-')
-        PLANTS[run.__name__] = Plant(name, repair, run, config)
+        PLANTS[run.__name__] = Plant(name, repair, run, config, rewrites)
         return run
 
     return register

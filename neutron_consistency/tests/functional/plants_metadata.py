@@ -11,6 +11,8 @@ CONFIG = {
     'ovn': {'ovn_metadata_enabled': True},
     'consistency': {'check_ovn': False},
 }
+# Any update of a subnet writes IPAM's pools anew.
+POOLS = ('ipamallocationpools',)
 OWNER = 'network:dhcp' if schema.RELEASE < (17,) else 'network:distributed'
 
 
@@ -24,7 +26,7 @@ def metadata_port(cloud, network_id, **attributes):
     )['id']
 
 
-@plants.plant('approval', config=CONFIG)
+@plants.plant('approval', config=CONFIG, rewrites=POOLS)
 def metadata_port_missing(cloud):
     network_id, subnet_id = cloud.network()
     return plants.Planted(
@@ -33,7 +35,7 @@ def metadata_port_missing(cloud):
     )
 
 
-@plants.plant('approval', config=CONFIG)
+@plants.plant('approval', config=CONFIG, rewrites=POOLS)
 def metadata_address_missing(cloud):
     network_id, _ = cloud.network()
     port_id = metadata_port(cloud, network_id)
@@ -44,7 +46,7 @@ def metadata_address_missing(cloud):
     )
 
 
-@plants.plant('approval', config=CONFIG)
+@plants.plant('approval', config=CONFIG, rewrites=POOLS)
 def metadata_port_duplicate(cloud):
     network_id, _ = cloud.network()
     spare = metadata_port(cloud, network_id, fixed_ips=[])

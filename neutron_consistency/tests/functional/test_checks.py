@@ -23,12 +23,16 @@ class PlantedStateTest(base.ReconcilerTestCase):
     def test_find_repair_and_undo(self):
         plants.configure(self.cli, self.plant)
         finding = self.find()
-        broken = snapshot.of_neutron(self.db, snapshot.VOLATILE)
+        broken = self.lasting_rows()
         if self.plant.repair != 'safe':
             self.leave_unattended(broken)
         if self.plant.repair != 'none':
             self.repair(finding)
             self.undo(finding, broken)
+
+    def lasting_rows(self):
+        skip = (*snapshot.VOLATILE, *self.plant.rewrites)
+        return snapshot.of_neutron(self.db, skip)
 
     def find(self):
         expected = {
@@ -49,9 +53,7 @@ class PlantedStateTest(base.ReconcilerTestCase):
         outcome = {'approval': 'needs-approval', 'none': 'no-repair'}
         rows = self.cli.repair_now(codes=[3])
         self.assert_outcomes([outcome[self.plant.repair]], rows)
-        self.assertEqual(
-            broken, snapshot.of_neutron(self.db, snapshot.VOLATILE)
-        )
+        self.assertEqual(broken, self.lasting_rows())
 
     def repair(self, finding):
         named = [finding['id']] if self.plant.repair == 'approval' else []
@@ -79,9 +81,7 @@ class PlantedStateTest(base.ReconcilerTestCase):
             self.assertEqual(finding['ip_address'], again['ip_address'])
         else:
             self.assertEqual(finding, again)
-            self.assertEqual(
-                broken, snapshot.of_neutron(self.db, snapshot.VOLATILE)
-            )
+            self.assertEqual(broken, self.lasting_rows())
         self.assert_error(
             1, 'undone already', self.cli.run('undo', finding['id'])
         )
