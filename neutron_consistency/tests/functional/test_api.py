@@ -101,7 +101,8 @@ class ListTest(ApiTestCase):
         status = self.cloud.expect(200, 'GET', 'consistency-status')
         status = status['consistency_status']
         self.assertEqual(self.cli.json('status'), status)
-        self.assertEqual(3, status['checks'][0]['findings']['new'])
+        new = {c['check']: c['findings']['new'] for c in status['checks']}
+        self.assertEqual(3, new['ipam-leaked-address'])
         self.assertIsNotNone(status['last_good_scan_at'])
         (host,) = status['hosts']
         self.assertEqual(

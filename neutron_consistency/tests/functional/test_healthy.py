@@ -22,16 +22,18 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         result = self.cli.run('check', '-v')
         self.assertEqual((0, ''), (result.code, result.out), result)
         # A check that did not run has found nothing, too.
-        asking = {name for name, c in registry.all_checks().items() if c.asks}
-        of_ovn = {name for name in asking if name.startswith('ovn-')}
-        for heading, expected in (
-            ('Skipped', asking - of_ovn),
-            ('Not applicable here:', NOT_APPLICABLE | of_ovn),
+        checks = registry.all_checks()
+        asking = {name for name, check in checks.items() if check.asks}
+        of_ovn = {n for n in checks if n.startswith(('ovn-', 'metadata-'))}
+        # Which of these apply depends on the release.
+        of_upgrade = {name for name in checks if name.startswith('upgrade-')}
+        for heading, expected, either in (
+            ('Skipped', asking - of_ovn, set()),
+            ('Not applicable here:', NOT_APPLICABLE | of_ovn, of_upgrade),
         ):
             lines = re.findall(rf'^{heading} ([^:]+):', result.err, re.M)
-            self.assertEqual(
-                expected, {name for line in lines for name in line.split(', ')}
-            )
+            names = {name for line in lines for name in line.split(', ')}
+            self.assertEqual(expected, names - either)
 
     def port(self, network_id, **attributes):
         return self.cloud.create('port', network_id=network_id, **attributes)
