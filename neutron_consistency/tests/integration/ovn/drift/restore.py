@@ -34,7 +34,8 @@ class Day:
         c.expect(204, 'DELETE', f'ports/{self._deleted["id"]}')
         secured = {'port_security_enabled': True, 'security_groups': [t.group]}
         self._opened = c.update('port', self._opened['id'], **secured)
-        address = ip(f'{t.prefix}.99')
+        held = set(map(_address, c.ports(t.network)))
+        address = ip(min({f'{t.prefix}.{n}' for n in range(90, 100)} - held))
         self._moved = c.update('port', self._moved['id'], **address)
         self._added = self._port(t)
         self.new = new = c.tenant()
