@@ -1,5 +1,6 @@
 """The newest Neutron, beside the old one that this suite runs in."""
 
+import os
 import pathlib
 import subprocess
 import tempfile
@@ -40,6 +41,11 @@ def upgrade(database, revision='heads'):
 
 class Neutron(neutron.Neutron):
     is_wsgi = True
+
+    def configure(self):
+        super().configure()
+        # Our package, which has the fault driver, is not installed there.
+        self.env['PYTHONPATH'] += f'{os.pathsep}{venvs.ROOT}'
 
     @property
     def prefix(self):

@@ -41,7 +41,7 @@ class RevivedTest(base.TestCase):
         scheduled = races.Scheduled(self.cli, [self.case.check])
         REVIVALS[self.name](self.world, self.db)
         alive = snapshot.of_neutron(self.db)
-        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.patch(examining, 'recheck', lambda check, cloud, found: found)
         self.assertIn(scheduled.apply(), (['gone'], ['changed']))
         self.assertEqual(alive, snapshot.of_neutron(self.db))
         self.assertEqual(['none'], [f['repair'] for f in self.blockers()])
@@ -105,7 +105,7 @@ class StepsTest(base.TestCase):
             'DELETE FROM ha_router_networks WHERE network_id != %s',
             self.world.spare_id,
         )
-        self.patch(examining, 'recheck', lambda *arguments: None)
+        self.patch(examining, 'recheck', lambda check, cloud, found: found)
         self.assertEqual(['changed'], scheduled.apply())
 
     def test_every_check_has_a_case_for_each_of_its_migrations(self):
