@@ -11,8 +11,9 @@ CONFIG = {
     'ovn': {'ovn_metadata_enabled': True},
     'consistency': {'check_ovn': False},
 }
-# Any update of a subnet writes IPAM's pools anew.
-POOLS = ('ipamallocationpools',)
+# Any update of a subnet writes IPAM's pools anew. On 18, a port's
+# address also sets the subnet's in_use, which is only a lock.
+POOLS = ('ipamallocationpools', 'subnets')
 OWNER = 'network:dhcp' if schema.RELEASE < (17,) else 'network:distributed'
 
 

@@ -35,6 +35,8 @@ class RecordTest(base.ReconcilerTestCase):
         with self.db.logged_statements() as logged:
             yield
         ours = [line for line in logged if 'consistency_port' in line]
+        # On PostgreSQL, each worker asks once whether the table exists.
+        ours = [line for line in ours if 'pg_class' not in line]
         self.assertEqual(expected, len(ours), ours)
 
     def test_an_event_costs_one_statement_to_write_and_one_to_erase(self):
