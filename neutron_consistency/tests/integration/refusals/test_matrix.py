@@ -18,6 +18,7 @@ from neutron_consistency.tests.integration.refusals import view
 from neutron_consistency.tests.integration.refusals import world
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import schema
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
@@ -155,13 +156,16 @@ if ALL_CASES:
             self.assertEqual([], surprises)
 
 
-# The table is that of the newest release; an old one lacks some requests.
-if ALL_CASES and neutron.IS_WSGI:
+# The newest release gives most cells, and the oldest the rest.
+_IS_OLDEST = schema.RELEASE < (17,)
+_OLD_ENDS = set(map(verdicts.end, verdicts.OF_OLDEST_RELEASE))
+if ALL_CASES and (neutron.IS_WSGI or _IS_OLDEST):
 
     class CellTest(testtools.TestCase):
         scenarios = [
             (f'{request.title}, {end}', {'request': request, 'end': end})
             for request, end in verdicts.cells()
+            if (end in _OLD_ENDS) == _IS_OLDEST
         ]
 
         def test_some_run_gives_it(self):

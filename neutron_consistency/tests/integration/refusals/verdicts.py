@@ -26,6 +26,7 @@ FLOATING = Prevented('floatingip-create')
 UNREACHABLE = Found('floatingip-unreachable')
 # No hook can hold this request, so no run is sure to give it: it is no cell.
 BY_CHANCE = Found('router-unreachable-route')
+OVERLAP = Found('router-overlapping-subnets')
 STALE_SNAT = Found('router-stale-snat-port')
 SEVERAL = Limit('Several gateways', 'port router routerports snat')
 COMMITTED = Limit('An update that is committed', 'network subnet')
@@ -38,6 +39,8 @@ NEW_PORT = Limit('A gateway that is set again', 'port routerports')
 WITH_ROUTER = Limit('An attach during a router delete', 'requests')
 # It comes on top of its cell's own verdict, and excuses one line only.
 LATE_STATUS = Limit('A status that OVN reports later', '')
+# Neutron 29 gives neither.
+OF_OLDEST_RELEASE = (OVERLAP, LATE_STATUS)
 LATE_PORT = {
     'delete_port_precommit': PORTS_GONE,
     'delete_port_postcommit': PORTS_GONE,
@@ -112,7 +115,7 @@ VERDICTS = {
     'Replace several gateways': {'network full': SEVERAL, FAILS: SEVERAL},
     'Remove one of several gateways': {FAILS: SEVERAL},
     'Attach a subnet': {
-        'an overlapping subnet': Found('router-overlapping-subnets'),
+        'an overlapping subnet': OVERLAP,
     },
     'Attach a port': {FAILS: INTERFACE, 'another router': INTERFACE},
     'Detach a subnet': {
