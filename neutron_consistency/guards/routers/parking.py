@@ -22,9 +22,11 @@ def device(router_id: str) -> str:
 
 
 def is_parked(port: dict[str, Any]) -> bool:
-    """Neutron's own ids are of version 4."""
+    """No member makes a port of no project. Neutron's ids are of version 4."""
     id = port['device_id']
-    is_gateway = port['device_owner'] == terms.GATEWAY
+    is_gateway = (
+        port['device_owner'] == terms.GATEWAY and not port['project_id']
+    )
     return is_gateway and text.is_uuid(id) and uuid.UUID(id).version == 5
 
 
