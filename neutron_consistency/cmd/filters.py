@@ -44,7 +44,7 @@ class Filters(NamedTuple):
     def selection(
         self, args: argparse.Namespace, may_be_gone: bool = False
     ) -> scanning.Selection:
-        named, unknown = registry.parse(args.check)
+        named, unknown = registry.parse(args.check, patterns=True)
         if unknown or (args.check and not named):
             raise registry.complaint('--check', unknown or ["''"])
         ids = map(text.parse_finding_id, getattr(args, 'findings', ()))

@@ -123,15 +123,22 @@ def verbs() -> list[str]:
     return sorted({action.verb for action in actions.BY_NAME.values()})
 
 
-def parse(names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Split names, in any spelling or as ovn-*, into known and unknown."""
+def parse(
+    names: Iterable[str], *, patterns: bool = False
+) -> tuple[list[str], list[str]]:
+    """Split names, in any ordinary spelling, into known and unknown ones.
+
+    :param patterns: such as ovn-*. Not in an option, where one would turn on
+        the unattended repairs of checks that a later release adds.
+    """
     wanted = {
         text.parse_check_name(word)
         for name in names
         for word in name.replace(',', ' ').split()
     }
     known = all_checks()
-    matches = {word: fnmatch.filter(known, word) for word in wanted}
+    is_match = fnmatch.fnmatchcase if patterns else str.__eq__
+    matches = {w: [n for n in known if is_match(n, w)] for w in wanted}
     found = {name for names in matches.values() for name in names}
     unknown = sorted(word for word in wanted if not matches[word])
     return [name for name in known if name in found], unknown
