@@ -43,7 +43,7 @@ class Scanner(scanning.Scanner):
         self, subject: answer.Item, steps: Steps
     ) -> list[answer.Known]:
         return [
-            _known(each, record)
+            known(each, record)
             for selection in self._selections(subject, steps)
             for each, record in self.sightings(selection)
             if _concerns(each.subject, subject, steps)
@@ -56,7 +56,7 @@ class Scanner(scanning.Scanner):
             finding.Scope(subnet_id=subnet_id),
             are_named=True,
         )
-        found = [_known(*each) for each in self.sightings(selection)]
+        found = [known(*each) for each in self.sightings(selection)]
         for result in self.results:
             if result.outcome == constants.FAILED:
                 raise exceptions.Unknown(result.note)
@@ -139,7 +139,7 @@ def stored(
             for port in ports.find(db, t.ports.c.id.in_(batch))
         }
     return [
-        _known(f, f.record.as_of(f.record.version, now))
+        known(f, f.record.as_of(f.record.version, now))
         for f in found.values()
         if _concerns(f.subject, subject, steps) and not _is_stale(f, revisions)
     ]
@@ -174,7 +174,7 @@ def _concerns(found: Subject, subject: answer.Item, steps: Steps) -> bool:
     )
 
 
-def _known(
+def known(
     found: finding.Finding | StoredFinding, record: Record
 ) -> answer.Known:
     subject = found.subject

@@ -7,35 +7,7 @@ import ipaddress
 from typing import Any
 
 from neutron_consistency.checks.ovn import look
-
-_TRANSPORT = {6: 'tcp', 17: 'udp', 132: 'sctp'}
-_ICMP = (1, 58)
-# IANA's numbers for the names that the API takes.
-_NUMBERS = {
-    **{name: number for number, name in _TRANSPORT.items()},
-    'ah': 51,
-    'dccp': 33,
-    'egp': 8,
-    'esp': 50,
-    'gre': 47,
-    'hopopt': 0,
-    'icmp': 1,
-    'icmpv6': 58,
-    'igmp': 2,
-    'ip': 0,
-    'ipip': 4,
-    'ipv6-encap': 41,
-    'ipv6-frag': 44,
-    'ipv6-icmp': 58,
-    'ipv6-nonxt': 59,
-    'ipv6-opts': 60,
-    'ipv6-route': 43,
-    'ospf': 89,
-    'pgm': 113,
-    'rsvp': 46,
-    'udplite': 136,
-    'vrrp': 112,
-}
+from neutron_consistency.common import protocols
 
 
 def direction(rule: Any) -> str:
@@ -44,8 +16,8 @@ def direction(rule: Any) -> str:
 
 def matches(rule: Any) -> list[str]:
     """Today's spelling first. None at all, if we cannot tell."""
-    protocol = (rule.protocol or '').lower()
-    number = int(protocol) if protocol.isdigit() else _NUMBERS.get(protocol)
+    protocol = rule.protocol or ''
+    number = protocols.number(protocol)
     ip = {'IPv4': 'ip4', 'IPv6': 'ip6'}.get(rule.ethertype)
     if not ip or (protocol and number is None):
         return []
@@ -74,11 +46,11 @@ def _protocol(rule: Any, number: int | None, ip: str) -> list[str]:
     low, high = rule.port_range_min, rule.port_range_max
     if number is None:
         return []
-    if number in _ICMP:
+    if number in protocols.ICMP:
         name = f'icmp{ip[-1]}'
         tests = [('type ==', low), ('code ==', high)]
-    elif number in _TRANSPORT:
-        name = _TRANSPORT[number]
+    elif number in protocols.TRANSPORT:
+        name = protocols.TRANSPORT[number]
         tests = [('dst >=', low), ('dst <=', high)]
         if low == high:
             tests = [('dst ==', low)]

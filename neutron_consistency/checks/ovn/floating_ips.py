@@ -13,6 +13,7 @@ from neutron_consistency.clients import ovn
 from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import forwardings
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _FIXED_PORT = 'neutron:fip_port_id'
@@ -114,17 +115,10 @@ def _correction(ip: Any, row: Row) -> actions.Correct:
 
 def _entries(ip: Any, forwarding: Any) -> Iterator[tuple[str, str, str]]:
     """A protocol, an outer and an inner socket, for each port of a range."""
-    f, address = forwarding, ip.floating_ip_address
-    if hasattr(f, 'socket'):  # before there were ranges
-        yield f.protocol, f'{address}:{f.external_port}', f.socket
-        return
-    for n in range(f.external_port_end - f.external_port_start + 1):
-        inner = min(f.internal_port_start + n, f.internal_port_end)
-        yield (
-            f.protocol,
-            f'{address}:{f.external_port_start + n}',
-            f'{f.internal_ip_address}:{inner}',
-        )
+    f = forwardings.from_row(forwarding)
+    for port in f.outer_ports:
+        outer = f'{ip.floating_ip_address}:{port}'
+        yield f.protocol, outer, f'{f.address}:{f.inner_port(port)}'
 
 
 def _of_forwardings(pair: Pair) -> Iterator[Fault]:
