@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from typing import Iterator, NamedTuple
 
@@ -50,25 +51,38 @@ def every(client: ovn.Ovn, down_time: int) -> list[Chassis]:
     return found
 
 
-def gateways(client: ovn.Ovn, port_ids: set[str]) -> Iterator[Gateway]:
-    """Of those gateway ports that OVN has."""
-    north = client.north
-    names = {
-        row.uuid: row.one('chassis_name')
-        for table in ('Gateway_Chassis', 'HA_Chassis')
-        for row in north.walk(table, 'chassis_name')
-    }
+def gateways(
+    client: ovn.Ovn, port_ids: set[str], router_ids: set[str] | None = None
+) -> Iterator[Gateway]:
+    """Of those gateway ports that OVN has.
+
+    :param router_ids: their routers, if those are few.
+    """
+    north, columns = client.north, 'name ports options'
+    if router_ids is None:
+        found = north.walk(ovn.ROUTER, columns)
+    else:
+        clauses = (['name', '==', ovn.OF_NEUTRON + id] for id in router_ids)
+        searched = north.search(ovn.ROUTER, columns, clauses)
+        found = (row for rows in searched for row in rows)
+    routers = {uuid: row for row in found for uuid in row.all('ports')}
+    columns = 'name gateway_chassis ha_chassis_group'
+    ports = list(north.get(ovn.ROUTER_PORT, columns, routers))
+    uuids = {uuid for port in ports for uuid in port.all('ha_chassis_group')}
     groups = {
         row.uuid: row.all('ha_chassis')
-        for row in north.walk('HA_Chassis_Group', 'ha_chassis')
+        for row in north.get('HA_Chassis_Group', 'ha_chassis', uuids)
     }
-    routers = {
-        uuid: row
-        for row in north.walk(ovn.ROUTER, 'name ports options')
-        for uuid in row.all('ports')
+    entries = {
+        'Gateway_Chassis': [port.all('gateway_chassis') for port in ports],
+        'HA_Chassis': list(groups.values()),
     }
-    columns = 'name gateway_chassis ha_chassis_group'
-    for port in north.get(ovn.ROUTER_PORT, columns, routers):
+    names = {
+        row.uuid: row.one('chassis_name')
+        for table, own in entries.items()
+        for row in north.get(table, 'chassis_name', itertools.chain(*own))
+    }
+    for port in ports:
         router = routers[port.uuid]
         router_id = ovn.id_in(router.name)
         port_id = ovn.id_in(port.name, ovn.OF_ROUTER_PORT)
@@ -79,3 +93,15 @@ def gateways(client: ovn.Ovn, port_ids: set[str]) -> Iterator[Gateway]:
             pinned = router.map('options').get('chassis')
             chassis = filter(None, [pinned, *map(names.get, members)])
             yield Gateway(router_id, port_id, frozenset(chassis))
+
+
+def physnets(client: ovn.Ovn, chassis: Chassis) -> set[str]:
+    """Old releases of OVN keep the bridge mappings in external_ids."""
+    found = set()
+    for row in client.south.get('Chassis', '', [chassis.uuid]):
+        settings = row.labels
+        if 'other_config' in row.columns:
+            settings.update(row.map('other_config'))
+        for mapping in settings.get('ovn-bridge-mappings', '').split(','):
+            found.add(mapping.partition(':')[0].strip())
+    return found - {''}

@@ -65,6 +65,10 @@ class Scan:
         self.require(name)
         self.once(('authority', name), self.authority(name).prove_privilege)
 
+    def only(self, kind: str) -> set[str]:
+        """Of a narrow scan."""
+        return self._only.get(kind, set())
+
     def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
         """Conditions that each select about `size` values of a column."""
         column = (

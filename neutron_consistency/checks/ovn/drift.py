@@ -108,9 +108,7 @@ class Down(_Drift):
 
 def _confirmed(scan: base.Scan) -> list[Fault]:
     look = Look(scan.cloud)
-    suspects = {
-        family: list(family(look, ids)) for family, ids in _plan(scan.scope)
-    }
+    suspects = {family: list(family(look, ids)) for family, ids in _plan(scan)}
     # Before a repair, this reading is itself the second.
     if any(suspects.values()) and not scan.scope.resource_id:
         time.sleep(_SECONDS_BETWEEN_READINGS)
@@ -130,10 +128,16 @@ def _ids(each: Fault) -> set[str]:
     return {each.resource.id, each.key}
 
 
-def _plan(
-    scope: finding.Scope,
-) -> Iterator[tuple[Family, Collection[str] | None]]:
+def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
     """Each family that can have a finding in the scope, with its ids."""
+    if scan.is_narrow:
+        yield groups.faults, scan.only('security_group')
+        yield address_groups.faults, scan.only('address_group')
+        yield routers.faults, scan.only('router')
+        yield dhcp.faults, scan.only('subnet')
+        yield switches.of_ports(scan.only('port')), scan.only('network')
+        return
+    scope = scan.scope
     one = [scope.resource_id] if scope.resource_id else None
     if not (scope.network_id or scope.subnet_id or scope.port_id):
         yield groups.faults, one
@@ -142,7 +146,7 @@ def _plan(
     if not scope.port_id:
         yield dhcp.faults, one
     if scope.network_id and scope.port_id:
-        yield switches.of_port(scope.port_id), [scope.network_id]
+        yield switches.of_ports({scope.port_id}), [scope.network_id]
     elif scope.network_id:
         yield switches.faults, [scope.network_id]
     elif not one:

@@ -25,11 +25,11 @@ class UnhostedGateway(drift.OvnCheck):
             scan.warning = 'OVN has no chassis at all, so it carries nothing'
             return
         alive = {each.name for each in chassis if each.is_alive}
-        with scan.db.read() as db:
-            port_ids = ovn_tables.gateway_ports(db)
+        only = scan.only('router') if scan.is_narrow else None
+        port_ids = scan.db.ask(ovn_tables.gateway_ports, only)
         gateways = [
             gateway
-            for gateway in ovn_chassis.gateways(scan.cloud.ovn, port_ids)
+            for gateway in ovn_chassis.gateways(scan.cloud.ovn, port_ids, only)
             if alive.isdisjoint(gateway.chassis)
         ]
         with scan.db.read() as db:

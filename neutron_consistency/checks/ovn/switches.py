@@ -34,19 +34,24 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
         yield from _compare(look, page, {row.uuid: row for row in found}, None)
 
 
-def of_port(
-    port_id: str,
+def of_ports(
+    port_ids: set[str],
 ) -> Callable[[Look, Collection[str] | None], Iterator[Fault]]:
-    return functools.partial(_port_faults, port_id)
+    """As faults(), but of the networks' ports it reads only these."""
+    return functools.partial(_port_faults, port_ids)
 
 
 def _port_faults(
-    port_id: str, look: Look, networks: Collection[str] | None
+    port_ids: set[str], look: Look, networks: Collection[str] | None
 ) -> Iterator[Fault]:
-    rows = {r.uuid: r for r in look.named(ovn.PORT, ports.COLUMNS, [port_id])}
     for page in _pages(look, networks):
-        found = _compare(look, page, rows, port_id)
-        yield from (each for each in found if each.resource.port_id)
+        with look.db.read() as db:
+            segments = ovn_tables.whole_rows(db, t.segments.c.network_id, page)
+            bridged = [s for s in segments if s.physical_network]
+        ids = {id for s in bridged for id in (s.id, s.network_id)}
+        names = port_ids | {ovn.OF_LOCALNET + id for id in ids}
+        found = look.named(ovn.PORT, ports.COLUMNS, names)
+        yield from _compare(look, page, {r.uuid: r for r in found}, port_ids)
 
 
 def _pages(
@@ -71,7 +76,7 @@ def _compare(
     look: Look,
     page: dict[str, list[Row]],
     rows: dict[str, Row],
-    port_id: str | None,
+    port_ids: set[str] | None,
 ) -> Iterator[Fault]:
     groups = look.groups_of(list(rows))
     with look.db.read() as db:
@@ -79,7 +84,7 @@ def _compare(
             n.id: n for n in ovn_tables.whole_rows(db, t.networks.c.id, page)
         }
         segments = ovn_tables.grouped(db, t.segments.c.network_id, page)
-        wanted = wanted_ports.of_networks(db, list(page), port_id)
+        wanted = wanted_ports.of_networks(db, list(page), port_ids)
     # New releases can give each VLAN segment a switch, named by its id.
     segment_switches = look.ids(t.segments.c.id, page.keys() - networks.keys())
     for id, switches in page.items():
@@ -99,7 +104,7 @@ def _compare(
         )
         switch = switches[0] if switches else None
         yield from _of_switch(network, switches)
-        if switch and not port_id:
+        if switch:
             yield from localnets.faults(
                 look, network, switch, members, segments[id]
             )

@@ -59,10 +59,10 @@ class Port(NamedTuple):
 
 
 def of_networks(
-    db: sql.Connection, network_ids: list[str], port_id: str | None
+    db: sql.Connection, network_ids: list[str], port_ids: set[str] | None
 ) -> dict[str, list[Port]]:
     here = _p.c.network_id.in_(network_ids)
-    these = sa.and_(here, _p.c.id == port_id) if port_id else here
+    these = here if port_ids is None else here & _p.c.id.in_(sorted(port_ids))
 
     def parts(key: sql.Column, *columns: sql.Column) -> dict[str, list[Any]]:
         query = sql.select(key, *columns).where(key == _p.c.id).where(these)

@@ -59,7 +59,11 @@ def revisions(
     }
 
 
-def gateway_ports(db: sql.Connection) -> set[str]:
+def gateway_ports(
+    db: sql.Connection, router_ids: set[str] | None = None
+) -> set[str]:
     links = t.router_ports.c
     query = sql.select(links.port_id).where(links.port_type == terms.GATEWAY)
+    if router_ids is not None:
+        query = query.where(links.router_id.in_(sorted(router_ids)))
     return {row[0] for row in db.execute(query)}
