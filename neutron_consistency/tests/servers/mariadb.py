@@ -11,6 +11,9 @@ from pymysql.constants import CLIENT
 from neutron_consistency.tests.servers import database
 from neutron_consistency.tests.servers import process
 
+# Without it, a new PyMySQL reads each CA of the system for each connection.
+_NO_TLS = {'ssl_disabled': True} if pymysql.VERSION >= (1,) else {}
+
 
 class Database(database.Database):
     """On MariaDB or MySQL."""
@@ -159,6 +162,7 @@ class MariaDB(process.Server):
             charset='utf8',
             autocommit=True,
             client_flag=CLIENT.MULTI_STATEMENTS,
+            **_NO_TLS,
         )
 
     def create_database(self, prefix='db'):
