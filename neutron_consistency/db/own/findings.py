@@ -216,6 +216,7 @@ def page(
 ) -> list[StoredFinding]:
     """Filtered, sorted and paged for the REST API.
 
+    :param sorts: in the default order, what is open to all comes first.
     :param marker: the id after which, or before which, the page starts.
     """
     keys = {
@@ -234,6 +235,10 @@ def page(
         (keys[name], ascending != backwards)
         for name, ascending in [*sorts, ('id', True)]
     ]
+    if sorts in ([], [('id', True)]):  # Neutron's default
+        is_urgent = _t.c.check_name == constants.MOST_URGENT
+        rank = sql.case((is_urgent, 0), (~is_urgent, 1))
+        order.insert(0, (rank, not backwards))
     if marker:
         query = query.where(_beyond(db, marker, order))
     for key, ascending in order:

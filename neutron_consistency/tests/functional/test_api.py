@@ -71,6 +71,20 @@ class ListTest(ApiTestCase):
             back = f'{query}&limit=2&page_reverse=true&marker={whole[3]["id"]}'
             self.assertEqual(whole[1:3], self.listed(back))
 
+    def test_what_is_open_to_all_comes_first(self):
+        *others, last = (each['id'] for each in self.listed())
+        self.cloud.db.sql(
+            "UPDATE consistency_findings SET check_name = 'ovn-unfiltered' "
+            'WHERE id = %s',
+            last,
+        )
+        for query, ids in (
+            ('', [last, *others]),
+            (f'limit=2&marker={last}', others[:2]),
+            (f'limit=1&marker={others[0]}&page_reverse=true', [last]),
+        ):
+            self.assertEqual(ids, [each['id'] for each in self.listed(query)])
+
     def test_the_resource_and_the_brake(self):
         self.cli.repair_now(
             '--limit=1', '--check=ipam-leaked-address', codes=[4]
