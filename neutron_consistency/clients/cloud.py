@@ -46,6 +46,10 @@ class Cloud:
             self._authorities[name] = AUTHORITIES[name](self.conf)
         return self._authorities[name]
 
+    def service(self, name: str) -> ovn.Ovn | rest.Authority:
+        """By its name in a check's `asks`."""
+        return self.ovn if name == ovn.NAME else self.authority(name)
+
     def has_tables(self) -> bool:
         return self.db.ask(schema.is_present)
 

@@ -11,6 +11,8 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 
+NAME = 'ovn'
+
 SWITCH = 'Logical_Switch'
 PORT = 'Logical_Switch_Port'
 ROUTER = 'Logical_Router'

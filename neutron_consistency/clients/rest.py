@@ -55,6 +55,12 @@ class Authority(abc.ABC):
         with self._explained():
             return bool(section.auth_type or section.auth_section)
 
+    def require(self) -> None:
+        if not self.is_configured:
+            raise exceptions.NotConfigured(
+                f'[{self.group}] has no credentials'
+            )
+
     @abc.abstractmethod
     def prove_privilege(self) -> None:
         """Prove that we see everything. To a weak token, all is a 404.

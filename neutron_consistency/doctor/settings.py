@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.clients.cloud import AUTHORITIES
 from neutron_consistency.config import deployment
 from neutron_consistency.config import substitution
 from neutron_consistency.doctor import answers
@@ -81,7 +82,7 @@ def auto_repair(installation: answers.Installation) -> Answer:
                 f'It names {name}, which is in disabled_checks.',
                 'Remove the check from one of the two options.',
             )
-        asks = set(registry.all_checks()[name].asks) - {'ovn'}
+        asks = AUTHORITIES.keys() & registry.all_checks()[name].asks
         for authority in map(cloud.authority, sorted(asks)):
             if not authority.is_configured:
                 return Answer(

@@ -12,8 +12,9 @@ from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.db.neutron import ovn_tables
+from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 
@@ -68,7 +69,7 @@ def _gateways(
     cloud: Cloud, here: set[str], others: set[str]
 ) -> Iterator[answer.Item]:
     with cloud.db.read() as db:
-        port_ids = ovn_tables.gateway_ports(db)
+        port_ids = routers.gateway_ports(db)
     gateways = sorted(
         gateway
         for gateway in ovn_chassis.gateways(cloud.ovn, port_ids)
@@ -76,7 +77,7 @@ def _gateways(
     )
     with cloud.db.read() as db:
         ids = {gateway.router_id for gateway in gateways}
-        routers = ovn_tables.grouped(db, t.routers.c.id, ids)
+        by_id = whole_rows.grouped(db, t.routers.c.id, ids)
     for gateway in gateways:
         rest = ', '.join(sorted(gateway.chassis & others))
         detail, role = f'OVN can move it to {rest}.', answer.AUTOMATIC
@@ -86,7 +87,7 @@ def _gateways(
                 'It has no other live chassis, so it would have no way out.'
             )
         detail = f'Its gateway {gateway.port_id} is on this chassis. {detail}'
-        for router in routers[gateway.router_id]:
+        for router in by_id[gateway.router_id]:
             yield _item('router', router.id, detail, role, not rest)._replace(
                 name=text.printable(router.name or '') or None,
                 project_id=router.project_id,

@@ -51,14 +51,8 @@ class Scan:
         return self._known[key]
 
     def require(self, name: str) -> None:
-        """:raises NotConfigured: if that authority has no credentials."""
-        if name == 'ovn':
-            return self.cloud.ovn.require()
-        authority = self.authority(name)
-        if not authority.is_configured:
-            raise exceptions.NotConfigured(
-                f'[{authority.group}] has no credentials'
-            )
+        """:raises NotConfigured: if that authority cannot be asked."""
+        self.cloud.service(name).require()
 
     def prove(self, name: str) -> None:
         """:raises Unknown: unless that authority shows us everything."""

@@ -13,7 +13,7 @@ from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.clients import ovn
 from neutron_consistency.clients import ovsdb
 from neutron_consistency.db.neutron import extension_tables as x
-from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import whole_rows
 
 
 def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
@@ -29,8 +29,10 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
             continue
         rows = list(look.north.get(found.table, 'addresses', [found.uuid]))
         with look.db.read() as db:
-            groups = list(o.whole_rows(db, x.address_groups.c.id, [id]))
-            members = o.grouped(db, o.group_addresses.c.address_group_id, [id])
+            groups = list(whole_rows.having(db, x.address_groups.c.id, [id]))
+            members = whole_rows.grouped(
+                db, x.group_addresses.c.address_group_id, [id]
+            )
         ranges = (ipaddress.ip_network(m.address, False) for m in members[id])
         wanted = {str(r) for r in ranges if str(r.version) == found.name[-1]}
         for row, group in zip(rows, groups):

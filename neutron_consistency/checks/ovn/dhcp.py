@@ -15,8 +15,8 @@ from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _COLUMNS = 'cidr options external_ids'
@@ -29,15 +29,15 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
     for batch in paging.batches(sorted(ids)):
         with look.db.read() as db:
             subnets = {
-                s.id: s for s in o.whole_rows(db, t.subnets.c.id, batch)
+                s.id: s for s in whole_rows.having(db, t.subnets.c.id, batch)
             }
             networks = {s.network_id for s in subnets.values()}
             mtus = {
                 n.id: n.mtu
-                for n in o.whole_rows(db, t.networks.c.id, networks)
+                for n in whole_rows.having(db, t.networks.c.id, networks)
             }
-            servers = o.grouped(db, o.name_servers.c.subnet_id, batch)
-            routes = o.grouped(db, o.host_routes.c.subnet_id, batch)
+            servers = whole_rows.grouped(db, t.name_servers.c.subnet_id, batch)
+            routes = whole_rows.grouped(db, t.host_routes.c.subnet_id, batch)
         for id in batch:
             subnet, own = subnets.get(id), rows.get(id, [])
             if not (subnet and subnet.enable_dhcp):

@@ -16,8 +16,8 @@ from neutron_consistency.clients import ovn
 from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _ACL_COLUMNS = 'direction match action priority external_ids'
@@ -47,8 +47,10 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
             r.uuid: r for r in look.north.get(ovn.ACL, _ACL_COLUMNS, uuids)
         }
         with look.db.read() as db:
-            groups = o.grouped(db, t.security_groups.c.id, batch)
-            rules = o.grouped(db, t.group_rules.c.security_group_id, batch)
+            groups = whole_rows.grouped(db, t.security_groups.c.id, batch)
+            rules = whole_rows.grouped(
+                db, t.group_rules.c.security_group_id, batch
+            )
         for id in batch:
             row, group = rows.get(id), next(iter(groups[id]), None)
             resource = fault.Resource(

@@ -11,8 +11,9 @@ from neutron_consistency.checks.ovn import drift
 from neutron_consistency.clients import ovn_chassis
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
-from neutron_consistency.db.neutron import ovn_tables
+from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 
 
 class UnhostedGateway(drift.OvnCheck):
@@ -26,7 +27,7 @@ class UnhostedGateway(drift.OvnCheck):
             return
         alive = {each.name for each in chassis if each.is_alive}
         only = scan.only('router') if scan.is_narrow else None
-        port_ids = scan.db.ask(ovn_tables.gateway_ports, only)
+        port_ids = scan.db.ask(routers.gateway_ports, only)
         gateways = [
             gateway
             for gateway in ovn_chassis.gateways(scan.cloud.ovn, port_ids, only)
@@ -34,10 +35,10 @@ class UnhostedGateway(drift.OvnCheck):
         ]
         with scan.db.read() as db:
             ids = {gateway.router_id for gateway in gateways}
-            routers = ovn_tables.grouped(db, t.routers.c.id, ids)
+            by_id = whole_rows.grouped(db, t.routers.c.id, ids)
         for gateway in gateways:
             names = ', '.join(sorted(gateway.chassis)) or 'none'
-            for router in routers[gateway.router_id]:
+            for router in by_id[gateway.router_id]:
                 yield self.finding(
                     (gateway.port_id,),
                     f'Router {router.id} has no way out: its gateway '

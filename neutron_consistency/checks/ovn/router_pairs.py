@@ -13,8 +13,9 @@ from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _COLUMNS = (
@@ -125,7 +126,7 @@ def read(look: Look, only: Collection[str] | None) -> Iterator[Pair]:
     """:param only: ids of routers, or of floating IPs on them."""
     if only is not None:
         with look.db.read() as db:
-            floating = o.whole_rows(db, t.floating_ips.c.id, only)
+            floating = whole_rows.having(db, t.floating_ips.c.id, only)
             only = {*only, *(each.router_id for each in floating)} - {None}
     uuids = look.by_id(ovn.ROUTER, only)
     ids = look.ids(t.routers.c.id, only) | uuids.keys()
@@ -154,12 +155,12 @@ def read(look: Look, only: Collection[str] | None) -> Iterator[Pair]:
 
 
 def _in_neutron(db: sql.Connection, ids: list[str]) -> Iterator[Pair]:
-    routers = {r.id: r for r in o.whole_rows(db, t.routers.c.id, ids)}
-    revisions = o.revisions(db, t.routers, ids)
-    modes = o.grouped(db, t.router_modes.c.router_id, ids)
-    routes = o.grouped(db, t.routes.c.router_id, ids)
-    floating = o.grouped(db, t.floating_ips.c.router_id, ids)
-    forwardings = o.grouped(
+    routers = {r.id: r for r in whole_rows.having(db, t.routers.c.id, ids)}
+    revisions = ovn_revisions.current(db, t.routers, ids)
+    modes = whole_rows.grouped(db, t.router_modes.c.router_id, ids)
+    routes = whole_rows.grouped(db, t.routes.c.router_id, ids)
+    floating = whole_rows.grouped(db, t.floating_ips.c.router_id, ids)
+    forwardings = whole_rows.grouped(
         db,
         t.port_forwardings.c.floatingip_id,
         [each.id for rows in floating.values() for each in rows],
@@ -184,12 +185,16 @@ def _in_neutron(db: sql.Connection, ids: list[str]) -> Iterator[Pair]:
 
 def _ports(db: sql.Connection, router_ids: list[str]) -> dict[str, list[Port]]:
     """Those that are whole in Neutron. Other checks report the rest."""
-    links = list(o.whole_rows(db, t.router_ports.c.router_id, router_ids))
+    links = list(whole_rows.having(db, t.router_ports.c.router_id, router_ids))
     ids = [link.port_id for link in links]
-    ports = {port.id: port for port in o.whole_rows(db, t.ports.c.id, ids)}
-    addresses = o.grouped(db, t.addresses.c.port_id, ids)
+    ports = {
+        port.id: port for port in whole_rows.having(db, t.ports.c.id, ids)
+    }
+    addresses = whole_rows.grouped(db, t.addresses.c.port_id, ids)
     subnet_ids = {a.subnet_id for rows in addresses.values() for a in rows}
-    subnets = {s.id: s for s in o.whole_rows(db, t.subnets.c.id, subnet_ids)}
+    subnets = {
+        s.id: s for s in whole_rows.having(db, t.subnets.c.id, subnet_ids)
+    }
     found: dict[str, list[Port]] = {id: [] for id in router_ids}
     for link in sorted(links, key=lambda link: link.port_id):
         port = ports.get(link.port_id)

@@ -15,8 +15,8 @@ from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.clients import ovn
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ovn_tables
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _COLUMNS = 'name ports acls external_ids'
@@ -46,7 +46,7 @@ def _port_faults(
 ) -> Iterator[Fault]:
     for page in _pages(look, networks):
         with look.db.read() as db:
-            segments = ovn_tables.whole_rows(db, t.segments.c.network_id, page)
+            segments = whole_rows.having(db, t.segments.c.network_id, page)
             bridged = [s for s in segments if s.physical_network]
         ids = {id for s in bridged for id in (s.id, s.network_id)}
         names = port_ids | {ovn.OF_LOCALNET + id for id in ids}
@@ -81,9 +81,9 @@ def _compare(
     groups = look.groups_of(list(rows))
     with look.db.read() as db:
         networks = {
-            n.id: n for n in ovn_tables.whole_rows(db, t.networks.c.id, page)
+            n.id: n for n in whole_rows.having(db, t.networks.c.id, page)
         }
-        segments = ovn_tables.grouped(db, t.segments.c.network_id, page)
+        segments = whole_rows.grouped(db, t.segments.c.network_id, page)
         wanted = wanted_ports.of_networks(db, list(page), port_ids)
     # New releases can give each VLAN segment a switch, named by its id.
     segment_switches = look.ids(t.segments.c.id, page.keys() - networks.keys())

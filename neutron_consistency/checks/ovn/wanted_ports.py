@@ -10,10 +10,9 @@ import sqlalchemy as sa
 
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import tables as t
 
-_p = o.ports
+_p = t.ports
 
 
 class Port(NamedTuple):
@@ -71,11 +70,11 @@ def of_networks(
             found[row[0]].append(row[1:])
         return found
 
-    a, pair, blocks = t.addresses.c, o.address_pairs.c, o.provisioning_blocks.c
+    a, pair, blocks = t.addresses.c, t.address_pairs.c, t.provisioning_blocks.c
     addresses = parts(a.port_id, a.subnet_id, a.ip_address)
     pairs = parts(pair.port_id, pair.mac_address, pair.ip_address)
     groups = parts(t.group_ports.c.port_id, t.group_ports.c.security_group_id)
-    dhcp_options = parts(o.port_dhcp_options.c.port_id)
+    dhcp_options = parts(t.port_dhcp_options.c.port_id)
     blocked = sql.select(_p.c.id).where(
         sa.and_(
             these,
@@ -112,9 +111,9 @@ def of_networks(
 def _query(these: sql.Condition) -> sql.Query:
     b, link = t.bindings.c, t.router_ports.c
     in_ovn = sql.exists(
-        o.routers,
-        o.routers.c.id == link.router_id,
-        o.routers.c.flavor_id.is_(None),
+        t.routers,
+        t.routers.c.id == link.router_id,
+        t.routers.c.flavor_id.is_(None),
     )
     tables = (
         _p.join(t.attributes, t.attributes.c.id == _p.c.standard_attr_id)

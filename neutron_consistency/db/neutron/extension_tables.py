@@ -27,6 +27,7 @@ gateway_qos = _table('qos_router_gw_policy_bindings', 'policy_id router_id')
 
 
 address_groups = _table('address_groups', 'id name project_id')
+group_addresses = _table('address_associations', 'address_group_id address')
 # Only Neutron 17 keeps the description here.
 described_groups = _table('address_groups', 'id project_id description')
 # Only releases that have address groups have this column.

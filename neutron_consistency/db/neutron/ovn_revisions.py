@@ -14,7 +14,6 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import ovn_tables
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.tables import _table
 
@@ -52,10 +51,18 @@ class Mark(NamedTuple):
     id: str
 
 
+def current(
+    db: sql.Connection, table: sql.Table, ids: Iterable[str]
+) -> dict[str, int]:
+    """The resources' own revisions."""
+    query = sql.select(table.c.id, t.attributes.c.revision_number).where(
+        table.c.standard_attr_id == t.attributes.c.id
+    )
+    return {r[0]: r[1] for r in paging.among(db, query, table.c.id, ids)}
+
+
 def of(db: sql.Connection, mark: Mark) -> int | None:
-    """The resource's own revision."""
-    table = _RESOURCES[mark.resource_type]
-    return ovn_tables.revisions(db, table, [mark.id]).get(mark.id)
+    return current(db, _RESOURCES[mark.resource_type], [mark.id]).get(mark.id)
 
 
 def ask_for(db: sql.Connection, mark: Mark) -> None:

@@ -20,7 +20,6 @@ from neutron_consistency.db.neutron import tables as t
 # Ours, for the moment between a repair's two requests.
 DELETING = 'network:consistency_deleting'
 
-_FLAVOR_ID = sa.literal_column('routers.flavor_id', sa.String)
 _NEUTRONS_PROVIDERS = ('single_node', 'ha', 'dvr', 'dvrha', 'ovn')
 
 
@@ -122,7 +121,7 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
         t.router_modes.c.distributed,
         t.router_modes.c.ha,
         t.providers.c.provider_name,
-        _FLAVOR_ID,
+        t.routers.c.flavor_id,
     ).select_from(
         t.routers.outerjoin(
             t.router_modes, t.router_modes.c.router_id == t.routers.c.id
@@ -203,3 +202,13 @@ def _ports(db: sql.Connection, which: sql.Condition) -> dict[str, Link]:
         if cidr:
             link.cidrs[subnet_id] = cidr
     return found
+
+
+def gateway_ports(
+    db: sql.Connection, router_ids: set[str] | None = None
+) -> set[str]:
+    links = t.router_ports.c
+    query = sql.select(links.port_id).where(links.port_type == terms.GATEWAY)
+    if router_ids is not None:
+        query = query.where(links.router_id.in_(sorted(router_ids)))
+    return {row[0] for row in db.execute(query)}

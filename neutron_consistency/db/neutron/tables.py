@@ -48,16 +48,20 @@ subnets = _table(
     'gateway_ip ipv6_ra_mode ipv6_address_mode subnetpool_id standard_attr_id',
 )
 pools = _table('ipallocationpools', 'id subnet_id first_ip last_ip')
+name_servers = _table('dnsnameservers', 'subnet_id address')
+host_routes = _table('subnetroutes', 'subnet_id destination nexthop')
 external_networks = _table('externalnetworks', 'network_id')
 ports = _table(
     'ports',
     'id name project_id network_id mac_address device_id device_owner '
-    'status standard_attr_id',
+    'status admin_state_up standard_attr_id',
 )
 addresses = _table('ipallocations', 'ip_address subnet_id network_id port_id')
 port_security = _table('portsecuritybindings', 'port_id port_security_enabled')
 port_dns = _table('portdnses', 'port_id current_dns_name')
-address_pairs = _table('allowedaddresspairs', 'port_id ip_address')
+address_pairs = _table('allowedaddresspairs', 'port_id mac_address ip_address')
+port_dhcp_options = _table('extradhcpopts', 'port_id')
+provisioning_blocks = _table('provisioningblocks', 'standard_attr_id entity')
 
 ipam_subnets = _table('ipamsubnets', 'id neutron_subnet_id')
 ipam_pools = _table(
@@ -105,7 +109,9 @@ dhcp_schedule = _table('networkdhcpagentbindings', 'network_id dhcp_agent_id')
 l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')
 ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
-routers = _table('routers', 'id name project_id gw_port_id standard_attr_id')
+routers = _table(
+    'routers', 'id name project_id gw_port_id flavor_id standard_attr_id'
+)
 router_snat = _table('routers', 'id gw_port_id enable_snat')
 router_modes = _table(
     'router_extra_attributes',
