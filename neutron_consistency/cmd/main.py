@@ -18,6 +18,7 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import check
 from neutron_consistency.cmd import config
+from neutron_consistency.cmd import diagnose
 from neutron_consistency.cmd import dismiss
 from neutron_consistency.cmd import doctor
 from neutron_consistency.cmd import explain
@@ -30,6 +31,7 @@ from neutron_consistency.cmd import status
 _COMMANDS: dict[str, type[base.Command]] = {
     'check': check.Check,
     'explain': explain.Explain,
+    'diagnose': diagnose.Diagnose,
     'repair': repair.Repair,
     'scan': scan.Scan,
     'dismiss': dismiss.Dismiss,

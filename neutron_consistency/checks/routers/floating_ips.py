@@ -51,29 +51,24 @@ _SUSPECTS = (
 )
 
 
-def _reach(db: sql.Connection, router_ids: set[str]) -> set[tuple[str, str]]:
-    """Each router with its interfaces' subnets and its gateways' networks."""
-    found: set[tuple[str, str]] = set()
-    for ids in paging.batches(router_ids):
-        for router in routers.find(db, t.routers.c.id.in_(ids)):
-            for link in router.links:
-                if link.role == terms.GATEWAY:
-                    found.add((router.id, link.network_id))
-                elif link.is_interface and link.row:
-                    found.update((router.id, id) for id in link.cidrs)
-    return found
+def _routers(db: sql.Connection, ids: set[str]) -> dict[str, routers.Router]:
+    return {
+        router.id: router
+        for batch in paging.batches(ids)
+        for router in routers.find(db, t.routers.c.id.in_(batch))
+    }
 
 
-def _obstacle(row: sql.Row, reach: set[tuple[str, str]]) -> str | None:
-    router = f'its router {row.router_id}'
+def _obstacle(row: sql.Row, router: routers.Router | None) -> str | None:
+    its = f'its router {row.router_id}'
     if not row.subnet_id:
         return 'the port no longer has that address'
-    if not row.router_id:
+    if not router:
         return 'it has no router'
-    if (row.router_id, row.subnet_id) not in reach:
-        return f'{router} has no interface on subnet {row.subnet_id}'
-    if (row.router_id, row.floating_network_id) not in reach:
-        return f'{router} has no gateway on network {row.floating_network_id}'
+    if not router.interfaces_on(row.subnet_id):
+        return f'{its} has no interface on subnet {row.subnet_id}'
+    if not router.gateway_on(row.floating_network_id):
+        return f'{its} has no gateway on network {row.floating_network_id}'
     return None
 
 
@@ -90,9 +85,9 @@ class Unreachable(base.Check):
         for page in pages:
             with scan.db.read() as db:
                 rows = db.execute(_SUSPECTS.where(page)).fetchall()
-                reach = _reach(db, {r.router_id for r in rows if r.router_id})
+                found = _routers(db, {row.router_id for row in rows} - {None})
             for row in rows:
-                if obstacle := _obstacle(row, reach):
+                if obstacle := _obstacle(row, found.get(row.router_id)):
                     yield self._report(row, obstacle)
 
     def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:

@@ -77,6 +77,25 @@ def only(
     return next(iter(owners))
 
 
+def floating_ip(db: sql.Connection, address: str) -> str:
+    """Return its id."""
+    floating, held = t.floating_ips.c, t.addresses.c
+    ids = sql.select(floating.id).where(
+        floating.floating_ip_address == address
+    )
+    # Its own column has no index, but its port may have lost the address.
+    by_port = ids.where(
+        held.ip_address == address, held.port_id == floating.floating_port_id
+    )
+    found = db.execute(by_port).fetchall() or db.execute(ids).fetchall()
+    if not found:
+        raise exceptions.UsageError(
+            f'There is no floating IP {address}. To see who has that address, '
+            f'use: explain {address}'
+        )
+    return only('floating IP', address, {row.id: '' for row in found}, {})
+
+
 def exists(db: sql.Connection, kind: str, id: str) -> bool:
     """A deleted subnet that IPAM still has counts: it is a finding."""
     columns = [TABLES[kind].c.id]

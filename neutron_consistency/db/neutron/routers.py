@@ -72,6 +72,19 @@ class Router(NamedTuple):
         return [link for link in self.links if link.row and link.is_interface]
 
     @property
+    def first_gateway(self) -> Link | None:
+        links = (k for k in self.links if k.reference == terms.GATEWAY)
+        return next(links, None)
+
+    def interfaces_on(self, subnet_id: str) -> list[Link]:
+        return [link for link in self.interfaces if subnet_id in link.cidrs]
+
+    def gateway_on(self, network_id: str) -> Link | None:
+        gateways = (k for k in self.links if k.role == terms.GATEWAY)
+        here = [link for link in gateways if link.network_id == network_id]
+        return min(here, key=lambda link: not link.reference, default=None)
+
+    @property
     def interface_owner(self) -> str:
         """What an attach gives a port, with L3 agents."""
         if self.distributed:

@@ -103,7 +103,7 @@ levels = _table(
 agents = _table(
     'agents',
     'id agent_type binary host admin_state_up created_at heartbeat_timestamp '
-    'configurations',
+    'availability_zone configurations',
 )
 dhcp_schedule = _table('networkdhcpagentbindings', 'network_id dhcp_agent_id')
 l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')

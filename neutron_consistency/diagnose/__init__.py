@@ -1,0 +1,1 @@
+"""Why a packet does not reach a port. It only reads."""

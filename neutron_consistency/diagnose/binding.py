@@ -1,0 +1,63 @@
+"""Where a port is plugged in."""
+
+from __future__ import annotations
+
+import ipaddress
+from typing import NamedTuple, Sequence
+
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import tables as t
+
+FAILED = 'binding_failed'
+_MOST_SHARERS = 3
+
+
+class Binding(NamedTuple):
+    # The port's own id; for a subport, that of its trunk's parent.
+    port_id: str
+    host: str = ''
+    vif_type: str = 'unbound'
+    vnic_type: str = 'normal'
+    # Of the level next to the host.
+    driver: str | None = None
+    segment: sql.Row | None = None
+    # If it has no host: some ports that may use its address, as for VRRP.
+    sharers: Sequence[str] = ()
+
+
+def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
+    id = port.id
+    if subport := rows.get(db, t.subports, port_id=id):
+        trunk = rows.get(db, t.trunks, id=subport.trunk_id)
+        id = trunk.port_id if trunk else id
+    row = rows.get(db, t.bindings, port_id=id, status=terms.ACTIVE)
+    if not (row and row.host):
+        return Binding(id, sharers=_sharers(db, port, address))
+    found = Binding(id, row.host, row.vif_type, row.vnic_type)
+    levels = o.whole_rows(db, t.levels.c.port_id, [id])
+    here = (level for level in levels if level.host == row.host)
+    if last := max(here, key=lambda level: level.level, default=None):
+        segment = rows.get(db, t.segments, id=last.segment_id)
+        is_own = id == port.id
+        found = found._replace(
+            driver=last.driver, segment=segment if is_own else None
+        )
+    return found
+
+
+def _sharers(
+    db: sql.Connection, port: sql.Row, address: str | None
+) -> list[str]:
+    if not address:
+        return []
+    pair = t.address_pairs.c
+    query = sql.select(pair.port_id).where(
+        pair.ip_address.in_([address, str(ipaddress.ip_network(address))]),
+        pair.port_id == t.ports.c.id,
+        t.ports.c.network_id == port.network_id,
+    )
+    found = db.execute(query.order_by(pair.port_id).limit(_MOST_SHARERS))
+    return [row.port_id for row in found]

@@ -1,0 +1,102 @@
+"""The packet that a diagnosis follows. Any part of it may be left open."""
+
+from __future__ import annotations
+
+import ipaddress
+from typing import NamedTuple
+
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import protocols
+from neutron_consistency.common import text
+
+_ICMP6 = 58
+
+
+class Packet(NamedTuple):
+    # IANA's number. ICMP stands for a ping.
+    protocol: int | None = None
+    port: int | None = None
+    source: str | None = None
+
+    @property
+    def version(self) -> int | None:
+        """Of IP, if the packet shows it."""
+        if self.source:
+            return version_of(self.source)
+        return 6 if self.protocol == _ICMP6 else None
+
+    @property
+    def protocol_name(self) -> str:
+        """As the client takes it."""
+        if self.protocol in protocols.ICMP:
+            return 'icmp'
+        return protocols.TRANSPORT.get(self.protocol or 0, str(self.protocol))
+
+    def __str__(self) -> str:
+        what = 'anything' if self.protocol is None else self.protocol_name
+        return text.sentences(
+            f'protocol {what}' if what.isdecimal() else what,
+            f'port {self.port}' if self.port else None,
+            self.source and f'from {self.source}',
+        )
+
+
+def version_of(address: str) -> int:
+    return 6 if ':' in address else 4
+
+
+def contains(prefix: str, address: str) -> bool:
+    return ipaddress.ip_address(address) in ipaddress.ip_network(prefix, False)
+
+
+def alone(address: str) -> str:
+    """The prefix that has no other address."""
+    return str(ipaddress.ip_network(address))
+
+
+def parse(
+    protocol: str | None, port: str | None, source: str | None
+) -> Packet:
+    number = None if protocol is None else _parse_protocol(protocol)
+    has_ports = number in protocols.TRANSPORT
+    if has_ports and port is None:
+        raise exceptions.UsageError(f'Give the port of {protocol} too.')
+    if port is not None and not has_ports:
+        raise exceptions.UsageError(
+            'A port needs the protocol tcp, udp or sctp.'
+        )
+    if source is not None and _is_range(source):
+        raise exceptions.UsageError(
+            f'{source!r} is a range. Give one address as the source.'
+        )
+    return Packet(
+        number,
+        None if port is None else _parse_port(port),
+        None if source is None else text.parse_address(source),
+    )
+
+
+def _parse_protocol(word: str) -> int:
+    number = protocols.number(word.strip()[:20])
+    if not number or number > 255:
+        raise exceptions.UsageError(
+            f'{word!r} is not a protocol. Give tcp, udp, icmp, another name '
+            'that Neutron takes, or a number from 1 to 255.'
+        )
+    return number
+
+
+def _parse_port(word: str) -> int:
+    digits = word.strip()
+    if not (
+        digits.isdecimal() and len(digits) < 6 and 0 < int(digits) < 2**16
+    ):
+        raise exceptions.UsageError(
+            f'{word!r} is not a port: it must be a number from 1 to 65535.'
+        )
+    return int(digits)
+
+
+def _is_range(source: str) -> bool:
+    address, slash, length = source.strip().partition('/')
+    return bool(slash) and length != ('128' if ':' in address else '32')

@@ -1,0 +1,227 @@
+"""Which of a port's security group rules let a packet pass."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Iterator, NamedTuple, Sequence
+
+from oslo_config import cfg
+
+from neutron_consistency.common import protocols
+from neutron_consistency.common import terms
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.diagnose import packet as packets
+from neutron_consistency.diagnose.packet import Packet
+from neutron_consistency.diagnose.path import Path
+from neutron_consistency.diagnose.steps import Ref
+
+# ICMP's types, by the version of IP.
+PING = {4: 8, 6: 128}
+PONG = {4: 0, 6: 129}
+# Where a client may wait for the reply; and where Linux does.
+CLIENT_PORTS, _LINUX_PORTS = range(1024, 65536), range(32768, 61000)
+
+
+class Rule(NamedTuple):
+    id: str
+    group_id: str
+    is_ingress: bool
+    version: int
+    protocol: str | None
+    # Of ICMP: its type and its code.
+    low: int | None
+    high: int | None
+    prefix: str | None
+    remote: Ref | None
+
+    @property
+    def is_icmp(self) -> bool:
+        return protocols.number(self.protocol or '') in protocols.ICMP
+
+    @property
+    def is_for_all(self) -> bool:
+        return not self.remote and (self.prefix or '/0').endswith('/0')
+
+    @property
+    def is_for_members(self) -> bool:
+        return bool(self.remote and self.remote.kind == 'security-group')
+
+    def has_protocol(self, number: int) -> bool:
+        if number in protocols.ICMP:
+            return self.is_icmp or not self.protocol
+        return not self.protocol or protocols.number(self.protocol) == number
+
+    def has_ports(self, first: int, last: int) -> bool:
+        return (self.low or 0) <= first and last <= (self.high or 65535)
+
+    def has_message(self, type: int) -> bool:
+        return self.low in (None, type) and not self.high
+
+    def __str__(self) -> str:
+        numbers = [str(n) for n in (self.low, self.high) if n is not None]
+        ports = '-'.join(dict.fromkeys(numbers))
+        if self.is_icmp and numbers:
+            ports = f'type {" code ".join(numbers)}'
+        source = self.prefix or ('::/0' if self.version == 6 else '0.0.0.0/0')
+        if self.remote:
+            noun = self.remote.kind.replace('-', ' ')
+            source = f'{noun} {self.remote.id} (IPv{self.version})'
+        return text.sentences(self.protocol or 'all', ports, f'from {source}')
+
+
+@dataclasses.dataclass
+class Filter:
+    """The groups' verdict on a packet. Rows have every column."""
+
+    # As the port sees it.
+    packet: Packet
+    version: int
+    # Why the port is open to all, if it is.
+    why_off: str | None = None
+    groups: Sequence[sql.Row] = ()
+    rules: Sequence[Rule] = ()
+    # Those whose other end is the source; all, if there is none.
+    near: Sequence[Rule] = ()
+
+    @property
+    def is_stateless(self) -> bool:
+        """Neutron lets no port have groups of both kinds."""
+        return any(not getattr(g, 'stateful', True) for g in self.groups)
+
+    @property
+    def admitting(self) -> list[Rule]:
+        port = self.packet.port
+        return self._taking(True, PING, range(port or 0, (port or 0) + 1))
+
+    def replying(self, ports: range = _LINUX_PORTS) -> list[Rule]:
+        return self._taking(False, PONG, ports)
+
+    def _taking(
+        self, is_ingress: bool, types: dict[int, int], ports: range
+    ) -> list[Rule]:
+        number = self.packet.protocol
+
+        def takes(rule: Rule) -> bool:
+            if number is None:
+                return True
+            if number in protocols.ICMP:
+                fits = rule.has_message(types[self.version])
+            else:
+                has_ports = number in protocols.TRANSPORT
+                fits = not has_ports or rule.has_ports(ports[0], ports[-1])
+            return fits and rule.has_protocol(number)
+
+        return [
+            r for r in self.near if r.is_ingress == is_ingress and takes(r)
+        ]
+
+
+def read(db: sql.Connection, conf: cfg.ConfigOpts, path: Path) -> Filter:
+    assert path.port
+    found = Filter(_as_received(db, path), path.version)
+    found.why_off = _why_off(db, conf, path.port)
+    if found.why_off:
+        return found
+    members = o.whole_rows(db, t.group_ports.c.port_id, [path.port.id])
+    ids = [row.security_group_id for row in members]
+    found.groups = list(o.whole_rows(db, t.security_groups.c.id, ids))
+    rules = o.whole_rows(db, t.group_rules.c.security_group_id, ids)
+    found.rules = sorted(map(_rule, rules), key=lambda r: (str(r), r.id))
+    found.near = [r for r in found.rules if r.version == found.version]
+    if source := found.packet.source:
+        remotes = {rule.remote for rule in found.near if rule.remote}
+        has_pairs = not deployment.has_ovn(conf)  # OVN leaves them out
+        having = set(_having(db, remotes, source, has_pairs))
+        found.near = [
+            rule
+            for rule in found.near
+            if (not rule.remote or rule.remote in having)
+            and (not rule.prefix or packets.contains(rule.prefix, source))
+        ]
+    return found
+
+
+def _rule(row: sql.Row) -> Rule:
+    remote = None
+    if row.remote_group_id:
+        remote = Ref('security-group', row.remote_group_id)
+    elif id := getattr(row, 'remote_address_group_id', None):
+        remote = Ref('address-group', id)
+    return Rule(
+        row.id,
+        row.security_group_id,
+        row.direction == 'ingress',
+        6 if row.ethertype == 'IPv6' else 4,
+        row.protocol,
+        row.port_range_min,
+        row.port_range_max,
+        row.remote_ip_prefix,
+        remote,
+    )
+
+
+def _why_off(
+    db: sql.Connection, conf: cfg.ConfigOpts, port: sql.Row
+) -> str | None:
+    if not conf.SECURITYGROUP.enable_security_group:
+        return 'this cloud has no security groups'
+    if port.device_owner.startswith(terms.OF_NEUTRON):
+        return "it is one of Neutron's own"
+    security = rows.get(db, t.port_security, port_id=port.id)
+    if security and not security.port_security_enabled:
+        return 'its port security is off'
+    for binding in o.whole_rows(db, t.bindings.c.port_id, [port.id]):
+        if binding.vif_type in ('hw_veb', 'hostdev_physical', 'macvtap'):
+            return 'its kind of NIC bypasses them'
+    return None
+
+
+def _having(
+    db: sql.Connection, remotes: set[Ref], address: str, has_pairs: bool
+) -> Iterator[Ref]:
+    """Those of the groups that have the address."""
+    member, pair = t.group_ports.c, o.address_pairs.c
+    for remote in remotes:
+        if remote.kind == 'address-group':
+            entry = o.group_addresses.c
+            prefixes = sql.select(entry.address).where(
+                entry.address_group_id == remote.id
+            )
+        else:
+            is_in = member.security_group_id == remote.id
+            held = t.addresses.c
+            its = held.port_id == member.port_id, held.ip_address == address
+            tables = t.group_ports.join(t.addresses, its[0] & its[1])
+            if rows.holds(db, sql.exists(tables, is_in)):
+                yield remote
+            if not has_pairs:
+                continue
+            prefixes = sql.select(pair.ip_address).distinct()
+            prefixes = prefixes.where(pair.port_id == member.port_id, is_in)
+        if any(packets.contains(p, address) for (p,) in db.execute(prefixes)):
+            yield remote
+
+
+def _as_received(db: sql.Connection, path: Path) -> Packet:
+    packet = path.packet
+    if path.forwarding and packet.port:
+        packet = packet._replace(port=path.forwarding.inner_port(packet.port))
+    link = path.link_to(packet.source) if packet.source else None
+    if not (path.floating_ip and path.entry and link and link.is_interface):
+        return packet
+    # From behind the same router: it goes out first, and is translated.
+    floating = t.floating_ips.c
+    own = sql.select(floating.floating_ip_address).where(
+        floating.router_id == path.floating_ip.router_id,
+        floating.fixed_ip_address == packet.source,
+    )
+    source = db.execute(own).scalar()
+    if not source and path.router_row and path.router_row.enable_snat:
+        outer = path.entry.addresses.values()
+        source = next((a for a in outer if ':' not in a), None)
+    return packet._replace(source=source or packet.source)
