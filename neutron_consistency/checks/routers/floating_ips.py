@@ -96,8 +96,9 @@ class Unreachable(base.Check):
             f'Floating IP {row.floating_ip_address} points at '
             f'{row.fixed_ip_address} of port {row.fixed_port_id}, but '
             f'{obstacle}. Once a router joins both networks, associate it '
-            'again with: openstack floating ip set --port '
-            f'{row.fixed_port_id} {row.id}',
+            # The client does not send a port that is unchanged.
+            f'again with: openstack floating ip unset --port {row.id} && '
+            f'openstack floating ip set --port {row.fixed_port_id} {row.id}',
             resource_id=row.id,
             project_id=row.project_id,
             network_id=row.network_id,
