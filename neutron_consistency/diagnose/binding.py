@@ -8,8 +8,8 @@ from typing import NamedTuple, Sequence
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 
 FAILED = 'binding_failed'
 _MOST_SHARERS = 3
@@ -37,7 +37,7 @@ def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
     if not (row and row.host):
         return Binding(id, sharers=_sharers(db, port, address))
     found = Binding(id, row.host, row.vif_type, row.vnic_type)
-    levels = o.whole_rows(db, t.levels.c.port_id, [id])
+    levels = whole_rows.having(db, t.levels.c.port_id, [id])
     here = (level for level in levels if level.host == row.host)
     if last := max(here, key=lambda level: level.level, default=None):
         segment = rows.get(db, t.segments, id=last.segment_id)

@@ -121,9 +121,13 @@ def _given_up(path: Path, name: str) -> Note:
         and router.interfaces_on(subnet.id)
     ]
     fix = None
-    if len(reached) == 1 and not forwarding:
+    if len(reached) == 1 and path.entry and not forwarding:
         address = f'--fixed-ip-address={reached[0]}'
-        change: steps.Change = 'floating ip set --port'
-        fix = steps.owners_fix(ip, change, port.id, address, ip.id)
+        # The client does not send a port that is unchanged.
+        command = steps.in_turn(
+            steps.openstack('floating ip unset --port', ip.id),
+            steps.openstack('floating ip set --port', port.id, address, ip.id),
+        )
+        fix = steps.Fix(command, (ip,), command)
     words = f'{name} leads to {old}, which port {port.id} no longer has.'
     return Note(BROKEN, words, (ip, port), fix)

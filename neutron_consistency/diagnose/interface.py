@@ -9,9 +9,9 @@ from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import path as paths
@@ -150,7 +150,9 @@ def _in_pool(scene: Scene, subnet: sql.Row, address: str) -> bool:
         int(parse(pool.first_ip))
         <= int(parse(address))
         <= int(parse(pool.last_ip))
-        for pool in o.whole_rows(scene.db, t.pools.c.subnet_id, [subnet.id])
+        for pool in whole_rows.having(
+            scene.db, t.pools.c.subnet_id, [subnet.id]
+        )
     )
 
 
@@ -163,7 +165,7 @@ def _routers_reply(scene: Scene) -> Iterator[Note]:
     if not link or link.port_id == entry.port.id:
         return
     ref, fix, source = path.ref('router'), None, path.packet.source
-    subnets = o.whole_rows(scene.db, t.subnets.c.id, entry.addresses)
+    subnets = whole_rows.having(scene.db, t.subnets.c.id, entry.addresses)
     hops = [
         s.gateway_ip for s in subnets if s.ip_version == 4 and s.gateway_ip
     ]

@@ -12,9 +12,9 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import forwardings
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.forwardings import Forwarding
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.packet import Packet
@@ -160,7 +160,7 @@ def parse_kind(word: str) -> str:
 
 
 def one(db: sql.Connection, table: sql.Table, id: str) -> sql.Row | None:
-    return next(o.whole_rows(db, table.c.id, [id]), None)
+    return next(whole_rows.having(db, table.c.id, [id]), None)
 
 
 def find(db: sql.Connection, kind: str, id: str, packet: Packet) -> Path:
@@ -203,7 +203,7 @@ def _from_floating_ip(db: sql.Connection, path: Path, ip: sql.Row) -> None:
 
 def _set_floating_ip(db: sql.Connection, path: Path, ip: sql.Row) -> None:
     path.floating_ip, packet = ip, path.packet
-    rows = o.whole_rows(db, t.port_forwardings.c.floatingip_id, [ip.id])
+    rows = whole_rows.having(db, t.port_forwardings.c.floatingip_id, [ip.id])
     path.forwardings = sorted(
         map(forwardings.from_row, rows), key=lambda f: f.outer_ports.start
     )
@@ -227,7 +227,9 @@ def _from_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
     source = path.packet.source
     floating = {
         ip.fixed_ip_address: ip
-        for ip in o.whole_rows(db, t.floating_ips.c.fixed_port_id, [port.id])
+        for ip in whole_rows.having(
+            db, t.floating_ips.c.fixed_port_id, [port.id]
+        )
     }
     fitting = sorted(
         (
@@ -256,7 +258,7 @@ def _from_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
 def _find_forwarding(db: sql.Connection, path: Path) -> None:
     """The one that brings a packet from outside to this port of the guest."""
     packet, column = path.packet, t.port_forwardings.c.internal_neutron_port_id
-    for row in o.whole_rows(db, column, [path.asked.id]):
+    for row in whole_rows.having(db, column, [path.asked.id]):
         each = forwardings.from_row(row)
         is_taken = packet.protocol is None or (
             each.protocol == packet.protocol_name
@@ -275,9 +277,9 @@ def _find_forwarding(db: sql.Connection, path: Path) -> None:
 def _set_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
     path.port, path.network = port, one(db, t.networks, port.network_id)
     path.segments = list(
-        o.whole_rows(db, t.segments.c.network_id, [port.network_id])
+        whole_rows.having(db, t.segments.c.network_id, [port.network_id])
     )
-    for held in o.whole_rows(db, t.addresses.c.port_id, [port.id]):
+    for held in whole_rows.having(db, t.addresses.c.port_id, [port.id]):
         if subnet := one(db, t.subnets, held.subnet_id):
             path.addresses[held.ip_address] = subnet
 
@@ -285,7 +287,7 @@ def _set_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
 def _set_address(db: sql.Connection, path: Path, address: str) -> None:
     if subnet := path.addresses.get(address):
         path.address = address
-        rows = o.whole_rows(db, o.host_routes.c.subnet_id, [subnet.id])
+        rows = whole_rows.having(db, t.host_routes.c.subnet_id, [subnet.id])
         # Only DHCP for IPv4 tells a guest of them.
         if subnet.enable_dhcp and subnet.ip_version == 4:
             routes = [Route(row.destination, row.nexthop) for row in rows]
@@ -376,7 +378,7 @@ def _cross_router(
         link = (near and path.link_to(near)) or router.first_gateway
     path.entry = entry = _leg(db, link) if link else None
     if entry and not (route or (source and path.link_to(source))):
-        subnets = o.whole_rows(db, t.subnets.c.id, entry.addresses)
+        subnets = whole_rows.having(db, t.subnets.c.id, entry.addresses)
         for subnet in subnets:
             if subnet.gateway_ip and subnet.ip_version == path.version:
                 everywhere = '::/0' if path.version == 6 else '0.0.0.0/0'
@@ -386,7 +388,7 @@ def _cross_router(
 def _leg(db: sql.Connection, link: routers.Link) -> Leg | None:
     port = one(db, t.ports, link.port_id)
     network = one(db, t.networks, link.network_id)
-    held = o.whole_rows(db, t.addresses.c.port_id, [link.port_id])
+    held = whole_rows.having(db, t.addresses.c.port_id, [link.port_id])
     addresses = {each.subnet_id: each.ip_address for each in held}
     return Leg(link, port, network, addresses) if port and network else None
 

@@ -110,8 +110,11 @@ def _failed(bound: Binding, is_host_ready: bool) -> Note:
     words = f'It could not be bound on {bound.host}.'
     if not is_host_ready:
         return Note(BROKEN, words)
-    # Neutron tries again at any update.
-    command = steps.openstack('port set --host', bound.host, bound.port_id)
+    # The client sends no value that is unchanged.
+    command = steps.in_turn(
+        steps.openstack('port unset --host', bound.port_id),
+        steps.openstack('port set --host', bound.host, bound.port_id),
+    )
     words += ' Nothing is wrong with that host now.'
     return Note(BROKEN, words, None, steps.Fix(command))
 
@@ -154,8 +157,10 @@ def _of_chassis(
     scene: Scene, host: str, segments: Sequence[sql.Row]
 ) -> Iterator[Note]:
     chassis = scene.evidence.chassis
+    if chassis is None and scene.evidence.scanned_at:
+        return  # a scan notes no chassis, so the port's status must do
     if chassis is None:
-        yield Note(UNKNOWN, f'OVN was not asked about {host}, or did not say.')
+        yield Note(UNKNOWN, f'OVN did not say whether {host} is alive.')
     elif not any(each.is_alive for each in chassis):
         state = 'is dead' if chassis else 'does not exist'
         yield Note(BROKEN, f'The chassis of {host} {state}.')

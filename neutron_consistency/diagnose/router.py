@@ -7,9 +7,9 @@ from typing import Iterator
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import ovn_tables as o
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import binding
 from neutron_consistency.diagnose import evidence
@@ -156,7 +156,7 @@ def _needs_centre(path: Path, local: agents.Agent) -> bool:
 def _instances(
     scene: Scene, router: routers.Router, working: list[agents.Agent]
 ) -> Note:
-    states = o.whole_rows(scene.db, t.ha_ports.c.router_id, [router.id])
+    states = whole_rows.having(scene.db, t.ha_ports.c.router_id, [router.id])
     ids = {row.l3_agent_id for row in states if row.state == 'active'}
     active = [agent for agent in working if agent.id in ids]
     if len(active) == 1:

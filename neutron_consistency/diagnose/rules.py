@@ -13,8 +13,9 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import ovn_tables as o
+from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.path import Path
@@ -127,10 +128,10 @@ def read(db: sql.Connection, conf: cfg.ConfigOpts, path: Path) -> Filter:
     found.why_off = _why_off(db, conf, path.port)
     if found.why_off:
         return found
-    members = o.whole_rows(db, t.group_ports.c.port_id, [path.port.id])
+    members = whole_rows.having(db, t.group_ports.c.port_id, [path.port.id])
     ids = [row.security_group_id for row in members]
-    found.groups = list(o.whole_rows(db, t.security_groups.c.id, ids))
-    rules = o.whole_rows(db, t.group_rules.c.security_group_id, ids)
+    found.groups = list(whole_rows.having(db, t.security_groups.c.id, ids))
+    rules = whole_rows.having(db, t.group_rules.c.security_group_id, ids)
     found.rules = sorted(map(_rule, rules), key=lambda r: (str(r), r.id))
     found.near = [r for r in found.rules if r.version == found.version]
     if source := found.packet.source:
@@ -175,7 +176,7 @@ def _why_off(
     security = rows.get(db, t.port_security, port_id=port.id)
     if security and not security.port_security_enabled:
         return 'its port security is off'
-    for binding in o.whole_rows(db, t.bindings.c.port_id, [port.id]):
+    for binding in whole_rows.having(db, t.bindings.c.port_id, [port.id]):
         if binding.vif_type in ('hw_veb', 'hostdev_physical', 'macvtap'):
             return 'its kind of NIC bypasses them'
     return None
@@ -185,10 +186,10 @@ def _having(
     db: sql.Connection, remotes: set[Ref], address: str, has_pairs: bool
 ) -> Iterator[Ref]:
     """Those of the groups that have the address."""
-    member, pair = t.group_ports.c, o.address_pairs.c
+    member, pair = t.group_ports.c, t.address_pairs.c
     for remote in remotes:
         if remote.kind == 'address-group':
-            entry = o.group_addresses.c
+            entry = x.group_addresses.c
             prefixes = sql.select(entry.address).where(
                 entry.address_group_id == remote.id
             )

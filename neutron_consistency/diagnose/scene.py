@@ -16,6 +16,8 @@ from neutron_consistency.explain import answer
 
 # We never offer to cure a symptom by deleting a resource.
 _DELETES = ('delete', 'unlabel')
+# These put back what a port in use needs.
+_HARMLESS = ('link', 'restore')
 
 
 class Scene(NamedTuple):
@@ -41,8 +43,9 @@ class Scene(NamedTuple):
             if verb not in _DELETES
             # Of a router's port, this one detaches it.
             and (verb != 'remove' or found.check.startswith('ovn-'))
+            and (verb in _HARMLESS or not found.may_be_in_use)
         ]
-        if found.is_dismissed or found.may_be_in_use or not verbs:
+        if found.is_dismissed or not verbs:
             return Note(state, words)
         command = found.command(self.evidence.command_line, verbs[0])
         words = f'{words} {steps.REPAIR_IT} {command}'

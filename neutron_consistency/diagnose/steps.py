@@ -28,12 +28,14 @@ KEYS = ('step', 'state', 'resource_id', 'detail', 'command')
 Change = Literal[
     'floating ip create',
     'floating ip set --port',
+    'floating ip unset --port',
     'network agent add network --dhcp',
     'network agent add router --l3',
     'network set --enable',
     'port set --enable',
     'port set --host',
     'port set --security-group',
+    'port unset --host',
     'router add route --route',
     'router add subnet',
     'router set --enable',
@@ -106,6 +108,10 @@ class Step(NamedTuple):
 
 def openstack(change: Change, *arguments: str) -> str:
     return f'openstack {change} {shlex.join(arguments)}'
+
+
+def in_turn(*commands: str) -> str:
+    return ' && '.join(commands)
 
 
 def owners_fix(changed: Ref, change: Change, *arguments: str) -> Fix:

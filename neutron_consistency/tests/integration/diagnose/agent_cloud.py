@@ -5,7 +5,7 @@ import json
 import types
 
 from neutron_consistency.tests.functional import plants
-from neutron_consistency.tests.integration.explain import terminal
+from neutron_consistency.tests.integration.diagnose import base
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import shared
@@ -34,7 +34,7 @@ _CONFIG = {
 }
 
 
-class Site(terminal.Terminal):
+class Site(base.Terminal):
     def __init__(self):
         plugins = f'{neutron.GUARDED},port_forwarding'
         database = shared.neutron_database()

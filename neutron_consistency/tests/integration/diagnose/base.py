@@ -6,6 +6,7 @@ import typing
 import testtools
 
 from neutron_consistency.diagnose import steps
+from neutron_consistency.tests.integration.explain import terminal
 
 PRINTABLE = set(typing.get_args(steps.Change))
 COVERED = set()
@@ -33,6 +34,15 @@ def runs(*printed):
         return case
 
     return decorate
+
+
+class Terminal(terminal.Terminal):
+    def endpoints(self):
+        """For --project, the client asks Keystone at the common endpoint."""
+        return {
+            'OS_ENDPOINT': f'{self.services.url}/keystone/v3',
+            'OS_NETWORK_ENDPOINT_OVERRIDE': self.cloud.endpoint,
+        }
 
 
 class TestCase(testtools.TestCase):

@@ -28,7 +28,11 @@ class AgentTestCase(base.TestCase):
 
 
 class FloatingIpTest(AgentTestCase):
-    @runs('floating ip set --port', 'floating ip create')
+    @runs(
+        'floating ip unset --port',
+        'floating ip set --port',
+        'floating ip create',
+    )
     def test_the_association(self):
         t = self.site.tenant()
         found = self.assert_works(*t.target, *SSH)
@@ -45,8 +49,12 @@ class FloatingIpTest(AgentTestCase):
         )
         self.assertEqual(found, self.diagnose('port', t.port, *SSH))
 
-        self.cloud.update('port', t.port, **neutron.ip(f'{t.prefix}.199'))
-        self.site.plug(t.port)
+        # New releases refuse to change the port.
+        self.sql(
+            'UPDATE floatingips SET fixed_ip_address = %s WHERE id = %s',
+            f'{t.prefix}.255',
+            t.floating_ip,
+        )
         step = self.assert_broken('floating-ip', 'no longer has', *t.target)
         self.assertIn('(floatingip-unreachable)', step['detail'])
         self.assert_cured('floating-ip', 'no longer has', *t.target, *SSH)
@@ -103,7 +111,9 @@ class RouterTest(AgentTestCase):
         self.cloud.update('port', gateway, admin_state_up=False)
         self.assert_cured('router', f'{gateway} is disabled', *t.target)
 
-        self.sql('UPDATE routers SET gw_port_id = NULL WHERE id = %s', t.router)
+        self.sql(
+            'UPDATE routers SET gw_port_id = NULL WHERE id = %s', t.router
+        )
         self.sql('DELETE FROM ports WHERE id = %s', gateway)
         self.assert_cured('router', 'has no gateway on', *t.target, *SSH)
 
@@ -198,7 +208,12 @@ _OPEN = {'port_security_enabled': False}
 
 
 class PortTest(AgentTestCase):
-    @runs('port set --enable', 'network set --enable', 'port set --host')
+    @runs(
+        'port set --enable',
+        'network set --enable',
+        'port unset --host',
+        'port set --host',
+    )
     def test_the_port_and_its_host(self):
         t = self.site.tenant()
         self.cloud.update('port', t.port, admin_state_up=False)
@@ -241,13 +256,15 @@ class PortTest(AgentTestCase):
         self.assert_unknown('port', user['id'], 'port', virtual['id'])
 
     def test_a_subport_is_where_its_parent_is(self):
-        parent = self.site.server(self.site.network()[0])['id']
+        parent = self.cloud.create('port', network_id=self.site.network()[0])
+        parent = parent['id']
         network_id, *_ = self.site.network()
         sub = self.cloud.create('port', network_id=network_id)['id']
         tag = {'segmentation_type': 'vlan', 'segmentation_id': 7}
         self.cloud.create(
             'trunk', port_id=parent, sub_ports=[{'port_id': sub, **tag}]
         )
+        self.cloud.update('port', parent, **{'binding:host_id': COMPUTE})
         self.site.plug(sub)
         self.assertIn(parent, self.assert_works('port', sub)['port']['detail'])
         self.site.kill(agent_cloud.L2, COMPUTE)
@@ -324,7 +341,9 @@ class GroupTest(AgentTestCase):
         shared = self.site.group(project_id=OTHER)
         self.cloud.update('port', t.port, security_groups=[shared])
         self.site.plug(t.port)
-        step = self.assert_broken('security-groups', 'No rule', *t.target, *SSH)
+        step = self.assert_broken(
+            'security-groups', 'No rule', *t.target, *SSH
+        )
         self.assertNotIn(shared, step['command'])
         self.site.run(step['command'])
         self.site.plug(t.port)

@@ -1,4 +1,4 @@
-"""Stand-ins for Nova, Octavia and Manila: what their clients ask of them.
+"""Stand-ins for other services: what their clients ask of them.
 
 Each changes Neutron's ports as the real service does.
 """
@@ -39,6 +39,14 @@ class Services(fixtures.Fixture):
             'OS_LOAD_BALANCER_ENDPOINT_OVERRIDE': f'{self.url}/octavia',
             'OS_SHARED_FILE_SYSTEM_ENDPOINT_OVERRIDE': f'{self.url}/manila/v2',
         }
+
+    def keystone(self, method, path, query):
+        id = path.rpartition('/')[2]
+        if '/projects/' not in path:
+            links = [{'rel': 'self', 'href': f'{self.url}/keystone/v3'}]
+            version = {'id': 'v3.14', 'status': 'stable', 'links': links}
+            return 200, {'version': version}
+        return 200, {'project': {'id': id, 'name': id}}
 
     def nova(self, method, path, query):
         if method == 'DELETE':

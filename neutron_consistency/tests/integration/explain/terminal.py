@@ -39,8 +39,7 @@ class Terminal(process.Server):
             PATH=os.pathsep.join([str(self.dir), str(programs), os.defpath]),
             PYTHONPATH='',
             OS_AUTH_TYPE='none',
-            OS_ENDPOINT=self.cloud.endpoint,
-            **self.services.environment,
+            **self.endpoints(),
         )
         loop = pathlib.Path(__file__).with_name('client_loop.py')
         client = subprocess.Popen(
@@ -64,6 +63,12 @@ class Terminal(process.Server):
             )
         )
         script.chmod(0o700)
+
+    def endpoints(self):
+        return {
+            'OS_ENDPOINT': self.cloud.endpoint,
+            **self.services.environment,
+        }
 
     def run(self, line):
         """:raises AssertionError: if the line fails."""
