@@ -8,7 +8,7 @@ from neutron_consistency.api import definition
 
 ALIAS = 'consistency-blockers'
 NAME = 'Consistency blockers'
-DESCRIPTION = 'Lets an admin see what blocks the delete of a resource.'
+DESCRIPTION = 'Shows what blocks the delete of a resource.'
 UPDATED_TIMESTAMP = '2026-12-25T00:00:00-00:00'
 IS_SHIM_EXTENSION = False
 IS_STANDARD_ATTR_EXTENSION = False

@@ -8,10 +8,14 @@ GET_FINDING = 'get_consistency_finding'
 UPDATE_FINDING = 'update_consistency_finding'
 GET_STATUS = 'get_consistency_status'
 GET_BLOCKERS = 'get_consistency_blockers'
+GET_OWN_BLOCKERS = 'get_own_consistency_blockers'
 
+_ADMIN = 'rule:admin_only'
+_TENANT = 'role:member or role:reader'
 _RULES = (
     (
         GET_FINDING,
+        _ADMIN,
         'List and show consistency findings',
         [
             ('GET', '/consistency-findings'),
@@ -20,17 +24,27 @@ _RULES = (
     ),
     (
         UPDATE_FINDING,
+        _ADMIN,
         'Approve or dismiss a consistency finding',
         [('PUT', '/consistency-findings/{id}')],
     ),
     (
         GET_STATUS,
+        _ADMIN,
         'Show the consistency status',
         [('GET', '/consistency-status')],
     ),
     (
         GET_BLOCKERS,
+        _ADMIN,
         'List what blocks the delete of a resource, in every project',
+        [('GET', '/consistency-blockers')],
+    ),
+    (
+        GET_OWN_BLOCKERS,
+        _TENANT,
+        "List what blocks the delete of a resource of the caller's project. "
+        "Other projects' blockers are only counted",
         [('GET', '/consistency-blockers')],
     ),
 )
@@ -40,9 +54,9 @@ def list_rules() -> list[policy.DocumentedRuleDefault]:
     return [
         policy.DocumentedRuleDefault(
             name,
-            'rule:admin_only',
+            default,
             description,
             [{'method': method, 'path': path} for method, path in operations],
         )
-        for name, description, operations in _RULES
+        for name, default, description, operations in _RULES
     ]

@@ -16,6 +16,7 @@ import webob.exc
 
 from neutron_consistency.api import definition
 from neutron_consistency.api import policies
+from neutron_consistency.api import viewer
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -26,6 +27,8 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
+from neutron_consistency.explain.tenant import blockers
+from neutron_consistency.explain.tenant import subject
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
@@ -46,6 +49,10 @@ class SchemaMissing(n_exc.ServiceUnavailable):
 
 
 class ResourceNotFound(n_exc.NotFound):
+    message = '%(reason)s'
+
+
+class NotOwner(n_exc.NotAuthorized):
     message = '%(reason)s'
 
 
@@ -116,15 +123,19 @@ class FindingsApi:
 
 
 @contextlib.contextmanager
-def _request(context: Any, rule: str) -> Iterator[None]:
+def _request(
+    context: Any, rule: str, target: dict[str, str] | None = None
+) -> Iterator[None]:
     """Enforce the rule, and turn our errors into Neutron's."""
     # Neutron would filter the answer afterwards, which still gives away ids
     # in pagination links, and whether a finding exists.
-    policy.enforce(context, rule, {})
+    policy.enforce(context, rule, target or {})
     try:
         yield
     except kinds.NoSuchResource as error:
         raise ResourceNotFound(reason=str(error)) from error
+    except subject.NotOwner as error:
+        raise NotOwner(reason=str(error)) from error
     except exceptions.UsageError as error:
         raise n_exc.InvalidInput(
             error_message=str(error).rstrip('.')
@@ -174,19 +185,32 @@ def _view(
 def get_blockers(context: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
     """It never calls another service, so its findings are the stored ones."""
     read = functools.partial(_reader, context)
-    with _request(context, policies.GET_BLOCKERS):
+    rules = (policies.GET_BLOCKERS, policies.GET_OWN_BLOCKERS)
+    with _question(context, *rules) as tenant:
         kind, name_or_id = _parse(query)
         with read() as db:
-            has_tables = schema.is_present(db)
-        found = kinds.explain(
-            read,
-            answer.Context(cfg.CONF, _command_line, has_tables),
-            kind,
-            name_or_id,
-            functools.partial(findings.stored, read),
-        )
-
+            site = answer.Context(
+                cfg.CONF, _command_line, schema.is_present(db)
+            )
+        if tenant:
+            return blockers.explain(read, site, tenant, kind, name_or_id)
+        stored = functools.partial(findings.stored, read)
+        found = kinds.explain(read, site, kind, name_or_id, stored)
     return [item.public() for item in found.items]
+
+
+@contextlib.contextmanager
+def _question(
+    context: Any, rule: str, own_rule: str
+) -> Iterator[viewer.Viewer | None]:
+    """Yield the tenant who asks; None for one who may see every project."""
+    if not context.project_id or policy.check(context, rule, {}):
+        with _request(context, rule):
+            yield None
+    else:
+        own = dict.fromkeys(('project_id', 'tenant_id'), context.project_id)
+        with _request(context, own_rule, own):
+            yield viewer.Viewer(context)
 
 
 def _parse(query: dict[str, Any]) -> tuple[str, str]:

@@ -54,6 +54,7 @@ class Item(NamedTuple):
     def public(self) -> dict[str, Any]:
         return {
             **self._asdict(),
+            'command': self.command and str(self.command),
             'created_at': text.timestamp(self.created_at),
         }
 

@@ -99,8 +99,7 @@ def _reserve_addresses(steps: Steps, port: r.Port) -> None:
     if not (internal and steps.rules.needs_reservation):
         return
     for subnet, address in port.addresses:
-        reserved = steps.inventory.reserved(subnet.id)
-        if reserved is not None and address not in reserved:
+        if steps.inventory.lacks_reservation(subnet.id, address):
             why = f'This Neutron cannot delete it until IPAM has {address}.'
             found = steps.finding(
                 answer.UNRESERVED, subnet.id, address, port.id

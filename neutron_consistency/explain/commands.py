@@ -6,7 +6,7 @@ The `explain` suite fails unless it runs each of them with the real client.
 from __future__ import annotations
 
 import shlex
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # By the kind of resource. Each takes only the id.
 DELETES = {
@@ -66,12 +66,43 @@ DELETE_QUOTA = (
 )
 
 
-def openstack(change: Change, *arguments: str) -> str:
-    return f'openstack {change} {shlex.join(arguments)}'.rstrip()
+class Call(NamedTuple):
+    change: str
+    arguments: tuple[str, ...]
 
 
-def delete(kind: str, id: str) -> str:
-    return f'openstack {DELETES[kind]} {shlex.quote(id)}'
+class Command(str):
+    """A line for the shell, which also has the calls that it makes."""
+
+    calls: tuple[Call, ...]
+
+
+def openstack(change: Change, *arguments: str) -> Command:
+    return _call(change, *arguments)
+
+
+def delete(kind: str, id: str) -> Command:
+    return _call(DELETES[kind], id)
+
+
+def both(first: Command, then: Command) -> Command:
+    return _command(f'{first} && {then}', *first.calls, *then.calls)
+
+
+def piped(look_up: Command, then: Command) -> Command:
+    """What the first prints is the last argument of the second."""
+    return _command(f'{then} $({look_up})', *look_up.calls, *then.calls)
+
+
+def _call(change: str, *arguments: str) -> Command:
+    line = f'openstack {change} {shlex.join(arguments)}'.rstrip()
+    return _command(line, Call(change, arguments))
+
+
+def _command(line: str, *calls: Call) -> Command:
+    command = Command(line)
+    command.calls = calls
+    return command
 
 
 def fixed_ip(subnet_id: str, address: str) -> str:

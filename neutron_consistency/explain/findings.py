@@ -126,22 +126,38 @@ def stored(
     with read() as db:
         resource_id = schema.columns(db, own.findings)['resource_id']
         conditions.append(resource_id == subject.resource_id)
-        now = clock.now(db)
-        found = {
-            each.subject.finding_id: each
-            for condition in conditions
-            for each in store.find(db, condition)
-        }
-        port_ids = {f.subject.port_id for f in found.values()} - {None}
-        revisions = {
-            port.id: port.revision
-            for batch in paging.batches(port_ids)
-            for port in ports.find(db, t.ports.c.id.in_(batch))
-        }
+        return _current(db, conditions, lambda f: _concerns(f, subject, steps))
+
+
+def of_ports(read: Read, steps: Steps) -> list[answer.Known]:
+    """The stored findings of the ports alone. A subnet can have thousands."""
+    key = own.findings.c.port_id
+    conditions = (key.in_(batch) for batch in paging.batches(steps.ports))
+    with read() as db:
+        return _current(db, conditions, lambda f: f.resource_type == 'port')
+
+
+def _current(
+    db: sql.Connection,
+    conditions: Iterable[sql.Condition],
+    is_wanted: Callable[[Subject], bool],
+) -> list[answer.Known]:
+    now = clock.now(db)
+    found = {
+        each.subject.finding_id: each
+        for condition in conditions
+        for each in store.find(db, condition)
+    }
+    port_ids = {f.subject.port_id for f in found.values()} - {None}
+    revisions = {
+        port.id: port.revision
+        for batch in paging.batches(port_ids)
+        for port in ports.find(db, t.ports.c.id.in_(batch))
+    }
     return [
         known(f, f.record.as_of(f.record.version, now))
         for f in found.values()
-        if _concerns(f.subject, subject, steps) and not _is_stale(f, revisions)
+        if is_wanted(f.subject) and not _is_stale(f, revisions)
     ]
 
 

@@ -62,8 +62,7 @@ class Inventory:
         """One column of the rows that have this id in another."""
         if key.table in self._absent:
             return []
-        query = sql.select(wanted).where(key == id).limit(LIMIT + 1)
-        rows = self.db.execute(query).fetchall()
+        rows = self._fetch(sql.select(wanted).where(key == id), LIMIT + 1)
         if len(rows) > LIMIT:
             raise TooMany
         return sorted({value for (value,) in rows if value})
@@ -86,10 +85,18 @@ class Inventory:
             return set(self.values(held.ip_address, held.ipam_subnet_id, id))
         return None
 
+    def lacks_reservation(self, subnet_id: str, address: str) -> bool:
+        reserved = self.reserved(subnet_id)
+        return reserved is not None and address not in reserved
+
     def ports_with(self, key: sql.Column, id: str) -> list[r.Port]:
         """:param key: a column of ports, or of a table with a port_id."""
         port_id = key.table.c['id' if key.table is t.ports else 'port_id']
         return self.ports(self.values(port_id, key, id))
+
+    def has_more(self, key: sql.Column, id: str) -> bool:
+        """Whether ports_with() leaves some out."""
+        return False
 
     def holders(self, subnet_id: str) -> list[r.Port]:
         return self.ports_with(t.addresses.c.subnet_id, subnet_id)
@@ -204,7 +211,12 @@ class Inventory:
         # In order, so that the same cloud gives the same answer.
         query = sql.select(*columns).select_from(source).order_by(*table.c)
         for batch in paging.batches(() if table in self._absent else ids):
-            for row in self.db.execute(query.where(key.in_(batch))):
+            for row in self._fetch(query.where(key.in_(batch))):
                 # MySQL ignores the case of an id, and so does Neutron on it.
                 found[getattr(row, key.name).lower()].append(row)
         return found
+
+    def _fetch(
+        self, query: sql.Query, most: int | None = None
+    ) -> list[sql.Row]:
+        return list(self.db.execute(query.limit(most)))

@@ -27,7 +27,7 @@ from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.explain.steps import item_of
 
-_CLEAR = {
+CLEAR = {
     'network': networks.clear_network,
     'subnet': networks.clear_subnet,
     'segment': networks.clear_segment,
@@ -35,7 +35,7 @@ _CLEAR = {
     'security-group': security_groups.clear,
     'port': ports.clear,
 }
-KINDS = (*_CLEAR, 'project', 'host')
+KINDS = (*CLEAR, 'project', 'host')
 
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
@@ -69,12 +69,13 @@ def explain(
     """A first walk says whose findings matter; they change the commands."""
     with read() as db:
         id = _resolve(db, kind, name_or_id)
-        steps = Steps(db, context)
+        steps = Steps(inventory.Inventory(db), context)
         first = _answer(steps, kind, id)
     known = list(look_up(first.subject, steps))
     if known:
         with read() as db:
-            first = _answer(Steps(db, context, known), kind, id)
+            steps = Steps(inventory.Inventory(db), context, known)
+            first = _answer(steps, kind, id)
     listed = {item.resource_id for item in first.items}
     first.items.extend(i for i in in_ovn if i.resource_id not in listed)
     first.items.sort(key=lambda item: _ROLES.index(item.role))
@@ -100,17 +101,18 @@ def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
 
 def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
     now = clock.now(steps.inventory.db)
-    subject, last_command = answer.Item(kind, id, None, None, ''), None
+    subject = answer.Item(kind, id, None, None, '')
+    last_command: str | None = None
     try:
         if kind == 'project':
             projects.clear(steps, id)
         elif kind == 'host':
             hosts.clear(steps, id, now)
         else:
-            resource = _find(steps, kind, id)
+            resource = find(steps, kind, id)
             subject = item_of(resource, '')
             last_command = commands.delete(kind, id)
-            _CLEAR[kind](steps, resource)
+            CLEAR[kind](steps, resource)
             # A router's port goes with a step, and so does an HA network.
             if id in steps.gone:
                 last_command = None
@@ -140,7 +142,7 @@ def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
     return answer.Answer(subject, items, last_command, is_open, now)
 
 
-def _find(steps: Steps, kind: str, id: str) -> r.Resource:
+def find(steps: Steps, kind: str, id: str) -> r.Resource:
     found = steps.inventory.find(r.Resource, lookup.TABLES[kind].c.id, id)
     if not found:
         raise NoSuchResource(kind, id)

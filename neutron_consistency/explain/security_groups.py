@@ -38,4 +38,5 @@ def clear(steps: Steps, group: r.Resource) -> None:
 def _is_used(steps: Steps, group_id: str) -> bool:
     members = steps.inventory.ports_with(_link.security_group_id, group_id)
     left = (port for port in members if port.id not in steps.gone)
-    return any(users.is_used(steps, port) for port in left)
+    is_cut = steps.inventory.has_more(_link.security_group_id, group_id)
+    return is_cut or any(users.is_used(steps, port) for port in left)

@@ -9,7 +9,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import delete_rules
-from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import commands
@@ -35,11 +34,11 @@ class Steps:
 
     def __init__(
         self,
-        db: sql.Connection,
+        source: inventory.Inventory,
         context: answer.Context,
         findings: Sequence[answer.Known] = (),
     ) -> None:
-        self.inventory = inventory.Inventory(db)
+        self.inventory = source
         self.context, self.conf = context, context.conf
         self.command_line = context.command_line
         self.rules = delete_rules.installed()

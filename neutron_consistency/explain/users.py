@@ -13,6 +13,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
@@ -27,7 +28,7 @@ class User(NamedTuple):
     description: str
     how: str
     # None if the port goes with another of the service's ports.
-    command: str | None = None
+    command: commands.Command | None = None
     # Whether the port may still exist after the command.
     leaves_port: bool = False
     is_server: bool = False
@@ -56,7 +57,7 @@ def of(steps: Steps, port: r.Port) -> User | None:
         )
         delete = openstack('loadbalancer delete --cascade --wait')
         how = 'The command deletes the whole load balancer that Octavia names.'
-        command = f'{delete} $({look_up})'
+        command = commands.piped(look_up, delete)
         return User('a load balancer', how, command, not is_octavias)
     if not text.is_uuid(device):
         return None
@@ -76,9 +77,9 @@ def delete_command(steps: Steps, port: r.Port) -> str | None:
     delete = commands.delete('port', port.id)
     user, found = of(steps, port), leftover(steps, port)
     if user and port.id not in steps.freed:
-        return (
-            f'{user.command} && {delete}' if user.leaves_port else user.command
-        )
+        if user.command and user.leaves_port:
+            return commands.both(user.command, delete)
+        return user.command
     # An earlier step has changed the port, and with it the finding.
     is_changed = port.trunk or port.id in steps.freed
     can_repair = steps.context.has_tables and not is_changed
@@ -97,9 +98,11 @@ def is_used(steps: Steps, port: r.Port) -> bool:
 
 
 def count_used(steps: Steps, subnets: Iterable[r.Subnet]) -> int:
-    """The ports in these subnets that are in use."""
-    holders = (p for s in subnets for p in steps.inventory.holders(s.id))
-    return len({port.id for port in holders if is_used(steps, port)})
+    """The ports in these subnets that are in use. Unread ones count as one."""
+    ids, key = [subnet.id for subnet in subnets], t.addresses.c.subnet_id
+    holders = (port for id in ids for port in steps.inventory.holders(id))
+    used = {port.id for port in holders if is_used(steps, port)}
+    return len(used) + any(steps.inventory.has_more(key, id) for id in ids)
 
 
 def sentence(steps: Steps, port: r.Port) -> str:

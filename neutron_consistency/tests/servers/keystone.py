@@ -145,20 +145,21 @@ class Keystone(service.Service):
             'service_token_roles_required': True,
         }
 
+    def login(self, user):
+        options = self.credentials(user).items()
+        return {f'OS_{name.upper()}': value for name, value in options}
+
     def client_environment(self, user):
         """The environment of the openstack command."""
-        options = self.credentials(user).items()
-        return process.environment(
-            **{f'OS_{name.upper()}': value for name, value in options}
-        )
+        return process.environment(**self.login(user))
 
 
 class Neutron(neutron.Neutron):
-    """In a started Keystone's catalog. Requests are the admin's by default."""
+    """Behind a started Keystone. Requests are the admin's by default."""
 
-    def __init__(self, keystone, database, **kwargs):
+    def __init__(self, keystone, database, in_catalog=True, **kwargs):
         super().__init__(database, **kwargs)
-        self.keystone = keystone
+        self.keystone, self._in_catalog = keystone, in_catalog
 
     def _defaults(self):
         config = super()._defaults()
@@ -168,6 +169,7 @@ class Neutron(neutron.Neutron):
         return config
 
     def start(self):
-        self.keystone.register('network', self.endpoint)
+        if self._in_catalog:
+            self.keystone.register('network', self.endpoint)
         self.headers = self.keystone.headers('admin')
         super().start()

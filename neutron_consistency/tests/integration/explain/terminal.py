@@ -38,8 +38,7 @@ class Terminal(process.Server):
             HOME=str(self.dir),
             PATH=os.pathsep.join([str(self.dir), str(programs), os.defpath]),
             PYTHONPATH='',
-            OS_AUTH_TYPE='none',
-            **self.endpoints(),
+            **{'OS_AUTH_TYPE': 'none', **self.endpoints()},
         )
         loop = pathlib.Path(__file__).with_name('client_loop.py')
         client = subprocess.Popen(

@@ -17,7 +17,8 @@ Subnet = collections.namedtuple('Subnet', 'id network_id project_id prefix')
 
 
 class Topology:
-    def __init__(self, cloud, seed):
+    def __init__(self, cloud, seed, projects=PROJECTS):
+        self.projects = projects
         self.cloud, self.random = cloud, random.Random(seed)
         self._numbers = itertools.count(1)
         self.subnets, self.ports = [], []  # the tenants', with IPv4
@@ -29,13 +30,13 @@ class Topology:
 
     def build(self):
         self._external_network()
-        self.groups = [self._security_group(p) for p in PROJECTS]
-        for project_id in (*PROJECTS, *self._some(PROJECTS, 0.3)):
+        self.groups = [self._security_group(p) for p in self.projects]
+        for project_id in (*self.projects, *self._some(self.projects, 0.3)):
             self._network(project_id)
         self._routed_network()
         for _ in range(self.random.randint(5, 7)):
             self._port(self.random.choice(self.subnets))
-        for project_id in PROJECTS:
+        for project_id in self.projects:
             self._router(project_id)
         self._floating_ips()
         self._trunk()
@@ -70,7 +71,7 @@ class Topology:
             object_type=kind,
             object_id=id,
             action='access_as_shared',
-            target_tenant=next(p for p in PROJECTS if p != owner),
+            target_tenant=next(p for p in self.projects if p != owner),
             project_id=owner,
         )
 
@@ -136,7 +137,7 @@ class Topology:
             )
 
     def _routed_network(self):
-        project_id = self.random.choice(PROJECTS)
+        project_id = self.random.choice(self.projects)
         network_id, _ = self.cloud.two_segments(project_id=project_id)
         path = f'segments?network_id={network_id}&sort_key=physical_network'
         found = self.cloud.expect(200, 'GET', f'{path}&sort_dir=asc')
@@ -171,7 +172,7 @@ class Topology:
         port = self.cloud.create(
             'port',
             name=NAME,
-            project_id=self.random.choice(PROJECTS),
+            project_id=self.random.choice(self.projects),
             network_id=subnet.network_id,
             fixed_ips=[
                 {'subnet_id': each.id}
@@ -224,7 +225,7 @@ class Topology:
         return self.cloud.create(
             'floatingip',
             floating_network_id=self.external,
-            **{'project_id': self.random.choice(PROJECTS), **attributes},
+            **{'project_id': self.random.choice(self.projects), **attributes},
         )['id']
 
     def _floating_ips(self):
@@ -263,7 +264,7 @@ class Topology:
             return self.cloud.create(
                 'port',
                 network_id=subnet.network_id,
-                project_id=self.random.choice(PROJECTS),
+                project_id=self.random.choice(self.projects),
             )
 
         parent = port()
@@ -294,7 +295,7 @@ class Topology:
 
     def _shared_policies(self):
         """What one project owns, and the other may use."""
-        owner, user = self.random.sample(PROJECTS, 2)
+        owner, user = self.random.sample(self.projects, 2)
         mine = {'project_id': owner, 'shared': True, 'name': NAME}
         self.cloud.expect(
             200, 'PUT', f'quotas/{owner}', {'quota': {'port': 99}}
@@ -315,7 +316,7 @@ class Topology:
                 'subnetpool',
                 prefixes=['192.168.0.0/16'],
                 address_scope_id=scope['id'],
-                **{**mine, 'project_id': self.random.choice(PROJECTS)},
+                **{**mine, 'project_id': self.random.choice(self.projects)},
             )
             network_id = self.cloud.create('network', project_id=user)['id']
             self.cloud.subnet(

@@ -1,4 +1,4 @@
-"""Who may ask what blocks a delete, and a project that Keystone has lost."""
+"""The client's list of blockers, and a project that Keystone has lost."""
 
 import shlex
 import uuid
@@ -17,25 +17,19 @@ class BlockersTest(base.TestCase):
             'port', network_id=self.network_id, **project
         )['id']
 
-    def blockers(self, *arguments):
+    def blockers(self, *arguments, user='admin'):
         words = ('network', 'consistency', 'blocker', 'list', *arguments)
-        return test_client.client().run('openstack', *words, '-f', 'json')
+        return test_client.client().run(
+            'openstack', *words, '-f', 'json', user=user
+        )
 
-    def test_only_an_admin_gets_an_answer(self):
-        def ask(user, id):
-            path = (
-                f'consistency-blockers?resource_type=network&resource_id={id}'
-            )
-            return self.cloud.api(
-                'GET', path, headers=base.identity().headers(user)
-            )
-
-        self.assertIn(self.port_id, str(ask('admin', self.network_id).body))
-        # The member and the reader are of the network's own project.
-        for user in ('member', 'reader', 'stranger', 'unprivileged'):
-            refusal = ask(user, self.network_id)
-            self.assertEqual(403, refusal.status)
-            self.assertEqual(refusal.body, ask(user, uuid.uuid4()).body)
+    def test_the_client_lists_them_for_a_member(self):
+        [row] = self.blockers('network', self.network_id, user='member').json
+        self.assertEqual(
+            f'openstack port delete {self.port_id}', row['Command']
+        )
+        hidden = self.blockers('network', self.network_id, user='stranger')
+        self.assertIn('Neutron has no network', hidden.err)
 
     def test_the_client_lists_them_for_a_projects_name(self):
         commands = [

@@ -1,0 +1,76 @@
+"""Answers a tenant's question, with a bounded amount of work."""
+
+from __future__ import annotations
+
+import collections
+from typing import Sequence
+
+from neutron_consistency.common import exceptions
+from neutron_consistency.common import text
+from neutron_consistency.compat import sql
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import findings
+from neutron_consistency.explain import inventory
+from neutron_consistency.explain import kinds
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.tenant import blocking
+from neutron_consistency.explain.tenant import first_page
+from neutron_consistency.explain.tenant import subject
+from neutron_consistency.explain.tenant import view
+from neutron_consistency.explain.tenant.viewer import Viewer
+
+
+def explain(
+    read: findings.Read,
+    context: answer.Context,
+    viewer: Viewer,
+    kind: str,
+    name_or_id: str,
+) -> list[view.Row]:
+    if kind == 'project' and name_or_id.strip() == viewer.project_id:
+        raise exceptions.UsageError(
+            'Only an admin can ask about a whole project. Ask about its '
+            'networks, routers and security groups one by one.'
+        )
+    if kind in ('project', 'host'):
+        raise kinds.NoSuchResource(kind, text.printable(name_or_id.strip()))
+    id = subject.resolve(read, viewer, kind, name_or_id)
+    shown = view.View(viewer, kind, id)
+    if (
+        kind == 'security-group'
+        and viewer.field(kind, id, 'name') == 'default'
+    ):
+        return shown.only(
+            "Only an admin can delete a project's default group."
+        )
+    # Our repairs are the operator's, so no step may rely on them.
+    without_repairs = context._replace(has_tables=False)
+    question = (without_repairs, viewer.project_id, kind, id)
+    try:
+        with read() as db:
+            steps, unread = _walk(db, *question)
+        if context.has_tables and (known := findings.of_ports(read, steps)):
+            with read() as db:
+                steps, unread = _walk(db, *question, known)
+    except inventory.TooMany:
+        return shown.only('It has too many parts to list here.')
+    return shown.rows(steps, unread)
+
+
+def _walk(
+    db: sql.Connection,
+    context: answer.Context,
+    project_id: str,
+    kind: str,
+    id: str,
+    known: Sequence[answer.Known] = (),
+) -> tuple[Steps, collections.Counter[tuple[bool, bool]]]:
+    page = first_page.FirstPage(db, project_id)
+    steps = Steps(page, context, known)
+    resource = kinds.find(steps, kind, id)
+    unread: collections.Counter[tuple[bool, bool]] = collections.Counter()
+    if kind in blocking.KEYS:
+        blocks = blocking.condition(steps, resource)
+        unread = page.open(blocking.KEYS[kind], id, blocks)
+    kinds.CLEAR[kind](steps, resource)
+    return steps, unread

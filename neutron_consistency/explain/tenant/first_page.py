@@ -1,0 +1,135 @@
+"""An inventory that reads one page of a project's ports, and counts others."""
+
+from __future__ import annotations
+
+import collections
+
+import sqlalchemy as sa
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.explain import inventory
+from neutron_consistency.explain import resources as r
+
+PAGE = 100
+MOST_ROWS = 10_000
+
+_port = t.ports.c
+
+
+class FirstPage(inventory.Inventory):
+    """:raises TooMany: from any method, once MOST_ROWS rows are read."""
+
+    def __init__(self, db: sql.Connection, project_id: str) -> None:
+        super().__init__(db)
+        self._is_own = _is_of(project_id)
+        self._rows_left, self._room = MOST_ROWS, PAGE
+        self._pages: dict[tuple[sql.Column, str], list[r.Port]] = {}
+        self._cut: set[tuple[sql.Column, str]] = set()
+
+    def ports_with(self, key: sql.Column, id: str) -> list[r.Port]:
+        if (key, id) not in self._pages:
+            self._read_page(key, id, sa.false())
+        return self._pages[key, id]
+
+    def has_more(self, key: sql.Column, id: str) -> bool:
+        self.ports_with(key, id)
+        return (key, id) in self._cut
+
+    def lacks_reservation(self, subnet_id: str, address: str) -> bool:
+        ipam, held = t.ipam_subnets.c, t.reservations.c
+        is_held = sql.exists(
+            t.reservations,
+            held.ipam_subnet_id == ipam.id,
+            held.ip_address == address,
+        )
+        query = sql.select(ipam.id).where(ipam.neutron_subnet_id == subnet_id)
+        return bool(self._fetch(query.where(~is_held)))
+
+    def open(
+        self, key: sql.Column, id: str, blocks: sql.Condition
+    ) -> collections.Counter[tuple[bool, bool]]:
+        """Fill the page, with blockers first.
+
+        Return how many ports are left, by whether they are the project's own
+        and whether they block.
+        """
+        sorts = self._read_page(key, id, blocks)
+        left: collections.Counter[tuple[bool, bool]] = collections.Counter()
+        if (key, id) in self._cut:
+            own, blocking = _flag(self._is_own), _flag(blocks)
+            sums = map(sa.func.sum, (own * blocking, own, blocking))
+            query = sql.select(*sums, sa.func.count()).select_from(t.ports)
+            (row,) = self._fetch(query.where(_has(key, id)))
+            both, owned, blockers, total = (int(n or 0) for n in row)
+            left[True, True] = both
+            left[True, False] = owned - both
+            left[False, True] = blockers - both
+            left[False, False] = total - owned - blockers + both
+            left.subtract((True, each) for each in sorts)
+        return +left
+
+    def _read_page(
+        self, key: sql.Column, id: str, blocks: sql.Condition
+    ) -> list[bool]:
+        """Return whether each port of the page blocks."""
+        own, first = _flag(self._is_own).label('own'), _flag(blocks).label('b')
+        query = sql.select(_port.id, own, first).where(_has(key, id))
+        query = query.order_by(own.desc(), first.desc(), _port.id)
+        rows = self._fetch(query, PAGE + 1)
+        known = [row for row in rows[:PAGE] if row.id in self._ports]
+        new = [row for row in rows[:PAGE] if row.id not in self._ports]
+        page = [row for row in known if row.own]
+        page += [row for row in new if row.own][: self._room]
+        self._room -= sum(row.id not in self._ports for row in page)
+        if len(page) < len(rows):
+            self._cut.add((key, id))
+        self._pages[key, id] = self.ports(sorted(row.id for row in page))
+        return [bool(row.b) for row in page]
+
+    def _fetch(
+        self, query: sql.Query, most: int | None = None
+    ) -> list[sql.Row]:
+        rows = super()._fetch(query, min(most or MOST_ROWS, MOST_ROWS))
+        self._rows_left -= len(rows)
+        if self._rows_left <= 0:
+            raise inventory.TooMany
+        return rows
+
+
+def _has(key: sql.Column, id: str) -> sql.Condition:
+    if key.table is t.ports:
+        return key == id
+    return _port.id.in_(sql.select(key.table.c.port_id).where(key == id))
+
+
+def _flag(condition: sql.Condition) -> sql.Column:
+    return sa.func.coalesce(sql.case((condition, 1)), 0)
+
+
+def _is_of(project_id: str) -> sql.Condition:
+    """A gateway's or a floating IP's port has no project of its own."""
+
+    def is_of_router(condition: sql.Condition) -> sql.Condition:
+        is_own = t.routers.c.project_id == project_id
+        return sql.exists(t.routers, condition, is_own)
+
+    link, floating = t.router_ports.c, t.floating_ips.c
+    return sa.or_(
+        _port.project_id == project_id,
+        sa.and_(
+            sa.func.coalesce(_port.project_id, '') == '',
+            sa.or_(
+                is_of_router(t.routers.c.gw_port_id == _port.id),
+                ports.has(
+                    link.port_id,
+                    is_of_router(t.routers.c.id == link.router_id),
+                ),
+                ports.has(
+                    floating.floating_port_id,
+                    floating.project_id == project_id,
+                ),
+            ),
+        ),
+    )

@@ -1,0 +1,226 @@
+"""The tenant's list, from the steps of an admin's.
+
+Of a step it takes the kind, the id, the role, the mark and an allowed command,
+and never the sentence. Every other value is one that the viewer gives.
+"""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Iterator, Mapping, Sequence
+
+from neutron_consistency.common import text
+from neutron_consistency.explain import answer
+from neutron_consistency.explain import commands
+from neutron_consistency.explain.steps import Steps
+from neutron_consistency.explain.tenant import allowed
+from neutron_consistency.explain.tenant import first_page
+from neutron_consistency.explain.tenant.viewer import Viewer
+
+Row = dict  # JSON, with the keys of an answer.Item and `count`
+
+_BLOCKER, _AUTOMATIC = answer.BLOCKER, answer.AUTOMATIC
+_KEPT = {
+    'port': 'Neutron takes its address in the subnet, and keeps it.',
+    'floating-ip': 'Neutron disassociates it from its port.',
+}
+
+
+def ask_operator(subject_id: str) -> str:
+    return f'Ask your operator, and quote {subject_id}.'
+
+
+class View:
+    def __init__(self, viewer: Viewer, kind: str, id: str) -> None:
+        self._viewer, self._kind, self._id = viewer, kind, id
+        self._ask = ask_operator(id)
+        self._permission = allowed.Permission(viewer)
+        # A step that the tenant cannot take keeps the later ones from working.
+        self._is_held_up = False
+
+    def rows(
+        self, steps: Steps, unread: Mapping[tuple[bool, bool], int]
+    ) -> list[Row]:
+        """:param unread: ports, by whether they are own, and block."""
+        self._is_held_up = any(map(_restores, steps.items))
+        return [
+            *self._of_role(_BLOCKER, steps, unread),
+            *self._of_role(_AUTOMATIC, steps, unread),
+            *self._refusal(steps),
+        ]
+
+    def only(self, why: str) -> list[Row]:
+        detail = text.sentences(why, self._ask)
+        return [self._row(self._kind, self._id, _BLOCKER, detail)]
+
+    def _of_role(
+        self, role: str, steps: Steps, unread: Mapping[tuple[bool, bool], int]
+    ) -> Iterator[Row]:
+        items = [item for item in steps.items if item.role == role]
+        page, rest = self._split(items)
+        self._viewer.load(
+            each
+            for item in page
+            if self._may_be_own(item)
+            for each in (_key(item), *(allowed.named(item.command) or ()))
+        )
+        others, rows = [], []
+        for item in page:
+            describe = self._blocker if role == _BLOCKER else self._automatic
+            if row := describe(item, steps):
+                rows.append(row)
+            else:
+                others.append(item)
+        others += [item for item in rest if not self._may_be_own(item)]
+        if role == _AUTOMATIC:  # Neutron's own parts are no one's loss
+            others = [item for item in others if self._is_anothers(item)]
+        hidden = collections.Counter(k for k, _ in set(map(_key, others)))
+        hidden['port'] += unread.get((False, role == _BLOCKER), 0)
+        for kind, number in sorted((+hidden).items()):
+            yield self._count(
+                kind, role, number, self._hidden(role, kind, number)
+            )
+        yield from rows
+        later = collections.Counter(
+            kind
+            for kind, _ in {
+                _key(i) for i in rest if self._is_projects(i, role)
+            }
+        )
+        later['port'] += unread.get((True, role == _BLOCKER), 0)
+        for kind, number in sorted((+later).items()):
+            detail = f'Not listed: {_counted(number, kind)} more of yours.'
+            if role == _BLOCKER:
+                detail += ' Run the commands above, and ask again.'
+            yield self._count(kind, role, number, detail)
+
+    def _split(
+        self, items: Sequence[answer.Item]
+    ) -> tuple[Sequence[answer.Item], Sequence[answer.Item]]:
+        own = [n for n, item in enumerate(items) if self._may_be_own(item)]
+        end = next(iter(own[first_page.PAGE :]), len(items))
+        return items[:end], items[end:]
+
+    def _is_anothers(self, item: answer.Item) -> bool:
+        return item.project_id not in (None, self._viewer.project_id)
+
+    def _may_be_own(self, item: answer.Item) -> bool:
+        return not self._is_anothers(item)
+
+    def _is_projects(self, item: answer.Item, role: str) -> bool:
+        is_neutrons = role == _AUTOMATIC and not item.project_id
+        return self._may_be_own(item) and not is_neutrons
+
+    def _blocker(self, item: answer.Item, steps: Steps) -> Row | None:
+        command, resource = item.command, self._shown_as(item)
+        why, given = None, None
+        if resource and self._permission.is_own(command):
+            assert isinstance(command, commands.Command)
+            why = allowed.why(command)
+            given = command if self._permission.grants(command) else None
+        if not given:
+            advice = self._ask
+            if why:
+                advice = f"Neutron's policy does not let you do that. {advice}"
+            self._is_held_up |= not _is_last_of_a_port(item)
+        elif self._is_held_up:
+            given = None
+            advice = f'Another step must come first. {self._ask}'
+        elif item.finding_id:
+            advice = f'Your operator knows of a fault in it. {self._ask}'
+        else:
+            advice = ''
+        if not resource:
+            return None
+        detail = text.sentences(why or 'It is in the way.', advice)
+        return self._row(*resource, _BLOCKER, detail, item.in_use, given)
+
+    def _shown_as(self, item: answer.Item) -> tuple[str, str] | None:
+        """A gateway's port has no project, but its router has."""
+        if self._is_anothers(item):
+            return None
+        if self._viewer.owns(*_key(item)):
+            return _key(item)
+        if self._permission.is_own(item.command):
+            return next(iter(allowed.named(item.command) or ()))
+        return None
+
+    def _automatic(self, item: answer.Item, steps: Steps) -> Row | None:
+        if self._is_anothers(item) or not self._viewer.owns(*_key(item)):
+            return None
+        detail = 'Neutron deletes it by itself.'
+        if item.resource_id not in steps.gone:
+            detail = _KEPT.get(item.resource_type, detail)
+        return self._row(*_key(item), _AUTOMATIC, detail, item.in_use)
+
+    def _refusal(self, steps: Steps) -> Iterator[Row]:
+        kind, id = self._kind, self._id
+        if id not in steps.gone and not self._permission.grants_delete(
+            kind, id
+        ):
+            detail = "Neutron's policy does not let you delete it as it is."
+            yield self._row(kind, id, answer.INFO, f'{detail} {self._ask}')
+
+    def _hidden(self, role: str, kind: str, number: int) -> str:
+        what = f'{_counted(number, kind)} of other projects'
+        if role == _BLOCKER:
+            return f'In the way: {what}, or hidden from you. {self._ask}'
+        return f'Neutron would change or delete {what}.'
+
+    def _count(self, kind: str, role: str, number: int, detail: str) -> Row:
+        # What is not listed may be in use.
+        item = answer.Item(
+            kind, '', None, None, detail, role=role, in_use=True
+        )
+        return {**item.public(), 'resource_id': None, 'count': number}
+
+    def _row(
+        self,
+        kind: str,
+        id: str,
+        role: str,
+        detail: str,
+        in_use: bool = False,
+        command: str | None = None,
+    ) -> Row:
+        def shown(name: str) -> Any:
+            value = self._viewer.field(kind, id, name)
+            return text.printable(value) if value else None
+
+        item = answer.Item(
+            kind,
+            id,
+            shown('name') or shown('floating_ip_address'),
+            self._viewer.project_id,
+            detail,
+            command=command,
+            role=role,
+            in_use=in_use,
+            owner=shown('device_owner'),
+        )
+        return {**item.public(), 'created_at': shown('created_at'), 'count': 1}
+
+
+def _key(item: answer.Item) -> tuple[str, str]:
+    return item.resource_type, item.resource_id
+
+
+def _counted(number: int, kind: str) -> str:
+    return f'{number:,} {kind}(s)'
+
+
+def _changes(item: answer.Item) -> list[str]:
+    calls = getattr(item.command, 'calls', ())
+    return [call.change for call in calls]
+
+
+def _restores(item: answer.Item) -> bool:
+    return any(change in allowed.RESTORING for change in _changes(item))
+
+
+def _is_last_of_a_port(item: answer.Item) -> bool:
+    """No later command needs such a step."""
+    ends = ('port delete', 'port unset', 'port unset --security-group')
+    if item.command is None:
+        return item.resource_type == 'port' and not item.finding_id
+    return any(change in ends for change in _changes(item))
