@@ -15,6 +15,7 @@ from oslo_log import log as logging
 import neutron_consistency
 from neutron_consistency.api import blockers_definition
 from neutron_consistency.api import definition
+from neutron_consistency.api import diagnosis_definition
 from neutron_consistency.api import extensions
 from neutron_consistency.api import service
 from neutron_consistency.checks.engine import registry
@@ -57,7 +58,11 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
     @property
     def supported_extension_aliases(self) -> list[str]:  # type: ignore[override]
         self._finish_start_up()
-        return [definition.ALIAS, blockers_definition.ALIAS]
+        return [
+            definition.ALIAS,
+            blockers_definition.ALIAS,
+            diagnosis_definition.ALIAS,
+        ]
 
     def get_workers(self) -> list[Any]:
         self._finish_start_up()

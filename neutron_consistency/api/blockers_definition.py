@@ -13,8 +13,6 @@ UPDATED_TIMESTAMP = '2026-12-25T00:00:00-00:00'
 IS_SHIM_EXTENSION = False
 IS_STANDARD_ATTR_EXTENSION = False
 
-BLOCKERS = 'consistency_blockers'
-
 RESOURCE_ATTRIBUTE_MAP: dict[str, Any] = {}
 SUB_RESOURCE_ATTRIBUTE_MAP: dict[str, Any] = {}
 ACTION_MAP: dict[str, Any] = {}

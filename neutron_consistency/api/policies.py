@@ -9,6 +9,8 @@ UPDATE_FINDING = 'update_consistency_finding'
 GET_STATUS = 'get_consistency_status'
 GET_BLOCKERS = 'get_consistency_blockers'
 GET_OWN_BLOCKERS = 'get_own_consistency_blockers'
+GET_DIAGNOSIS = 'get_consistency_diagnosis'
+GET_OWN_DIAGNOSIS = 'get_own_consistency_diagnosis'
 
 _ADMIN = 'rule:admin_only'
 _TENANT = 'role:member or role:reader'
@@ -46,6 +48,19 @@ _RULES = (
         "List what blocks the delete of a resource of the caller's project. "
         "Other projects' blockers are only counted",
         [('GET', '/consistency-blockers')],
+    ),
+    (
+        GET_DIAGNOSIS,
+        _ADMIN,
+        'Show why a floating IP or a port does not answer, in every project',
+        [('GET', '/consistency-diagnosis')],
+    ),
+    (
+        GET_OWN_DIAGNOSIS,
+        _TENANT,
+        "Show why a floating IP or a port of the caller's project does not "
+        'answer, without hosts, agents, segments or findings',
+        [('GET', '/consistency-diagnosis')],
     ),
 )
 

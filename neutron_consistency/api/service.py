@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import shlex
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from neutron import policy
 from neutron_lib import exceptions as n_exc
@@ -15,15 +15,21 @@ from oslo_config import cfg
 import webob.exc
 
 from neutron_consistency.api import definition
+from neutron_consistency.api import own_diagnosis
 from neutron_consistency.api import policies
 from neutron_consistency.api import viewer
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
+from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import packet
+from neutron_consistency.diagnose import path
+from neutron_consistency.diagnose import walk
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
@@ -34,6 +40,7 @@ from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
 
 _PARAMETERS = ('resource_type', 'resource_id')
+_PACKET = ('protocol', 'port', 'source')
 
 
 class FindingNotFound(n_exc.NotFound):
@@ -132,7 +139,7 @@ def _request(
     policy.enforce(context, rule, target or {})
     try:
         yield
-    except kinds.NoSuchResource as error:
+    except exceptions.NotFound as error:
         raise ResourceNotFound(reason=str(error)) from error
     except subject.NotOwner as error:
         raise NotOwner(reason=str(error)) from error
@@ -181,22 +188,59 @@ def _view(
     return db_utils.resource_fields(view, fields)
 
 
+# Neither of these calls another service, so their findings are stored ones.
+
+
 @db_api.retry_if_session_inactive()
-def get_blockers(context: Any, query: dict[str, Any]) -> list[dict[str, Any]]:
-    """It never calls another service, so its findings are the stored ones."""
+def get_blockers(context: Any, query: dict[str, Any]) -> dict[str, Any]:
     read = functools.partial(_reader, context)
     rules = (policies.GET_BLOCKERS, policies.GET_OWN_BLOCKERS)
     with _question(context, *rules) as tenant:
-        kind, name_or_id = _parse(query)
-        with read() as db:
-            site = answer.Context(
-                cfg.CONF, _command_line, schema.is_present(db)
-            )
+        word, name_or_id = _parse(query)
+        kind, site = kinds.parse(word), _site(read)
         if tenant:
-            return blockers.explain(read, site, tenant, kind, name_or_id)
-        stored = functools.partial(findings.stored, read)
-        found = kinds.explain(read, site, kind, name_or_id, stored)
-    return [item.public() for item in found.items]
+            rows = blockers.explain(read, site, tenant, kind, name_or_id)
+        else:
+            stored = functools.partial(findings.stored, read)
+            found = kinds.explain(read, site, kind, name_or_id, stored)
+            rows = [item.public() for item in found.items]
+    return {'consistency_blockers': rows}
+
+
+@db_api.retry_if_session_inactive()
+def get_diagnosis(context: Any, query: dict[str, Any]) -> dict[str, Any]:
+    read = functools.partial(_reader, context)
+    rules = (policies.GET_DIAGNOSIS, policies.GET_OWN_DIAGNOSIS)
+    with _question(context, *rules) as tenant:
+        word, name_or_id = _parse(query, _PACKET)
+        kind = path.parse_kind(word)
+        sent = packet.parse(*map(query.get, _PACKET))
+        stored = evidence.Stored(read, *_site(read))
+        if tenant:
+            id = subject.resolve(read, tenant, kind, name_or_id)
+            found = walk.walk(read, kind, id, sent, stored, tenant.project_id)
+            found = list(map(own_diagnosis.View(tenant, id, sent).step, found))
+        else:
+            with read() as db:
+                id = _resolve(db, kind, name_or_id)
+            found = walk.walk(read, kind, id, sent, stored)
+    return {
+        'consistency_diagnosis': [step.public() for step in found],
+        'unseen': walk.UNSEEN,
+    }
+
+
+def _resolve(db: sql.Connection, kind: str, word: str) -> str:
+    if kind == 'port':
+        return lookup.only(kind, word, lookup.owners(db, kind, word), {})
+    with contextlib.suppress(exceptions.UsageError):
+        return text.parse_uuid(word, kind)
+    return lookup.floating_ip(db, text.parse_address(word))
+
+
+def _site(read: findings.Read) -> answer.Context:
+    with read() as db:
+        return answer.Context(cfg.CONF, _command_line, schema.is_present(db))
 
 
 @contextlib.contextmanager
@@ -213,15 +257,19 @@ def _question(
             yield viewer.Viewer(context)
 
 
-def _parse(query: dict[str, Any]) -> tuple[str, str]:
+def _parse(
+    query: dict[str, Any], optional: Sequence[str] = ()
+) -> tuple[str, str]:
     # A repeated parameter arrives as a list.
-    if set(query) != set(_PARAMETERS) or not all(
+    if set(query).difference(optional) != set(_PARAMETERS) or not all(
         isinstance(value, str) for value in query.values()
     ):
+        others = f' but {", ".join(optional)}' if optional else ''
         raise exceptions.UsageError(
-            f'Give {" and ".join(_PARAMETERS)}, once each, and nothing else.'
+            f'Give {" and ".join(_PARAMETERS)}, once each, and nothing '
+            f'else{others}.'
         )
-    return kinds.parse(query['resource_type']), query['resource_id']
+    return query['resource_type'], query['resource_id']
 
 
 @contextlib.contextmanager

@@ -23,6 +23,10 @@ class UsageError(ConsistencyError):
     """The operator asked for something that makes no sense."""
 
 
+class NotFound(UsageError):
+    """Neutron does not have the resource that was asked about."""
+
+
 class NoSuchFinding(UsageError):
     def __init__(self, finding_id: str, where: str = '') -> None:
         super().__init__(f'There is no finding {finding_id}{where}.')

@@ -27,6 +27,10 @@ from neutron_consistency.diagnose.steps import Ref
 
 _MOST_SHOWN = 20
 _MOST_COUNTED = 100
+_SECRET = (
+    'The packet passes only if its source is in a group that other projects '
+    'use. Only your operator can see their addresses.'
+)
 
 
 def judge(scene: Scene) -> Iterator[Note]:
@@ -46,7 +50,9 @@ def judge(scene: Scene) -> Iterator[Note]:
         notes.append(_way_out(scene, seen))
     is_looser = ovn.may_let_more_pass(scene)
     for note in notes:
-        if note.state == BROKEN and is_looser:
+        if note.state == BROKEN and seen.depends_on_secrets:
+            note = Note(UNKNOWN, _SECRET, (ref,))
+        elif note.state == BROKEN and is_looser:
             words = f'{note.text} But OVN does not follow these rules now.'
             note = note._replace(state=UNKNOWN, text=words)
         yield note

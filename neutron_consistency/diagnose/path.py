@@ -168,7 +168,7 @@ def find(db: sql.Connection, kind: str, id: str, packet: Packet) -> Path:
     row = one(db, t.ports if kind == 'port' else t.floating_ips, id)
     if not row:
         noun = kind.replace('-ip', ' IP')
-        raise exceptions.UsageError(f'There is no {noun} {id}.')
+        raise exceptions.NotFound(f'There is no {noun} {id}.')
     if kind == 'port':
         _from_port(db, path, row)
     else:

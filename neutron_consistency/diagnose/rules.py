@@ -88,6 +88,8 @@ class Filter:
     rules: Sequence[Rule] = ()
     # Those whose other end is the source; all, if there is none.
     near: Sequence[Rule] = ()
+    # Those of which a tenant is not told whether it is.
+    secret: Sequence[Rule] = ()
 
     @property
     def is_stateless(self) -> bool:
@@ -98,6 +100,14 @@ class Filter:
     def admitting(self) -> list[Rule]:
         port = self.packet.port
         return self._taking(True, PING, range(port or 0, (port or 0) + 1))
+
+    @property
+    def depends_on_secrets(self) -> bool:
+        """Whether the secret rules could supply what is lacking."""
+        wider = dataclasses.replace(self, near=[*self.near, *self.secret])
+        has_reply = not self.is_stateless or self.packet.protocol is None
+        passes = wider.admitting and (has_reply or wider.replying())
+        return bool(self.secret and passes)
 
     def replying(self, ports: range = _LINUX_PORTS) -> list[Rule]:
         return self._taking(False, PONG, ports)
@@ -122,7 +132,15 @@ class Filter:
         ]
 
 
-def read(db: sql.Connection, conf: cfg.ConfigOpts, path: Path) -> Filter:
+def read(
+    db: sql.Connection,
+    conf: cfg.ConfigOpts,
+    path: Path,
+    tenant: str | None = None,
+) -> Filter:
+    """:param tenant: the project that asks. It could try one source after
+    another, so the verdict must not depend on other projects' addresses.
+    """
     assert path.port
     found = Filter(_as_received(db, path), path.version)
     found.why_off = _why_off(db, conf, path.port)
@@ -137,7 +155,10 @@ def read(db: sql.Connection, conf: cfg.ConfigOpts, path: Path) -> Filter:
     if source := found.packet.source:
         remotes = {rule.remote for rule in found.near if rule.remote}
         has_pairs = not deployment.has_ovn(conf)  # OVN leaves them out
-        having = set(_having(db, remotes, source, has_pairs))
+        having = set(_having(db, remotes, source, has_pairs, tenant))
+        if tenant:
+            secret = {r for r in remotes if _has_others(db, r, tenant)}
+            found.secret = [r for r in found.near if r.remote in secret]
         found.near = [
             rule
             for rule in found.near
@@ -183,18 +204,29 @@ def _why_off(
 
 
 def _having(
-    db: sql.Connection, remotes: set[Ref], address: str, has_pairs: bool
+    db: sql.Connection,
+    remotes: set[Ref],
+    address: str,
+    has_pairs: bool,
+    tenant: str | None,
 ) -> Iterator[Ref]:
     """Those of the groups that have the address."""
     member, pair = t.group_ports.c, t.address_pairs.c
     for remote in remotes:
         if remote.kind == 'address-group':
+            if tenant and _has_others(db, remote, tenant):
+                continue
             entry = x.group_addresses.c
             prefixes = sql.select(entry.address).where(
                 entry.address_group_id == remote.id
             )
         else:
             is_in = member.security_group_id == remote.id
+            if tenant:
+                is_own = t.ports.c.project_id == tenant
+                is_in &= sql.exists(
+                    t.ports, t.ports.c.id == member.port_id, is_own
+                )
             held = t.addresses.c
             its = held.port_id == member.port_id, held.ip_address == address
             tables = t.group_ports.join(t.addresses, its[0] & its[1])
@@ -206,6 +238,15 @@ def _having(
             prefixes = prefixes.where(pair.port_id == member.port_id, is_in)
         if any(packets.contains(p, address) for (p,) in db.execute(prefixes)):
             yield remote
+
+
+def _has_others(db: sql.Connection, group: Ref, project_id: str) -> bool:
+    """Whether the group may have addresses of other projects."""
+    is_of_ports = group.kind == 'security-group'
+    table = t.security_groups if is_of_ports else x.address_groups
+    return not rows.get(db, table, id=group.id, project_id=project_id) or (
+        is_of_ports and bool(rows.get(db, x.group_shares, object_id=group.id))
+    )
 
 
 def _as_received(db: sql.Connection, path: Path) -> Packet:

@@ -32,15 +32,23 @@ _NOT_REACHED = Note(steps.UNKNOWN, 'The path does not lead this far.', ())
 
 
 def walk(
-    read: findings.Read, kind: str, id: str, packet: Packet, evidence: Evidence
+    read: findings.Read,
+    kind: str,
+    id: str,
+    packet: Packet,
+    evidence: Evidence,
+    tenant: str | None = None,
 ) -> list[Step]:
-    """:raises UsageError: if there is no such resource."""
+    """:raises UsageError: if there is no such resource.
+
+    :param tenant: the project that asks, unless an operator does.
+    """
     bound = seen = None
     with read() as db:
         path = paths.find(db, kind, id, packet)
         if path.port:
             bound = binding.read(db, path.port, path.address)
-            seen = rules.read(db, evidence.conf, path)
+            seen = rules.read(db, evidence.conf, path, tenant)
     # With no transaction open, as it may call OVN.
     evidence.gather(path, _ids(path, seen), bound.host if bound else None)
     with read() as db:

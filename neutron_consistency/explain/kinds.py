@@ -43,7 +43,7 @@ _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 LookUp = Callable[[answer.Item, Steps], Iterable[answer.Known]]
 
 
-class NoSuchResource(exceptions.UsageError):
+class NoSuchResource(exceptions.NotFound):
     def __init__(self, kind: str, id: str) -> None:
         super().__init__(f'Neutron has no {kind} {text.printable(id)}.')
 

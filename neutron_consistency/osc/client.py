@@ -42,6 +42,10 @@ class Client:
         body = self._call('GET', '/consistency-blockers', params=resource)
         return body['consistency_blockers']
 
+    def diagnosis(self, **question: str | None) -> dict[str, Any]:
+        given = {k: v for k, v in question.items() if v is not None}
+        return self._call('GET', '/consistency-diagnosis', params=given)
+
     def _call(self, method: str, path: str, **kwargs: Any) -> Any:
         response = self._network.request(
             path, method, raise_exc=False, **kwargs

@@ -89,7 +89,7 @@ def floating_ip(db: sql.Connection, address: str) -> str:
     )
     found = db.execute(by_port).fetchall() or db.execute(ids).fetchall()
     if not found:
-        raise exceptions.UsageError(
+        raise exceptions.NotFound(
             f'There is no floating IP {address}. To see who has that address, '
             f'use: explain {address}'
         )

@@ -43,6 +43,8 @@ def resolve(
             f'Your project has more than one {kind} called {name_or_id!r}. '
             f'Give an id, such as: {", ".join(own)}'
         )
+    if kind == 'floating-ip':
+        id = id or text.parse_address(name_or_id)
     if id:
         raise kinds.NoSuchResource(kind, id)
     raise exceptions.UsageError(

@@ -6,6 +6,7 @@ import ipaddress
 import json
 import re
 import urllib.parse
+import uuid
 
 import testtools
 
@@ -90,10 +91,13 @@ class TestCase(testtools.TestCase):
         super().setUp()
         self.cloud = self.server()
         self.cli = cli.InProcess(self.cloud)
-        functional.empty(self.cloud.db)
-        plants.agent(self.cloud, 'net1', 'L3 agent')
+        self.start_afresh()
         projects = base.identity().projects
         self.demo, self.other = projects['demo'], projects['other']
+
+    def start_afresh(self):
+        functional.empty(self.cloud.db)
+        plants.agent(self.cloud, 'net1', 'L3 agent')
 
     def request(self, user, method, path, body=None):
         headers = base.identity().headers(user)
@@ -112,11 +116,68 @@ class TestCase(testtools.TestCase):
         said = json.dumps([user, kind, id, rows], indent=1)
         self.addDetail('last answer', testtools.content.text_content(said))
         if user != 'admin':
-            self.assert_hides_all_that_neutron_hides(user, rows, more)
+            self.assert_hides_all_that_neutron_hides(
+                user, rows, {'id': id, **more}
+            )
         return rows
 
     def run_as(self, user, line):
         _terminal(self.cloud, user).run(line)
+
+    def network(self, project_id, cidr='10.0.0.0/24', subnet=(), **attributes):
+        own = {'project_id': project_id}
+        id = self.cloud.create('network', **own, **attributes)['id']
+        return id, self.cloud.subnet(id, cidr, **own, **dict(subnet))
+
+    def external(self, project_id):
+        external = {'router:external': True}
+        return self.network(project_id, '192.0.2.0/24', **external)[0]
+
+    def port(self, network_id, project_id, **attributes):
+        return self.cloud.create(
+            'port',
+            network_id=network_id,
+            project_id=project_id,
+            name=f'called-{uuid.uuid4().hex[:8]}',
+            **attributes,
+        )['id']
+
+    def router(self, project_id, external_id=None, subnet_id=None):
+        gateway = external_id and {'network_id': external_id}
+        id = self.cloud.create(
+            'router', project_id=project_id, external_gateway_info=gateway
+        )['id']
+        if subnet_id:
+            path = f'routers/{id}/add_router_interface'
+            self.cloud.expect(200, 'PUT', path, {'subnet_id': subnet_id})
+        return id
+
+    def floating_ip(self, project_id, external_id, **attributes):
+        return self.cloud.create(
+            'floatingip',
+            project_id=project_id,
+            floating_network_id=external_id,
+            **attributes,
+        )['id']
+
+    def post(self, path, kind, **attributes):
+        body = {kind: attributes}
+        return self.cloud.expect(201, 'POST', path, body)[kind]['id']
+
+    def group(self, project_id, shared_with=None):
+        own = {'project_id': project_id}
+        id = self.post('security-groups', 'security_group', **own)
+        if shared_with:
+            self.post(
+                'rbac-policies',
+                'rbac_policy',
+                object_type='security_group',
+                object_id=id,
+                action='access_as_shared',
+                target_tenant=shared_with,
+                **own,
+            )
+        return id
 
     @contextlib.contextmanager
     def policy(self, **rules):

@@ -1,7 +1,5 @@
 """A project's members and readers ask what blocks a delete of theirs."""
 
-import uuid
-
 from neutron_consistency.explain.tenant import first_page
 from neutron_consistency.tests.benchmarks import crowd
 from neutron_consistency.tests.functional import plants
@@ -29,61 +27,6 @@ class TestCase(tenants.TestCase):
     def unblock(self, kind, id):
         for command in filter(None, self.commands(kind, id)):
             self.run_as('member', command)
-
-    def network(self, project_id, cidr='10.0.0.0/24', subnet=(), **attributes):
-        own = {'project_id': project_id}
-        id = self.cloud.create('network', **own, **attributes)['id']
-        return id, self.cloud.subnet(id, cidr, **own, **dict(subnet))
-
-    def external(self, project_id):
-        external = {'router:external': True}
-        return self.network(project_id, '192.0.2.0/24', **external)[0]
-
-    def port(self, network_id, project_id, **attributes):
-        return self.cloud.create(
-            'port',
-            network_id=network_id,
-            project_id=project_id,
-            name=f'called-{uuid.uuid4().hex[:8]}',
-            **attributes,
-        )['id']
-
-    def router(self, project_id, external_id=None, subnet_id=None):
-        gateway = external_id and {'network_id': external_id}
-        id = self.cloud.create(
-            'router', project_id=project_id, external_gateway_info=gateway
-        )['id']
-        if subnet_id:
-            path = f'routers/{id}/add_router_interface'
-            self.cloud.expect(200, 'PUT', path, {'subnet_id': subnet_id})
-        return id
-
-    def floating_ip(self, project_id, external_id, **attributes):
-        return self.cloud.create(
-            'floatingip',
-            project_id=project_id,
-            floating_network_id=external_id,
-            **attributes,
-        )['id']
-
-    def post(self, path, kind, **attributes):
-        body = {kind: attributes}
-        return self.cloud.expect(201, 'POST', path, body)[kind]['id']
-
-    def group(self, project_id, shared_with=None):
-        own = {'project_id': project_id}
-        id = self.post('security-groups', 'security_group', **own)
-        if shared_with:
-            self.post(
-                'rbac-policies',
-                'rbac_policy',
-                object_type='security_group',
-                object_id=id,
-                action='access_as_shared',
-                target_tenant=shared_with,
-                **own,
-            )
-        return id
 
 
 class AccessTest(TestCase):

@@ -47,6 +47,8 @@ class RandomTenantsTest(tenants.TestCase):
     def test_nothing_is_given_away_and_the_commands_work(self):
         for kind, (table, path) in KINDS.items():
             self.ask_about_each('blockers', kind, table, path)
+        for kind, table in (('floating-ip', 'floatingips'), ('port', 'ports')):
+            self.ask_about_each('diagnosis', kind, table, table)
         for kind in self.random.sample([*KINDS, 'network', 'subnet'], 7):
             user = self.random.choice(sorted(self.projects))
             resources = self.resources(KINDS[kind][0])
@@ -60,7 +62,8 @@ class RandomTenantsTest(tenants.TestCase):
             )
             for user, project_id in {**self.projects, **reader}.items():
                 if owner == project_id:
-                    self.answer(user, route, kind, id)
+                    packet = self.packet() if route == 'diagnosis' else {}
+                    self.answer(user, route, kind, id, **packet)
                 else:
                     sees = self.request(user, 'GET', f'{path}/{id}').status
                     self.assertEqual(
@@ -68,6 +71,17 @@ class RandomTenantsTest(tenants.TestCase):
                         self.ask(user, route, kind, id).status,
                         (user, kind, id),
                     )
+
+    def packet(self):
+        held = self.cloud.db.column(
+            'SELECT ip_address FROM ipallocations JOIN ports ON id = port_id '
+            "WHERE LEFT(ip_address, 3) = '10.' ORDER BY standard_attr_id"
+        )
+        ssh = {'protocol': 'tcp', 'port': '22'}
+        sources = ['198.51.100.4', self.random.choice(held)]
+        return self.random.choice(
+            [{}, ssh, *({**ssh, 'source': each} for each in sources)]
+        )
 
     def delete(self, user, kind, id):
         def blockers(who):

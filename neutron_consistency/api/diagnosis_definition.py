@@ -1,0 +1,21 @@
+"""The API definition of the diagnosis's route, in neutron-lib's form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from neutron_consistency.api import definition
+
+ALIAS = 'consistency-diagnosis'
+NAME = 'Consistency diagnosis'
+DESCRIPTION = 'Shows why a floating IP or a port does not answer.'
+UPDATED_TIMESTAMP = '2026-12-30T00:00:00-00:00'
+IS_SHIM_EXTENSION = False
+IS_STANDARD_ATTR_EXTENSION = False
+
+RESOURCE_ATTRIBUTE_MAP: dict[str, Any] = {}
+SUB_RESOURCE_ATTRIBUTE_MAP: dict[str, Any] = {}
+ACTION_MAP: dict[str, Any] = {}
+ACTION_STATUS: dict[str, Any] = {}
+REQUIRED_EXTENSIONS = [definition.ALIAS]
+OPTIONAL_EXTENSIONS: list[str] = []

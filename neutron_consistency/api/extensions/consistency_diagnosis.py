@@ -1,0 +1,21 @@
+"""The route of the diagnosis. Neutron finds the class by this file's name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from neutron_lib.api import extensions
+
+from neutron_consistency.api import diagnosis_definition
+from neutron_consistency.api import question_route
+from neutron_consistency.api import service
+
+
+class Consistency_diagnosis(extensions.APIExtensionDescriptor):
+    api_definition = diagnosis_definition
+
+    @classmethod
+    def get_pecan_resources(cls) -> list[Any]:
+        return question_route.resources(
+            diagnosis_definition.ALIAS, service.get_diagnosis
+        )

@@ -1,0 +1,250 @@
+"""An admin, and a project's members, ask why something does not answer."""
+
+import shlex
+import typing
+
+from neutron_consistency.api import own_diagnosis
+from neutron_consistency.diagnose import steps
+from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.integration.keystone import base
+from neutron_consistency.tests.integration.keystone import tenants
+from neutron_consistency.tests.integration.keystone import test_client
+
+SSH = {'protocol': 'tcp', 'port': '22', 'source': '198.51.100.4'}
+
+
+class TestCase(tenants.TestCase):
+    """The member has a server that takes SSH at its floating IP."""
+
+    def setUp(self):
+        super().setUp()
+        self.public = self.external(self.other)
+        self.network_id, self.subnet_id = self.network(self.demo, shared=True)
+        self.router_id = self.router(self.demo, self.public, self.subnet_id)
+        self.group_id = self.group(self.demo)
+        self.rule_id = self.rule(self.group_id, protocol='tcp')
+        self.port_id = self.guest(self.demo, self.group_id)
+        self.ip_id = self.floating_ip(
+            self.demo, self.public, port_id=self.port_id
+        )
+
+    def guest(self, project_id, *groups):
+        bound = {'binding:host_id': plants.HOST, 'security_groups': groups}
+        return self.port(self.network_id, project_id, **bound)
+
+    def rule(self, group_id, **values):
+        owner = self.cloud.db.column(
+            'SELECT project_id FROM securitygroups WHERE id = %s', group_id
+        )
+        return self.post(
+            'security-group-rules',
+            'security_group_rule',
+            project_id=owner[0],
+            security_group_id=group_id,
+            direction='ingress',
+            **values,
+        )
+
+    def address(self, port_id):
+        return self.cloud.show('port', port_id)['fixed_ips'][0]['ip_address']
+
+    def steps(self, user='member', target=None, **packet):
+        target = target or ('floating-ip', self.ip_id)
+        rows = self.answer(user, 'diagnosis', *target, **{**SSH, **packet})
+        return {row['step']: row for row in rows}
+
+    def states(self, *args, **kwargs):
+        found = self.steps(*args, **kwargs)
+        return {name: row['state'] for name, row in found.items()}
+
+
+class AccessTest(TestCase):
+    def status(self, user, kind='port', id=None, **more):
+        id = id or self.port_id
+        return self.ask(user, 'diagnosis', kind, id, **more).status
+
+    def test_an_admin_gets_what_the_command_prints(self):
+        self.cli.run('scan')
+        address = self.cloud.show('floatingip', self.ip_id)
+        address = address['floating_ip_address']
+        options = ('--protocol=tcp', '--port=22', f'--from={SSH["source"]}')
+        printed = self.cli.run(
+            'diagnose', 'floating-ip', address, *options, '-f', 'json'
+        )
+        found = self.steps('admin', ('floating-ip', address))
+        self.assertEqual(printed.json, list(found.values()))
+        self.assertIn(plants.HOST, found['port']['detail'])
+
+    def test_a_tenant_gets_the_same_states_without_hosts_and_agents(self):
+        for user in ('member', 'reader'):
+            self.assertEqual(self.states('admin'), self.states(user))
+        found = self.steps()
+        self.assertIn(self.router_id, found['router']['detail'])
+        self.assertEqual('broken', found['dhcp']['state'])
+        self.assertIn(f'and quote {self.ip_id}', found['dhcp']['detail'])
+        self.assertNotIn('agent', str(found))
+
+    def test_what_is_hidden_answers_as_what_does_not_exist(self):
+        def refusal(kind, word):
+            response = self.ask('stranger', 'diagnosis', kind, word)
+            return response.status, str(response.body).replace(word, 'IT')
+
+        ip = self.cloud.show('floatingip', self.ip_id)
+        for kind, hidden, missing in (
+            ('port', self.port_id, plants.new_id()),
+            ('floating-ip', self.ip_id, plants.new_id()),
+            ('floating-ip', ip['floating_ip_address'], '203.0.113.1'),
+        ):
+            self.assertEqual(200, self.status('member', kind, hidden))
+            self.assertEqual(404, self.status('stranger', kind, hidden))
+            self.assertEqual(404, self.status('admin', kind, missing))
+            self.assertEqual(refusal(kind, missing), refusal(kind, hidden))
+
+    def test_its_policies_are_its_own(self):
+        self.assertEqual(403, self.status('unprivileged'))
+        with self.policy(get_own_consistency_diagnosis='!'):
+            self.assertEqual(403, self.status('member'))
+            self.assertEqual(200, self.status('admin'))
+            self.answer('member', 'blockers', 'port', self.port_id)
+        with self.policy(get_consistency_blockers='role:member'):
+            self.assertEqual(404, self.status('stranger'))
+        with self.policy(get_consistency_diagnosis='role:member'):
+            self.assertEqual(200, self.status('stranger'))
+
+    def test_mistakes(self):
+        for user in ('admin', 'member'):
+            for mistake in (
+                {'kind': 'network'},
+                {'id': "'\0\U0001f642"},
+                {'kind': 'floating-ip', 'id': 'web'},
+                {'protocol': 'tcp'},
+                {'protocol': 'tcp', 'port': '65536'},
+                {'source': '10.0.0.0/8'},
+                {'limit': '1'},
+            ):
+                self.assertEqual(400, self.status(user, **mistake), mistake)
+        self.cloud.expect(405, 'DELETE', 'consistency-diagnosis')
+        self.cloud.expect(200, 'GET', 'extensions/consistency-diagnosis')
+
+
+class FixTest(TestCase):
+    def fix(self, name, **question):
+        """Run the step's command as the member. Then it has no other."""
+        step = self.steps(**question)[name]
+        self.assertEqual('broken', step['state'])
+        self.run_as('member', step['command'])
+        self.assertIsNone(self.steps(**question)[name]['command'])
+        self.assertNotEqual(step, self.steps(**question)[name])
+
+    def test_each_command_has_its_rule_or_is_the_operators(self):
+        others = set(typing.get_args(steps.Change)) - set(own_diagnosis.RULES)
+        for change in others:
+            self.assertRegex(change, '^network agent | --host$')
+
+    def test_what_is_disabled(self):
+        for kind, id, step in (
+            ('router', self.router_id, 'router'),
+            ('port', self.port_id, 'port'),
+            ('network', self.network_id, 'port'),
+        ):
+            self.cloud.update(kind, id, admin_state_up=False)
+            self.fix(step)
+            self.assertTrue(self.cloud.show(kind, id)['admin_state_up'])
+
+    def test_a_rule_and_a_floating_ip(self):
+        self.cloud.delete('security-group-rule', self.rule_id)
+        self.fix('security-groups')
+        self.assertEqual('ok', self.states()['security-groups'])
+        self.cloud.delete('floatingip', self.ip_id)
+        self.fix('floating-ip', target=('port', self.port_id))
+
+    def test_a_subnet_without_its_router(self):
+        self.cloud.delete('floatingip', self.ip_id)
+        path = f'routers/{self.router_id}/remove_router_interface'
+        self.cloud.expect(200, 'PUT', path, {'subnet_id': self.subnet_id})
+        self.fix('interface', target=('port', self.port_id))
+
+    def test_no_command_that_the_policy_refuses(self):
+        self.cloud.delete('security-group-rule', self.rule_id)
+        with self.policy(create_security_group_rule='rule:admin_only'):
+            step = self.steps()['security-groups']
+        self.assertIsNone(step['command'])
+        self.assertIn('No rule lets in tcp port 22', step['detail'])
+        # The old defaults let a reader write.
+        self.cloud.update('port', self.port_id, admin_state_up=False)
+        command = self.steps('reader')['port']['command']
+        body = {'port': {'admin_state_up': True}}
+        response = self.request('reader', 'PUT', f'ports/{self.port_id}', body)
+        self.assertEqual(response.status == 200, bool(command))
+
+
+class SharingTest(TestCase):
+    def test_on_a_shared_network_the_router_is_hidden(self):
+        target = ('port', self.guest(self.other))
+        self.cloud.update('router', self.router_id, admin_state_up=False)
+        self.cloud.update('network', self.network_id, admin_state_up=False)
+        found = self.steps('stranger', target)
+        router = found['router']
+        self.assertEqual(
+            ('broken', None, None),
+            (router['state'], router['resource_id'], router['command']),
+        )
+        # They see the network, but may not change it.
+        self.assertIn(
+            f'{self.network_id} is disabled', found['port']['detail']
+        )
+        self.assertIsNone(found['port']['command'])
+        self.assertEqual(403, self.ask('member', 'diagnosis', *target).status)
+
+    def test_the_source_does_not_reveal_who_is_in_a_shared_group(self):
+        shared = self.group(self.other, shared_with=self.demo)
+        self.cloud.delete('security-group-rule', self.rule_id)
+        self.rule(self.group_id, remote_group_id=shared)
+        own = self.address(self.guest(self.demo, shared))
+        theirs = self.address(self.guest(self.other, shared))
+
+        def step(user, source):
+            target = ('port', self.port_id)
+            return self.steps(user, target, source=source)['security-groups']
+
+        self.assertEqual('ok', step('admin', theirs)['state'])
+        self.assertEqual('ok', step('member', own)['state'])
+        self.assertEqual('unknown', step('member', theirs)['state'])
+        self.assertEqual(step('member', '10.0.0.255'), step('member', theirs))
+
+    def test_the_source_does_not_reveal_anothers_floating_ip(self):
+        port_id = self.guest(self.other)
+        id = self.floating_ip(self.other, self.public, port_id=port_id)
+        secret = self.cloud.show('floatingip', id)['floating_ip_address']
+        self.cloud.delete('security-group-rule', self.rule_id)
+        source = self.address(port_id)
+        self.assertIn(secret, str(self.steps('admin', source=source)))
+        self.assertNotIn(secret, str(self.steps(source=source)))
+
+    def test_a_port_with_only_a_shared_group_gets_one_of_its_own(self):
+        shared = self.group(self.other, shared_with=self.demo)
+        self.cloud.update('port', self.port_id, security_groups=[shared])
+        self.run_as('member', self.steps()['security-groups']['command'])
+        self.assertEqual('ok', self.states()['security-groups'])
+
+
+class ClientTest(base.TestCase):
+    def test_a_member_diagnoses_a_port_by_its_name(self):
+        own = {'project_id': base.identity().projects['demo']}
+        network_id = self.cloud.create('network', **own)['id']
+        port = self.cloud.create(
+            'port',
+            network_id=network_id,
+            name='silent',
+            admin_state_up=False,
+            **own,
+        )
+        line = 'network consistency diagnose port silent --protocol icmp'
+        result = test_client.client().run(
+            'openstack', *shlex.split(line), '-f', 'json', user='member'
+        )
+        self.assertIn('Not looked at', result.err)
+        self.assertIn(
+            f'openstack port set --enable {port["id"]}',
+            [row['Command'] for row in result.json],
+        )
