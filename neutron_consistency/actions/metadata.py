@@ -16,6 +16,7 @@ from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
 _IDENTITY = ('network_id', 'mac_address')
+_LABEL = ('device_owner', 'device_id')
 
 
 def _requests(subnet_ids: list[str]) -> list[dict[str, str]]:
@@ -39,7 +40,9 @@ def _renew_dhcp(api: neutron.Neutron, subnet_ids: list[str]) -> str | None:
 
 
 def _require_label(now: neutron.Resource, old: neutron.Resource) -> None:
-    if now['device_id'] != old['device_id'] or now.get('binding:host_id'):
+    uses = ('binding:host_id', 'port_security_enabled', 'security_groups')
+    is_relabelled = any(now[name] != old[name] for name in _LABEL)
+    if is_relabelled or any(map(now.get, uses)):
         raise exceptions.Refused(f'Port {now["id"]} has another use now.')
 
 
@@ -76,7 +79,7 @@ class CreatePort(base.RestAction):
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
-        key = {name: changes['port'][name] for name in _IDENTITY}
+        key = {name: changes['port'][name] for name in _IDENTITY + _LABEL}
         return rows.get(db, t.ports, **key) is not None
 
     @classmethod

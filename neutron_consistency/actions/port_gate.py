@@ -70,7 +70,7 @@ _HAS_GATEWAY_ADDRESS = ports.has(
         t.subnets.c.gateway_ip == t.addresses.c.ip_address,
     ),
 )
-_IS_FILTERED = sa.or_(
+IS_FILTERED = sa.or_(
     ports.has(t.group_ports.c.port_id),
     ports.has(
         t.port_security.c.port_id,
@@ -90,7 +90,7 @@ FITS_ITS_LABEL = sa.or_(
     _IS_NEUTRONS,
     _IS_FLOATING_IPS,
     sa.and_(
-        ~_IS_FILTERED,
+        ~IS_FILTERED,
         sa.or_(
             sa.and_(
                 _port.device_owner.in_(terms.INTERFACE_OWNERS),

@@ -12,9 +12,12 @@ from neutron_consistency.checks.metadata import survey
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
+from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import tables as t
 
 _MOST_SHOWN = 5
 
@@ -83,12 +86,17 @@ class MissingAddress(base.PortCheck):
             unserved = network.unserved()
             for port in network.candidates:
                 if subnet_ids := unserved.get(port.id):
+                    obstacle = _other_use(scan, port)
+                    add = actions.AddAddresses(port, subnet_ids)
                     yield self.port_finding(
                         scan,
                         port,
-                        f'Metadata port {port.id} of network {network.id} '
-                        f'lacks an address. {_consequence(subnet_ids)}',
-                        actions.AddAddresses(port, subnet_ids),
+                        text.sentences(
+                            f'Metadata port {port.id} of network {network.id} '
+                            f'lacks an address. {_consequence(subnet_ids)}',
+                            obstacle,
+                        ),
+                        *([] if obstacle else [add]),
                         repair_class=constants.APPROVAL,
                     )._replace(
                         revision=finding.derive_id(port.revision, *subnet_ids),
@@ -124,6 +132,25 @@ class SecondPort(base.PortCheck):
                 yield found
 
 
+def _other_use(scan: base.Scan, port: ports.Port) -> str | None:
+    """The network's owner can give any port the metadata port's label."""
+    is_filtered = sql.exists(
+        t.ports, t.ports.c.id == port.id, port_gate.IS_FILTERED
+    )
+    with scan.db.read() as db:
+        facts = port_gate.facts(db, [port.id]).get(port.id)
+        signs = sorted(sign.value for sign in facts.signs) if facts else []
+        if rows.holds(db, is_filtered):
+            signs.append('it has port security or a security group')
+    if not signs:
+        return None
+    return (
+        f'Port {port.id} may only have the label of a metadata port: '
+        f'{signs[0]}. See it with "explain port". If it has another use, '
+        'give it another device_owner.'
+    )
+
+
 def _obstacle(
     scan: base.Scan,
     network: survey.Network,
@@ -136,12 +163,8 @@ def _obstacle(
             "It has another device_id, and may be a load balancer's health "
             'monitor. Its user must give it another device_owner.'
         )
-    facts = scan.db.ask(port_gate.facts, [port.id, kept.id])
-    if any(each.signs for each in facts.values()):
-        return (
-            'One of the two shows a sign of another use. See both with '
-            '"explain port", and give that one another device_owner.'
-        )
+    if obstacle := _other_use(scan, port) or _other_use(scan, kept):
+        return obstacle
     only_here = survey.subnets_of(port) - survey.subnets_of(kept)
     if only_here & network.subnets.keys():
         return (

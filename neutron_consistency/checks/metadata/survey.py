@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import math
 from typing import Iterator, NamedTuple
 
 import sqlalchemy as sa
@@ -40,21 +41,20 @@ class Network(NamedTuple):
     project_id: str | None
     # The segment of each subnet that wants an address.
     subnets: dict[str, str | None]
+    # The oldest first.
     candidates: list[ports.Port]
 
     def port_for(self, id: str | None) -> ports.Port | None:
-        """Of the network or a segment. Of two, the one that serves more."""
+        """Of the network or a segment. Of two, the older one.
+
+        A member can write any label and address, but not a port's age.
+        """
         names = [device_id(id)] if id else []
         if id == self.id:
             names.append('')  # as the oldest releases left it
         return min(
             (p for p in self.candidates if p.device_id in names),
-            key=lambda p: (
-                not p.device_id,
-                -len(subnets_of(p) & self.subnets.keys()),
-                str(p.created_at),
-                p.id,
-            ),
+            key=lambda p: not p.device_id,
             default=None,
         )
 
@@ -116,4 +116,18 @@ def _read(db: sql.Connection, page: sql.Condition) -> Iterator[Network]:
             db, _port.network_id.in_(ids), _MAY_BE_METADATA
         ):
             found[port.network_id].candidates.append(port)
+        _sort_by_age(db, [n for n in found.values() if len(n.candidates) > 1])
         yield from found.values()
+
+
+def _sort_by_age(db: sql.Connection, networks: list[Network]) -> None:
+    """By a counter, since created_at has only whole seconds."""
+    ids = (port.id for network in networks for port in network.candidates)
+    query = sql.select(_port.id, _port.standard_attr_id)
+    numbers = {
+        row.id: row.standard_attr_id
+        for batch in paging.batches(ids)
+        for row in db.execute(query.where(_port.id.in_(batch)))
+    }
+    for network in networks:
+        network.candidates.sort(key=lambda p: numbers.get(p.id, math.inf))

@@ -26,7 +26,7 @@ HOST, OTHER_HOST = 'node-any-a', 'node-any-b'
 
 def plant(repair, check=None, config=None, rewrites=()):
     """:param config: options without which the command skips the check.
-    :param rewrites: tables whose rows the repair leaves with new ids.
+    :param rewrites: each TABLE.COLUMN that an undo does not set back.
     """
 
     def register(run):

@@ -13,7 +13,7 @@ CONFIG = {
 }
 # Any update of a subnet writes IPAM's pools anew. On 18, a port's
 # address also sets the subnet's in_use, which is only a lock.
-POOLS = ('ipamallocationpools', 'subnets')
+POOLS = ('ipamallocationpools.id', 'subnets.in_use')
 OWNER = 'network:dhcp' if schema.RELEASE < (17,) else 'network:distributed'
 
 
@@ -50,8 +50,8 @@ def metadata_address_missing(cloud):
 @plants.plant('approval', config=CONFIG, rewrites=POOLS)
 def metadata_port_duplicate(cloud):
     network_id, _ = cloud.network()
-    spare = metadata_port(cloud, network_id, fixed_ips=[])
     kept = metadata_port(cloud, network_id)
+    spare = metadata_port(cloud, network_id, fixed_ips=[])
     return plants.Planted(
         {'port_id': spare}, lambda: cloud.delete('port', kept)
     )

@@ -31,8 +31,11 @@ class PlantedStateTest(base.ReconcilerTestCase):
             self.undo(finding, broken)
 
     def lasting_rows(self):
-        skip = (*snapshot.VOLATILE, *self.plant.rewrites)
-        return snapshot.of_neutron(self.db, skip)
+        loose = dict(each.split('.') for each in self.plant.rewrites)
+        return {
+            **snapshot.of_neutron(self.db, (*snapshot.VOLATILE, *loose)),
+            **{t: snapshot.rows(self.db, t, but=c) for t, c in loose.items()},
+        }
 
     def find(self):
         expected = {

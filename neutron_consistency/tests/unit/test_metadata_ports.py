@@ -76,9 +76,30 @@ class MetadataTest(small_cloud.TestCase):
         self.assertEqual([(SECOND, 'none')], self.found())
 
     def test_neither_is_deleted_if_one_is_a_servers_with_the_label(self):
-        self.port()
+        self.port(self.subnet)
         self.port(self.subnet, host='compute')
         self.assertEqual([(SECOND, 'none')], self.found())
+
+    def test_a_newer_port_with_more_addresses_never_replaces_the_first(self):
+        other = self.cloud.subnet('other', self.network, enable_dhcp=1)
+        self.count = 8  # so that the first one's id sorts last
+        first, second = self.port(self.subnet), self.port(self.subnet, other)
+        cli = self.with_config(**plants_metadata.CONFIG)
+        rows = cli.findings('--check', ','.join(CHECKS))
+        self.assertEqual(
+            {(ADDRESS, first, 'approval'), (SECOND, second, 'none')},
+            {(row['check'], row['port_id'], row['repair']) for row in rows},
+        )
+
+    def test_a_servers_port_with_the_label_gets_no_address(self):
+        self.port(host='compute')
+        self.assertEqual([(ADDRESS, 'none')], self.found())
+
+    def test_an_unbound_port_with_a_security_group_is_left_alone(self):
+        first = self.port()
+        self.db.add('securitygroupportbindings', port_id=first)
+        self.port()
+        self.assertEqual([(ADDRESS, 'none'), (SECOND, 'none')], self.found())
 
     def test_a_second_port_stays_while_it_alone_serves_a_subnet(self):
         self.port(self.subnet)

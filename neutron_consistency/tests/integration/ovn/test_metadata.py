@@ -92,8 +92,6 @@ class MetadataTest(TestCase):
         self.assert_served()
 
     def test_a_second_port(self):
-        # With more subnets to its name, the first is the one that stays.
-        self.cloud.subnet(self.network_id, '10.0.2.0/24')
         second = plants_metadata.metadata_port(
             self.cloud,
             self.network_id,
@@ -107,6 +105,35 @@ class MetadataTest(TestCase):
         self.assert_served()
         self.cloud.subnet(self.network_id, '10.0.3.0/24')
         self.assertEqual([], self.found())
+
+    def two_ports_of_which_neutron_takes_the_second(self):
+        """It takes the lower id. Return a subnet with no free address."""
+        pool = [{'start': '10.0.0.2', 'end': '10.0.0.2'}]
+        while True:
+            network_id, subnet_id = self.cloud.network(allocation_pools=pool)
+            first = self.cloud.metadata_port(network_id)['id']
+            second = plants_metadata.metadata_port(
+                self.cloud, network_id, fixed_ips=[]
+            )
+            if second < first:
+                return subnet_id
+            self.assertEqual(204, self.cloud.delete('network', network_id))
+
+    def test_with_two_ports_a_subnets_update_fails_until_the_repair(self):
+        id = self.two_ports_of_which_neutron_takes_the_second()
+        request = 'PUT', f'subnets/{id}', {'subnet': {'name': 'new'}}
+        self.cloud.expect(500, *request)
+        self.repair('metadata-port-duplicate')
+        self.cloud.expect(200, *request)
+
+    def test_a_members_look_alike_costs_no_port_anything(self):
+        label = {k: self.port[k] for k in ('device_owner', 'device_id')}
+        id = self.cloud.create('port', network_id=self.network_id)['id']
+        self.addCleanup(self.cloud.delete, 'port', id)
+        self.cloud.update('port', id, **label)
+        self.assertEqual(
+            [(id, 'none')], [(f['port_id'], f['repair']) for f in self.found()]
+        )
 
     @testtools.skipIf(schema.RELEASE < (29,), 'one port serves all segments')
     def test_a_port_for_each_segment_is_healthy_and_the_advice_works(self):
