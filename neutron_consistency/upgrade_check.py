@@ -74,13 +74,13 @@ def _blockers(cloud: Cloud) -> list[str]:
     """A finding that was dismissed stops a migration all the same."""
     from neutron_consistency.checks.upgrade import blocker
     from neutron_consistency.compat import sql
+    from neutron_consistency.db.neutron import constraints
     from neutron_consistency.db.neutron import migrations
     from neutron_consistency.reconciler import scanning
 
     with cloud.db.read() as db:
         pending, is_postgresql = migrations.pending(db), sql.is_postgresql(db)
-    if pending is None:
-        return [f'Could not judge the migrations: {migrations.NOT_KNOWN}']
+        lacking = constraints.lacking(db) or ()
     checks = blocker.all_blockers()
     parts, names = [], []
     for result in scanning.Scanner(cloud).run(
@@ -90,13 +90,15 @@ def _blockers(cloud: Cloud) -> list[str]:
             parts.append(f'{result.check} did not run: {result.note}')
         if result.findings:
             stops = checks[result.check].stops
-            releases = sorted({str(m.release) for m in stops if m in pending})
+            releases = sorted({str(m.release) for m in stops if m in lacking})
             parts.append(
                 f'{len(result.findings)} {result.check} would stop the '
                 f'upgrade to Neutron {" or ".join(releases)}'
             )
             names.append(result.check)
-    if is_postgresql and migrations.MYSQL_ONLY in pending:
+    if pending is None:
+        parts.append(f'Could not judge the migrations: {migrations.NOT_KNOWN}')
+    elif is_postgresql and migrations.MYSQL_ONLY in pending:
         parts.append(
             'On PostgreSQL, the upgrade to Neutron '
             f'{migrations.MYSQL_ONLY.release} fails whatever the rows'

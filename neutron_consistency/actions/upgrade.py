@@ -12,6 +12,7 @@ from neutron_consistency.actions import segments
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import constraints
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import tables as t
@@ -22,7 +23,7 @@ LONGEST_DESCRIPTION = 255
 def _require_pending(
     db: sql.Connection, migration: migrations.Migration
 ) -> None:
-    if migration not in (migrations.pending(db) or ()):
+    if migration not in (constraints.lacking(db) or ()):
         raise exceptions.Refused(
             'The database has been upgraded since, and from Neutron '
             f'{migration.release} it cannot hold that row.'

@@ -9,16 +9,18 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import constraints
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron.migrations import Migration
 
 
 class Blocker(base.Check):
-    """Applies only until its migration has run."""
+    """Applies only while the schema lacks what its migration adds."""
 
     stops: ClassVar[tuple[Migration, ...]]
-    # The migration that makes its table, if Neutron 16 has none.
-    needs: ClassVar[Migration | None] = None
+    # Its table, if Neutron 16 has none.
+    needs: ClassVar[sql.Table | None] = None
 
     @abc.abstractmethod
     def refused_by(
@@ -26,15 +28,18 @@ class Blocker(base.Check):
     ) -> Iterator[finding.Finding]: ...
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        pending = scan.once(
-            'pending migrations', lambda: scan.db.ask(migrations.pending)
+        lacking = scan.once(
+            'lacking constraints', lambda: scan.db.ask(constraints.lacking)
         )
-        if pending is None:
+        if lacking is None:
             raise exceptions.NotApplicable(migrations.NOT_KNOWN)
-        ahead = [each for each in self.stops if each in pending]
+        ahead = [each for each in self.stops if each in lacking]
         if not ahead:
-            raise exceptions.NotApplicable('its migration has run')
-        if self.needs in pending:
+            raise exceptions.NotApplicable('the schema has its constraint')
+        if (
+            self.needs is not None
+            and self.needs.name not in scan.db.ask(constraints.Schema).tables
+        ):
             raise exceptions.NotApplicable('its table does not exist yet')
         for migration in ahead:
             stop = (

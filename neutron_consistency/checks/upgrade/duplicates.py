@@ -106,7 +106,7 @@ class NdpProxy(Twins):
     name = 'upgrade-duplicate-ndp-proxy'
     resource_type = 'router'
     stops = (migrations.UNIQUE_NDP_PROXY,)
-    needs = migrations.NDP_PROXIES
+    needs = x.ndp_proxies
     table = x.ndp_proxies
     key = ('router_id', 'ip_address')
     resource_column = 'router_id'
@@ -129,9 +129,12 @@ class NdpProxy(Twins):
             then = (
                 f'{kept.id} stays.'
                 if is_spare
-                else 'Each is for a port that has the address. Delete both '
-                'with "openstack router ndp proxy delete", and create the '
-                'right one again.'
+                else f'Both ports have the address: {row.port_id} and '
+                f'{kept.port_id}. The delete of one proxy would silence the '
+                'other, so delete both: openstack router ndp proxy delete '
+                f'{row.id} {kept.id}. Then, for the port that must be '
+                'reached: openstack router ndp proxy create --port PORT '
+                f'--ip-address {row.ip_address} {row.router_id}'
             )
             yield self.finding(
                 (row.id,),
@@ -207,12 +210,7 @@ class SegmentRange(Twins):
                 kept.shared,
                 kept.project_id,
             )
-            then = (
-                f'{kept.id} stays.'
-                if is_spare
-                else 'They serve different projects. Change the limits of one '
-                'with "openstack network segment range set".'
-            )
+            then = f'{kept.id} stays.' if is_spare else _range_steps(row)
             yield self.finding(
                 (row.id,),
                 f'Segment range {row.id} on "{row.physical_network}" has the '
@@ -224,3 +222,16 @@ class SegmentRange(Twins):
                 revision=kept.id,
                 project_id=row.project_id,
             )
+
+
+def _range_steps(row: sql.Row) -> str:
+    """A wider range could hand out an id that no switch carries."""
+    command = 'openstack network segment range'
+    if row.minimum == row.maximum:
+        steps = f'Delete one, once no network has its id: {command} delete'
+    else:
+        steps = (
+            'Take one id off either end of one; Neutron refuses an id in use. '
+            f'For example: {command} set --maximum {row.maximum - 1}'
+        )
+    return f'They serve different projects. {steps} {row.id}'

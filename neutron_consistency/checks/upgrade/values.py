@@ -32,12 +32,7 @@ class VlanOutOfRange(blocker.Blocker):
         for row in scan.db.fetch(sql.select(t.vlans).where(outside)):
             remove = actions.RemoveVlan(row)
             is_unused = scan.db.ask(rows.holds, remove.is_unused(remove.row))
-            then = (
-                'No segment has it.'
-                if is_unused
-                else 'A segment has it. Give its network another VLAN, or '
-                'delete that network, and check again.'
-            )
+            then = 'No segment has it.' if is_unused else _steps(scan, row)
             yield self.finding(
                 (row.physical_network, row.vlan_id),
                 f'The pool of {row.physical_network} has VLAN {row.vlan_id}, '
@@ -48,11 +43,31 @@ class VlanOutOfRange(blocker.Blocker):
             )
 
 
+def _steps(scan: base.Scan, vlan: sql.Row) -> str:
+    segments = rows.matching(
+        t.segments,
+        physical_network=vlan.physical_network,
+        segmentation_id=vlan.vlan_id,
+    )
+    query = sql.select(t.segments.c.network_id).where(segments)
+    return text.sentences(
+        *(
+            f'Network {id} has it. Choose a free VLAN that your switches '
+            'carry, and run: openstack network set --provider-segment VLAN '
+            f'{id} (Neutron refuses that for a network of several segments, '
+            'and for some bound ports: then move its ports to a new network, '
+            'and delete it).'
+            for (id,) in scan.db.fetch(query)
+        ),
+        'Then check again.',
+    )
+
+
 class LongDescription(blocker.Blocker):
     name = 'upgrade-long-description'
     resource_type = 'address-group'
     stops = (migrations.SHORT_DESCRIPTION,)
-    needs = migrations.ADDRESS_GROUPS
+    needs = x.described_groups
 
     def refused_by(
         self, migration: Migration, scan: base.Scan

@@ -87,11 +87,7 @@ NOT_KNOWN = (
 
 
 def pending(db: sql.Connection) -> tuple[Migration, ...] | None:
-    """Those that an upgrade would run; None at a revision that is not listed.
-
-    The schema alone cannot tell: MySQL 5.7 keeps no CHECK, and a later
-    migration drops a key that an upgrade still has to pass.
-    """
+    """Those that an upgrade would run; None at a revision not listed."""
     if t.revisions.name not in sa.inspect(db).get_table_names():
         return None
     heads = {row.version_num for row in db.execute(sql.select(t.revisions))}

@@ -8,6 +8,7 @@ from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
 SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
@@ -15,6 +16,24 @@ SLAAC = {'ipv6_ra_mode': 'slaac', 'ipv6_address_mode': 'slaac'}
 NOT_APPLICABLE = {'host-stale-segment-mapping', 'host-stale-tunnel-endpoint'}
 if quotas.default_driver() != quotas.TRACKING_DRIVER:
     NOT_APPLICABLE.add('quota-usage-drift')
+# The releases on which each check of an upgrade applies.
+UPGRADES = {
+    'vlan-out-of-range': range(17),
+    'duplicate-quota': range(18),
+    'long-description': range(17, 18),
+    'duplicate-segment': range(20),
+    'port-forwardings': range(21),
+    'duplicate-ndp-proxy': range(20, 21),
+    'orphan-rows': range(22),
+    'duplicate-ha-network': range(23),
+    'trusted-bindings': range(25),
+    'duplicate-segment-range': range(28),
+}
+NOT_APPLICABLE.update(
+    f'upgrade-{name}'
+    for name, releases in UPGRADES.items()
+    if schema.RELEASE[0] not in releases
+)
 
 
 class HealthyCloudTest(base.ReconcilerTestCase):
@@ -25,15 +44,13 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         checks = registry.all_checks()
         asking = {name for name, check in checks.items() if check.asks}
         of_ovn = {n for n in checks if n.startswith(('ovn-', 'metadata-'))}
-        # Which of these apply depends on the release.
-        of_upgrade = {name for name in checks if name.startswith('upgrade-')}
-        for heading, expected, either in (
-            ('Skipped', asking - of_ovn, set()),
-            ('Not applicable here:', NOT_APPLICABLE | of_ovn, of_upgrade),
+        for heading, expected in (
+            ('Skipped', asking - of_ovn),
+            ('Not applicable here:', NOT_APPLICABLE | of_ovn),
         ):
             lines = re.findall(rf'^{heading} ([^:]+):', result.err, re.M)
             names = {name for line in lines for name in line.split(', ')}
-            self.assertEqual(expected, names - either)
+            self.assertEqual(expected, names)
 
     def port(self, network_id, **attributes):
         return self.cloud.create('port', network_id=network_id, **attributes)

@@ -1,9 +1,12 @@
 """What is in use is never removed. The finding gives the steps instead."""
 
+import re
+
 import testscenarios
 
 from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.upgrade import blocker
+from neutron_consistency.db.neutron import migrations
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.functional import snapshot
 from neutron_consistency.tests.integration.upgrade import base
@@ -97,6 +100,76 @@ class StepsTest(base.TestCase):
                 "WHERE device_owner = 'network:router_ha_interface'"
             ),
         )
+
+    def steps(self, pattern):
+        (found,) = self.blockers()
+        self.assertEqual('none', found['repair'])
+        return re.search(pattern, found['detail']).groups()
+
+    def test_the_steps_for_a_vlan_work(self):
+        if 'vlan_out_of_range' not in base.cases_on(self.kind):
+            self.skipTest('This release has the constraint')
+        cloud = self.start(self.db, plugins=world.PLUGINS)
+        provider = {
+            'provider:network_type': 'vlan',
+            'provider:physical_network': 'physnet1',
+            'provider:segmentation_id': 4000,
+        }
+        network = cloud.create('network', **provider)
+        port = cloud.create('port', network_id=network['id'])
+        self.db.sql(
+            'UPDATE ml2_vlan_allocations SET vlan_id = 4095 '
+            'WHERE vlan_id = 4000; UPDATE networksegments '
+            'SET segmentation_id = 4095 WHERE segmentation_id = 4000'
+        )
+        (id,) = self.steps(r'network set --provider-segment VLAN (\S+)')
+        cloud.update('network', id, **{'provider:segmentation_id': 4001})
+        self.assertEqual([], self.blockers())
+        self.assertIsNotNone(cloud.show('port', port['id']))
+        self.upgrade_to(migrations.VLAN_RANGE)
+
+    def test_the_steps_for_segment_ranges_work(self):
+        cloud = self.start(self.db, plugins=world.PLUGINS)
+        cases.duplicate_segment_range(self.world, self.db)
+        self.db.sql(
+            'UPDATE network_segment_ranges SET shared = 0, project_id = %s '
+            "WHERE physical_network = BINARY 'PhysNet1'",
+            PROJECT,
+        )
+        maximum, id = self.steps(r'range set --maximum (\d+) (\S+)$')
+        cloud.update('network_segment_range', id, maximum=int(maximum))
+        self.assertEqual([], self.blockers())
+        self.upgrade_to(migrations.UNIQUE_RANGE)
+
+    def test_the_steps_for_ndp_proxies_name_both(self):
+        """In SQL, since this release has no API for them."""
+        db = self.db
+        self.upgrade_to(migrations.NDP_PROXIES)
+        cases.duplicate_ndp_proxy(self.world, db)
+        for proxy_id, (port_id, subnet_id, network_id) in zip(
+            db.column('SELECT id FROM ndp_proxies'),
+            db.sql(
+                'SELECT MIN(port_id), subnet_id, network_id '
+                'FROM ipallocations GROUP BY subnet_id, network_id'
+            ),
+        ):
+            db.insert(
+                'ipallocations',
+                port_id=port_id,
+                subnet_id=subnet_id,
+                network_id=network_id,
+                ip_address='2001:db8::5',
+            )
+            db.sql(
+                'UPDATE ndp_proxies SET port_id = %s WHERE id = %s',
+                port_id,
+                proxy_id,
+            )
+        *ids, router_id = self.steps(
+            r'proxy delete (\S+) ([-\w]+).* --ip-address 2001:db8::5 (\S+)$'
+        )
+        self.assertEqual(self.world.router_id, router_id)
+        self.assertCountEqual(db.column('SELECT id FROM ndp_proxies'), ids)
 
     def test_the_last_of_a_projects_ha_networks_is_never_removed(self):
         cases.duplicate_ha_network(self.world, self.db)
