@@ -3,6 +3,7 @@
 import pathlib
 
 from neutron.services.externaldns import driver
+from neutron_lib.exceptions import dns as dns_exc
 from oslo_config import cfg
 
 
@@ -18,4 +19,7 @@ class FileDriver(driver.ExternalDNSService):
         _record(dns_domain, dns_name).write_text(' '.join(records))
 
     def delete_record_set(self, context, dns_domain, dns_name, records):
-        _record(dns_domain, dns_name).unlink(missing_ok=True)
+        record = _record(dns_domain, dns_name)
+        if not record.exists():  # as the Designate driver of old releases
+            raise dns_exc.DuplicateRecordSet(dns_name=dns_name)
+        record.unlink()

@@ -67,15 +67,17 @@ class LeftoverTest(test_repairs.RouterTestCase):
         floating = self.cloud.create(
             'floatingip', floating_network_id=self.external
         )
-        record = self.cloud.dir / 'dns-web.example.org.'
 
-        def boot_and_delete():
-            """Return whether the server's name was published."""
+        def boot_and_delete(name):
+            """Was the name published, and was a duplicate record logged?"""
             port = self.cloud.create(
-                'port', network_id=network_id, dns_name='web'
+                'port', network_id=network_id, dns_name=name
             )
+            log_start = len(self.cloud.log)
             self.cloud.update('floatingip', floating['id'], port_id=port['id'])
+            is_duplicate = 'Duplicate' in self.cloud.log[log_start:]
             self.assertEqual([], self.cli.findings())
+            record = self.cloud.dir / f'dns-{name}.example.org.'
             was_published = record.exists()
             (row,) = self.db.sql('SELECT * FROM floatingipdnses')
             self.cloud.delete('port', port['id'])
@@ -86,11 +88,14 @@ class LeftoverTest(test_repairs.RouterTestCase):
                     'INSERT INTO floatingipdnses VALUES (%s, %s, %s, %s, %s)',
                     *row,
                 )
-            return was_published
+            return was_published, is_duplicate
 
-        self.assertEqual([True, False], [boot_and_delete(), boot_and_delete()])
-        self.repair_undo_and_repair()
-        self.assertTrue(boot_and_delete())
+        self.assertEqual((True, False), boot_and_delete('web'))
+        self.assertEqual((False, False), boot_and_delete('web'))
+        self.assertEqual((True, True), boot_and_delete('mail'))
+        for name in 'mail', 'web':
+            self.repair_undo_and_repair()
+            self.assertEqual((True, False), boot_and_delete(name))
 
     def test_the_advice_shares_the_network(self):
         at = plants_sharing.rbac_target_name(self.cloud).fields
