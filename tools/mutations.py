@@ -17,6 +17,8 @@ from typing import NamedTuple
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PACKAGE = 'neutron_consistency'
 _REFUSALS = 'integration.refusals.test_guards'
+_METADATA = 'unit.test_metadata_ports.MetadataTest'
+_LATE = 'unit.test_last_moment.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
 
 
@@ -34,6 +36,58 @@ class Mutation(NamedTuple):
 
 
 MUTATIONS = (
+    Mutation(
+        'a newer port takes the place of the metadata port',
+        'checks/metadata/survey.py',
+        'numbers.get(p.id, math.inf)',
+        '-numbers[p.id]',
+        f'{_METADATA}.'
+        'test_a_newer_port_with_more_addresses_never_replaces_the_first',
+    ),
+    Mutation(
+        "a server's port gets the metadata port's addresses",
+        'checks/metadata/ports.py',
+        '[] if obstacle else [add]',
+        '[add]',
+        f'{_METADATA}.test_a_servers_port_with_the_label_gets_no_address',
+    ),
+    Mutation(
+        'a port with a security group counts as a metadata port',
+        'checks/metadata/ports.py',
+        'if rows.holds(db, is_filtered):',
+        'if False:',
+        f'{_METADATA}.'
+        'test_an_unbound_port_with_a_security_group_is_left_alone',
+    ),
+    Mutation(
+        'a repair before an upgrade deletes a row in use',
+        'actions/upgrade.py',
+        'this, self.is_unused(self.row))',
+        'this)',
+        f'{_LATE}.test_an_ha_network_that_has_got_a_port',
+    ),
+    Mutation(
+        'a repair before an upgrade deletes the last of two rows',
+        'actions/upgrade.py',
+        'if self.kept and not rows.take(',
+        'if False and not rows.take(',
+        f'{_LATE}.test_a_quota_whose_twin_is_gone',
+    ),
+    Mutation(
+        "a link replaces a router's new gateway",
+        'actions/router_rows.py',
+        "id=row['router_id'], gw_port_id=old)",
+        "id=row['router_id'])",
+        'unit.test_router_ports.OvertakenTest.'
+        'test_no_link_for_a_router_that_has_got_a_gateway',
+    ),
+    Mutation(
+        'an associated floating IP loses its DNS row',
+        'actions/floating_dns.py',
+        "id=row['floatingip_id'], fixed_port_id=None",
+        "id=row['floatingip_id']",
+        f'{_LATE}.test_the_dns_row_of_a_floating_ip_that_has_got_a_port',
+    ),
     Mutation(
         "a port's delete has no If-Match",
         'actions/ports.py',

@@ -207,6 +207,13 @@ class OvertakenTest(PortTestCase):
             'remove',
         )
 
+    def test_no_link_for_a_router_that_has_got_a_gateway(self):
+        self.db.sql('UPDATE routers SET gw_port_id = NULL')
+        self.assert_left_alone(
+            lambda: self.db.sql("UPDATE routers SET gw_port_id = 'new'"),
+            'link',
+        )
+
 
 class SpareTest(PortTestCase):
     def test_floating_ips_depend_on_a_spare_gateway_only_if_it_is_alone(self):
