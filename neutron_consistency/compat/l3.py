@@ -22,6 +22,10 @@ def is_neutrons(plugins: seams.Plugins) -> bool:
     return isinstance(plugins.l3, l3_db.L3_NAT_dbonly_mixin)
 
 
+def has_several_gateways(plugins: seams.Plugins) -> bool:
+    return hasattr(plugins.l3, 'add_external_gateways')
+
+
 def method(name: str, *takes: str, **how: Any) -> seams.Method:
     """A request's method, which must be one of Neutron's own L3 plugins'."""
     parameters = ('context', *takes)
@@ -42,6 +46,26 @@ GATEWAY_EXTENSION = seams.Method(
     ('context', 'router_id', 'network', 'subnet'),
     needed=is_neutrons,
 )
+FIRST_GATEWAY_STEP = seams.Method(
+    seams.L3,
+    '_update_router_gw_info',
+    ('context', 'router_id', 'info'),
+    seams.ANY,
+    needed=has_several_gateways,
+)
+FURTHER_GATEWAY_REMOVAL = seams.Method(
+    seams.L3,
+    '_delete_extra_gw_port',
+    ('context', 'router_id', 'gw_port_id'),
+    needed=has_several_gateways,
+)
+# A router's delete begins with it.
+ALL_GATEWAYS_REMOVAL = seams.Method(
+    seams.L3,
+    '_remove_all_gateways',
+    ('context', 'router_id'),
+    needed=has_several_gateways,
+)
 FLOATING_IP_TEST = seams.Name(
     seams.L3, 'router_gw_port_has_floating_ips', ('context', 'router_id')
 )
@@ -61,6 +85,9 @@ OVERLAP_TEST = seams.Name(
         'include_gateway',
         'new_device_owner',
     ),
+)
+ROUTER_ROW = seams.Name(
+    seams.L3, '_get_router', ('context', 'router_id'), seams.ANY
 )
 POLICY_LOOK_UP = seams.Name(qos_policy.QosPolicy, 'get_policy_obj')
 

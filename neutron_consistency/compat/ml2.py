@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import re
 from typing import Any, Callable
 
@@ -66,6 +67,11 @@ BULK_CLEAN_UP = seams.Method(
     ('context', 'port', 'ips'),
     needed=reserves_first,
 )
+ADDRESS_UPDATE = seams.Method(
+    seams.IPAM,
+    'update_port',
+    ('context', 'old_port_db', 'old_port', 'new_port'),
+)
 IN_USE_TEST = seams.Name(
     seams.CORE, '_ensure_network_not_in_use', ('context', 'net_id')
 )
@@ -102,6 +108,17 @@ def auto_deleted_owners() -> list[str]:
     """Owners whose ports do not keep a network or a segment in use."""
     home = AUTO_DELETED_OWNERS.owners(seams.Plugins())[0]
     return getattr(home, AUTO_DELETED_OWNERS.name)
+
+
+@functools.lru_cache(maxsize=None)
+def evpn_keeps_networks() -> bool:
+    """Whether a row of evpn_networks refuses the last step of a delete."""
+    try:
+        models = importlib.import_module('neutron.db.models.evpn')
+        keys = models.EVPNNetwork.__table__.c.network_id.foreign_keys
+    except (ImportError, AttributeError):
+        return False
+    return any(key.ondelete == 'RESTRICT' for key in keys)
 
 
 def is_for_network_delete(payload: Any) -> bool:

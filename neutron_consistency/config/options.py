@@ -57,14 +57,15 @@ GUARD_OPTS = [
         default=True,
         help='Delete a subnet whose create fails after its commit, and '
         'refuse the second of two overlapping subnets that a network gets '
-        'at once.',
+        'at once. Under OVN, keep the metadata port in each subnet when '
+        'several change at once.',
     ),
     cfg.BoolOpt(
         'guard_router_update',
         default=True,
-        help="Keep a router's gateway, enable_snat and routes when its "
-        'update is refused, and leave no spare gateway port when two '
-        'updates run at once.',
+        help="Keep a router's gateways, enable_snat and routes when its "
+        'update or delete is refused, and leave no spare gateway port when '
+        'two updates run at once.',
     ),
     cfg.BoolOpt(
         'guard_router_interface',
@@ -76,6 +77,12 @@ GUARD_OPTS = [
         'guard_floatingip_create',
         default=True,
         help='Delete a floating IP whose create fails after its commit.',
+    ),
+    cfg.BoolOpt(
+        'guard_port_delete',
+        default=True,
+        help="Keep a port's port forwardings in the backend when a driver "
+        'refuses its delete.',
     ),
     cfg.BoolOpt(
         'record_port_history',

@@ -13,6 +13,7 @@ from neutron_consistency.guards.networks import network_in_use
 from neutron_consistency.guards.networks import segment
 from neutron_consistency.guards.networks import subnet
 from neutron_consistency.guards.ports import bulk
+from neutron_consistency.guards.ports import port_delete
 from neutron_consistency.guards.ports import port_history
 from neutron_consistency.guards.routers import floating_ip
 from neutron_consistency.guards.routers import interface
@@ -30,6 +31,7 @@ GUARDS: tuple[type[guard.Guard], ...] = (
     router_update.RouterUpdateGuard,
     interface.InterfaceGuard,
     floating_ip.FloatingIpGuard,
+    port_delete.PortDeleteGuard,
 )
 # Kept on the core plugin, so that a second plugin of ours wraps nothing again.
 _INSTALLED = '_neutron_consistency_guards'

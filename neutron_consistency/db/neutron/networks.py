@@ -7,6 +7,8 @@ from typing import Any, Iterable
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 
 
@@ -17,7 +19,10 @@ def lock(db: sql.Connection, network_id: str) -> None:
 
 
 def lock_and_rule_out_ports(
-    session: Any, network_id: str, except_owners: Iterable[str]
+    session: Any,
+    network_id: str,
+    except_owners: Iterable[str],
+    *other_users: sql.Condition,
 ) -> bool:
     """Lock the network; True if that one statement shows it has no port.
 
@@ -25,9 +30,14 @@ def lock_and_rule_out_ports(
     wait. PostgreSQL takes it before, and so can rule nothing out.
     """
     is_used = sql.exists(t.ports, _ports_of(t.networks.c.id, except_owners))
+    is_used = sa.or_(is_used, *other_users)
     network = sql.select(is_used).where(t.networks.c.id == network_id)
     answer = session.execute(network.with_for_update()).scalar()
     return sql.is_mysql(session) and not answer
+
+
+def is_in_evpn(network_id: str) -> sql.Condition:
+    return rows.exists(x.evpn_networks, network_id=network_id)
 
 
 def ports_with_floating_ips(

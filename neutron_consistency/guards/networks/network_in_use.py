@@ -21,6 +21,7 @@ from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import networks
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
@@ -33,6 +34,10 @@ class _Delete:
     def __init__(self, network_id: str) -> None:
         self.network_id = network_id
         self.deleted_ports: list[dict[str, Any]] = []
+        # Neutron does not test for this, and fails in its last step.
+        self.evpn_tests = []
+        if ml2.evpn_keeps_networks():
+            self.evpn_tests.append(networks.is_in_evpn(network_id))
         self.begin_attempt()
 
     def begin_attempt(self) -> None:
@@ -111,6 +116,7 @@ class NetworkInUseGuard(guard.Guard):
                     self._l3.get_floatingip(context, port.floating_ip_id)
                 delete.floating_ports.add(port.id)
             self._refuse_for(ports, delete, context)
+            _refuse_if_in_evpn(db, delete)
         for delete_floating_ip in delete.postponed.values():
             delete_floating_ip()
 
@@ -142,9 +148,13 @@ class NetworkInUseGuard(guard.Guard):
 
     def _lock_and_refuse_if_used(self, delete: _Delete, context: Any) -> None:
         if not networks.lock_and_rule_out_ports(
-            context.session, delete.network_id, ml2.auto_deleted_owners()
+            context.session,
+            delete.network_id,
+            ml2.auto_deleted_owners(),
+            *delete.evpn_tests,
         ):
             self._refuse_if_used(delete, context)
+            _refuse_if_in_evpn(context.session, delete)
 
     def _refuse_if_used(self, delete: _Delete, context: Any) -> None:
         ports = _ports(context.session, delete.network_id)
@@ -164,6 +174,13 @@ class NetworkInUseGuard(guard.Guard):
             ml2.refuse_if_in_use(
                 self._core, context, delete.network_id, delete.floating_ports
             )
+
+
+def _refuse_if_in_evpn(db: sql.Connection, delete: _Delete) -> None:
+    if any(rows.holds(db, test) for test in delete.evpn_tests):
+        error = n_exc.NetworkInUse(net_id=delete.network_id, reason='')
+        error.msg = f'Network {delete.network_id} is still in an EVPN.'
+        raise error
 
 
 def _ports(db: sql.Connection, network_id: str) -> list[sql.Row]:

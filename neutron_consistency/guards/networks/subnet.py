@@ -25,6 +25,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.networks import metadata_addresses
 from neutron_consistency.guards.networks import subnet_overlap
 
 LOG = logging.getLogger(__name__)
@@ -47,11 +48,12 @@ def _method(name: str, body: str) -> seams.Method:
     return seams.Method(seams.CORE, name, ('context', body))
 
 
-class SubnetGuard(guard.Guard):
+class SubnetGuard(metadata_addresses.MetadataAddresses):
     name, option = 'subnet-create', 'guard_subnet_create'
     calls = (
         ml2.AUTO_DELETED_OWNERS,
-        *seams.public(seams.CORE, 'get_subnets_count', 'update_port'),
+        *metadata_addresses.MetadataAddresses.calls,
+        *seams.public(seams.CORE, 'get_subnets_count'),
         *seams.public(
             seams.L3,
             'get_router',
@@ -132,7 +134,7 @@ class SubnetGuard(guard.Guard):
     def _deleting_the_rest(self, context: Any) -> Iterator[_Create]:
         create = _Create(context.request_id)
         try:
-            with request.during(create):
+            with request.during(create), self.keeping_addresses():
                 yield create
         finally:
             for subnet_id in sorted(create.subnet_ids):
@@ -164,7 +166,10 @@ class SubnetGuard(guard.Guard):
             for port in ports:
                 if port.device_owner == constants.DEVICE_OWNER_ROUTER_GW:
                     self._take_off_gateway(admin, port.device_id, subnet_id)
-            self._core.delete_subnet(admin, subnet_id)
+            with undo.step(f'free the metadata address in {subnet_id}'):
+                self.give_back_address(admin, subnet_id)
+            with self.keeping_addresses(but_in=subnet_id):
+                self._core.delete_subnet(admin, subnet_id)
             undo.log(f'deleted subnet {subnet_id}')
 
     def _take_off_gateway(

@@ -19,13 +19,13 @@ from neutron_consistency.db.neutron import tables as t
 LOG = logging.getLogger(__name__)
 
 
-def has_changed(db: sql.Connection, network: Any) -> bool:
-    """Lock the row that a new subnet writes anyway; compare its revision."""
+def has_changed(db: sql.Connection, resource: Any) -> bool:
+    """Lock the row that the request writes anyway; compare its revision."""
     query = sql.select(t.attributes.c.revision_number).where(
-        t.attributes.c.id == network.standard_attr_id
+        t.attributes.c.id == resource.standard_attr_id
     )
     revision = db.execute(query.with_for_update()).scalar()
-    return revision != network.revision_number
+    return revision != resource.revision_number
 
 
 def retry_if_any(db: sql.Connection, subnet: Any, request_id: str) -> None:

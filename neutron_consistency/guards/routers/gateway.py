@@ -38,18 +38,25 @@ from neutron_consistency.guards.routers import parking
 
 LOG = logging.getLogger(__name__)
 
-_SECONDS_FOR_A_RIVAL = 20
+# New releases publish the step of enable_snat for the gateway.
+ROUTER_STEP, GATEWAY_STEP = (
+    seams.Event(kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
+    for kind in (resources.ROUTER, resources.ROUTER_GATEWAY)
+)
 
 
 class Move:
     """A request for a gateway, over all of Neutron's retries."""
 
-    def __init__(self, wanted: dict[str, Any]) -> None:
+    def __init__(
+        self, wanted: dict[str, Any], seconds_for_a_rival: float = 20
+    ) -> None:
         self.wanted = wanted
-        self.prepared_port: dict[str, Any] | None = None
+        # By the id of their network, in lower case.
+        self.prepared_ports: dict[str, dict[str, Any]] = {}
         self.has_removed = False
         self.linked_ports: set[str] = set()
-        self.waits_until = time.monotonic() + _SECONDS_FOR_A_RIVAL
+        self.waits_until = time.monotonic() + seconds_for_a_rival
 
 
 class _Preparation(NamedTuple):
@@ -71,6 +78,7 @@ class GatewayPorts(guard.Guard):
         l3_compat.UNLINK,
         l3_compat.OVERLAP_TEST,
         l3_compat.POLICY_LOOK_UP,
+        l3_compat.ROUTER_ROW,
         *seams.public(
             seams.CORE,
             'delete_port',
@@ -86,7 +94,7 @@ class GatewayPorts(guard.Guard):
             with request.during(move):
                 yield
         finally:
-            if port := move.prepared_port:
+            for port in move.prepared_ports.values():
                 undo = request.Compensation('Router update', context)
                 with undo.step(f'delete unused port {port["id"]}') as admin:
                     self._core.delete_port(
@@ -113,7 +121,8 @@ class GatewayPorts(guard.Guard):
         if (
             move
             and new_network_id
-            and not move.prepared_port  # by an earlier attempt
+            # An earlier attempt may have one.
+            and new_network_id.lower() not in move.prepared_ports
             and not sessions.in_transaction(context)
             and l3_compat.may_unlink(
                 self._l3, request.apart(context), router, *args, **kwargs
@@ -142,23 +151,16 @@ class GatewayPorts(guard.Guard):
     def _prepare(
         self, context: Any, move: Move, router: Any, network_id: str
     ) -> None:
-        attributes = {
-            'project_id': '',
-            'network_id': network_id,
-            'fixed_ips': copy.deepcopy(move.wanted.get('external_fixed_ips'))
-            or constants.ATTR_NOT_SPECIFIED,
-            'device_id': router.id,
-            'device_owner': constants.DEVICE_OWNER_ROUTER_GW,
-            'admin_state_up': True,
-            'name': '',
-        }
+        attributes = _port_for(router.id, network_id, move.wanted)
         try:
             l3_compat.look_up_new_policy(context, router, move.wanted)
-            self._refuse_overlap(context, router, network_id)
-            with request.during(_Preparation(router.id)):
-                move.prepared_port = plugin_utils.create_port(
-                    self._core, context.elevated(), {'port': attributes}
-                )
+            staying = [
+                link
+                for link in router.attached_ports
+                if link.port_id != router.gw_port_id
+            ]
+            self._refuse_overlap(context, staying, network_id)
+            self._create_parked(context, move, attributes)
         except Exception as error:
             is_conflict = isinstance(error, n_exc.Conflict)
             if is_conflict and _is_in_the_way(router.gw_port, attributes):
@@ -169,6 +171,28 @@ class GatewayPorts(guard.Guard):
                 router.id,
             )
             raise
+
+    def prepare_further(
+        self, context: Any, move: Move, router_id: str, info: dict[str, Any]
+    ) -> None:
+        """For a gateway besides the first, on a network that has none."""
+        interfaces = [
+            link
+            for link in self._l3._get_router(context, router_id).attached_ports
+            if link.port_type != constants.DEVICE_OWNER_ROUTER_GW
+        ]
+        self._refuse_overlap(context, interfaces, info['network_id'])
+        attributes = _port_for(router_id, info['network_id'], info)
+        self._create_parked(context, move, attributes)
+
+    def _create_parked(
+        self, context: Any, move: Move, attributes: dict[str, Any]
+    ) -> None:
+        with request.during(_Preparation(attributes['device_id'])):
+            port = plugin_utils.create_port(
+                self._core, context.elevated(), {'port': attributes}
+            )
+        move.prepared_ports[attributes['network_id'].lower()] = port
 
     @guard.on(resources.PORT, events.PRECOMMIT_CREATE, during=_Preparation)
     def _park(self, preparation: _Preparation, event: callbacks.Event) -> None:
@@ -195,13 +219,8 @@ class GatewayPorts(guard.Guard):
             raise
 
     def _refuse_overlap(
-        self, context: Any, router: Any, network_id: str
+        self, context: Any, staying: list[Any], network_id: str
     ) -> None:
-        staying = [
-            link
-            for link in router.attached_ports
-            if link.port_id != router.gw_port_id
-        ]
         networks = {link.port.network_id.lower() for link in staying}
         # Neutron's test is costly, and it runs again in any case.
         if networks and _may_overlap(context, network_id.lower(), networks):
@@ -219,13 +238,14 @@ class GatewayPorts(guard.Guard):
         asked = port['port']
         if asked.get('device_owner') != constants.DEVICE_OWNER_ROUTER_GW:
             return original(context, port)
-        id, prepared = asked['device_id'], move.prepared_port
+        id, network_id = asked['device_id'], asked['network_id'].lower()
+        prepared = move.prepared_ports.get(network_id)
         if prepared and prepared['device_id'] == id:
             with db_api.CONTEXT_WRITER.using(context) as db:
                 is_there = parking.relabel(
                     db, prepared['id'], parking.device(id), id
                 )
-            move.prepared_port = None
+            del move.prepared_ports[network_id]
             if is_there:
                 return prepared
         try:
@@ -247,6 +267,21 @@ class GatewayPorts(guard.Guard):
                 id,
             )
             raise db_exc.RetryRequest(error) from None
+
+
+def _port_for(
+    router_id: str, network_id: str, info: dict[str, Any]
+) -> dict[str, Any]:
+    return {
+        'project_id': '',
+        'network_id': network_id,
+        'fixed_ips': copy.deepcopy(info.get('external_fixed_ips'))
+        or constants.ATTR_NOT_SPECIFIED,
+        'device_id': router_id,
+        'device_owner': constants.DEVICE_OWNER_ROUTER_GW,
+        'admin_state_up': True,
+        'name': '',
+    }
 
 
 def _is_in_the_way(old: Any, new: dict[str, Any]) -> bool:

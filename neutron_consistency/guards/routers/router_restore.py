@@ -64,7 +64,7 @@ def restore(
                     continue
                 if name == GATEWAY and value:
                     value[_IPS] = [
-                        _askable(core, admin, i) for i in value[_IPS]
+                        askable(core, admin, i) for i in value[_IPS]
                     ]
                     # OVN has not heard of the move, and so would see no
                     # change, and leave the next port unplugged.
@@ -131,7 +131,7 @@ def _addresses(ips: list[dict[str, str]]) -> set[str]:
     return {ip['ip_address'] for ip in ips}
 
 
-def _askable(core: Any, admin: Any, ip: dict[str, str]) -> dict[str, str]:
+def askable(core: Any, admin: Any, ip: dict[str, str]) -> dict[str, str]:
     """Neutron refuses a request for an address that comes from the MAC."""
     mode = core.get_subnet(admin, ip['subnet_id'])['ipv6_address_mode']
     if mode in terms.STATELESS_MODES:

@@ -12,8 +12,10 @@ import copy
 import functools
 from typing import Any, Callable, NamedTuple
 
+from neutron_lib import constants
 from neutron_lib.callbacks import events
 from neutron_lib.callbacks import resources
+from neutron_lib.db import api as db_api
 from oslo_db import exception as db_exc
 from oslo_log import log as logging
 from oslo_utils import excutils
@@ -23,20 +25,17 @@ from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.routers import gateway
+from neutron_consistency.guards.routers import gateway_list
 from neutron_consistency.guards.routers import router_restore
 
 LOG = logging.getLogger(__name__)
 
 _GATEWAY = router_restore.GATEWAY
-# New releases publish the step of enable_snat for the gateway.
-_ROUTER_STEP, _GATEWAY_STEP = (
-    seams.Event(kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
-    for kind in (resources.ROUTER, resources.ROUTER_GATEWAY)
-)
 
 
 class _Update:
@@ -54,7 +53,7 @@ class _Delete(NamedTuple):
     router_id: str
 
 
-class RouterUpdateGuard(gateway.GatewayPorts):
+class RouterUpdateGuard(gateway_list.GatewayList):
     name, option = 'router-update', 'guard_router_update'
     calls = (
         *gateway.GatewayPorts.calls,
@@ -91,12 +90,34 @@ class RouterUpdateGuard(gateway.GatewayPorts):
         with request.during(_Delete(id.lower())):
             return original(context, id)
 
-    @guard.at(_ROUTER_STEP, during=_Delete)
-    @guard.at(_GATEWAY_STEP, during=_Delete)
+    @guard.at(gateway.ROUTER_STEP, during=_Delete)
+    @guard.at(gateway.GATEWAY_STEP, during=_Delete)
     def _keep_snat(self, delete: _Delete, event: callbacks.Event) -> None:
         """ovn-router's delete clears the gateway first, and may be refused."""
         if event.state.id == delete.router_id:
             event.state.enable_snat = sessions.stored_snat(event.state)
+
+    @guard.at(l3_compat.ALL_GATEWAYS_REMOVAL, during=_Delete)
+    def _keep_gateways(
+        self,
+        delete: _Delete,
+        original: Callable[..., Any],
+        context: Any,
+        router_id: str,
+    ) -> None:
+        """Some releases test for interfaces only after this step.
+
+        If it is left out and the delete goes ahead, a later one does its work.
+        """
+        has_interface = rows.exists(
+            t.router_ports,
+            router_id=router_id,
+            port_type=constants.DEVICE_OWNER_ROUTER_INTF,
+        )
+        with db_api.CONTEXT_WRITER.using(context) as db:
+            is_in_use = rows.holds(db, has_interface)
+        if not is_in_use:
+            original(context, router_id)
 
     def _set_back(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
@@ -114,8 +135,8 @@ class RouterUpdateGuard(gateway.GatewayPorts):
             request.end(_Update)
             request.end(gateway.Move)
 
-    @guard.at(_ROUTER_STEP, during=_Update)
-    @guard.at(_GATEWAY_STEP, during=_Update)
+    @guard.at(gateway.ROUTER_STEP, during=_Update)
+    @guard.at(gateway.GATEWAY_STEP, during=_Update)
     def _with_step(self, update: _Update, event: callbacks.Event) -> None:
         steps, before, router = update.steps, event.previous, event.state
         if router.id != steps.router_id:

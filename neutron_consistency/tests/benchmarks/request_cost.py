@@ -9,11 +9,13 @@ import time
 
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import ovn
 from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
 
 LIMIT = 1.05
 SUBNETS = 10
-QUIET_SECONDS = 0.25
+QUIET_SECONDS = 0.5
 
 
 class Counter:
@@ -93,17 +95,60 @@ def many_subnets(counter):
     )
 
 
-def statements(cloud, rounds):
+def under_ovn(counter):
+    cloud, infos = counter.cloud, []
+    for number in range(4):
+        network = cloud.create('network', **{'router:external': True})['id']
+        cloud.subnet(network, f'10.0.{number}.0/24', enable_dhcp=False)
+        infos.append({'network_id': network})
+    network = cloud.create('network')['id']
+    subnet = counter.create(
+        'OVN: create a subnet',
+        'subnet',
+        network_id=network,
+        cidr='10.1.0.0/24',
+        ip_version=4,
+    )
+    body = {'subnet': {'enable_dhcp': False}}
+    counter.count(
+        'OVN: switch DHCP off', 200, 'PUT', f'subnets/{subnet}', body
+    )
+    port = cloud.create('port', network_id=network)['id']
+    counter.count('OVN: delete a port', 204, 'DELETE', f'ports/{port}')
+    router = cloud.create('router', external_gateway_info=infos[0])
+    path = f'routers/{router["id"]}'
+    for title, verb, asked in (
+        ('add a gateway', 'add', infos[1:2]),
+        ('set the same gateways', 'update', infos[:2]),
+        ('replace two gateways', 'update', infos[2:]),
+        ('remove a gateway', 'remove', infos[3:]),
+    ):
+        if 'external_gateways' in router:
+            body = {'router': {'external_gateways': asked}}
+            action = f'{path}/{verb}_external_gateways'
+            counter.count(f'OVN: {title}', 200, 'PUT', action, body)
+    counter.count('OVN: delete a router', 204, 'DELETE', path)
+
+
+def statements(cloud, works):
     counter = Counter(cloud)
-    for work in [one_round] * rounds + [many_subnets] * 2:
+    for work in works:
         work(counter)
     # A cache that has expired, or a periodic task, only adds to a count.
     return {title: min(counts) for title, counts in counter.counts.items()}
 
 
 def main(rounds=5):
-    stock = statements(base.stock(), int(rounds))
-    guarded = statements(base.migrated(), int(rounds))
+    works = [one_round] * int(rounds) + [many_subnets] * 2
+    stock, guarded = (
+        statements(cloud(), works) for cloud in (base.stock, base.migrated)
+    )
+    for counts, plugins in ((stock, ovn.STOCK), (guarded, ovn.GUARDED)):
+        with ovn.OvnCloud(shared.neutron_database(), plugins) as cloud:
+            # Their work comes at any time, and is no part of a request.
+            cloud.stop_maintenance()
+            cloud.ovn.northd.stop()
+            counts.update(statements(cloud, [under_ovn] * int(rounds)))
     print(f'Neutron {schema.VERSION}: stock, plugin, ratio (limit {LIMIT})')
     ratios = {title: guarded[title] / stock[title] for title in stock}
     for title, ratio in ratios.items():

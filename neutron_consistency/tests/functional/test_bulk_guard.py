@@ -31,7 +31,7 @@ class BulkGuardTest(base.TestCase):
         self.assertIn(
             'guards: bulk-ports, fence, segment-delete, network-delete, '
             'port-history, network-in-use, subnet-create, router-update, '
-            'router-interface, floatingip-create\n',
+            'router-interface, floatingip-create, port-delete\n',
             self.cloud.log,
         )
 

@@ -22,6 +22,7 @@ def switched_off():
         'guard_router_update',
         'guard_router_interface',
         'guard_floatingip_create',
+        'guard_port_delete',
     )
     return neutron.Neutron(
         shared.neutron_database(migrate=False),

@@ -63,10 +63,11 @@ class ChangedNeutronTest(base.TestCase):
             [
                 'network-in-use',
                 'subnet-create',
+                'port-delete',
                 'skipped (no L3 plugin): router-update router-interface '
                 'floatingip-create',
             ],
-            working[-3:],
+            working[-4:],
         )
         self.assertIn('skips the router-update guard: no L3', cloud.log)
         stopped = [

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import itertools
 import pathlib
 import re
 
@@ -31,6 +32,7 @@ from neutron_consistency.guards import setup
 from neutron_consistency.guards.engine import guard
 
 L3 = l3_router_plugin.L3RouterPlugin
+OVN_L3 = ovn_l3_plugin.OVNL3RouterPlugin
 
 
 class OtherL3(L3):
@@ -106,7 +108,7 @@ class InstallTest(SeamsBase):
         self.assertEqual(traces, self.traces(server))
 
     def test_every_guard_fits_ovn_router(self):
-        server = self.server(ovn_l3_plugin.OVNL3RouterPlugin)
+        server = self.server(OVN_L3)
         self.assertEqual([], setup.install(server)[1])
 
     def assert_skipped_whole(self, kind, server, seam):
@@ -126,15 +128,16 @@ class InstallTest(SeamsBase):
 
     def test_without_any_one_seam_a_guard_is_skipped_whole(self):
         tried = set()
-        for kind in setup.GUARDS:
+        for kind, l3 in itertools.product(setup.GUARDS, (L3, OVN_L3)):
             for seam in named_seams(kind):
-                server = self.server(only=kind)
+                server = self.server(l3, only=kind)
                 with contextlib.ExitStack() as stack:
                     if not seam.owners(server):
                         continue  # this release's bulk has no clean-up
                     for owner in seam.owners(server):
                         stack.enter_context(renamed(owner, seam.name))
-                    self.assert_skipped_whole(kind, server, seam)
+                    if seam.needed(server):
+                        self.assert_skipped_whole(kind, server, seam)
                 tried.add(seam.name)
         self.assertLessEqual(
             {'_update_router_gw_port', 'router_gw_port_has_floating_ips'},

@@ -17,7 +17,6 @@ from neutron_consistency.tests.integration.refusals import (
     world as world_module,
 )
 from neutron_consistency.tests.servers import http
-from neutron_consistency.tests.servers import process
 
 FAILS = matrix.FAILS
 Case = collections.namedtuple('Case', 'cause hook number')
@@ -40,6 +39,15 @@ class Runner:
         self.world, self._cloud = world, world.cloud
         self._send = functools.partial(world.send, timeout=patience)
         self._healthy = {}
+        self._patience = patience
+
+    @functools.cached_property
+    def extensions(self):
+        listed = self._cloud.expect(200, 'GET', 'extensions')['extensions']
+        return {each['alias'] for each in listed}
+
+    def after(self, calls):
+        return Runner(self.world.after(calls), self._patience)
 
     def cases(self, request):
         """Every case of the request, on this release and kind of router."""
@@ -70,9 +78,6 @@ class Runner:
             left = self.world.view() if served else None
             self._healthy[key] = left, watch.calls
         return self._healthy[key]
-
-    def has_extension(self, alias):
-        return self._cloud.api('GET', f'extensions/{alias}').status == 200
 
     def serves(self, call):
         return self._one_by_one(call)[0] is not None
@@ -143,11 +148,6 @@ class Runner:
 
     def _wait_until_done_or_blocked(self, request):
         deadline = time.monotonic() + _RIVALS_TIME
-        process.wait_until(
-            lambda: (
-                request.done()
-                or self._cloud.db.lock_waits()
-                or time.monotonic() > deadline
-            ),
-            'the rival',
-        )
+        while futures.wait([request], 0.1).not_done:
+            if self._cloud.db.lock_waits() or time.monotonic() > deadline:
+                return

@@ -2,9 +2,13 @@
 
 from neutron_consistency.tests.servers import neutron
 from neutron_consistency.tests.servers import ovn
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared
 
 _PIPELINE = 'request_id catch_errors keystonecontext extensions'
+_AGENTS = 'segments,router,trunk,port_forwarding'
+# OVN has port forwardings from Neutron 17 on.
+_OVN = f'{ovn.STOCK},trunk' + ',port_forwarding' * (schema.RELEASE >= (17,))
 
 
 def identity(project, role):
@@ -47,23 +51,23 @@ def _start(kind, plugins):
 
 @shared.once
 def stock():
-    return _start(Agents, 'segments,router,port_forwarding')
+    return _start(Agents, _AGENTS)
 
 
 @shared.once
 def guarded():
     # Before the L3 plugin; the other suites load ours after it.
-    return _start(Agents, 'consistency,segments,router,port_forwarding')
+    return _start(Agents, f'consistency,{_AGENTS}')
 
 
 @shared.once
 def stock_ovn():
-    return _start(Ovn, ovn.STOCK)
+    return _start(Ovn, _OVN)
 
 
 @shared.once
 def guarded_ovn():
-    return _start(Ovn, f'consistency,{ovn.STOCK}')
+    return _start(Ovn, f'consistency,{_OVN}')
 
 
 def of(mode, *, guarded):

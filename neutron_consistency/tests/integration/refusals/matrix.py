@@ -10,7 +10,7 @@ import re
 
 Call = collections.namedtuple('Call', 'method path body')
 Request = collections.namedtuple(
-    'Request', 'title call refusals rivals modes extension'
+    'Request', 'title call refusals rivals modes extension given'
 )
 
 FAILS = 'the driver fails'
@@ -19,8 +19,9 @@ CORE = ('legacy', 'ovn')
 ROUTED = ('legacy', 'ha', 'dvr', 'ovn')
 
 
-def request(title, call, refusals, rivals, modes=CORE, extension='router'):
-    REQUESTS.append(Request(title, call, refusals, rivals, modes, extension))
+def request(*what, modes=CORE, extension='router', given=None):
+    """:param given: calls that come first, by the names of what they make."""
+    REQUESTS.append(Request(*what, modes, extension, given or {}))
 
 
 def in_upper_case(request):
@@ -158,7 +159,10 @@ request(
     'Create a subnet',
     subnet('loose', '10.0.9.0/24'),
     {'overlap': subnet('loose', '10.0.0.0/16')},
-    {'the same addresses': subnet('loose', '10.0.9.0/24')},
+    {
+        'the same addresses': subnet('loose', '10.0.9.0/24'),
+        'another subnet': subnet('loose', '10.0.8.0/24'),
+    },
 )
 request(
     'Create a SLAAC subnet',
@@ -196,6 +200,13 @@ request(
     {'its delete': delete('subnet', 'loose_subnet')},
 )
 request(
+    'Switch DHCP off',
+    put('subnet', 'loose_subnet', enable_dhcp=False),
+    {},
+    {'another subnet': subnet('loose', '10.0.8.0/24')},
+    modes=('ovn',),
+)
+request(
     'Delete a subnet',
     delete('subnet', 'loose_subnet'),
     {
@@ -217,7 +228,7 @@ request(
     router(via('other', '203.0.113.9')),
     {'not external': router(via('side')), 'network full': router(via('full'))},
     {'the same address': router(via('other', '203.0.113.9'))},
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Set routes',
@@ -231,7 +242,7 @@ request(
         ),
     },
     {"the next hop's detach": detach('plain', subnet_id='$inner_subnet')},
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Add routes',
@@ -248,7 +259,7 @@ request(
             'plain', 'add_extraroutes', router={'routes': routes('10.0.1.8')}
         )
     },
-    ('legacy',),
+    modes=('legacy',),
 )
 request(
     'Remove routes',
@@ -266,7 +277,7 @@ request(
     delete('router', 'edge'),
     {'has an interface': delete('router', 'plain')},
     {'an attach': attach('edge', subnet_id='$side_subnet')},
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Set a gateway',
@@ -279,7 +290,7 @@ request(
         'the same request': gateway('bare', via('other')),
         "the router's delete": delete('router', 'bare'),
     },
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Move a gateway',
@@ -298,7 +309,7 @@ request(
             'floatingip', 'spare', port_id='$client'
         ),
     },
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Make a router distributed',
@@ -310,21 +321,21 @@ request(
         ),
     },
     {},
-    ('legacy',),
+    modes=('legacy',),
 )
 request(
     'Make a router HA',
     put('router', 'edge', ha=True),
     {'it is up': put('router', 'plain', name='new', ha=True)},
     {},
-    ('legacy',),
+    modes=('legacy',),
 )
 request(
     "Change a gateway's address",
     gateway('plain', via('public', '198.51.100.12')),
     {'address taken': gateway('plain', via('public', '198.51.100.10'))},
     {'the same address': gateway('busy', via('public', '198.51.100.12'))},
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Clear a gateway',
@@ -335,38 +346,75 @@ request(
             'floatingip', 'spare', port_id='$client'
         )
     },
-    ROUTED,
+    modes=ROUTED,
 )
 
 
-def gateways(verb, *infos):
+def gateways(router, verb, *infos):
     body = {'external_gateways': list(infos)}
-    return action('edge', f'{verb}_external_gateways', router=body)
+    return action(router, f'{verb}_external_gateways', router=body)
 
 
+SEVERAL = {
+    'modes': ('ovn',),
+    'extension': 'external-gateway-multihoming',
+    'given': {
+        router: gateways(router, 'add', via('other', f'203.0.113.{host}'))
+        for router, host in (('edge', 30), ('busy', 31))
+    },
+}
 request(
     'Add several gateways',
-    gateways('add', via('other'), via('public')),
-    {'the second network is full': gateways('add', via('other'), via('full'))},
-    {},
-    ('ovn',),
-    'external-gateway-multihoming',
+    gateways('bare', 'add', via('other', '203.0.113.9'), via('public')),
+    {
+        'network full': gateways('bare', 'add', via('other'), via('full')),
+        'not external': gateways('plain', 'add', via('other'), via('side')),
+    },
+    {'the same address': gateway('far', via('other', '203.0.113.9'))},
+    **SEVERAL,
 )
 request(
     'Replace several gateways',
-    gateways('update', via('other'), via('public')),
-    {'network full': gateways('update', via('full'))},
+    gateways('plain', 'update', via('other'), via('other', '203.0.113.9')),
+    {
+        'network full': gateways('plain', 'update', via('full')),
+        'the second network is full': gateways(
+            'edge', 'update', via('public'), via('full')
+        ),
+        'the second overlaps an interface': gateways(
+            'plain', 'update', via('other'), via('clash')
+        ),
+        'the second address is taken': gateways(
+            'edge',
+            'update',
+            via('other', '203.0.113.30'),
+            via('other', '203.0.113.20'),
+        ),
+        'after a new address': gateways(
+            'plain',
+            'update',
+            via('public', '198.51.100.12'),
+            via('public', '198.51.100.10'),
+        ),
+        'a floating IP uses it': gateways('busy', 'update', via('other')),
+        'with none, and a floating IP': gateways('busy', 'update'),
+    },
     {},
-    ('ovn',),
-    'external-gateway-multihoming',
+    **SEVERAL,
 )
 request(
-    'Remove one of several gateways',
-    gateways('remove', via('clash', '10.0.1.13')),
-    {'no such gateway': gateways('remove', via('other'))},
+    'Remove several gateways',
+    gateways('edge', 'remove', via('clash', '10.0.1.13'), via('other')),
+    {
+        'no such gateway': gateways(
+            'edge', 'remove', via('other'), via('public')
+        ),
+        'a floating IP uses it': gateways(
+            'busy', 'remove', via('other'), via('public')
+        ),
+    },
     {},
-    ('ovn',),
-    'external-gateway-multihoming',
+    **SEVERAL,
 )
 
 # Interfaces
@@ -383,7 +431,7 @@ request(
         'another router': attach('bare', subnet_id='$side_subnet'),
         'an overlapping subnet': attach('plain', subnet_id='$twin_subnet'),
     },
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Attach a port',
@@ -396,7 +444,7 @@ request(
         'another router': attach('bare', port_id='$free'),
         "the port's delete": delete('port', 'free'),
     },
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Detach a subnet',
@@ -410,14 +458,14 @@ request(
             'floatingip', 'spare', port_id='$client'
         )
     },
-    ROUTED,
+    modes=ROUTED,
 )
 request(
     'Detach a port',
     detach('plain', port_id='$interface'),
     {'not attached': detach('busy', port_id='$interface')},
     {'the same request': detach('plain', port_id='$interface')},
-    ROUTED,
+    modes=ROUTED,
 )
 
 # Floating IPs
@@ -431,7 +479,7 @@ request(
         'port has one': floating_ip('public', port_id='$server'),
     },
     {'the same port': floating_ip('public', port_id='$client')},
-    ('legacy', 'dvr', 'ovn'),
+    modes=('legacy', 'dvr', 'ovn'),
 )
 request(
     'Associate a floating IP',
@@ -441,19 +489,190 @@ request(
         'port has one': put('floatingip', 'spare', port_id='$server'),
     },
     {"the port's delete": delete('port', 'client')},
-    ('legacy', 'dvr', 'ovn'),
+    modes=('legacy', 'dvr', 'ovn'),
 )
 request(
     'Disassociate a floating IP',
     put('floatingip', 'used', port_id=None),
     {},
     {"the port's delete": delete('port', 'server')},
-    ('legacy', 'dvr', 'ovn'),
+    modes=('legacy', 'dvr', 'ovn'),
 )
 request(
     'Delete a floating IP',
     delete('floatingip', 'used'),
     {},
     {'its move': put('floatingip', 'used', port_id='$client')},
-    ('legacy', 'dvr', 'ovn'),
+    modes=('legacy', 'dvr', 'ovn'),
+)
+
+# Port forwardings
+
+_FORWARDINGS = 'floatingips/$spare/port_forwardings'
+
+
+def forward(port='client', address='10.0.1.10', path=_FORWARDINGS):
+    body = {
+        'internal_port_id': f'${port}',
+        'internal_ip_address': address,
+        'internal_port': 22,
+        'external_port': 2222,
+        'protocol': 'tcp',
+    }
+    return Call('POST', path, {'port_forwarding': body})
+
+
+def forwarding(method, **changes):
+    body = {'port_forwarding': changes} if changes else None
+    return Call(method, f'{_FORWARDINGS}/$forwarding', body)
+
+
+FORWARDS = {
+    'modes': ('ovn', 'legacy'),
+    'extension': 'floating-ip-port-forwarding',
+}
+FORWARDED = {**FORWARDS, 'given': {'forwarding': forward()}}
+request(
+    'Create a port forwarding',
+    forward(),
+    {
+        'port not reachable': forward('free', '10.0.2.10'),
+        "not the port's address": forward(address='10.0.1.11'),
+        'floating IP in use': forward(
+            path='floatingips/$used/port_forwardings'
+        ),
+    },
+    {'the same request': forward()},
+    **FORWARDS,
+)
+request(
+    'Update a port forwarding',
+    forwarding('PUT', external_port=2223),
+    {
+        'port not reachable': forwarding(
+            'PUT', internal_port_id='$free', internal_ip_address='10.0.2.10'
+        ),
+        "not the port's address": forwarding(
+            'PUT', external_port=2223, internal_ip_address='10.0.1.11'
+        ),
+    },
+    {},
+    **FORWARDED,
+)
+request(
+    'Delete a port forwarding',
+    forwarding('DELETE'),
+    {
+        'of another floating IP': Call(
+            'DELETE', 'floatingips/$ours/port_forwardings/$forwarding', None
+        ),
+        "by its floating IP's delete": delete('floatingip', 'spare'),
+    },
+    {},
+    **FORWARDED,
+)
+request(
+    'Delete a port that has a forwarding',
+    delete('port', 'client'),
+    {},
+    {},
+    **FORWARDED,
+)
+
+# Trunks
+
+
+def tagged(*ports, first=10):
+    return [
+        {
+            'port_id': f'${port}',
+            'segmentation_type': 'vlan',
+            'segmentation_id': first + number,
+        }
+        for number, port in enumerate(ports)
+    ]
+
+
+def trunk(parent, *ports):
+    return post('trunk', port_id=f'${parent}', sub_ports=tagged(*ports))
+
+
+def subports(verb, *ports, first=10):
+    body = {'sub_ports': tagged(*ports, first=first)}
+    return Call('PUT', f'trunks/$trunk/{verb}_subports', body)
+
+
+TRUNKS = {'modes': ('ovn', 'legacy'), 'extension': 'trunk'}
+TRUNKED = {**TRUNKS, 'given': {'trunk': trunk('client', 'free')}}
+request(
+    'Create a trunk',
+    trunk('client', 'free'),
+    {
+        'a subport is in use': trunk('client', 'free', 'interface'),
+        'the parent is a subport': trunk('client', 'free', 'client'),
+    },
+    {},
+    **TRUNKS,
+)
+request(
+    'Add subports',
+    subports('add', 'server', first=11),
+    {
+        'the second is in use': subports(
+            'add', 'server', 'interface', first=11
+        ),
+        'a tag is taken': subports('add', 'server', 'filler', first=9),
+    },
+    {},
+    **TRUNKED,
+)
+request(
+    'Remove subports',
+    subports('remove', 'free'),
+    {'the second is none': subports('remove', 'free', 'server')},
+    {},
+    **TRUNKED,
+)
+request(
+    'Delete a trunk',
+    delete('trunk', 'trunk'),
+    {
+        'by its parent': delete('port', 'client'),
+        'by its subport': delete('port', 'free'),
+    },
+    {},
+    **TRUNKED,
+)
+
+# Single ports
+
+
+def move(port, address):
+    return put('port', port, name='new', fixed_ips=[{'ip_address': address}])
+
+
+request(
+    'Update a port',
+    move('client', '10.0.1.11'),
+    {
+        'address taken': move('client', '10.0.1.1'),
+        'a floating IP uses it': move('server', '10.0.0.11'),
+        'unfiltered, with a group': put(
+            'port', 'client', name='new', port_security_enabled=False
+        ),
+        'OVN refuses its profile': put(
+            'port', 'client', name='new', **{'binding:profile': {'tag': 1}}
+        ),
+    },
+    {'its delete': delete('port', 'client')},
+    modes=('ovn',),
+)
+request(
+    'Delete a port',
+    delete('port', 'server'),
+    {
+        "a router's": delete('port', 'interface'),
+    },
+    {'its update': put('port', 'server', name='new')},
+    modes=('ovn',),
 )

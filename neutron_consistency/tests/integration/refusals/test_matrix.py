@@ -5,6 +5,7 @@ no neutron-server, which is one release of CI. With ALL_CASES=1, all do.
 """
 
 import functools
+import json
 import os
 
 import testscenarios
@@ -50,10 +51,23 @@ _BY_TITLE = {request.title: request for request in matrix.REQUESTS}
 
 
 @functools.lru_cache(maxsize=None)
-def runner(mode, guarded):
+def runner(mode, guarded, given='{}'):
+    """:param given: a request's first calls, as JSON."""
+    if calls := json.loads(given):
+        return runner(mode, guarded).after(calls)
     cloud = clouds.of(mode, guarded=guarded)
     # On stock, a request that is stuck and one that is slow are both faults.
     return cases.Runner(world.fresh(cloud, mode), 300 if guarded else 20)
+
+
+def runner_for(request, mode, guarded):
+    """None if this release lacks the request."""
+    plain = runner(mode, guarded)
+    if request.extension not in plain.extensions:
+        return None
+    if request.given:
+        return runner(mode, guarded, json.dumps(request.given))
+    return plain
 
 
 def is_late_status(case, outcome):
@@ -85,21 +99,6 @@ def unexpected(run, request, case, outcome, guarded):
     return [f'{tuple(case)} {statuses}: {line}' for line in damage]
 
 
-def gives(mode, request, case):
-    """Whether this case needs its verdict, and ends as that says."""
-    verdict = verdicts.of(request.title, *case[:2], mode)
-    is_prevented = isinstance(verdict, verdicts.Prevented)
-    if is_prevented and not runner(mode, False).run(request, case).damage:
-        return False
-    run = runner(mode, True)
-    outcome = run.run(request, case)
-    if verdict is verdicts.LATE_STATUS:
-        return is_late_status(case, outcome)
-    return (is_prevented or outcome.damage) and not unexpected(
-        run, request, case, outcome, True
-    )
-
-
 class SampleTest(testtools.TestCase):
     scenarios = [
         (
@@ -127,53 +126,68 @@ class SampleTest(testtools.TestCase):
             self.assertTrue(outcome.damage, outcome.responses)
 
 
+def expected_ends(request):
+    """The newest release gives most cells, and the oldest the rest."""
+    is_oldest = schema.RELEASE < (17,)
+    old_ends = set(map(verdicts.end, verdicts.OF_OLDEST_RELEASE))
+    return {
+        end
+        for its, end in verdicts.cells()
+        if its is request
+        and (is_oldest or schema.RELEASE >= (29,))
+        and (end in old_ends) == is_oldest
+    }
+
+
+class Trial:
+    """Runs each case of a request once, and notes which cells it gives."""
+
+    def __init__(self, request):
+        self.request, self.count, self.surprises = request, 0, []
+        self.unseen_ends = expected_ends(request)
+
+    def run_in(self, mode):
+        request = self.request
+        if not (ours := runner_for(request, mode, True)):
+            return
+        if not ours.serves(request.call):
+            self.surprises.append(f'{mode}: the healthy request is refused')
+        for case in ours.cases(request):
+            verdict = verdicts.of(request.title, *case[:2], mode)
+            end, outcome = verdicts.end(verdict), self._run(ours, case, True)
+            if verdict is verdicts.LATE_STATUS:
+                is_given = is_late_status(case, outcome)
+            elif isinstance(verdict, verdicts.Prevented):
+                is_given = end in self.unseen_ends and (
+                    self._run(runner_for(request, mode, False), case).damage
+                )
+            else:
+                is_given = outcome.damage
+            if is_given:
+                self.unseen_ends.discard(end)
+            if not verdict and mode == request.modes[0]:
+                self._run(runner_for(request, mode, False), case)
+
+    def _run(self, run, case, guarded=False):
+        outcome = run.run(self.request, case)
+        self.count += 1
+        self.surprises += [
+            f'{SIDES[guarded]}, {run.world.mode}, {line}'
+            for line in unexpected(run, self.request, case, outcome, guarded)
+        ]
+        return outcome
+
+
 if ALL_CASES:
 
     class MatrixTest(testtools.TestCase):
-        scenarios = [
-            (
-                f'{SIDES[guarded]}, {mode}, {request.title}',
-                {'guarded': guarded, 'mode': mode, 'request': request},
-            )
-            for guarded in SIDES
-            for mode in world.MODES
-            for request in matrix.REQUESTS
-            if mode in request.modes
-        ]
+        scenarios = [(r.title, {'request': r}) for r in matrix.REQUESTS]
 
         def test_each_case_ends_as_the_table_says(self):
-            run, request = runner(self.mode, self.guarded), self.request
-            if not run.has_extension(request.extension):
-                self.skipTest(f'This release has no {request.extension}')
-            self.assertTrue(run.serves(request.call), 'the healthy request')
-            surprises = [
-                line
-                for case in run.cases(request)
-                for line in unexpected(
-                    run, request, case, run.run(request, case), self.guarded
-                )
-            ]
-            self.assertEqual([], surprises)
-
-
-# The newest release gives most cells, and the oldest the rest.
-_IS_OLDEST = schema.RELEASE < (17,)
-_OLD_ENDS = set(map(verdicts.end, verdicts.OF_OLDEST_RELEASE))
-if ALL_CASES and (neutron.IS_WSGI or _IS_OLDEST):
-
-    class CellTest(testtools.TestCase):
-        scenarios = [
-            (f'{request.title}, {end}', {'request': request, 'end': end})
-            for request, end in verdicts.cells()
-            if (end in _OLD_ENDS) == _IS_OLDEST
-        ]
-
-        def test_some_run_gives_it(self):
-            request = self.request
-            for mode in request.modes:
-                for case in runner(mode, True).cases(request):
-                    verdict = verdicts.of(request.title, *case[:2], mode)
-                    is_for_it = verdicts.end(verdict) == self.end
-                    if is_for_it and gives(mode, request, case):
-                        return
-            self.fail('docs/faults.md has this cell, but no run gives it')
+            trial = Trial(self.request)
+            for mode in self.request.modes:
+                trial.run_in(mode)
+            if not trial.count:
+                self.skipTest(f'This release has no {self.request.extension}')
+            self.assertEqual([], trial.surprises)
+            self.assertEqual(set(), trial.unseen_ends, 'no run gives these')

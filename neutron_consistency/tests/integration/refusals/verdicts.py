@@ -23,12 +23,12 @@ SUBNET = Prevented('subnet-create')
 UPDATE = Prevented('router-update')
 INTERFACE = Prevented('router-interface')
 FLOATING = Prevented('floatingip-create')
+PORT = Prevented('port-delete')
 UNREACHABLE = Found('floatingip-unreachable')
 # No hook can hold this request, so no run is sure to give it: it is no cell.
 BY_CHANCE = Found('router-unreachable-route')
 OVERLAP = Found('router-overlapping-subnets')
 STALE_SNAT = Found('router-stale-snat-port')
-SEVERAL = Limit('Several gateways', 'port router routerports snat')
 COMMITTED = Limit('An update that is committed', 'network subnet')
 PORTS_GONE = Limit('A delete that has begun', 'port floatingip')
 ALL_GONE = Limit(
@@ -75,16 +75,32 @@ VERDICTS = {
         },
         'a gateway set': LATE_PORT,
     },
-    'Create a subnet': {'the same addresses': SUBNET},
+    'Create a subnet': {
+        'the same addresses': SUBNET,
+        'another subnet': SUBNET,
+    },
     'Create a SLAAC subnet': {FAILS: SUBNET},
     'Create an external subnet': {FAILS: SUBNET},
     'Create subnets in bulk': {'the same addresses': SUBNET},
     'Update a subnet': {FAILS: {'update_subnet_postcommit': COMMITTED}},
+    'Switch DHCP off': {
+        FAILS: {
+            'update_port_precommit': COMMITTED,
+            'update_subnet_postcommit': COMMITTED._replace(
+                touches='subnet port'
+            ),
+        },
+        'another subnet': SUBNET,
+    },
     'Set routes': {
         'with a refused gateway': UPDATE,
         "the next hop's detach": BY_CHANCE,
     },
-    'Delete a router': {FAILS: UPDATE, 'an attach': WITH_ROUTER},
+    'Delete a router': {
+        'has an interface': UPDATE,
+        FAILS: UPDATE,
+        'an attach': WITH_ROUTER,
+    },
     'Set a gateway': {'network full': UPDATE, 'the same request': UPDATE},
     'Move a gateway': {
         'not external': UPDATE,
@@ -109,11 +125,28 @@ VERDICTS = {
         'a floating IP association': UNREACHABLE,
     },
     'Add several gateways': {
-        'the second network is full': SEVERAL,
-        FAILS: SEVERAL,
+        'network full': UPDATE,
+        'not external': UPDATE,
+        FAILS: UPDATE,
     },
-    'Replace several gateways': {'network full': SEVERAL, FAILS: SEVERAL},
-    'Remove one of several gateways': {FAILS: SEVERAL},
+    'Replace several gateways': {
+        'network full': UPDATE,
+        'the second network is full': UPDATE,
+        'the second overlaps an interface': UPDATE,
+        'the second address is taken': UPDATE,
+        'after a new address': UPDATE,
+        'a floating IP uses it': UPDATE,
+        'with none, and a floating IP': UPDATE,
+        FAILS: {
+            'create_port_precommit': NEW_PORT,
+            'create_port_postcommit': NEW_PORT,
+            'delete_port_precommit': UPDATE,
+        },
+    },
+    'Remove several gateways': {
+        'a floating IP uses it': UPDATE,
+        FAILS: {'delete_port_precommit': NEW_PORT},
+    },
     'Attach a subnet': {
         'an overlapping subnet': OVERLAP,
     },
@@ -124,6 +157,9 @@ VERDICTS = {
     },
     'Detach a port': {FAILS: {'delete_port_precommit': STALE_SNAT}},
     'Create a floating IP': {FAILS: FLOATING},
+    'Delete a port that has a forwarding': {
+        FAILS: {'delete_port_precommit': PORT}
+    },
 }
 # Where one kind of router ends worse than the others.
 FOR_ONE_KIND = {

@@ -14,7 +14,7 @@ UNSEEN_TABLES = {
 # How differences() begins the line of a port that differs in nothing else.
 PORT_STATUS = 'port status'
 
-_KINDS = ('network', 'subnet', 'port', 'router', 'floatingip')
+_KINDS = ('network', 'subnet', 'port', 'router', 'floatingip', 'trunk')
 _UNSEEN_FIELDS = {
     'created_at',
     'updated_at',
@@ -38,8 +38,8 @@ class Viewer:
     """:param ids: {name: id}. Any value drawn from now on reads "new"."""
 
     def __init__(self, cloud, ids):
-        self._cloud = cloud
-        shown = self._read()
+        self._cloud, self._by_rows = cloud, {}
+        shown = {**self._read(), 'ovn': northbound(cloud)}
         for subnet in shown['subnet']:
             del subnet['allocation_pools']  # a pool's end can be drawn too
         self._known = {
@@ -47,9 +47,23 @@ class Viewer:
             **{id: name for name, id in ids.items()},
         }
 
-    def view(self):
-        """A Counter of (kind, resource as text)."""
-        return counted(self._read(), self._known)
+    def view(self, changes):
+        """A Counter of (kind, resource as text).
+
+        The API is slow, so it is asked once for each content of the tables.
+
+        :param changes: gives the rows of the tables that have changed.
+        """
+        while (rows := self._key(changes())) not in self._by_rows:
+            shown = counted(self._read(), self._known)
+            if rows == self._key(changes()):  # OVN's events write late
+                self._by_rows[rows] = shown
+        in_ovn = counted({'ovn': northbound(self._cloud)}, self._known)
+        return self._by_rows[rows] + in_ovn
+
+    def _key(self, tables):
+        rows = counted(tables, self._known)
+        return frozenset(tables), frozenset(rows.items())
 
     def _read(self):
         cloud = self._cloud
@@ -67,7 +81,7 @@ class Viewer:
             'SELECT neutron_subnet_id FROM ipamsubnets '
             'WHERE neutron_subnet_id NOT IN (SELECT id FROM subnets)'
         )
-        return {**shown, 'ovn': northbound(cloud)}
+        return shown
 
 
 def northbound(cloud):

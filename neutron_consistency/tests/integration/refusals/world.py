@@ -1,6 +1,7 @@
 """A small cloud that is built once, and brought back before each case."""
 
 import contextlib
+import copy
 import datetime
 import functools
 import json
@@ -22,6 +23,17 @@ NEIGHBOUR = 'b' * 32
 _KEPT_TABLES = ('alembic', 'consistency_', 'ovn_hash_ring')
 
 
+def _rows(db, tables):
+    found = {}
+    with contextlib.closing(db.connect()) as connection:
+        for table in tables:
+            cursor = connection.cursor()
+            cursor.execute(f'SELECT * FROM {table}')
+            names = [column[0] for column in cursor.description]
+            found[table] = [dict(zip(names, row)) for row in cursor]
+    return found
+
+
 class Saved:
     """The present content of a cloud's databases."""
 
@@ -33,14 +45,12 @@ class Saved:
             if not table.startswith(_KEPT_TABLES)
         ]
         self._checksums = self._checksums_of(cloud)
-        self.rows, self._values = {}, {}
+        self.rows = _rows(db, filter(self._checksums.get, self._tables))
         with contextlib.closing(db.connect()) as connection:
-            for table in filter(self._checksums.get, self._tables):
-                cursor = connection.cursor()
-                cursor.execute(f'SELECT * FROM {table}')
-                names, rows = [c[0] for c in cursor.description], list(cursor)
-                self.rows[table] = [dict(zip(names, row)) for row in rows]
-                self._values[table] = ','.join(map(connection.escape, rows))
+            self._values = {
+                table: ','.join(connection.escape([*r.values()]) for r in rows)
+                for table, rows in self.rows.items()
+            }
         self._backup = hasattr(cloud, 'ovn') and cloud.ovn.backup()
 
     def _checksums_of(self, cloud):
@@ -110,12 +120,29 @@ class World:
         self._add_networks()
         self._add_routers()
         self._add_floating_ips()
-        self.settle()
         if mode == 'ovn':
             cloud.stop_maintenance()
-        self._saved = Saved(cloud)
-        self._viewer = view.Viewer(cloud, self.ids)
-        self.at_first = self._viewer.view()
+        self._save()
+
+    def _save(self):
+        self.settle()
+        self._saved = Saved(self.cloud)
+        self._viewer = view.Viewer(self.cloud, self.ids)
+        self.at_first = self.view()
+
+    def after(self, calls):
+        """A world with more in it. :param calls: {its result's name: call}"""
+        self.reset()
+        more = copy.copy(self)
+        more.ids = dict(self.ids)
+        for name, call in calls.items():
+            response = more.send(call)
+            assert response.status in (200, 201), response
+            if response.status == 201:
+                (created,) = response.body.values()
+                more.ids[name] = created['id']
+        more._save()
+        return more
 
     def reset(self):
         self._saved.restore()
@@ -126,9 +153,11 @@ class World:
             process.wait_until(self._interfaces_are_up, "OVN's port status")
 
     def view(self):
+        return self._viewer.view(self._changes)
+
+    def _changes(self):
         changed = set(self._saved.changed_tables()) - view.UNSEEN_TABLES
-        changed = changed or self.mode == 'ovn'
-        return self._viewer.view() if changed else self.at_first
+        return _rows(self.cloud.db, changed)
 
     def send(self, call, **options):
         return self.cloud.api(*self.with_ids(call, self.ids), **options)

@@ -1,0 +1,104 @@
+"""A subnet's request changes the metadata port's address in that subnet only.
+
+OVN's driver reads the port, and later writes its whole list of addresses. So
+of two requests at once, the second removes what the first has added.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable, ClassVar, Iterator
+
+from oslo_db import exception as db_exc
+from oslo_log import log as logging
+
+from neutron_consistency.compat import ml2
+from neutron_consistency.compat import seams
+from neutron_consistency.guards.engine import guard
+from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.networks import metadata_port
+from neutron_consistency.guards.networks import subnet_overlap
+
+LOG = logging.getLogger(__name__)
+
+# Fewer than any release allows, so that ours never make a request fail.
+_MOST_RETRIES = 8
+
+
+class _Request:
+    def __init__(self, subnet_id: str | None) -> None:
+        self.subnet_id = subnet_id  # a new subnet has no address to lose
+        self.retries = 0
+
+
+class MetadataAddresses(guard.Guard):
+    """A part of the subnet-create guard."""
+
+    calls: ClassVar[tuple[seams.Name, ...]] = seams.public(
+        seams.CORE, 'get_ports', 'update_port'
+    )
+
+    @contextlib.contextmanager
+    def keeping_addresses(self, but_in: str | None = None) -> Iterator[None]:
+        with request.during(_Request(but_in)):
+            yield
+
+    def give_back_address(self, admin: Any, subnet_id: str) -> None:
+        """A subnet's delete does not tell OVN that the address is gone."""
+        filters = {'fixed_ips': {'subnet_id': [subnet_id]}}
+        for port in self._core.get_ports(admin, filters):
+            if metadata_port.may_be_one(port):
+                with self.keeping_addresses(but_in=subnet_id):
+                    body: dict[str, Any] = {'port': {'fixed_ips': []}}
+                    self._core.update_port(admin, port['id'], body)
+
+    @guard.at(
+        seams.Method(seams.CORE, 'update_subnet', ('context', 'id', 'subnet'))
+    )
+    def _update(
+        self, original: Callable[..., Any], context: Any, id: str, subnet: Any
+    ) -> Any:
+        with self.keeping_addresses(but_in=id.lower()):
+            return original(context, id, subnet)
+
+    @guard.at(ml2.ADDRESS_UPDATE, during=_Request)
+    def _merge(
+        self,
+        ours: _Request,
+        original: Callable[..., Any],
+        context: Any,
+        old_port_db: Any,
+        old_port: dict[str, Any],
+        new_port: dict[str, Any],
+    ) -> Any:
+        if 'fixed_ips' in new_port and metadata_port.may_be_one(old_port):
+            # With an old snapshot, OVN would be told too few addresses.
+            is_stale = subnet_overlap.has_changed(context.session, old_port_db)
+            if is_stale and ours.retries < _MOST_RETRIES:
+                ours.retries += 1
+                LOG.info(
+                    'Subnet request %s: retrying, port %s has changed',
+                    context.request_id,
+                    old_port['id'],
+                )
+                raise db_exc.RetryRequest(db_exc.DBDeadlock())
+            new_port['fixed_ips'] = _merged(
+                old_port['fixed_ips'], new_port['fixed_ips'], ours.subnet_id
+            )
+        return original(context, old_port_db, old_port, new_port)
+
+
+def _merged(
+    present: list[dict[str, Any]],
+    asked: list[dict[str, Any]],
+    own_subnet_id: str | None,
+) -> list[dict[str, Any]]:
+    """In other subnets, an address that it names is one that it has read."""
+    kept = [dict(ip) for ip in present if ip['subnet_id'] != own_subnet_id]
+    served = {ip['subnet_id'] for ip in kept}
+    return kept + [
+        ip
+        for ip in asked
+        if ip['subnet_id'] == own_subnet_id
+        or not ('ip_address' in ip or ip['subnet_id'] in served)
+    ]

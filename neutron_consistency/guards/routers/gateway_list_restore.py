@@ -1,0 +1,192 @@
+"""Takes back what a failed request for several gateways had committed.
+
+It touches only ports that this request created, changed or deleted.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from neutron_lib.db import api as db_api
+import sqlalchemy as sa
+
+from neutron_consistency.common import terms
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.routers import router_restore
+
+GATEWAY = router_restore.GATEWAY
+
+
+class Port(NamedTuple):
+    network_id: str
+    # The subnet of each address.
+    addresses: dict[str, str]
+
+    def is_named(self, info: dict[str, Any]) -> bool:
+        """Whether that gateway of a request can be no other port."""
+        ips = info.get('external_fixed_ips') or []
+        own = [{'ip_address': address} for address in self.addresses]
+        own += self.ips()
+        return info['network_id'].lower() == self.network_id and (
+            isinstance(ips, list) and all(ip in own for ip in ips)
+        )
+
+    def ips(self) -> list[dict[str, str]]:
+        return [
+            {'subnet_id': subnet_id, 'ip_address': address}
+            for address, subnet_id in self.addresses.items()
+        ]
+
+
+class Gateways(NamedTuple):
+    first_id: str | None
+    enable_snat: bool
+    ports: dict[str, Port]
+
+    @property
+    def first(self) -> Port | None:
+        return self.ports.get(self.first_id or '')
+
+
+def read(db: sql.Connection, router_id: str) -> Gateways:
+    router, link, ip = t.router_snat.c, t.router_ports.c, t.addresses.c
+    is_gateway = sa.and_(
+        link.router_id == router.id, link.port_type == terms.GATEWAY
+    )
+    joined = (
+        t.router_snat.outerjoin(t.router_ports, is_gateway)
+        .outerjoin(t.ports, t.ports.c.id == link.port_id)
+        .outerjoin(t.addresses, ip.port_id == link.port_id)
+    )
+    query = sql.select(
+        router.gw_port_id,
+        router.enable_snat,
+        link.port_id,
+        t.ports.c.network_id,
+        ip.ip_address,
+        ip.subnet_id,
+    ).select_from(joined)
+    found = Gateways(None, True, {})
+    for row in db.execute(query.where(router.id == router_id)):
+        found = Gateways(row.gw_port_id, bool(row.enable_snat), found.ports)
+        if row.port_id:
+            port = Port(row.network_id.lower(), {})
+            port = found.ports.setdefault(row.port_id, port)
+            if row.ip_address:
+                port.addresses[row.ip_address] = row.subnet_id
+    return found
+
+
+class Changes:
+    """What one request has found and done."""
+
+    def __init__(self, router_id: str, before: Gateways) -> None:
+        self.router_id, self.before = router_id, before
+        self.has_begun = False
+        self.created: set[str] = set()
+        self.changed: set[str] = set()
+        self.written_snat: set[bool] = set()
+        self.old_info: dict[str, Any] | None = None
+
+
+class Restore:
+    def __init__(
+        self, core: Any, l3: Any, context: Any, changes: Changes
+    ) -> None:
+        self._core, self._l3, self._changes = core, l3, changes
+        self._id, self._before = changes.router_id, changes.before
+        self._undo = request.Compensation('Router update', context)
+
+    def run(self) -> None:
+        """The old ports come back first; if one cannot, the new ones stay."""
+        with self._undo.step(f'restore the gateways of {self._id}') as admin:
+            found = self._read(admin)
+            if found == self._before:
+                return
+            first_id = self._before.first_id
+            for id in sorted(self._changes.changed & set(self._before.ports)):
+                new_id = self._bring_back(admin, id)
+                first_id = new_id if id == first_id else first_id
+            self._make_first(admin, first_id, found)
+            self._remove_new(admin)
+            self._restore_snat(admin, found)
+            self._tell_backend(admin)
+            self._undo.log(f'restored the gateways of router {self._id}')
+
+    def _read(self, admin: Any) -> Gateways:
+        with db_api.CONTEXT_WRITER.using(admin) as db:
+            return read(db, self._id)
+
+    def _update(self, admin: Any, **attributes: Any) -> None:
+        self._l3.update_router(admin, self._id, {'router': attributes})
+
+    def _bring_back(self, admin: Any, id: str) -> str:
+        """Return the id of the port that has its addresses now."""
+        old, now = self._before.ports[id], self._read(admin).ports
+        if now.get(id) == old:
+            return id
+        ips = [router_restore.askable(self._core, admin, i) for i in old.ips()]
+        if id in now:
+            self._core.update_port(admin, id, {'port': {'fixed_ips': ips}})
+            return id
+        # OVN would otherwise see no change, and leave the new port unplugged.
+        self._update(admin)
+        info = {'network_id': old.network_id, 'external_fixed_ips': ips}
+        body = {'router': {'external_gateways': [info]}}
+        self._l3.add_external_gateways(admin, self._id, body)
+        (new_id,) = (
+            each
+            for each, port in self._read(admin).ports.items()
+            if each not in now and port.network_id == old.network_id
+        )
+        return new_id
+
+    def _make_first(
+        self, admin: Any, first_id: str | None, found: Gateways
+    ) -> None:
+        """Not if another request has linked a port of its own."""
+        known = {None, *self._before.ports, *self._changes.created}
+        link = rows.exists(
+            t.router_ports, router_id=self._id, port_id=first_id
+        )
+        if first_id and found.first_id in known:
+            with db_api.CONTEXT_WRITER.using(admin) as db:
+                router = t.routers.c.id == self._id
+                rows.update(db, t.routers, router, link, gw_port_id=first_id)
+
+    def _remove_new(self, admin: Any) -> None:
+        """Neutron refuses, if a floating IP has come to need one."""
+        now = self._read(admin)
+        new = self._changes.created & set(now.ports)
+        for id in sorted(new - {now.first_id}):
+            self._l3._delete_extra_gw_port(admin, self._id, id)
+        if now.first_id in new:
+            self._update(admin, **{GATEWAY: {}})
+
+    def _restore_snat(self, admin: Any, found: Gateways) -> None:
+        if found.enable_snat in self._changes.written_snat:
+            with db_api.CONTEXT_WRITER.using(admin) as db:
+                rows.update(
+                    db,
+                    t.router_snat,
+                    t.router_snat.c.id == self._id,
+                    enable_snat=self._before.enable_snat,
+                )
+
+    def _tell_backend(self, admin: Any) -> None:
+        old, now = self._changes.old_info or {}, self._read(admin)
+        (router,) = self._l3.get_routers(admin, {'id': [self._id]})
+        policy = old.get('qos_policy_id')
+        present = router[GATEWAY] or {}
+        if old and now.first and present.get('qos_policy_id') != policy:
+            info = {
+                'network_id': now.first.network_id,
+                'enable_snat': now.enable_snat,
+                'qos_policy_id': policy,
+            }
+            self._update(admin, **{GATEWAY: info})
+        else:
+            self._update(admin)
