@@ -100,6 +100,10 @@ class Command(command.Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Those of this command."""
 
+    def get_epilog(self) -> str:
+        """cliff's own reads the list of files of every installed package."""
+        return ''
+
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         self.add_arguments(parser)

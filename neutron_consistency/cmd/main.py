@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import gc
 import logging
 import os
 import sys
@@ -134,4 +135,7 @@ def _shorten_lost_notification(record: logging.LogRecord) -> bool:
 
 
 def main(program: Sequence[str] = (_PROGRAM,)) -> int:
+    # A scan's rows make no cycles, and by default a fifth of its time would
+    # go into looking for some.
+    gc.set_threshold(100000)
     return App(program).run(sys.argv[1:])
