@@ -7,6 +7,7 @@ it parses JSON in Python.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import socket
 import ssl
@@ -15,7 +16,6 @@ from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
-from neutron_consistency.db import paging
 
 # Columns and their values, or one operation, as the protocol spells them.
 Json = Dict[str, Any]
@@ -24,6 +24,7 @@ Clause = List[Any]
 # The server does nothing else while it answers, so each request is small.
 _ROWS_AT_ONCE = 500
 _SEARCHES_AT_ONCE = 20
+_SECONDS_AT_ONCE = 0.1
 # A cluster elects a new leader well within this time.
 _ELECTION_SECONDS = 20
 _CONNECT_SECONDS = 5
@@ -59,7 +60,10 @@ class Row(NamedTuple):
         return [v[1] if type(v) is list else v for v in value[1]]
 
     def one(self, column: str) -> Any:
-        return next(iter(self.all(column)), None)
+        value = self.columns.get(column)
+        if type(value) is not list:
+            return value
+        return self.all(column)[0] if value[1] else None
 
     def map(self, column: str) -> dict[str, str]:
         return dict(self.columns[column][1])
@@ -125,8 +129,7 @@ class Database:
         self, table: str, columns: str, clauses: Iterable[Clause]
     ) -> Iterator[list[Row]]:
         """The rows of each clause. The server walks the table for each."""
-        for batch in paging.batches(clauses, _SEARCHES_AT_ONCE):
-            yield from self._select(table, columns, [[c] for c in batch])
+        return self._paced(table, columns, clauses, 1, _SEARCHES_AT_ONCE)
 
     def get(
         self,
@@ -136,10 +139,9 @@ class Database:
         at_once: int = _ROWS_AT_ONCE,
     ) -> Iterator[Row]:
         """Those that still exist."""
-        for batch in paging.batches(uuids, at_once):
-            wheres = [[['_uuid', '==', reference(uuid)]] for uuid in batch]
-            for rows in self._select(table, columns, wheres):
-                yield from rows
+        clauses = (['_uuid', '==', reference(uuid)] for uuid in uuids)
+        found = self._paced(table, columns, clauses, at_once // 10, at_once)
+        return itertools.chain.from_iterable(found)
 
     def walk(
         self, table: str, columns: str, at_once: int = _ROWS_AT_ONCE
@@ -168,6 +170,23 @@ class Database:
             raise exceptions.NoAnswer(f'{self.name} lost its leader.')
         if failure:
             raise exceptions.Refused(f'{self.name} refused: {failure}')
+
+    def _paced(
+        self,
+        table: str,
+        columns: str,
+        clauses: Iterable[Clause],
+        size: int,
+        most: int,
+    ) -> Iterator[list[Row]]:
+        """Tables and rows may be of any size, so the answers set the pace."""
+        rest = iter(clauses)
+        while batch := [[c] for c in itertools.islice(rest, max(size, 1))]:
+            began = time.monotonic()
+            found = self._select(table, columns, batch)
+            seconds = max(time.monotonic() - began, 0.001)
+            size = min(int(len(batch) * _SECONDS_AT_ONCE / seconds), most)
+            yield from found
 
     def _select(
         self, table: str, columns: str, wheres: list[list[Clause]]
