@@ -1,4 +1,4 @@
-"""Repairs of the northbound database, by us or by Neutron's own task.
+"""Repairs of OVN's databases, by us or by Neutron's own task.
 
 Each is journalled first, and is done only when its check, run again, no
 longer finds it.
@@ -10,9 +10,11 @@ import time
 from typing import ClassVar, Iterator, Sequence
 
 from neutron_consistency.actions import base
+from neutron_consistency.actions import ovn_built
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.actions import ovn_holders
 from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovsdb import Json
 from neutron_consistency.clients.ovsdb import Row
@@ -23,6 +25,7 @@ from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
 
 _UNCONFIRMED = 'OVN did not confirm the transaction.'
+_CHANGED_SINCE = 'The resource has changed since its repair.'
 _PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
 
 
@@ -71,10 +74,10 @@ class OvnAction(base.Action):
         raise exceptions.Pending(note or self.unfinished)
 
     def _write(self, cloud: Cloud, repair: base.Repair) -> str | None:
-        north = cloud.ovn.north
+        database = self._database(cloud)
         planned = [*self._edits]
         if self._removes:
-            planned += edits.removal(north, self._removes)
+            planned += edits.removal(database, self._removes)
         operations = [
             *map(edits.unchanged, [*self._relies_on, *self._removes]),
             *edits.transaction(planned),
@@ -88,12 +91,21 @@ class OvnAction(base.Action):
                 'asked': [list(mark) for mark in self._asks],
                 'revisions': revisions,
                 'owners': owners,
+                **self._for_undo(cloud),
             }
         )
-        is_confirmed = not operations or _commit(cloud, operations)
+        is_confirmed = not operations or _commit(database, operations)
         for mark in self._asks:
             cloud.db.write(ovn_revisions.ask_for, mark)
         return None if is_confirmed else _UNCONFIRMED
+
+    @staticmethod
+    def _database(cloud: Cloud) -> ovsdb.Database:
+        return cloud.ovn.north
+
+    def _for_undo(self, cloud: Cloud) -> Json:
+        """What else the journal must keep."""
+        return {}
 
     def _took_hold(self, cloud: Cloud) -> bool:
         """Whether it is worth reading OVN again now."""
@@ -111,11 +123,12 @@ class OvnAction(base.Action):
                 f'Its address or VLAN now belongs to {new[0]}.'
             )
         inverse = cls._inverse(cloud, changes)
-        _ = cloud.ovn.north.tables  # out of reach, nothing is journalled
+        database = cls._database(cloud)
+        _ = database.tables  # out of reach, nothing is journalled
         undo.write_ahead()
-        if not _commit(cloud, edits.transaction(inverse, is_undo=True)):
+        if not _commit(database, edits.transaction(inverse, is_undo=True)):
             try:
-                cloud.ovn.north.write(edits.proof(inverse))
+                database.write(edits.proof(inverse))
             except exceptions.Changed:
                 raise exceptions.NoAnswer(_UNCONFIRMED) from None
         return undo.commit(lambda db: "OVN's rows are as before the repair.")
@@ -132,14 +145,14 @@ def _replaced(made: list[edits.Edit]) -> Iterator[Row]:
             yield Row(edit.table, edit.uuid, edit.before)
 
 
-def _commit(cloud: Cloud, operations: list[Json]) -> bool:
+def _commit(database: ovsdb.Database, operations: list[Json]) -> bool:
     """Return whether OVN confirmed it."""
     try:
-        cloud.ovn.north.write(operations)
+        database.write(operations)
     except exceptions.NoAnswer:
         # Its waits let it commit at most once, so the next leader gets it too.
         try:
-            cloud.ovn.north.write(operations)
+            database.write(operations)
         except exceptions.ConsistencyError:
             return False
     return True
@@ -150,16 +163,23 @@ class Remove(OvnAction):
     verb = 'remove'
 
 
+class RemoveFromSouth(OvnAction):
+    name = 'remove-ovn-southbound-rows'
+    verb = 'remove'
+
+    @staticmethod
+    def _database(cloud: Cloud) -> ovsdb.Database:
+        return cloud.ovn.south
+
+
 class Correct(OvnAction):
     name = 'correct-ovn-rows'
     verb = 'correct'
 
 
-class Rebuild(OvnAction):
+class _ByNeutron(OvnAction):
     """Neutron knows its release's options, so it writes whole resources."""
 
-    name = 'rebuild-ovn-rows'
-    verb = 'rebuild'
     unfinished = (
         "Neutron's maintenance task will write it within five minutes. The "
         'next "repair --apply" or scan reads OVN again, and completes the '
@@ -169,15 +189,43 @@ class Rebuild(OvnAction):
     def _took_hold(self, cloud: Cloud) -> bool:
         return False
 
+
+class Rebuild(_ByNeutron):
+    """:param builds: the rows that Neutron will add, and an undo removes."""
+
+    name = 'rebuild-ovn-rows'
+    verb = 'rebuild'
+
+    def __init__(
+        self,
+        *changes: edits.Edit,
+        asks: Sequence[ovn_revisions.Mark],
+        builds: ovn_built.Built,
+        removes: Sequence[Row] = (),
+    ) -> None:
+        super().__init__(*changes, asks=asks, removes=removes)
+        self._builds = builds
+
+    def _for_undo(self, cloud: Cloud) -> Json:
+        return {'built': self._builds.before(cloud.ovn.north)._asdict()}
+
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        raise exceptions.Refused(
-            'Neutron has built these rows for a resource that exists. '
-            'Without them, it would be cut off again.'
-        )
+        built = ovn_built.Built(**changes['built'])
+        if built.had:
+            mark = ovn_revisions.Mark(*changes['asked'][0])
+            if cloud.db.ask(ovn_revisions.of, mark) != changes['revisions'][0]:
+                raise exceptions.Refused(_CHANGED_SINCE)
+        # Neutron has itself replaced the revisions that we outdated.
+        removed = [
+            edit
+            for edit in super()._inverse(cloud, changes)
+            if isinstance(edit, edits.Link) or edit.before is None
+        ]
+        return built.removal(cloud.ovn.north) + removed
 
 
-class Rewrite(Rebuild):
+class Rewrite(_ByNeutron):
     """Neutron writes over one row. The journal keeps it as it was read."""
 
     name = 'rewrite-ovn-row'
@@ -195,7 +243,7 @@ class Rewrite(Rebuild):
         for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
             if now.labels.get(ovn.REVISION) == str(changes['revisions'][0]):
                 return [edits.update(now, **old.columns)]
-        raise exceptions.Refused('The resource has changed since its repair.')
+        raise exceptions.Refused(_CHANGED_SINCE)
 
 
 class Wake(OvnAction):
@@ -220,4 +268,7 @@ class Wake(OvnAction):
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        raise exceptions.Refused('The port is up, so it stays ACTIVE.')
+        raise exceptions.Refused(
+            'There is nothing to put back: ovn-northd has set the row as it '
+            'was. The port is up, so it stays ACTIVE.'
+        )

@@ -1,4 +1,4 @@
-"""Changes to the northbound database, as values that can be inverted."""
+"""Changes to one of OVN's databases, as values that can be inverted."""
 
 from __future__ import annotations
 
@@ -125,27 +125,28 @@ def add(parent: Row, column: str, table: str, **values: Any) -> list[Edit]:
     return [row, Link(parent.table, parent.uuid, column, row.uuid)]
 
 
-def removal(north: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
+def removal(database: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
     """All that goes with the rows: what they own, and references to them."""
-    references = list(_references(north.tables))
+    references = list(_references(database.tables))
     doomed: dict[str, Row] = {}
     wanted = [(row.table, [row.uuid]) for row in rows]
     while wanted:
         table, ids = wanted.pop()
-        for row in north.get(table, '', ids):
+        for row in database.get(table, '', ids):
             doomed[row.uuid] = row
             wanted += [
                 (ref.target, row.all(ref.column))
                 for ref in references
                 if ref.table == table
                 and ref.is_strong
-                and not north.tables[ref.target].get('isRoot')
+                and not database.tables[ref.target].get('isRoot')
             ]
     edits: list[Edit] = []
     for ref in references:
         ids = [uuid for uuid, r in doomed.items() if r.table == ref.target]
         clauses = ([ref.column, 'includes', ovsdb.reference(i)] for i in ids)
-        for id, holders in zip(ids, north.search(ref.table, '_uuid', clauses)):
+        found = database.search(ref.table, '_uuid', clauses)
+        for id, holders in zip(ids, found):
             edits += [
                 Link(
                     ref.table, h.uuid, ref.column, id, False, not ref.is_strong

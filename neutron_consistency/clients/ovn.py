@@ -22,6 +22,7 @@ NAT = 'NAT'
 BALANCER = 'Load_Balancer'
 GROUP = 'Port_Group'
 ACL = 'ACL'
+SET = 'Address_Set'
 DHCP = 'DHCP_Options'
 
 # Neutron's keys in external_ids.

@@ -6,7 +6,7 @@ import contextlib
 import ipaddress
 from typing import Any
 
-from neutron_consistency.checks.ovn import look
+from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.common import protocols
 
 
@@ -14,8 +14,16 @@ def direction(rule: Any) -> str:
     return 'to-lport' if rule.direction == 'ingress' else 'from-lport'
 
 
-def matches(rule: Any) -> list[str]:
+def matches(look: looking.Look, rule: Any) -> list[str]:
     """Today's spelling first. None at all, if we cannot tell."""
+    address_group = getattr(rule, 'remote_address_group_id', None)
+    found = _matches(rule, address_group)
+    if address_group and not look.has_set(looking.set_name(address_group, 4)):
+        found += _matches(rule, None)  # old releases ignore the group
+    return found
+
+
+def _matches(rule: Any, address_group: str | None) -> list[str]:
     protocol = rule.protocol or ''
     number = protocols.number(protocol)
     ip = {'IPv4': 'ip4', 'IPv6': 'ip6'}.get(rule.ethertype)
@@ -23,9 +31,8 @@ def matches(rule: Any) -> list[str]:
         return []
     is_ingress = rule.direction == 'ingress'
     port, end = ('outport', 'src') if is_ingress else ('inport', 'dst')
-    head = [f'{port} == @{look.group_name(rule.security_group_id)}', ip]
+    head = [f'{port} == @{looking.group_name(rule.security_group_id)}', ip]
     tail = _protocol(rule, number, ip)
-    address_group = getattr(rule, 'remote_address_group_id', None)
     for kind, id in (('ag', address_group), ('pg', rule.remote_group_id)):
         if id:
             tail.insert(

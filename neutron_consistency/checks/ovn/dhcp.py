@@ -6,6 +6,7 @@ import collections
 from typing import Any, Collection, Iterator
 
 from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn.fault import Fault
@@ -108,7 +109,10 @@ def _of_subnet(
             fault.MISSING,
             ovn.DHCP,
             'has no DHCP options in OVN, so its servers get no lease',
-            actions.Rebuild(asks=[mark]),
+            actions.Rebuild(
+                asks=[mark],
+                builds=Built.labelled(ovn.DHCP, 'subnet_id', subnet.id),
+            ),
         )
     elif len(rows) > 1:
         yield from _twins(look, resource, rows, subnet.ip_version)

@@ -22,7 +22,10 @@ from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import tables as t
 
 # Compares the resources that have these ids, or all of its kind.
 Family = Callable[[Look, Optional[Collection[str]]], Iterator[Fault]]
@@ -144,10 +147,25 @@ def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
         yield address_groups.faults, one
         yield routers.faults, one
     if not scope.port_id:
-        yield dhcp.faults, one
-    if scope.network_id and scope.port_id:
-        yield switches.of_ports({scope.port_id}), [scope.network_id]
-    elif scope.network_id:
-        yield switches.faults, [scope.network_id]
+        yield dhcp.faults, one or scan.db.ask(_subnets, scope)
+    network_id = scope.network_id or scan.db.ask(_network, scope)
+    if network_id and scope.port_id:
+        yield switches.of_ports({scope.port_id}), [network_id]
+    elif network_id:
+        yield switches.faults, [network_id]
     elif not one:
         yield switches.faults, None
+
+
+def _subnets(db: sql.Connection, scope: finding.Scope) -> list[str] | None:
+    if scope.subnet_id or not scope.network_id:
+        return [scope.subnet_id] if scope.subnet_id else None
+    here = t.subnets.c.network_id == scope.network_id
+    return [r.id for r in db.execute(sql.select(t.subnets.c.id).where(here))]
+
+
+def _network(db: sql.Connection, scope: finding.Scope) -> str | None:
+    for table, id in (t.ports, scope.port_id), (t.subnets, scope.subnet_id):
+        if id and (row := rows.get(db, table, id=id)):
+            return row.network_id
+    return None

@@ -6,6 +6,7 @@ from typing import Any, Collection, Iterator
 
 from neutron_consistency.actions import ovn as actions
 from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import acls
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
@@ -58,30 +59,39 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
             )
             if group and row:
                 own = [found[u] for u in sorted(row.all('acls')) if u in found]
-                yield from _of_rules(resource, group, rules[id], own)
+                yield from _of_rules(look, resource, group, rules[id], own)
             elif row:
                 what = 'is gone, but OVN still has its port group'
                 yield resource.leftover(row, what)
             elif group:
+                own_rules = {_RULE_ID: [rule.id for rule in rules[id]]}
+                built = Built.named(
+                    ovn.GROUP, looking.group_name(id), acls=own_rules
+                )
                 yield resource.fault(
                     fault.MISSING,
                     ovn.GROUP,
                     'has no port group in OVN, so its rules have no effect',
-                    actions.Rebuild(asks=[Mark('security_groups', id)]),
+                    actions.Rebuild(
+                        asks=[Mark('security_groups', id)], builds=built
+                    ),
                 )
 
 
 def _of_rules(
-    resource: fault.Resource, group: Any, rules: list[Any], rows: list[Row]
+    look: Look,
+    resource: fault.Resource,
+    group: Any,
+    rules: list[Any],
+    rows: list[Row],
 ) -> Iterator[Fault]:
     """Two rules that mean the same may share one ACL."""
-    # Where OVN has no allow-stateless, Neutron wrote a plain allow.
-    verdicts = (
-        ['allow-related']
-        if getattr(group, 'stateful', True)
-        else ['allow-stateless', 'allow']
-    )
-    matches = {rule.id: acls.matches(rule) for rule in rules}
+    verdicts = ['allow-related']
+    if not getattr(group, 'stateful', True):
+        # Where OVN has no allow-stateless, Neutron wrote a plain allow.
+        older = [] if look.writes_stateless else verdicts
+        verdicts = [*older, 'allow-stateless', 'allow']
+    matches = {rule.id: acls.matches(look, rule) for rule in rules}
     by_id = {rule.id: rule for rule in rules}
     wanted = {match for each in matches.values() for match in each}
     own = [
@@ -109,7 +119,10 @@ def _of_rules(
                 id,
                 f'has no ACL in OVN for rule {id}, so "{matches[id][0]}" is '
                 'blocked',
-                actions.Rebuild(asks=[Mark('security_group_rules', id)]),
+                actions.Rebuild(
+                    asks=[Mark('security_group_rules', id)],
+                    builds=Built.labelled(ovn.ACL, _RULE_ID, id),
+                ),
             )
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import collections
 from typing import Iterator
 
+from neutron_consistency.actions import ovn as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import drift
 from neutron_consistency.clients import ovn_chassis
+from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import routers
@@ -65,19 +67,30 @@ class StaleChassis(drift.OvnCheck):
                     each.name,
                     f'Host {each.host} has the dead chassis {each.name} '
                     f'beside the live {alive[each.host]}, so its ports may '
-                    'not bind.',
+                    'not bind. Once it is deleted, restart ovn-controller on '
+                    "that host: Neutron forgets a host's segments when any "
+                    'of its chassis goes.',
                 )
-        for name in sorted(
-            {r.name for r in private} - {c.name for c in chassis}
-        ):
-            yield self._report(
-                name,
-                f'Chassis {name} has only a Chassis_Private row, so the list '
-                'of agents is wrong.',
-            )
+        names = {each.name for each in chassis}
+        for row in private:
+            if row.name not in names:
+                yield self._report(
+                    row.name,
+                    f'Chassis {row.name} has only a Chassis_Private row, so '
+                    'the list of agents is wrong.',
+                    actions.RemoveFromSouth(removes=[row]),
+                )
 
-    def _report(self, name: str, detail: str) -> finding.Finding:
-        found = self.finding((name,), detail, resource_id=name)
+    def _report(
+        self, name: str, detail: str, *repair: actions.OvnAction
+    ) -> finding.Finding:
+        found = self.finding(
+            (name,),
+            detail,
+            *repair,
+            resource_id=name,
+            repair_class=constants.APPROVAL,
+        )
         return found._replace(resource_type='chassis')
 
 

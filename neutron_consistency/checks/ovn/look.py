@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
 from typing import Collection, Iterable
+
+import sqlalchemy as sa
 
 from neutron_consistency.clients import ovn
 from neutron_consistency.clients import ovsdb
@@ -11,6 +14,7 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import extension_tables as x
 
 DROP_GROUP = 'neutron_pg_drop'
 GROUP_ID = 'neutron:security_group_id'
@@ -23,6 +27,10 @@ _GROUPS_AT_ONCE = 50
 
 def group_name(group_id: str) -> str:
     return f'pg-{group_id}'.replace('-', '_')
+
+
+def set_name(address_group_id: str, version: int) -> str:
+    return f'ag-{address_group_id}-ip{version}'.replace('-', '_')
 
 
 def is_neutrons(group: Row) -> bool:
@@ -38,6 +46,7 @@ class Look:
         self.conf, self.db, self.north = cloud.conf, cloud.db, cloud.ovn.north
         self._groups: dict[str, Row | None] = {}
         self._served: dict[str, bool] = {}
+        self._sets: dict[str, bool] = {}
         self._members: dict[str, tuple[str, ...]] | None = None
 
     @property
@@ -76,6 +85,28 @@ class Look:
             if id := ovn.id_in(row.name):
                 found[id].append(row.uuid)
         return dict(found)
+
+    def labelled(self, row: Row) -> Row:
+        """Add its labels to a row that was read without them."""
+        if 'external_ids' not in row.columns:
+            row.columns['external_ids'] = ovsdb.map_of({})
+            for more in self.north.get(row.table, 'external_ids', [row.uuid]):
+                row.columns.update(more.columns)
+        return row
+
+    def has_set(self, name: str) -> bool:
+        if name not in self._sets:
+            self._sets[name] = any(self.named(ovn.SET, 'name', [name]))
+        return self._sets[name]
+
+    @functools.cached_property
+    def writes_stateless(self) -> bool:
+        """Neutron 18 takes stateless groups, and makes them stateful."""
+        with self.db.read() as db:
+            if x.local_ips.name in sa.inspect(db).get_table_names():
+                return True  # that table is younger than the feature
+        clause = ['action', '==', 'allow-stateless']
+        return bool(self.north.select(ovn.ACL, '_uuid', clause))
 
     def group(self, name: str) -> Row | None:
         if name not in self._groups:

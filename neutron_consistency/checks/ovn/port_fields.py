@@ -55,14 +55,26 @@ def _type(port: Port, row: Row) -> Iterator[fault.Field]:
         yield 'its type', has, 'localport'
     elif port.vnic_type != _NORMAL:
         return  # whether it is external depends on the release
-    elif port.is_virtual:
+    elif port.parents:
         yield 'its type', has, 'virtual'
+        if has == 'virtual':
+            yield from _virtual(port, row.map('options'))
     elif has == 'virtual':
         # Releases differ in which pairs make a parent.
         if not row.map('options').get('virtual-parents'):
             yield 'its type', has, ''
     elif not (has == 'localport' and 'distributed' in port.owner):
         yield 'its type', has, has if port.owner == terms.DHCP else ''
+
+
+def _virtual(port: Port, options: dict[str, str]) -> Iterator[fault.Field]:
+    """OVN takes one address. Releases differ in which other ports count."""
+    address = options.get('virtual-ip', '')
+    if address not in (own for _, own in port.addresses):
+        yield 'its virtual address', address, min(port.parents)
+    else:
+        has = set(options.get('virtual-parents', '').split(',')) - {''}
+        yield 'its list of parents', has, has | port.parents.get(address, has)
 
 
 def _spelt(entries: Iterable[Iterable[str]]) -> set[str]:
@@ -77,6 +89,12 @@ def _spelt(entries: Iterable[Iterable[str]]) -> set[str]:
 def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
     own = [port.mac, *(address for _, address in port.addresses)]
     entries, rules = row.all('addresses'), row.all('port_security')
+    if (
+        port.is_filtered
+        and not port.pairs
+        and entries == rules == [' '.join(own)]
+    ):
+        return  # as nearly every port is
     is_filtered = bool(rules) if port.is_filtered is None else port.is_filtered
     pairs = port.pairs if is_filtered else ()
     others = [pair for pair in pairs if pair[0] != port.mac]
@@ -85,6 +103,8 @@ def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
     wanted = _spelt([own, *([mac] for mac, _ in others)])
     if not is_filtered and _UNKNOWN in has:
         wanted = {_UNKNOWN} if len(has) == 1 else {_UNKNOWN, *wanted}
+    elif _is_cut_short(row, has, own):
+        wanted = has
     if has or not (port.name or '').startswith(_OF_OCTAVIA):
         yield 'its address list', has, wanted
 
@@ -94,6 +114,14 @@ def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
         _spelt(r.split() for r in rules if r.strip() and r[:4] != 'VRRP'),
         _spelt([allowed, *others]) if is_filtered else set(),
     )
+
+
+def _is_cut_short(row: Row, has: set[str], own: list[str]) -> bool:
+    """Old releases stop listing a port's addresses at its virtual one."""
+    words = {word for entry in has for word in entry.split()}
+    least = {own[0], row.map('options').get('virtual-ip')}
+    is_virtual = row.one('type') == 'virtual'
+    return is_virtual and len(has) == 1 and least <= words <= set(own)
 
 
 def _host(port: Port, row: Row, is_inherited: bool) -> Iterator[fault.Field]:

@@ -6,6 +6,7 @@ from typing import Iterator, Mapping
 
 from neutron_consistency.actions import ovn as actions
 from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn import port_fields
@@ -21,20 +22,20 @@ from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
+# The labels are most of a row, and only a suspect needs them.
 COLUMNS = (
     'name type addresses port_security enabled up options parent_name tag '
-    'tag_request dhcpv4_options dhcpv6_options external_ids'
+    'tag_request dhcpv4_options dhcpv6_options'
 )
 # Neutron changes a port's groups by comparing with this label.
 _GROUP_IDS = 'neutron:security_group_ids'
 _ROUTER_ROLES = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
 
 
-def is_neutrons(row: Row) -> bool:
-    labels = row.labels
+def is_neutrons(look: Look, row: Row) -> bool:
+    labels = look.labelled(row).labels if text.is_uuid(row.name) else {}
     return (
-        text.is_uuid(row.name)
-        and ovn.REVISION in labels
+        ovn.REVISION in labels
         and ovn.id_in(labels.get(ovn.NETWORK, '')) is not None
     )
 
@@ -61,10 +62,10 @@ def faults(
         if has_groups:
             yield from _membership(look, port, row, groups.get(row.uuid, ()))
         if is_peer:
-            yield from _peer(port, row)
+            yield from _peer(look, port, row)
         elif port.owner not in terms.ROUTER_OWNERS:  # else it is half attached
             yield from _fields(look, port, row)
-    for row in filter(is_neutrons, rows.values()):
+    for row in (each for each in rows.values() if is_neutrons(look, each)):
         id = row.name
         held = ', '.join(row.all('addresses')) or 'no address'
         gone = network._replace(
@@ -102,7 +103,9 @@ def _resource(port: Port) -> fault.Resource:
 
 def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
     asks = [Mark('ports', port.id)]
-    action: actions.OvnAction = actions.Rebuild(asks=asks)
+    action: actions.OvnAction = actions.Rebuild(
+        asks=asks, builds=Built.named(ovn.PORT, port.id)
+    )
     effect = 'it cannot send or receive'
     if is_peer:  # Neutron would make it a plain port
         effect = f'its network is cut off from router {port.device_id}'
@@ -136,7 +139,7 @@ def _peer_columns(port: Port, options: dict[str, str]) -> ovsdb.Json:
     }
 
 
-def _peer(port: Port, row: Row) -> Iterator[Fault]:
+def _peer(look: Look, port: Port, row: Row) -> Iterator[Fault]:
     options = row.map('options')
     if wrong := fault.differences(
         ('its type', row.one('type'), 'router'),
@@ -147,7 +150,7 @@ def _peer(port: Port, row: Row) -> Iterator[Fault]:
             fault.DIFFERENT,
             'peer',
             f'does not lead to router {port.device_id} in OVN: {wrong}',
-            actions.Correct(change, relies_on=[row]),
+            actions.Correct(change, relies_on=[look.labelled(row)]),
         )
 
 
@@ -157,7 +160,7 @@ def _fields(look: Look, port: Port, row: Row) -> Iterator[Fault]:
             fault.DIFFERENT,
             ovn.PORT,
             f'gets or sends the wrong traffic, since in OVN {wrong}',
-            actions.Rewrite(row, Mark('ports', port.id)),
+            actions.Rewrite(look.labelled(row), Mark('ports', port.id)),
         )
     elif port_fields.is_up_unheard(port, row):
         yield _resource(port).fault(
@@ -176,9 +179,10 @@ def _membership(
     wanted = {looking.group_name(id) for id in ids}
     if port.is_filtered or (port.is_filtered is None and DROP_GROUP in has):
         wanted.add(DROP_GROUP)
+    if not (wrong := wanted.symmetric_difference(has)):
+        return
     # Its allowed traffic must not stop between one repair and the next.
     last = {DROP_GROUP, *has}
-    wrong = wanted.symmetric_difference(has)
     for name in sorted(wrong, key=lambda name: (name in last, name)):
         joins, check = name in wanted, fault.UNFILTERED
         what = f'security group {name[3:].replace("_", "-")}'
@@ -198,7 +202,7 @@ def _membership(
         if group := look.group(name):
             action = actions.Correct(
                 edits.Link(group.table, group.uuid, 'ports', row.uuid, joins),
-                *_label(row, ids),
+                *_label(look.labelled(row), ids),
                 relies_on=[row],
             )
         yield _resource(port).fault(check, name, predicate, action)

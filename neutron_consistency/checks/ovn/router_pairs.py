@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Collection, Iterator, NamedTuple, Sequence
 
 from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions import ovn_built
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.look import Look
@@ -89,10 +90,15 @@ class Pair(NamedTuple):
         added = edits.add(self.row, column, _PARTS[column][0], **values)
         return actions.Correct(*added, relies_on=[self.row], asks=asks)
 
+    def built(self, **parts: ovn_built.Pattern) -> ovn_built.Built:
+        name = ovn.OF_NEUTRON + self.resource.id
+        return ovn_built.Built.named(ovn.ROUTER, name, **parts)
+
     def rebuild(
         self,
         key: str,
         predicate: str,
+        builds: ovn_built.Built,
         removes: Sequence[Row] = (),
         has_gateway: bool = True,
     ) -> fault.Fault:
@@ -106,7 +112,10 @@ class Pair(NamedTuple):
                 rows.append(row)
                 asks.append(Mark('floatingips', id))
         action = actions.Rebuild(
-            *map(edits.outdate, rows), removes=removes, asks=asks
+            *map(edits.outdate, rows),
+            removes=removes,
+            asks=asks,
+            builds=builds,
         )
         ours = {(route.destination, route.nexthop) for route in self.routes}
         has_others = any(

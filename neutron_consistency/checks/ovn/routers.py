@@ -8,6 +8,7 @@ from neutron_consistency.actions import ovn as actions
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import floating_ips
+from neutron_consistency.checks.ovn import port_forwardings
 from neutron_consistency.checks.ovn import router_pairs
 from neutron_consistency.checks.ovn import routes
 from neutron_consistency.checks.ovn import snat
@@ -37,6 +38,7 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
             yield from snat.faults(pair)
             yield from routes.faults(pair)
             yield from floating_ips.faults(pair)
+            yield from port_forwardings.faults(look, pair)
 
 
 def _port_id(row: Row) -> str | None:
@@ -55,7 +57,7 @@ def _orphans(pair: Pair) -> Iterator[Fault]:
             why = "it has ports or policies that are not Neutron's"
             yield pair.resource.kept(row, what, why)
         else:
-            balancers = floating_ips.balancers(pair)
+            balancers = port_forwardings.balancers(pair)
             yield pair.resource.leftover(row, what, *balancers)
 
 
@@ -66,7 +68,14 @@ def _of_router(pair: Pair) -> Iterator[Fault]:
             fault.MISSING,
             ovn.ROUTER,
             'is not in OVN, so it forwards nothing',
-            actions.Rebuild(asks=[Mark('routers', router.id)]),
+            actions.Rebuild(
+                asks=[Mark('routers', router.id)],
+                builds=pair.built(
+                    ports={'name': [port.name for port in pair.ports]},
+                    nat=snat.pattern(pair),
+                    static_routes=routes.pattern(pair, with_extra=True),
+                ),
+            ),
         )
     elif (pair.row.one('enabled') is not False) != is_enabled:
         yield router.fault(
@@ -134,6 +143,11 @@ def _of_port(pair: Pair, port: Port) -> Iterator[Fault]:
         yield pair.rebuild(
             port.id,
             f'lacks its gateway {port.id} in OVN, so it has no way out',
+            pair.built(
+                ports={'name': [port.name]},
+                nat=snat.pattern(pair),
+                static_routes=routes.pattern(pair, with_extra=False),
+            ),
             again if is_alone else (),
             has_gateway=not is_alone,
         )

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from neutron_consistency.actions.ovn_built import Pattern
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import IS_GATEWAY
@@ -28,6 +29,15 @@ def _defaults_of(port: Port) -> Iterator[tuple[tuple[str, str], str]]:
         if subnet.gateway_ip:
             prefix = '::/0' if ':' in ip else '0.0.0.0/0'
             yield (prefix, subnet.gateway_ip), subnet.id
+
+
+def pattern(pair: Pair, with_extra: bool) -> Pattern:
+    found = [r for port in pair.gateways for r, _ in _defaults_of(port)]
+    found += [(r.destination, r.nexthop) for r in pair.routes if with_extra]
+    return {
+        'ip_prefix': [prefix for prefix, _ in found],
+        'nexthop': [nexthop for _, nexthop in found],
+    }
 
 
 def faults(pair: Pair) -> Iterator[Fault]:

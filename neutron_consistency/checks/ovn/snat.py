@@ -9,6 +9,7 @@ from __future__ import annotations
 import ipaddress
 from typing import Iterable, Iterator
 
+from neutron_consistency.actions.ovn_built import Pattern
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import Pair
@@ -41,6 +42,15 @@ def _ends(pair: Pair) -> tuple[set[str], set[str]]:
 def neutrons(pair: Pair) -> list[Row]:
     ips, cidrs = _ends(pair)
     return _joining(pair, ips, {_EVERY, *cidrs})
+
+
+def pattern(pair: Pair) -> Pattern:
+    ips, cidrs = _ends(pair)
+    return {
+        'type': ['snat'],
+        'external_ip': sorted(ips),
+        'logical_ip': sorted({_EVERY, *cidrs}),
+    }
 
 
 def made_for(pair: Pair, networks: Iterable[str]) -> list[Row]:
@@ -106,7 +116,7 @@ def _missing(pair: Pair, ips: list[str]) -> Iterator[Fault]:
             what = f'has no SNAT in OVN for {cidr}, which has no way out'
             if len(stale) == len(_rows(pair)):
                 # Only Neutron knows which of the two forms it is to have.
-                yield pair.rebuild('snat', what)
+                yield pair.rebuild('snat', what, pair.built(nat=pattern(pair)))
                 return
             action = pair.add(
                 'nat', type='snat', external_ip=min(ips), logical_ip=cidr

@@ -6,6 +6,7 @@ import functools
 from typing import Any, Callable, Collection, Iterator
 
 from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import localnets
 from neutron_consistency.checks.ovn import ports
@@ -95,7 +96,7 @@ def _compare(
         if id in segment_switches:
             continue
         if id not in networks:
-            yield from _orphans(id, switches, members)
+            yield from _orphans(look, id, switches, members)
             continue
         if not switches and _may_have_no_switch(look, segments[id]):
             continue
@@ -103,7 +104,7 @@ def _compare(
             'network', id, None, networks[id].project_id, id
         )
         switch = switches[0] if switches else None
-        yield from _of_switch(network, switches)
+        yield from _of_switch(network, switches, segments[id])
         if switch:
             yield from localnets.faults(
                 look, network, switch, members, segments[id]
@@ -119,14 +120,18 @@ def _may_have_no_switch(look: Look, segments: list[Any]) -> bool:
 
 
 def _of_switch(
-    network: fault.Resource, switches: list[Row]
+    network: fault.Resource, switches: list[Row], segments: list[Any]
 ) -> Iterator[Fault]:
     if not switches:
+        names = [ovn.OF_LOCALNET + each.id for each in (network, *segments)]
+        built = Built.named(
+            ovn.SWITCH, ovn.OF_NEUTRON + network.id, ports={'name': names}
+        )
         yield network.fault(
             fault.MISSING,
             ovn.SWITCH,
             'has no switch in OVN, so none of its ports can send or receive',
-            actions.Rebuild(asks=[Mark('networks', network.id)]),
+            actions.Rebuild(asks=[Mark('networks', network.id)], builds=built),
         )
     for twin in switches[1:]:
         what = 'has a second switch in OVN, and a new port may land on either'
@@ -137,11 +142,11 @@ def _of_switch(
 
 
 def _orphans(
-    id: str, switches: list[Row], members: list[Row]
+    look: Look, id: str, switches: list[Row], members: list[Row]
 ) -> Iterator[Fault]:
     network = fault.Resource('network', id, network_id=id)
     is_shared = not all(
-        ports.is_neutrons(row) or localnets.id_of(row) for row in members
+        ports.is_neutrons(look, row) or localnets.id_of(row) for row in members
     )
     what = 'is gone, but OVN still has its switch, with any VLAN that it had'
     for switch in switches:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 _p = t.ports
@@ -41,8 +42,8 @@ class Port(NamedTuple):
     groups: Sequence[tuple[str]]
     has_dhcp_options: bool
     waits_for_another_agent: bool
-    # An unused port whose address another port of its subnet may take over.
-    is_virtual: bool
+    # Of an unused port: by its address, the ports that may take that over.
+    parents: dict[str, set[str]]
 
     @property
     def is_trusted(self) -> bool:
@@ -54,7 +55,7 @@ class Port(NamedTuple):
 
     @property
     def profile(self) -> dict[str, Any]:
-        return json.loads(self.profile_text or '{}') or {}
+        return (self.profile_text and json.loads(self.profile_text)) or {}
 
 
 def of_networks(
@@ -83,18 +84,20 @@ def of_networks(
         )
     )
     waiting = {row[0] for row in db.execute(blocked)}
-    lent = sql.select(a.subnet_id, pair.ip_address).where(
+    lent = sql.select(a.subnet_id, pair.ip_address, pair.port_id).where(
         sa.and_(here, pair.port_id == _p.c.id, a.port_id == _p.c.id)
     )
-    shared = {tuple(row) for row in db.execute(lent)}
+    shared = paging.grouped(((r[0], r[1]), r[2]) for r in db.execute(lent))
 
     ports: dict[str, list[Port]] = {id: [] for id in network_ids}
     for row in db.execute(_query(these)).fetchall():
         id = row[0]
         own = addresses.get(id, ())
-        is_virtual = not shared.isdisjoint(own) and not (
-            row.device_owner or row.host or id in pairs
-        )
+        parents = {
+            each[1]: set(shared[each]) for each in own if each in shared
+        }
+        if parents and (row.device_owner or row.host or id in pairs):
+            parents = {}
         fields = (
             *row,
             own,
@@ -102,7 +105,7 @@ def of_networks(
             groups.get(id, ()),
             id in dhcp_options,
             id in waiting,
-            is_virtual,
+            parents,
         )
         ports[row[1]].append(Port._make(fields))
     return ports

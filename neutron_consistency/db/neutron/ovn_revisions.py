@@ -6,7 +6,7 @@ Neutron's maintenance task writes a resource to OVN again if its row differs.
 from __future__ import annotations
 
 import datetime
-from typing import Iterable, NamedTuple
+from typing import Collection, Iterable, NamedTuple
 
 import sqlalchemy as sa
 
@@ -63,6 +63,23 @@ def current(
 
 def of(db: sql.Connection, mark: Mark) -> int | None:
     return current(db, _RESOURCES[mark.resource_type], [mark.id]).get(mark.id)
+
+
+def given(
+    db: sql.Connection, resource_type: str, ids: Collection[str] | None
+) -> dict[str, int]:
+    """The revisions that OVN was given, of those resources that exist."""
+    query = (
+        sql.select(_t.c.resource_uuid, _t.c.revision_number)
+        .where(_t.c.resource_type == resource_type)
+        .where(_t.c.standard_attr_id.isnot(None))
+    )
+    found = (
+        db.execute(query)
+        if ids is None
+        else paging.among(db, query, _t.c.resource_uuid, ids)
+    )
+    return {row[0]: row[1] for row in found}
 
 
 def ask_for(db: sql.Connection, mark: Mark) -> None:

@@ -23,6 +23,7 @@ _NOISE = (
     'neutron:host_id',
     'neutron:is_static_route',
     'neutron:mtu',
+    'neutron:parent_hostname',
     'neutron:port_fip',
     'neutron:revision_number',
     'server_mac',

@@ -51,6 +51,9 @@ class OvnCentral(process.Server):
         )
         server.wait_until(self._socket(database).exists, 'ovsdb-server')
 
+    def pid(self, database):
+        return self._servers[database].pid
+
     def halt(self, database):
         self._servers[database].stop()
         self._socket(database).unlink()

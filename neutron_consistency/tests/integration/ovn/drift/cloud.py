@@ -13,6 +13,8 @@ from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers import shared
 
 HAS_FORWARDINGS = not schema.VERSION.startswith('16.')
+# Older releases take them, and give none to OVN.
+HAS_ADDRESS_SETS = int(schema.VERSION.split('.')[0]) >= 24
 _PLUGINS = ovn.GUARDED + ',trunk,qos' + ',port_forwarding' * HAS_FORWARDINGS
 _CONFIG = {
     'ml2': {
@@ -36,8 +38,9 @@ ALL = ('--approve-all', '--check=ovn-*')
 
 
 class DriftCloud(ovn.OvnCloud):
-    def __init__(self, database, workers=1):
-        super().__init__(database, _PLUGINS, _CONFIG, workers)
+    def __init__(self, database, workers=1, **sections):
+        config = {**_CONFIG, **sections}
+        super().__init__(database, _PLUGINS, config, workers)
         self._serial = itertools.count(1)
 
     def configure(self):
@@ -104,7 +107,11 @@ class DriftCloud(ovn.OvnCloud):
     def tenant(self):
         """A router, and a port with a security group and a floating IP."""
         t = types.SimpleNamespace(prefix=f'10.20.{next(self._serial)}')
-        t.network, t.subnet = self.network(f'{t.prefix}.0/24')
+        # The rest is for ports that name their address.
+        pool = {'start': f'{t.prefix}.2', 'end': f'{t.prefix}.199'}
+        t.network, t.subnet = self.network(
+            f'{t.prefix}.0/24', allocation_pools=[pool]
+        )
         gateway = {'network_id': self.public}
         t.router = self.create('router', external_gateway_info=gateway)['id']
         t.interface = self.attach(t.router, t.subnet)
@@ -143,7 +150,7 @@ class DriftCloud(ovn.OvnCloud):
         self.tools.nb('--wait=sb', 'sync')
         if not fully:
             time.sleep(3)  # for the events of ports that went up or down
-        self.db.sql("UPDATE standardattributes SET created_at = '2020-01-01'")
+        self._age('created_at')
         behind = (
             'SELECT r.resource_type, r.resource_uuid '
             'FROM ovn_revision_numbers r JOIN standardattributes a '
@@ -158,11 +165,12 @@ class DriftCloud(ovn.OvnCloud):
             errors = [n for n in self.log.splitlines() if ' ERROR ' in n]
             why = [error, self.db.sql(behind), *errors[-12:]]
             raise AssertionError('\n'.join(map(str, why))) from None
-        self.db.sql(
-            'UPDATE standardattributes '
-            'SET updated_at = UTC_TIMESTAMP() - INTERVAL 2 MINUTE'
-        )
+        self._age('updated_at')
         self.tools.nb('--wait=sb', 'sync')
+
+    def _age(self, column):
+        then = time.strftime('%F %T', time.gmtime(time.time() - 120))
+        self.db.sql(f'UPDATE standardattributes SET {column} = %s', then)
 
     def repair_all(self):
         """As an operator: again after each round of the task."""

@@ -236,16 +236,47 @@ def wrong_lease(c, t):
     yield [(DIFFERENT, t.subnet)]
 
 
+@case(ADDING)
+def virtual_port_without_its_parent(c, t):
+    virtual = c.create('port', network_id=t.network)
+    pair = {'ip_address': virtual['fixed_ips'][0]['ip_address']}
+    c.create('port', network_id=t.network, allowed_address_pairs=[pair])
+    yield
+    lost = f'options:virtual-parents="{t.port}"'
+    c.tools.nb('set', 'Logical_Switch_Port', virtual['id'], lost)
+    yield [(DIFFERENT, virtual['id'])]
+
+
 def lost_forwarding(c, t):
     floating = c.create('floatingip', floating_network_id=c.public)['id']
-    c.forward(floating, c.create('port', network_id=t.network), 2222, 22)
+    port = c.create('port', network_id=t.network)
+    c.forward(floating, port, 2222, 22)
+    if c.has('floating-ip-port-forwarding-port-ranges'):
+        c.forward(floating, port, '3000:3001', '4000:4001')
     yield
-    c.tools.nb('lb-del', f'pf-floatingip-{floating}-tcp')
+    for row in c.tools.labelled('Load_Balancer', 'neutron:fip_id', floating):
+        c.tools.nb('lb-del', row)
     yield [(MISSING, floating)]
+
+
+def lost_address_set(c, t):
+    group = c.post('address_group', addresses=['10.3.0.1/32'])
+    yield
+    c.tools.nb('destroy', 'Address_Set', f'ag_{group}_ip4'.replace('-', '_'))
+    yield [(MISSING, group)]
+
+
+def orphan_address_sets(c, t):
+    yield
+    group = c.post('address_group', addresses=['10.3.0.1/32'])
+    c.forget('address_groups', group)
+    yield [(LEFT, group)]
 
 
 if cloud.HAS_FORWARDINGS:
     ADDING.append(lost_forwarding)
+if cloud.HAS_ADDRESS_SETS:
+    ADDING += [lost_address_set, orphan_address_sets]
 
 
 def _forget_port(c, id):

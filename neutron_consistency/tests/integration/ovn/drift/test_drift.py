@@ -31,17 +31,28 @@ class DriftTest(testtools.TestCase):
     def assert_healthy(self):
         self.assertEqual([], [f['detail'] for f in self.cli.findings()])
 
+    def repairs(self):
+        """The findings of OVN that have been repaired, in that order."""
+        return self.cloud.db.column(
+            'SELECT finding_id FROM consistency_journal '
+            "WHERE event = 'repair' AND outcome = 'done' "
+            "AND check_name LIKE 'ovn-%' ORDER BY created_at"
+        )
+
+    def assert_rows(self, before):
+        after = self.tools.meaning()
+        lacking = [f'- {line}' for line in before if line not in after]
+        extra = [f'+ {line}' for line in after if line not in before]
+        self.assertEqual([], lacking + extra)
+        self.assertEqual(len(before), len(after), 'a row is there twice')
+
     def assert_mended(self, before):
         rounds = self.cloud.repair_all()
         self.cloud.settle()
         failures = [s for r in rounds for s in r if s['outcome'] == 'failed']
         self.assertEqual([], failures)
         self.assert_healthy()
-        after = self.tools.meaning()
-        lacking = [f'- {line}' for line in before if line not in after]
-        extra = [f'+ {line}' for line in after if line not in before]
-        self.assertEqual([], lacking + extra)
-        self.assertEqual(len(before), len(after), 'a row is there twice')
+        self.assert_rows(before)
         self.assertLessEqual(len(rounds), 2, rounds[2:])
         outcomes = {entry['outcome'] for entry in self.cli.json('history')}
         self.assertNotIn('pending', outcomes)
@@ -63,6 +74,14 @@ class DriftTest(testtools.TestCase):
         expected = {finding for case in cases for finding in next(case)}
         self.assert_found(expected, self.found)
         self.assertEqual(damage.OPEN, self.cli.findings()[0]['check'])
+        damaged, earlier = self.tools.meaning(), len(self.repairs())
+        self.assert_mended(before)
+
+        for id in reversed(self.repairs()[earlier:]):
+            result = self.cli.run('undo', id)
+            self.assertEqual(0, result.code, result)
+        self.assert_rows(damaged)
+        self.assert_found({f for f in expected if 'ovn' in f[0]}, self.found)
         self.assert_mended(before)
 
     def test_after_a_restore_packets_go_where_they_went_before(self):

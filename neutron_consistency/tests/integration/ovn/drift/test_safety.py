@@ -117,6 +117,66 @@ class RaceTest(small.TestCase):
         self.assertEqual([], self.findings())
 
 
+class RebuildTest(small.TestCase):
+    """The test plays Neutron's task."""
+
+    def rebuilt(self, damage, by_the_task):
+        """Return the id of a finding whose repair is done."""
+        self.nb(damage)
+        id = self.findings()[-1]['id']
+        self.assert_outcomes(['pending'], self.cli.repair_now(id))
+        self.nb(by_the_task)
+        return id
+
+    def test_undo_leaves_a_port_that_is_up(self):
+        id = self.rebuilt(
+            'lsp-del {port}',
+            'lsp-add neutron-{net} {port}\n'
+            'set Logical_Switch_Port {port} up=true',
+        )
+        self.assert_error(1, 'cut off its server', self.cli.run('undo', id))
+        self.nb('set Logical_Switch_Port {port} up=false')
+        self.assertEqual(0, self.cli.run('undo', id).code)
+        self.assertIn(id, [f['id'] for f in self.findings()])
+
+    def test_undo_leaves_a_group_that_has_rows_of_others(self):
+        id = self.rebuilt(
+            'pg-del {pg_group}',
+            'pg-add {pg_group}\n'
+            'set Port_Group {pg_group} n:security_group_id={group}\n'
+            'acl-add {pg_group} to-lport 2000 udp allow',
+        )
+        before = self.tools.rows()
+        self.assert_error(1, 'did not build', self.cli.run('undo', id))
+        self.assertEqual(before, self.tools.rows())
+
+    def test_undo_takes_only_neutrons_new_rows_from_a_router(self):
+        snat = 'lr-nat-add neutron-{router} snat 172.20.0.2 '
+        id = self.rebuilt(
+            'lr-nat-del neutron-{router} snat', snat + '10.0.0.0/24'
+        )
+        self.nb(snat + '10.70.0.0/16')
+        self.assertEqual(0, self.cli.run('undo', id).code)
+        left = self.tools.nb('--bare', '--columns=logical_ip', 'list', 'NAT')
+        self.assertEqual({'10.0.0.5', '10.70.0.0/16'}, set(left.split()))
+
+
+class ScopeTest(small.TestCase):
+    def test_one_subnet_or_network_reads_no_other(self):
+        self.nb('lsp-del {port} -- lsp-del {outer}')
+        asked, send = [], ovsdb.Database._send
+
+        def noted(database, message):
+            asked.append(str(message))
+            send(database, message)
+
+        self.patch(ovsdb.Database, '_send', noted)
+        for scope in f'--subnet={WORDS["sub"]}', f'--network={WORDS["net"]}':
+            (found,) = self.cli.findings('--check=ovn-missing', scope)
+            self.assertEqual(WORDS['port'], found['resource_id'])
+        self.assertEqual([], [ask for ask in asked if "'where': []" in ask])
+
+
 class HolderTest(small.TestCase):
     def step(self, check, command=None):
         command = command or self.cli
@@ -226,6 +286,11 @@ class ChassisTest(small.TestCase):
     def test_a_private_row_alone(self):
         self.tools.sb('create', 'Chassis_Private', 'name=ghost')
         self.assertEqual([('ovn-chassis-stale', 'ghost')], self.found())
+        before = self.tools.sb('list', 'Chassis_Private')
+        (step,) = self.cli.repair_now(*cloud.ALL)
+        self.assertEqual(('repaired', []), (step['outcome'], self.found()))
+        self.cli.run('undo', step['id'])
+        self.assertEqual(before, self.tools.sb('list', 'Chassis_Private'))
 
     def test_explain_marks_a_router_that_has_no_other_chassis(self):
         def router():

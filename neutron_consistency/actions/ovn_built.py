@@ -1,0 +1,98 @@
+"""The rows that Neutron's task builds for a repair, which an undo removes.
+
+They do not exist when the repair is journalled, so it keeps how to find them.
+"""
+
+from __future__ import annotations
+
+from typing import Dict, Iterator, List, NamedTuple, Sequence
+
+from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.clients import ovn
+from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.common import exceptions
+
+# The values that each of a row's columns or labels may have.
+Pattern = Dict[str, List[str]]
+
+# The columns in which other repairs, or other owners, put their rows.
+_HOLDS = {
+    ovn.SWITCH: {'ports': ovn.PORT, 'acls': ovn.ACL},
+    ovn.GROUP: {'ports': ovn.PORT, 'acls': ovn.ACL},
+    ovn.ROUTER: {
+        'ports': ovn.ROUTER_PORT,
+        'nat': ovn.NAT,
+        'static_routes': ovn.ROUTE,
+        'policies': 'Logical_Router_Policy',
+        'load_balancer': ovn.BALANCER,
+    },
+}
+
+
+class Built(NamedTuple):
+    """It is journalled, so its fields may never change."""
+
+    table: str
+    where: ovsdb.Clause
+    # What Neutron builds in those rows' columns.
+    parts: dict[str, Pattern]
+    # The UUIDs of the rows that fit, but were there before.
+    had: Sequence[str] = ()
+
+    @classmethod
+    def named(cls, table: str, name: str, **parts: Pattern) -> Built:
+        return cls(table, ['name', '==', name], parts)
+
+    @classmethod
+    def labelled(cls, table: str, key: str, value: str) -> Built:
+        return cls(table, ovn.labelled(key, value), {})
+
+    def before(self, north: ovsdb.Database) -> Built:
+        had = []
+        for row in north.select(self.table, '', self.where):
+            held = self._held(north, row)
+            had += [row.uuid, *(part.uuid for part, fits in held if fits)]
+        return self._replace(had=had)
+
+    def removal(self, north: ovsdb.Database) -> list[edits.Edit]:
+        """:raises Refused: if more would go than the repair has built."""
+        doomed: list[Row] = []
+        for row in north.select(self.table, '', self.where):
+            held = list(self._held(north, row))
+            if row.uuid in self.had:
+                doomed += [
+                    p for p, fits in held if fits and p.uuid not in self.had
+                ]
+            else:
+                _require_unused(row, [p for p, fits in held if not fits])
+                doomed.append(row)
+        return edits.removal(north, doomed)
+
+    def _held(
+        self, north: ovsdb.Database, row: Row
+    ) -> Iterator[tuple[Row, bool]]:
+        """Each row that it holds, and whether Neutron builds that with it."""
+        for column, table in _HOLDS.get(row.table, {}).items():
+            pattern = self.parts.get(column)
+            for part in north.get(table, '', row.all(column)):
+                yield part, pattern is not None and _fits(part, pattern)
+
+
+def _fits(row: Row, pattern: Pattern) -> bool:
+    return all(
+        row.labels.get(key, row.one(key)) in values
+        for key, values in pattern.items()
+    )
+
+
+def _require_unused(row: Row, others: list[Row]) -> None:
+    if others:
+        raise exceptions.Refused(
+            f'{row} now holds {others[0]}, which this repair did not build. '
+            'If another repair did, undo that one first.'
+        )
+    if row.one('up') and row.one('type') in ('', 'virtual'):
+        raise exceptions.Refused(
+            'The port is up on a chassis, so this would cut off its server.'
+        )
