@@ -12,11 +12,11 @@ from typing import Any, Callable, ClassVar, Iterator
 from oslo_db import exception as db_exc
 from oslo_log import log as logging
 
+from neutron_consistency.common import terms
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
-from neutron_consistency.guards.networks import metadata_port
 from neutron_consistency.guards.networks import subnet_overlap
 
 LOG = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class MetadataAddresses(guard.Guard):
         """A subnet's delete does not tell OVN that the address is gone."""
         filters = {'fixed_ips': {'subnet_id': [subnet_id]}}
         for port in self._core.get_ports(admin, filters):
-            if metadata_port.may_be_one(port):
+            if _is_ovns(port):
                 with self.keeping_addresses(but_in=subnet_id):
                     body: dict[str, Any] = {'port': {'fixed_ips': []}}
                     self._core.update_port(admin, port['id'], body)
@@ -71,7 +71,7 @@ class MetadataAddresses(guard.Guard):
         old_port: dict[str, Any],
         new_port: dict[str, Any],
     ) -> Any:
-        if 'fixed_ips' in new_port and metadata_port.may_be_one(old_port):
+        if 'fixed_ips' in new_port and _is_ovns(old_port):
             # With an old snapshot, OVN would be told too few addresses.
             is_stale = subnet_overlap.has_changed(context.session, old_port_db)
             if is_stale and ours.retries < _MOST_RETRIES:
@@ -88,6 +88,14 @@ class MetadataAddresses(guard.Guard):
         return original(context, old_port_db, old_port, new_port)
 
 
+def _is_ovns(port: dict[str, Any]) -> bool:
+    """Another backend may mean each address that it asks for a DHCP port."""
+    return port['device_owner'] == terms.OVN_METADATA or (
+        port['device_owner'] == terms.DHCP
+        and port['device_id'].startswith(terms.OVN_METADATA_DEVICE)
+    )
+
+
 def _merged(
     present: list[dict[str, Any]],
     asked: list[dict[str, Any]],
@@ -99,6 +107,6 @@ def _merged(
     return kept + [
         ip
         for ip in asked
-        if ip['subnet_id'] == own_subnet_id
+        if ip.get('subnet_id') in (own_subnet_id, None)
         or not ('ip_address' in ip or ip['subnet_id'] in served)
     ]

@@ -26,13 +26,13 @@ _KEPT = [
 def restore(core: Any, context: Any, deleted: list[dict[str, Any]]) -> None:
     undo = request.Compensation('Network delete', context)
     for port in deleted:
-        if not may_be_one(port):
+        if not _may_be_one(port):
             continue
         with undo.step(f'restore metadata port {port["id"]}') as admin:
             _create_again(core, admin, port, undo)
 
 
-def may_be_one(port: dict[str, Any]) -> bool:
+def _may_be_one(port: dict[str, Any]) -> bool:
     """Old releases gave it a DHCP port's owner, and at first no device."""
     owner, device = port['device_owner'], port['device_id']
     is_agents = device.startswith(('dhcp', terms.RESERVED_DHCP))

@@ -17,6 +17,7 @@ from neutron_lib.db import api as db_api
 from neutron_lib.exceptions import l3 as l3_exc
 from oslo_utils import excutils
 
+from neutron_consistency.common import text
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
@@ -49,8 +50,8 @@ def _asked(body: Any) -> list[dict[str, Any]] | None:
     """None if it is no list of gateways; Neutron then has the answer."""
     try:
         infos = copy.deepcopy(body['router']['external_gateways'])
-        is_valid = all(isinstance(i['network_id'], str) for i in infos)
-    except (KeyError, TypeError):
+        is_valid = all(text.is_uuid(i['network_id'].lower()) for i in infos)
+    except (AttributeError, KeyError, TypeError):
         return None
     return infos if is_valid and isinstance(infos, list) else None
 

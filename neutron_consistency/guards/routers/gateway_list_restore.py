@@ -103,18 +103,20 @@ class Restore:
     def run(self) -> None:
         """The old ports come back first; if one cannot, the new ones stay."""
         with self._undo.step(f'restore the gateways of {self._id}') as admin:
-            found = self._read(admin)
-            if found == self._before:
-                return
-            first_id = self._before.first_id
-            for id in sorted(self._changes.changed & set(self._before.ports)):
-                new_id = self._bring_back(admin, id)
-                first_id = new_id if id == first_id else first_id
-            self._make_first(admin, first_id, found)
-            self._remove_new(admin)
-            self._restore_snat(admin, found)
-            self._tell_backend(admin)
-            self._undo.log(f'restored the gateways of router {self._id}')
+            if (found := self._read(admin)) != self._before:
+                self._restore_ports(admin, found)
+                self._restore_snat(admin, found)
+                self._update(admin)  # so that the backend hears of it
+                self._undo.log(f'restored the gateways of router {self._id}')
+            self._restore_policy(admin)
+
+    def _restore_ports(self, admin: Any, found: Gateways) -> None:
+        first_id = self._before.first_id
+        for id in sorted(self._changes.changed & set(self._before.ports)):
+            new_id = self._bring_back(admin, id)
+            first_id = new_id if id == first_id else first_id
+        self._make_first(admin, first_id, found)
+        self._remove_new(admin)
 
     def _read(self, admin: Any) -> Gateways:
         with db_api.CONTEXT_WRITER.using(admin) as db:
@@ -176,17 +178,16 @@ class Restore:
                     enable_snat=self._before.enable_snat,
                 )
 
-    def _tell_backend(self, admin: Any) -> None:
-        old, now = self._changes.old_info or {}, self._read(admin)
-        (router,) = self._l3.get_routers(admin, {'id': [self._id]})
+    def _restore_policy(self, admin: Any) -> None:
+        if not (old := self._changes.old_info):
+            return
         policy = old.get('qos_policy_id')
-        present = router[GATEWAY] or {}
-        if old and now.first and present.get('qos_policy_id') != policy:
-            info = {
-                'network_id': now.first.network_id,
-                'enable_snat': now.enable_snat,
-                'qos_policy_id': policy,
-            }
-            self._update(admin, **{GATEWAY: info})
-        else:
-            self._update(admin)
+        for router in self._l3.get_routers(admin, {'id': [self._id]}):
+            now = router[GATEWAY]
+            if now and now.get('qos_policy_id') != policy:
+                info = {
+                    'network_id': now['network_id'],
+                    'enable_snat': now['enable_snat'],
+                    'qos_policy_id': policy,
+                }
+                self._update(admin, **{GATEWAY: info})

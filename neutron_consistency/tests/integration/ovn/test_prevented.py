@@ -1,6 +1,7 @@
 """Requests that lose something under OVN, on stock and with the plugin."""
 
 from concurrent import futures
+import functools
 
 import testtools
 
@@ -9,8 +10,10 @@ from neutron_consistency.tests.functional import plants_routers
 from neutron_consistency.tests.integration.refusals import clouds
 from neutron_consistency.tests.integration.refusals import view
 from neutron_consistency.tests.servers import neutron
+from neutron_consistency.tests.servers import ovn
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
+from neutron_consistency.tests.servers import shared
 
 MEMBER = clouds.identity(neutron.PROJECT, 'member,reader')
 # Of the pinned releases; docs/faults.md has the whole range.
@@ -18,9 +21,9 @@ LOSES_GATEWAY = (23,) <= schema.RELEASE < (26, 0, 6)
 
 
 class TestCase(base.TestCase):
-    def setUp(self):
-        super().setUp()
-        self.cloud = clouds.guarded_ovn()
+    @functools.cached_property
+    def cloud(self):
+        return clouds.guarded_ovn()
 
     def external(self, cidr):
         network = self.cloud.create('network', **{'router:external': True})
@@ -156,11 +159,51 @@ class SeveralGatewaysTest(TestCase):
         self.assertEqual(before, self.gateway())
         self.change(200, 'remove', self.second)
 
+    def test_ports_that_were_made_first_become_the_gateways(self):
+        third = self.external('192.0.2.0/24')
+        self.change(200, 'update', self.second, third)
+        _, gateways, in_ovn, routes = self.gateway()
+        networks = [each['network_id'] for each in gateways]
+        self.assertEqual([self.second, third], networks)
+        path = f'ports?device_id={self.router}'
+        ports = self.cloud.expect(200, 'GET', path)['ports']
+        self.assertEqual({port['id'] for port in ports}, in_ovn)
+        self.assertEqual(
+            [2, 2], [len(self.cloud.ports(id)) for id in networks]
+        )
+        self.assertNotIn('198.51.100.', routes)
+
     def test_no_port_is_made_on_a_network_that_the_member_cannot_see(self):
         hidden = self.cloud.create('network', project_id='c' * 32)['id']
         with self.cloud.watch() as watch:
             self.change(404, 'update', self.second, hidden)
         self.assertEqual([], watch.calls)
+
+
+@testtools.skipIf(schema.RELEASE < (24,), 'it has one gateway')
+class QosTest(TestCase):
+    def test_a_refused_update_of_several_gateways_keeps_the_policy(self):
+        config = {'ml2': {'extension_drivers': 'port_security,qos'}}
+        self.cloud = cloud = self.useFixture(
+            ovn.OvnCloud(
+                shared.neutron_database(), f'{ovn.GUARDED},qos', config
+            )
+        )
+        self.routed()
+        body = {'policy': {'name': 'new', 'project_id': neutron.PROJECT}}
+        policy = cloud.expect(201, 'POST', 'qos/policies', body)['policy']
+        taken = cloud.create('port', network_id=self.public)['fixed_ips']
+        before = self.gateway()
+        infos = [
+            {**before[0], 'qos_policy_id': policy['id']},
+            {'network_id': self.public, 'external_fixed_ips': taken},
+        ]
+        path = f'routers/{self.router}/update_external_gateways'
+        answer = cloud.api(
+            'PUT', path, {'router': {'external_gateways': infos}}
+        )
+        self.assertIn(answer.status, (400, 409))
+        self.assertEqual(before, self.gateway())
 
 
 @testtools.skipIf(schema.RELEASE < (17,), 'OVN has no port forwardings')
