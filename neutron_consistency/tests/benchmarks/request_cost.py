@@ -4,6 +4,7 @@ request_cost [ROUNDS]
 """
 
 import collections
+import statistics
 import sys
 import time
 
@@ -130,12 +131,12 @@ def under_ovn(counter):
     counter.count('OVN: delete a router', 204, 'DELETE', path)
 
 
-def statements(cloud, works):
+def statements(cloud, works, pick=min):
     counter = Counter(cloud)
     for work in works:
         work(counter)
     # A cache that has expired, or a periodic task, only adds to a count.
-    return {title: min(counts) for title, counts in counter.counts.items()}
+    return {title: pick(counts) for title, counts in counter.counts.items()}
 
 
 def main(rounds=5):
@@ -148,7 +149,9 @@ def main(rounds=5):
             # Their work comes at any time, and is no part of a request.
             cloud.stop_maintenance()
             cloud.ovn.northd.stop()
-            counts.update(statements(cloud, [under_ovn] * int(rounds)))
+            # OVN's events may also be merged, which takes from a count.
+            works = [under_ovn] * int(rounds)
+            counts.update(statements(cloud, works, statistics.median_low))
     print(f'Neutron {schema.VERSION}: stock, plugin, ratio (limit {LIMIT})')
     ratios = {title: guarded[title] / stock[title] for title in stock}
     for title, ratio in ratios.items():
