@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import ipaddress
 import re
 from typing import Any, Iterator
@@ -50,6 +51,7 @@ class View:
     def __init__(self, viewer: Viewer, asked_id: str, packet: Packet) -> None:
         self._viewer, self._ask = viewer, view.ask_operator(asked_id)
         self._given = _values(f'{asked_id} {packet.source} 0.0.0.0')
+        self._known = functools.lru_cache(None)(self._shown_values)
 
     def step(self, step: steps.Step) -> steps.Step:
         notes, hidden = [], set()
@@ -84,7 +86,7 @@ class View:
         words = f'{note.text} The fix is not one that you may make.'
         return steps.Note(note.state, f'{words} {self._ask}', about)
 
-    def _known(self, resource: steps.Ref) -> set[object]:
+    def _shown_values(self, resource: steps.Ref) -> set[object]:
         shown = self._viewer.shown(*resource)
         addresses = set(_addresses(str(shown)))
         return addresses | _values(f'{resource.id} {shown.get("name")}')

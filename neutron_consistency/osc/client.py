@@ -58,7 +58,10 @@ class Client:
         except (ValueError, KeyError, TypeError):
             message, kind = response.reason, None
         if response.status_code == 404 and kind not in _NOT_FOUND:
-            message = 'This Neutron does not run the consistency plugin.'
+            message = (
+                'This Neutron does not run the consistency plugin, or runs an '
+                'older version.'
+            )
         raise exceptions.CommandError(
             text.printable(f'{message} (HTTP {response.status_code})')
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 from typing import Sequence
 
 from neutron_consistency.common import exceptions
@@ -12,6 +11,7 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import inventory
 from neutron_consistency.explain import kinds
+from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.explain.tenant import blocking
 from neutron_consistency.explain.tenant import first_page
@@ -45,7 +45,9 @@ def explain(
         )
     # Our repairs are the operator's, so no step may rely on them.
     without_repairs = context._replace(has_tables=False)
-    question = (without_repairs, viewer.project_id, kind, id)
+    # Newer policies let no member delete a port that a server has.
+    must_detach = kind == 'port' and not viewer.may('delete_{}', kind, id)
+    question = (without_repairs, viewer.project_id, kind, id, must_detach)
     try:
         with read() as db:
             steps, unread = _walk(db, *question)
@@ -63,14 +65,19 @@ def _walk(
     project_id: str,
     kind: str,
     id: str,
+    must_detach: bool,
     known: Sequence[answer.Known] = (),
-) -> tuple[Steps, collections.Counter[tuple[bool, bool]]]:
+) -> tuple[Steps, dict[str, first_page.Unread]]:
     page = first_page.FirstPage(db, project_id)
     steps = Steps(page, context, known)
     resource = kinds.find(steps, kind, id)
-    unread: collections.Counter[tuple[bool, bool]] = collections.Counter()
+    unread = {}
     if kind in blocking.KEYS:
         blocks = blocking.condition(steps, resource)
         unread = page.open(blocking.KEYS[kind], id, blocks)
     kinds.CLEAR[kind](steps, resource)
+    if must_detach and id not in steps.gone | steps.freed:
+        user = users.of(steps, page.port(id))
+        if user and user.is_server:
+            steps.block(resource, user.how, user.command, in_use=True)
     return steps, unread

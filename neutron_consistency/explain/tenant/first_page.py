@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import collections
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.explain import answer
 from neutron_consistency.explain import inventory
 from neutron_consistency.explain import resources as r
 
@@ -16,6 +17,13 @@ PAGE = 100
 MOST_ROWS = 10_000
 
 _port = t.ports.c
+
+
+class Unread(NamedTuple):
+    """Numbers of ports."""
+
+    own: int = 0
+    others: int = 0
 
 
 class FirstPage(inventory.Inventory):
@@ -49,26 +57,25 @@ class FirstPage(inventory.Inventory):
 
     def open(
         self, key: sql.Column, id: str, blocks: sql.Condition
-    ) -> collections.Counter[tuple[bool, bool]]:
-        """Fill the page, with blockers first.
-
-        Return how many ports are left, by whether they are the project's own
-        and whether they block.
-        """
-        sorts = self._read_page(key, id, blocks)
-        left: collections.Counter[tuple[bool, bool]] = collections.Counter()
-        if (key, id) in self._cut:
-            own, blocking = _flag(self._is_own), _flag(blocks)
-            sums = map(sa.func.sum, (own * blocking, own, blocking))
-            query = sql.select(*sums, sa.func.count()).select_from(t.ports)
-            (row,) = self._fetch(query.where(_has(key, id)))
-            both, owned, blockers, total = (int(n or 0) for n in row)
-            left[True, True] = both
-            left[True, False] = owned - both
-            left[False, True] = blockers - both
-            left[False, False] = total - owned - blockers + both
-            left.subtract((True, each) for each in sorts)
-        return +left
+    ) -> dict[str, Unread]:
+        """Fill the page, blockers first. Count the other ports by role."""
+        read = self._read_page(key, id, blocks)
+        if (key, id) not in self._cut:
+            return {}
+        own, blocking = _flag(self._is_own), _flag(blocks)
+        sums = map(sa.func.sum, (own * blocking, own, blocking))
+        query = sql.select(*sums, sa.func.count()).select_from(t.ports)
+        (row,) = self._fetch(query.where(_has(key, id)))
+        own_blockers, owned, blockers, total = (int(n or 0) for n in row)
+        own_rest = owned - own_blockers
+        return {
+            answer.BLOCKER: Unread(
+                own_blockers - read.count(True), blockers - own_blockers
+            ),
+            answer.AUTOMATIC: Unread(
+                own_rest - read.count(False), total - blockers - own_rest
+            ),
+        }
 
     def _read_page(
         self, key: sql.Column, id: str, blocks: sql.Condition

@@ -7,7 +7,7 @@ and never the sentence. Every other value is one that the viewer gives.
 from __future__ import annotations
 
 import collections
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Dict, Iterator, Mapping
 
 from neutron_consistency.common import text
 from neutron_consistency.explain import answer
@@ -15,9 +15,10 @@ from neutron_consistency.explain import commands
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.explain.tenant import allowed
 from neutron_consistency.explain.tenant import first_page
+from neutron_consistency.explain.tenant.first_page import Unread
 from neutron_consistency.explain.tenant.viewer import Viewer
 
-Row = dict  # JSON, with the keys of an answer.Item and `count`
+Row = Dict[str, Any]  # JSON, with the keys of an answer.Item and `count`
 
 _BLOCKER, _AUTOMATIC = answer.BLOCKER, answer.AUTOMATIC
 _KEPT = {
@@ -38,78 +39,55 @@ class View:
         # A step that the tenant cannot take keeps the later ones from working.
         self._is_held_up = False
 
-    def rows(
-        self, steps: Steps, unread: Mapping[tuple[bool, bool], int]
-    ) -> list[Row]:
-        """:param unread: ports, by whether they are own, and block."""
+    def rows(self, steps: Steps, unread: Mapping[str, Unread]) -> list[Row]:
         self._is_held_up = any(map(_restores, steps.items))
-        return [
-            *self._of_role(_BLOCKER, steps, unread),
-            *self._of_role(_AUTOMATIC, steps, unread),
-            *self._refusal(steps),
-        ]
+        rows: list[Row] = []
+        for role in (_BLOCKER, _AUTOMATIC):
+            rows += self._of_role(role, steps, unread.get(role, Unread()))
+        return [*rows, *self._refusal(steps)]
 
     def only(self, why: str) -> list[Row]:
         detail = text.sentences(why, self._ask)
         return [self._row(self._kind, self._id, _BLOCKER, detail)]
 
-    def _of_role(
-        self, role: str, steps: Steps, unread: Mapping[tuple[bool, bool], int]
-    ) -> Iterator[Row]:
-        items = [item for item in steps.items if item.role == role]
-        page, rest = self._split(items)
+    def _of_role(self, role: str, steps: Steps, unread: Unread) -> list[Row]:
+        """What is hidden, then one page, and then what did not fit."""
+        page, rest = self._split([i for i in steps.items if i.role == role])
         self._viewer.load(
             each
             for item in page
-            if self._may_be_own(item)
+            if not self._is_anothers(item)
             for each in (_key(item), *(allowed.named(item.command) or ()))
         )
-        others, rows = [], []
-        for item in page:
-            describe = self._blocker if role == _BLOCKER else self._automatic
-            if row := describe(item, steps):
-                rows.append(row)
-            else:
-                others.append(item)
-        others += [item for item in rest if not self._may_be_own(item)]
-        if role == _AUTOMATIC:  # Neutron's own parts are no one's loss
-            others = [item for item in others if self._is_anothers(item)]
-        hidden = collections.Counter(k for k, _ in set(map(_key, others)))
-        hidden['port'] += unread.get((False, role == _BLOCKER), 0)
-        for kind, number in sorted((+hidden).items()):
-            yield self._count(
-                kind, role, number, self._hidden(role, kind, number)
-            )
-        yield from rows
-        later = collections.Counter(
-            kind
-            for kind, _ in {
-                _key(i) for i in rest if self._is_projects(i, role)
-            }
-        )
-        later['port'] += unread.get((True, role == _BLOCKER), 0)
-        for kind, number in sorted((+later).items()):
-            detail = f'Not listed: {_counted(number, kind)} more of yours.'
-            if role == _BLOCKER:
-                detail += ' Run the commands above, and ask again.'
-            yield self._count(kind, role, number, detail)
+        describe = self._blocker if role == _BLOCKER else self._automatic
+        rows = [describe(item, steps) for item in page]
+        hidden = [item for item, row in zip(page, rows) if not row]
+        hidden += filter(self._is_anothers, rest)
+        later = [item for item in rest if not self._is_anothers(item)]
+        what = 'In the way: {} of other projects, or hidden from you. '
+        what += self._ask
+        more = 'Not listed: {} more. Run the commands above, and ask again.'
+        if role == _AUTOMATIC:
+            what = 'Neutron would change or delete {} of other projects.'
+            more = 'Not listed: {} more.'
+            # Neutron's own parts, such as segments, are no one's loss.
+            hidden = list(filter(self._is_anothers, hidden))
+            later = [item for item in later if item.project_id]
+        return [
+            *_counts(role, what, hidden, unread.others),
+            *filter(None, rows),
+            *_counts(role, more, later, unread.own),
+        ]
 
     def _split(
-        self, items: Sequence[answer.Item]
-    ) -> tuple[Sequence[answer.Item], Sequence[answer.Item]]:
-        own = [n for n, item in enumerate(items) if self._may_be_own(item)]
+        self, items: list[answer.Item]
+    ) -> tuple[list[answer.Item], list[answer.Item]]:
+        own = [n for n, i in enumerate(items) if not self._is_anothers(i)]
         end = next(iter(own[first_page.PAGE :]), len(items))
         return items[:end], items[end:]
 
     def _is_anothers(self, item: answer.Item) -> bool:
         return item.project_id not in (None, self._viewer.project_id)
-
-    def _may_be_own(self, item: answer.Item) -> bool:
-        return not self._is_anothers(item)
-
-    def _is_projects(self, item: answer.Item, role: str) -> bool:
-        is_neutrons = role == _AUTOMATIC and not item.project_id
-        return self._may_be_own(item) and not is_neutrons
 
     def _blocker(self, item: answer.Item, steps: Steps) -> Row | None:
         command, resource = item.command, self._shown_as(item)
@@ -161,19 +139,6 @@ class View:
             detail = "Neutron's policy does not let you delete it as it is."
             yield self._row(kind, id, answer.INFO, f'{detail} {self._ask}')
 
-    def _hidden(self, role: str, kind: str, number: int) -> str:
-        what = f'{_counted(number, kind)} of other projects'
-        if role == _BLOCKER:
-            return f'In the way: {what}, or hidden from you. {self._ask}'
-        return f'Neutron would change or delete {what}.'
-
-    def _count(self, kind: str, role: str, number: int, detail: str) -> Row:
-        # What is not listed may be in use.
-        item = answer.Item(
-            kind, '', None, None, detail, role=role, in_use=True
-        )
-        return {**item.public(), 'resource_id': None, 'count': number}
-
     def _row(
         self,
         kind: str,
@@ -205,8 +170,18 @@ def _key(item: answer.Item) -> tuple[str, str]:
     return item.resource_type, item.resource_id
 
 
-def _counted(number: int, kind: str) -> str:
-    return f'{number:,} {kind}(s)'
+def _counts(
+    role: str, words: str, items: list[answer.Item], more_ports: int
+) -> Iterator[Row]:
+    """A row for each kind. What is not listed may be in use."""
+    numbers = collections.Counter(kind for kind, _ in set(map(_key, items)))
+    numbers['port'] += more_ports
+    for kind, number in sorted((+numbers).items()):
+        detail = words.format(f'{number:,} {kind}(s)')
+        item = answer.Item(
+            kind, '', None, None, detail, None, None, role, True
+        )
+        yield {**item.public(), 'resource_id': None, 'count': number}
 
 
 def _changes(item: answer.Item) -> list[str]:

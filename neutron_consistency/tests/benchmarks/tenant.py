@@ -27,7 +27,13 @@ def crowded(cloud, ports):
     *place, _ = ids.values()
     for name in ('demo', 'other'):
         crowd.add(cloud.db, *place, projects[name], ports // 2)
-    return {('blockers', kind): id for kind, id in ids.items()}
+    questions = {('blockers', kind): id for kind, id in ids.items()}
+    (port_id,) = cloud.db.column(
+        "SELECT MIN(id) FROM ports WHERE device_owner = '' "
+        'AND network_id = %s AND project_id = %s',
+        *(ids['network'], projects['demo']),
+    )
+    return {**questions, ('diagnosis', 'port'): port_id}
 
 
 def main():

@@ -111,6 +111,9 @@ class OvnCentral(process.Server):
     def delete_router(self, router_id):
         self._control('nb', 'lr-del', f'neutron-{router_id}')
 
+    def delete_port(self, port_id):
+        self._control('nb', 'lsp-del', port_id)
+
     def switch_ports(self, network_id):
         """The ids of the network's ports in the northbound database."""
         lines = self._control('nb', 'lsp-list', f'neutron-{network_id}')

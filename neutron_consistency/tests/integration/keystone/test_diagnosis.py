@@ -9,6 +9,9 @@ from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.keystone import base
 from neutron_consistency.tests.integration.keystone import tenants
 from neutron_consistency.tests.integration.keystone import test_client
+from neutron_consistency.tests.servers import keystone
+from neutron_consistency.tests.servers import ovn
+from neutron_consistency.tests.servers import shared
 
 SSH = {'protocol': 'tcp', 'port': '22', 'source': '198.51.100.4'}
 
@@ -197,11 +200,11 @@ class SharingTest(TestCase):
         self.assertEqual(403, self.ask('member', 'diagnosis', *target).status)
 
     def test_the_source_does_not_reveal_who_is_in_a_shared_group(self):
-        shared = self.group(self.other, shared_with=self.demo)
+        common = self.group(self.other, shared_with=self.demo)
         self.cloud.delete('security-group-rule', self.rule_id)
-        self.rule(self.group_id, remote_group_id=shared)
-        own = self.address(self.guest(self.demo, shared))
-        theirs = self.address(self.guest(self.other, shared))
+        self.rule(self.group_id, remote_group_id=common)
+        own = self.address(self.guest(self.demo, common))
+        theirs = self.address(self.guest(self.other, common))
 
         def step(user, source):
             target = ('port', self.port_id)
@@ -222,10 +225,53 @@ class SharingTest(TestCase):
         self.assertNotIn(secret, str(self.steps(source=source)))
 
     def test_a_port_with_only_a_shared_group_gets_one_of_its_own(self):
-        shared = self.group(self.other, shared_with=self.demo)
-        self.cloud.update('port', self.port_id, security_groups=[shared])
+        common = self.group(self.other, shared_with=self.demo)
+        self.cloud.update('port', self.port_id, security_groups=[common])
         self.run_as('member', self.steps()['security-groups']['command'])
         self.assertEqual('ok', self.states()['security-groups'])
+
+
+class _WithOvn(keystone.Neutron, ovn.OvnCloud):
+    pass
+
+
+class OvnTest(tenants.TestCase):
+    def server(self):
+        database, plugins = shared.neutron_database(), ovn.GUARDED
+        return self.useFixture(
+            _WithOvn(base.identity(), database, False, plugins=plugins)
+        )
+
+    def start_afresh(self):
+        self.cloud.stop_maintenance()
+
+    def test_its_step_is_from_the_last_scan(self):
+        def step(user='member'):
+            return self.answer(user, 'diagnosis', 'port', port_id)[-1]
+
+        def scan():
+            # A check leaves alone what has just changed.
+            self.cloud.db.sql(
+                "UPDATE standardattributes SET created_at = '2020-01-01', "
+                "updated_at = '2020-01-01'"
+            )
+            self.cli.run('scan')
+
+        port_id = self.port(self.network(self.demo)[0], self.demo)
+        self.assertEqual('unknown', step()['state'])
+        scan()
+        self.assertEqual('ok', step()['state'])
+        self.assertRegex(step()['detail'], r'last scan, at \d{4}-')
+        self.cloud.ovn.delete_port(port_id)
+        self.assertEqual('ok', step()['state'])  # OVN is not asked
+        scan()
+        self.assertEqual(
+            ('broken', None), (step()['state'], step()['command'])
+        )
+        self.assertNotIn('ovn-missing', step()['detail'])
+        self.assertIn('neutron-consistency repair', step('admin')['command'])
+        self.cloud.update('port', port_id, name='renamed')
+        self.assertIn('has changed since', step()['detail'])
 
 
 class ClientTest(base.TestCase):

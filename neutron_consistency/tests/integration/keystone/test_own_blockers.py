@@ -4,7 +4,6 @@ from neutron_consistency.explain.tenant import first_page
 from neutron_consistency.tests.benchmarks import crowd
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.keystone import tenants
-from neutron_consistency.tests.servers import schema
 
 ASK = 'Ask your operator, and quote'
 
@@ -122,6 +121,7 @@ class AccessTest(TestCase):
             self.assertEqual([('port', 1)], self.summary('network', 'ours'))
         with self.policy(**{'get_port:name': '!', 'delete_port': '!'}):
             (row,) = self.blockers('network', 'ours')
+            self.assertTrue(self.blockers('port', self.port_id, role='info'))
         self.assertEqual((None, None), (row['name'], row['command']))
 
 
@@ -247,8 +247,10 @@ class OperatorsPartTest(TestCase):
         (row,) = self.blockers('network', network_id)
         self.assertTrue(row['in_use'])
         self.assertIn('server remove port', row['command'])
-        refusals = self.blockers('port', port_id, role='info')
-        self.assertEqual(schema.RELEASE >= (29,), bool(refusals))
+        with self.policy(delete_port='not field:port:device_owner=~^compute:'):
+            (detach,) = self.commands('port', port_id)
+            self.assertEqual([], self.blockers('port', port_id, role='info'))
+        self.assertEqual(row['command'].partition(' && ')[0], detach)
         self.unblock('network', network_id)
         self.assertEqual([], self.cloud.ports(network_id))
 
