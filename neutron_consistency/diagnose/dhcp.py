@@ -10,7 +10,10 @@ from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import opening
 from neutron_consistency.diagnose import ovn
+from neutron_consistency.diagnose import port
+from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.scene import Scene
 from neutron_consistency.diagnose.steps import BROKEN
@@ -29,12 +32,28 @@ def judge(scene: Scene) -> Iterator[Note]:
             f'Subnet {ref.id} has no DHCP: the guest must know its address.'
         )
         yield Note(UNKNOWN, words, (ref,))
-    elif 'slaac' in (subnet.ipv6_address_mode, subnet.ipv6_ra_mode):
+    elif not path.needs_lease:
         yield _advertised(scene, subnet)
     elif scene.evidence.has_ovn:
         yield from _in_ovn(scene, subnet)
     else:
         yield from _on_agents(scene, subnet)
+    if path.needs_lease and not port.stands_for_others(scene):
+        yield from _requests(scene)
+
+
+def _requests(scene: Scene) -> Iterator[Note]:
+    """Agents always let DHCP out, and OVN only by a rule (LP 1926515)."""
+    seen = scene.filter
+    if not seen or seen.why_off:
+        return
+    request = rules.DHCP_REQUEST[seen.version]
+    if scene.evidence.has_ovn and not seen.sending(request):
+        words = "No rule lets the guest's DHCP request out."
+        yield ovn.doubted(scene, opening.note(scene, words, request, False))
+    if seen.version == 4 and not seen.sending(rules.METADATA_REQUEST):
+        words = 'No rule lets the guest ask for metadata.'
+        yield Note(OK, words, (scene.path.ref('port'),))
 
 
 def _advertised(scene: Scene, subnet: sql.Row) -> Note:

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import Iterator, Sequence
 
-from neutron_consistency.common import protocols
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
-from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import extension_tables as x
-from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.diagnose import opening
 from neutron_consistency.diagnose import ovn
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import port as port_step
 from neutron_consistency.diagnose import rules
-from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.rules import Filter
 from neutron_consistency.diagnose.rules import Rule
 from neutron_consistency.diagnose.scene import Scene
@@ -26,7 +19,6 @@ from neutron_consistency.diagnose.steps import Note
 from neutron_consistency.diagnose.steps import Ref
 
 _MOST_SHOWN = 20
-_MOST_COUNTED = 100
 _SECRET = (
     'The packet passes only if its source is in a group that other projects '
     'use. Only your operator can see their addresses.'
@@ -48,14 +40,10 @@ def judge(scene: Scene) -> Iterator[Note]:
     notes = list(_way_in(scene, seen))
     if seen.is_stateless and seen.packet.protocol is not None:
         notes.append(_way_out(scene, seen))
-    is_looser = ovn.may_let_more_pass(scene)
     for note in notes:
         if note.state == BROKEN and seen.depends_on_secrets:
             note = Note(UNKNOWN, _SECRET, (ref,))
-        elif note.state == BROKEN and is_looser:
-            words = f'{note.text} But OVN does not follow these rules now.'
-            note = note._replace(state=UNKNOWN, text=words)
-        yield note
+        yield ovn.doubted(scene, note)
 
 
 def _way_in(scene: Scene, seen: Filter) -> Iterator[Note]:
@@ -128,79 +116,6 @@ def _open(found: Sequence[Rule]) -> Iterator[Note]:
 def _with_fix(
     scene: Scene, seen: Filter, words: str, is_ingress: bool
 ) -> Note:
-    """The rule goes into the group where it opens the fewest other ports."""
-    port, ref = scene.path.port, scene.path.ref('port')
-    assert port
-    arguments = _rule_arguments(seen, is_ingress)
     if not seen.packet.source:
         words += ' The fix is for every address: give the source to limit it.'
-    sizes = {g.id: _size(scene.db, g.id) for g in seen.groups}
-    # A rule in a shared group would open the ports of other projects.
-    own = [
-        g.id
-        for g in seen.groups
-        if g.project_id == port.project_id and not _is_shared(scene.db, g.id)
-    ]
-    if not own:
-        return Note(BROKEN, words, (ref,), _new_group(port, seen, arguments))
-    group = Ref('security-group', min(own, key=lambda id: (sizes[id], id)))
-    if others := sizes[group.id] - 1:
-        more = ' or more' * (others == _MOST_COUNTED)
-        words += (
-            f' The fix also counts for {text.counted(others, "other port")}'
-            f'{more} in security group {group.id}.'
-        )
-    change: steps.Change = 'security group rule create'
-    fix = steps.creation(group, port.project_id, change, *arguments, group.id)
-    return Note(BROKEN, words, (ref, group), fix)
-
-
-def _size(db: sql.Connection, group_id: str) -> int:
-    member = t.group_ports.c
-    query = sql.select(member.port_id).where(
-        member.security_group_id == group_id
-    )
-    return len(db.execute(query.limit(_MOST_COUNTED + 1)).fetchall())
-
-
-def _is_shared(db: sql.Connection, group_id: str) -> bool:
-    return bool(rows.get(db, x.group_shares, object_id=group_id))
-
-
-def _rule_arguments(seen: Filter, is_ingress: bool) -> list[str]:
-    packet, is_six = seen.packet, seen.version == 6
-    name = packet.protocol_name
-    arguments = [
-        '--ingress' if is_ingress else '--egress',
-        f'--protocol={"ipv6-icmp" if is_six and name == "icmp" else name}',
-        *['--ethertype=IPv6'] * is_six,
-    ]
-    if packet.protocol in protocols.ICMP:
-        types = rules.PING if is_ingress else rules.PONG
-        arguments.append(f'--icmp-type={types[seen.version]}')
-    elif packet.port:
-        ports = f'{rules.CLIENT_PORTS[0]}:{rules.CLIENT_PORTS[-1]}'
-        arguments.append(f'--dst-port={packet.port if is_ingress else ports}')
-    everywhere = '::/0' if is_six else '0.0.0.0/0'
-    prefix = packets.alone(packet.source) if packet.source else everywhere
-    return [*arguments, f'--remote-ip={prefix}']
-
-
-def _new_group(port: sql.Row, seen: Filter, rule: list[str]) -> steps.Fix:
-    kind = ['--stateless'] * seen.is_stateless
-
-    def command(*project: str) -> str:
-        name = f'port-{port.id}'
-        create = [*project, *kind, '-f', 'value', '-c', 'id', name]
-        group = steps.openstack('security group create', *create)
-        add = steps.openstack('security group rule create', *project, *rule)
-        join = steps.openstack('port set --security-group').rstrip()
-        return (
-            f'group=$({group}) && {add} "$group" && '
-            f'{join} "$group" {shlex.quote(port.id)}'
-        )
-
-    changed = (Ref('port', port.id),)
-    return steps.Fix(
-        command(f'--project={port.project_id}'), changed, command()
-    )
+    return opening.note(scene, words, seen.packet, is_ingress, not is_ingress)

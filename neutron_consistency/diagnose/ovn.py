@@ -14,6 +14,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.rules import Rule
 from neutron_consistency.diagnose.scene import Scene
@@ -56,10 +57,19 @@ def of_subnet(scene: Scene) -> Iterator[Note]:
             yield scene.report(found, OK if is_left else BROKEN)
 
 
-def may_let_more_pass(scene: Scene) -> bool:
-    """Than Neutron's rules do."""
+def doubted(scene: Scene, note: Note) -> Note:
+    """What Neutron's rules stop may pass, if OVN has other ones."""
+    if note.state != BROKEN or not _may_let_more_pass(scene):
+        return note
+    words = f'{note.text} But OVN does not follow these rules now.'
+    return note._replace(state=UNKNOWN, text=words)
+
+
+def _may_let_more_pass(scene: Scene) -> bool:
     return any(
         _is_open_to_all(scene.path, found)
+        # Without SNAT, the rules see another source.
+        or (scene.path.turns_back and found.resource_type == 'router')
         or (
             found.resource_type in ('security-group', 'address-group')
             and found.check != fault.MISSING
@@ -106,10 +116,12 @@ def _stopping_rules(scene: Scene) -> list[Known]:
         return []
     choices = [seen.admitting, seen.replying() if seen.is_stateless else []]
     if seen.packet.protocol is None or not seen.packet.source:
-        choices = [[rule] for rules in choices for rule in rules]
+        choices = [[rule] for each in choices for rule in each]
+    if scene.path.needs_lease:
+        choices.append(seen.sending(rules.DHCP_REQUEST[seen.version]))
     stopping = []
-    for rules in choices:
-        voiding = [[f for f in every if _voids(f, rule)] for rule in rules]
+    for choice in choices:
+        voiding = [[f for f in every if _voids(f, rule)] for rule in choice]
         if all(voiding):
             stopping += [found for each in voiding for found in each]
     return stopping
@@ -129,7 +141,8 @@ def _state(scene: Scene, found: Known) -> str | None:
     if kind == 'floating-ip':
         return _of_floating_ip(path, found)
     ids = {id for port in path.ports for id in (port.id, port.network_id)}
-    return BROKEN if found.resource_id in ids else None
+    id = found.resource_id
+    return path.state_without(id) if id in ids else None
 
 
 def _of_leftover(path: Path, found: Known) -> str | None:
@@ -154,7 +167,10 @@ def _of_router(path: Path, found: Known) -> str | None:
         keys.append(str(path.reply_route))
     if path.subnet and not path.needs_router:  # its way out
         keys += 'snat', path.subnet.cidr
-    return BROKEN if is_about(found, ovn.ROUTER, *keys) else OK
+    if is_about(found, ovn.ROUTER, *keys):
+        return BROKEN
+    # Then it needs the sender's interface and SNAT too.
+    return UNKNOWN if path.turns_back else OK
 
 
 def _of_floating_ip(path: Path, found: Known) -> str | None:

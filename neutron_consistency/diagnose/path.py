@@ -17,6 +17,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.forwardings import Forwarding
 from neutron_consistency.diagnose import packet as packets
+from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.steps import Ref
 
@@ -92,12 +93,31 @@ class Path:
         return packets.version_of(self.address or self.packet.source or '')
 
     @property
+    def needs_lease(self) -> bool:
+        """Whether the guest gets the address by DHCP."""
+        subnet = self.subnet
+        return bool(
+            subnet
+            and subnet.enable_dhcp
+            and terms.STATELESS_MODES.isdisjoint(
+                [subnet.ipv6_address_mode, subnet.ipv6_ra_mode]
+            )
+        )
+
+    @property
     def is_local(self) -> bool:
         """The packet comes from the port's own subnet, past no router."""
         source, subnet = self.packet.source, self.subnet
         if self.floating_ip or not (source and subnet):
             return False
         return packets.contains(subnet.cidr, source)
+
+    @property
+    def turns_back(self) -> bool:
+        """It comes to the floating IP from behind the same router."""
+        source = self.packet.source
+        link = self.link_to(source) if source else None
+        return bool(self.floating_ip and link and link.is_interface)
 
     @property
     def needs_router(self) -> bool:
@@ -115,6 +135,13 @@ class Path:
     def is_physical(self) -> bool:
         """Then a device that Neutron does not know can have any address."""
         return any(segment.physical_network for segment in self.segments)
+
+    def state_without(self, id: str | None) -> str:
+        """Of a step where this port or network on the path is at fault."""
+        entry = self.entry
+        is_outer = entry and id in (entry.port.id, entry.network.id)
+        # Such a packet may never leave the router.
+        return steps.UNKNOWN if is_outer and self.turns_back else steps.BROKEN
 
     def link_to(self, address: str) -> routers.Link | None:
         """The router's port whose subnet has that address."""

@@ -44,7 +44,7 @@ def judge(scene: Scene) -> Iterator[Note]:
             OK, f"Its trunk's parent is port {parent.id}.", (ref, parent)
         )
     yield from scene.reports(BROKEN, evidence.NO_BINDING)
-    yield from scene.unread(evidence.NO_BINDING, evidence.DUPLICATE)
+    yield from scene.unread(evidence.NO_BINDING)
     if not bound.host:
         words = f'{name} is unbound: it is attached to no server.'
         yield Note(BROKEN, words, (ref,))
@@ -93,6 +93,7 @@ def _address(scene: Scene, name: str) -> Iterator[Note]:
     else:
         kind = f'IPv{path.packet.version} ' if path.packet.version else ''
         yield Note(BROKEN, f'{name} has no {kind}address.', (ref,))
+    yield from scene.unread(evidence.DUPLICATE)
     for found in scene.evidence.of(evidence.DUPLICATE):
         if found.ip_address == path.address:
             yield scene.report(found, BROKEN)

@@ -98,7 +98,8 @@ def of_leg(scene: Scene, leg: Leg) -> Iterator[Note]:
     name = f"The router's port {leg.port.id}"
     if not leg.port.admin_state_up:
         fix = steps.owners_fix(leg.ref, 'port set --enable', leg.port.id)
-        yield Note(BROKEN, f'{name} is disabled.', (leg.ref,), fix)
+        state = scene.path.state_without(leg.port.id)
+        yield Note(state, f'{name} is disabled.', (leg.ref,), fix)
     bound = binding.read(scene.db, leg.port, None)
     if bound.vif_type == binding.FAILED and not scene.evidence.has_ovn:
         yield Note(BROKEN, f'{name} could not be bound on {bound.host}.')

@@ -27,6 +27,13 @@ PONG = {4: 0, 6: 129}
 # Where a client may wait for the reply; and where Linux does.
 CLIENT_PORTS, _LINUX_PORTS = range(1024, 65536), range(32768, 61000)
 
+# What a guest sends, by the version of IP.
+DHCP_REQUEST = {
+    4: Packet(17, 67, '255.255.255.255'),
+    6: Packet(17, 547, 'ff02::1:2'),
+}
+METADATA_REQUEST = Packet(6, 80, '169.254.169.254')
+
 
 class Rule(NamedTuple):
     id: str
@@ -111,6 +118,22 @@ class Filter:
 
     def replying(self, ports: range = _LINUX_PORTS) -> list[Rule]:
         return self._taking(False, PONG, ports)
+
+    def sending(self, request: Packet) -> list[Rule]:
+        """Of the guest's own request, whose other end is its `source`."""
+        assert request.protocol and request.port and request.source
+        return [
+            rule
+            for rule in self.rules
+            if not (rule.is_ingress or rule.is_for_members)
+            and rule.version == request.version
+            and rule.has_protocol(request.protocol)
+            and rule.has_ports(request.port, request.port)
+            and (
+                not rule.prefix
+                or packets.contains(rule.prefix, request.source)
+            )
+        ]
 
     def _taking(
         self, is_ingress: bool, types: dict[int, int], ports: range
@@ -253,10 +276,9 @@ def _as_received(db: sql.Connection, path: Path) -> Packet:
     packet = path.packet
     if path.forwarding and packet.port:
         packet = packet._replace(port=path.forwarding.inner_port(packet.port))
-    link = path.link_to(packet.source) if packet.source else None
-    if not (path.floating_ip and path.entry and link and link.is_interface):
+    if not (path.floating_ip and path.entry and path.turns_back):
         return packet
-    # From behind the same router: it goes out first, and is translated.
+    # It is translated as if it went out.
     floating = t.floating_ips.c
     own = sql.select(floating.floating_ip_address).where(
         floating.router_id == path.floating_ip.router_id,

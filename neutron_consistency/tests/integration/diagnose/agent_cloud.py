@@ -1,4 +1,4 @@
-"""A real Neutron whose agents are rows. Neutron binds and schedules by them."""
+"""A real Neutron, which binds and schedules by agents that are only rows."""
 
 import itertools
 import json

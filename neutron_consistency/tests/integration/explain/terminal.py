@@ -74,7 +74,9 @@ class Terminal(process.Server):
         program, *arguments = shlex.split(line, comments=True)
         if program == 'neutron-consistency':
             result = cli.InProcess(self.cloud).run(*arguments)
-            code, output = result.code, result
+            # A repair that Neutron's task completes.
+            is_pending = result.code == 3 and '1 pending.' in result.out
+            code, output = 0 if is_pending else result.code, result
         else:
             if program != 'openstack':
                 with self._history.open('a') as history:

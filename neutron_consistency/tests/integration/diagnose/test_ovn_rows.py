@@ -1,0 +1,119 @@
+"""What ovn-trace cannot judge: chassis, rivals, outages and the last scan."""
+
+import types
+
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.cmd import config
+from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import packet
+from neutron_consistency.diagnose import walk
+from neutron_consistency.tests.integration.diagnose import base
+from neutron_consistency.tests.integration.ovn.drift import small
+from neutron_consistency.tests.integration.ovn.drift.small import WORDS
+
+ASKED = ('floating-ip', '172.20.0.5', *base.SSH)
+
+
+class RowTest(small.TestCase, base.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.site = types.SimpleNamespace(cli=self.cli)
+        self.tools.add_chassis('chassis-1', 'compute-1', is_gateway=False)
+        self.nb(
+            'set Logical_Switch_Port {port} '
+            'options:requested-chassis=compute-1'
+        )
+        self.sql("UPDATE ports SET status = 'ACTIVE'")
+        self.sql(
+            "UPDATE ml2_port_bindings SET host = 'compute-1', "
+            "vif_type = 'ovs' WHERE port_id = '{port}'"
+        )
+        self.db.add(
+            'networksegments',
+            id='inner',
+            network_id=WORDS['net'],
+            network_type='geneve',
+            segmentation_id=1,
+        )
+        self.assertEqual([], self.broken(self.diagnose(*ASKED)))
+
+    def test_a_host_needs_a_live_chassis_with_the_physical_network(self):
+        self.sql("UPDATE networksegments SET physical_network = 'physnet7'")
+        self.assert_no_fix('port', 'lacks physical network physnet7', *ASKED)
+        self.nb('set NB_Global . nb_cfg=5')
+        self.tools.sb('set', 'Chassis', 'gw-1', 'nb_cfg=5')
+        self.assert_no_fix('port', 'chassis of compute-1 is dead', *ASKED)
+        self.tools.sb('chassis-del', 'chassis-1')
+        self.assert_no_fix('port', 'does not exist', *ASKED)
+
+    def test_a_gateway_on_no_live_chassis(self):
+        self.tools.sb('chassis-del', 'gw-1')
+        self.assert_no_fix('router', '(ovn-gateway-unhosted)', *ASKED)
+
+    def leave_a_router_with_the_address(self):
+        self.db.add('routers', id=WORDS['other'], admin_state_up=1)
+        self.db.add('router_extra_attributes', router_id=WORDS['other'])
+        self.nb("""
+lr-add neutron-{other}
+--id=@n create NAT type=dnat_and_snat external_ip=172.20.0.5
+  logical_ip=10.9.0.5 n:fip_id={gone} --
+  add Logical_Router neutron-{other} nat @n
+""")
+
+    def repair(self, step):
+        id = step['command'].split()[-1]
+        self.assert_outcomes(['repaired'], self.cli.repair_now(id))
+        self.assertEqual([], self.broken(self.diagnose(*ASKED)))
+
+    def test_another_router_still_has_the_floating_ip(self):
+        self.leave_a_router_with_the_address()
+        self.repair(self.assert_broken('ovn', 'to 10.9.0.5', *ASKED))
+
+    def test_a_port_that_is_gone_still_has_the_address(self):
+        def leave(name, address):
+            self.nb(f"""
+lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
+  n:revision_number=1 n:network_name=neutron-{{net}}
+  'addresses="{{mac_{name}}} {address}"'
+""")
+
+        leave('other', '10.0.0.50')
+        self.assertEqual('ok', self.diagnose(*ASKED)['ovn']['state'])
+        leave('gone', '10.0.0.5')
+        self.repair(self.assert_broken('ovn', WORDS['gone'], *ASKED))
+
+    def test_what_ovn_would_have_told_is_unknown_without_it(self):
+        self.site.cli = self.configured(consistency={'check_ovn': False})
+        for name in 'router', 'port', 'ovn':
+            self.assert_unknown(name, '', *ASKED)
+
+        self.ovn.halt('nb')
+        result = self.cli.run('diagnose', *ASKED, '-f', 'json')
+        self.assert_error(1, 'Could not check: ', result)
+        states = {step['step']: step['state'] for step in result.json}
+        for name in 'router', 'port', 'ovn':
+            self.assertEqual('unknown', states[name], result)
+
+    def stored(self):
+        """OVN's step, as an API worker gives it."""
+        cloud = Cloud(config.load(self.cli.argv()[1:]))
+        last = evidence.Stored(
+            cloud.db.read, cloud.conf, lambda *words: ' '.join(words), True
+        )
+        sent = packet.parse('tcp', '22', base.OUTSIDE)
+        kind = 'floating-ip'
+        return walk.walk(cloud.db.read, kind, WORDS['fip'], sent, last)[-1]
+
+    def test_the_last_scan_stands_for_ovn_until_the_path_changes(self):
+        self.assertEqual('unknown', self.stored().state)
+        self.cli.run('scan')
+        self.leave_a_router_with_the_address()
+        self.assertEqual('ok', self.stored().state)
+        self.assertRegex(self.stored().detail, r'last scan, at 20\d\d-')
+
+        self.sql("UPDATE standardattributes SET updated_at = '2999-01-01'")
+        self.assertEqual('unknown', self.stored().state)
+        self.sql('UPDATE standardattributes SET updated_at = NULL')
+        self.cli.run('scan')
+        self.ovn.halt('nb')
+        self.assertEqual('broken', self.stored().state)
