@@ -79,6 +79,8 @@ class Evidence(abc.ABC):
         self.unread: dict[str, str] = {}
         # Of the scan of OVN, unless that is this one.
         self.scanned_at: datetime.datetime | None = None
+        # The resources that Neutron may still be writing to OVN.
+        self.in_flight: set[str] = set()
         # Those on the port's host. None if OVN was not asked, or failed.
         self.chassis: list[Chassis] | None = None
 
@@ -121,10 +123,8 @@ class Live(Evidence):
             if isinstance(error, exceptions.Unknown):
                 self.failure = self.failure or text.printable(error)
             return
-        every = set().union(*ids.values())
-        if busy := self._cloud.db.ask(ovn_revisions.in_flight, every):
-            why = f'Neutron is still writing {min(busy)} to OVN.'
-            self.unread.setdefault(fault.MISSING, why)
+        suspects = {each.resource_id or '' for each in self.of(*DRIFT)}
+        self.in_flight = self._cloud.db.ask(ovn_revisions.in_flight, suspects)
 
     def _scan(
         self,

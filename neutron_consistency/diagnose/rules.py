@@ -79,7 +79,10 @@ class Rule(NamedTuple):
         if self.remote:
             noun = self.remote.kind.replace('-', ' ')
             source = f'{noun} {self.remote.id} (IPv{self.version})'
-        return text.sentences(self.protocol or 'all', ports, f'from {source}')
+        name = self.protocol or 'all'
+        if name.isdecimal():
+            name = protocols.TRANSPORT.get(int(name), f'protocol {name}')
+        return text.sentences(name, ports, f'from {source}')
 
 
 @dataclasses.dataclass

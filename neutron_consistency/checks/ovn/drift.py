@@ -122,6 +122,8 @@ def _confirmed(scan: base.Scan) -> list[Fault]:
             again = family(look, ids) if ids else iter(())
             first[:] = [each for each in again if each.evidence in seen]
     found = [each for faults in suspects.values() for each in faults]
+    if scan.is_narrow:  # a diagnosis, which must not take them for healthy
+        return found
     with scan.db.read() as db:
         busy = ovn_revisions.in_flight(db, set().union(*map(_ids, found)))
     return [each for each in found if busy.isdisjoint(_ids(each))]

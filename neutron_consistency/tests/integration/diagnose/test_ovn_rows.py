@@ -82,6 +82,22 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
         leave('gone', '10.0.0.5')
         self.repair(self.assert_broken('ovn', WORDS['gone'], *ASKED))
 
+    def test_a_row_that_neutron_is_still_writing_is_unknown(self):
+        self.nb('lsp-del {port}')
+        self.assert_broken('ovn', '(ovn-missing)', *ASKED)
+        (attributes,) = self.db.column(
+            'SELECT standard_attr_id FROM ports WHERE id = %s', WORDS['port']
+        )
+        self.db.add(
+            'ovn_revision_numbers',
+            resource_uuid=WORDS['port'],
+            resource_type='ports',
+            standard_attr_id=attributes,
+            revision_number=-1,
+        )
+        self.sql("UPDATE standardattributes SET updated_at = datetime('now')")
+        self.assert_unknown('ovn', 'has just changed', *ASKED)
+
     def test_what_ovn_would_have_told_is_unknown_without_it(self):
         self.site.cli = self.configured(consistency={'check_ovn': False})
         for name in 'router', 'port', 'ovn':

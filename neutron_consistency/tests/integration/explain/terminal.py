@@ -75,7 +75,7 @@ class Terminal(process.Server):
         if program == 'neutron-consistency':
             result = cli.InProcess(self.cloud).run(*arguments)
             # A repair that Neutron's task completes.
-            is_pending = result.code == 3 and '1 pending.' in result.out
+            is_pending = result.code == 3 and '1 pending.' in result.err
             code, output = 0 if is_pending else result.code, result
         else:
             if program != 'openstack':
