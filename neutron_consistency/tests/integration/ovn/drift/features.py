@@ -1,6 +1,7 @@
 """A healthy use of each feature that this release has."""
 
 from neutron_consistency.tests.integration.ovn.drift import cloud
+from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
 
@@ -134,7 +135,10 @@ def _routers(c, t):
 def _qos(c, t):
     body = {'policy': {'project_id': 'a' * 32}}
     policy = c.expect(201, 'POST', 'qos/policies', body)['policy']['id']
-    body = {'bandwidth_limit_rule': {'max_kbps': 1000}}
+    rule = {'max_kbps': 1000}
+    if schema.VERSION.startswith('16.'):
+        rule['tenant_id'] = 'a' * 32
+    body = {'bandwidth_limit_rule': rule}
     c.expect(201, 'POST', f'qos/policies/{policy}/bandwidth_limit_rules', body)
     _port(c, t, qos_policy_id=policy)
 
