@@ -17,6 +17,7 @@ from neutron_consistency.clients import ovn
 from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.db import paging
+from neutron_consistency.db import rows as sql_rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
@@ -158,6 +159,9 @@ def _of_acl(
 
 def _of_drop_group(look: Look) -> Iterator[Fault]:
     group = next(iter(look.named(ovn.GROUP, 'name acls', [DROP_GROUP])), None)
+    is_needed = sql_rows.exists(t.port_security, port_security_enabled=True)
+    if not (group or look.db.ask(sql_rows.holds, is_needed)):
+        return  # Neutron 16 makes it with the first such port
     rows = look.north.get(
         ovn.ACL, _ACL_COLUMNS, group.all('acls') if group else ()
     )

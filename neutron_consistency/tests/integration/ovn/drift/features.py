@@ -4,6 +4,8 @@ from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
 
+_IS_16 = schema.VERSION.startswith('16.')
+
 
 def build(c):
     """Return the names of the optional features that were used."""
@@ -62,7 +64,9 @@ def _ports(c, t):
     c.update('port', _port(c, t)['id'], **bound)
     _port(c, t, admin_state_up=False)
     _port(c, t, fixed_ips=[])
-    _port(c, t, fixed_ips=[], port_security_enabled=False)
+    bare = _port(c, t, fixed_ips=[], port_security_enabled=False)['id']
+    if _IS_16:  # it drops such a port's traffic, until its first update
+        c.update('port', bare, name='updated')
     _port(c, t, security_groups=[])
     _port(c, t, name='ovn-lb-vip-1')
     for vnic in 'direct', 'baremetal':
@@ -136,7 +140,7 @@ def _qos(c, t):
     body = {'policy': {'project_id': 'a' * 32}}
     policy = c.expect(201, 'POST', 'qos/policies', body)['policy']['id']
     rule = {'max_kbps': 1000}
-    if schema.VERSION.startswith('16.'):
+    if _IS_16:
         rule['tenant_id'] = 'a' * 32
     body = {'bandwidth_limit_rule': rule}
     c.expect(201, 'POST', f'qos/policies/{policy}/bandwidth_limit_rules', body)

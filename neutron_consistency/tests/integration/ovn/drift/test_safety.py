@@ -33,6 +33,11 @@ class OthersTest(small.TestCase):
         self.nb(_OF_OTHERS)
         self.assertEqual([], self.cli.findings())
 
+    def test_a_cloud_with_no_filtered_port_needs_no_drop_group(self):
+        self.nb('pg-del neutron_pg_drop')
+        self.sql('DELETE FROM portsecuritybindings')
+        self.assertEqual([], self.findings())
+
     def test_a_gone_router_with_a_port_of_another_owner_has_no_repair(self):
         self.nb(_OF_OTHERS)
         self.sql('DELETE FROM routers')
