@@ -10,6 +10,7 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade.twins import Twins
 from neutron_consistency.common import constants
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
@@ -226,12 +227,16 @@ class SegmentRange(Twins):
 
 def _range_steps(row: sql.Row) -> str:
     """A wider range could hand out an id that no switch carries."""
-    command = 'openstack network segment range'
-    if row.minimum == row.maximum:
-        steps = f'Delete one, once no network has its id: {command} delete'
+    if row.minimum == row.maximum or not text.is_uuid(row.id):
+        steps = (
+            'Delete one, once no network has an id of it: openstack network '
+            f'segment range delete {row.id}'
+        )
     else:
         steps = (
-            'Take one id off either end of one; Neutron refuses an id in use. '
-            f'For example: {command} set --maximum {row.maximum - 1}'
+            "Make one shorter; a network keeps its id. Neutron's own update "
+            'fails on the two spellings, so run in SQL: UPDATE '
+            'network_segment_ranges SET maximum = maximum - 1 WHERE id = '
+            f"'{row.id}';"
         )
-    return f'They serve different projects. {steps} {row.id}'
+    return f'They serve different projects. {steps}'

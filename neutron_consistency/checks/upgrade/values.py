@@ -51,6 +51,9 @@ def _steps(scan: base.Scan, vlan: sql.Row) -> str:
     )
     query = sql.select(t.segments.c.network_id).where(segments)
     return text.sentences(
+        'It is in use, and Neutron fails on any request that reads the row. '
+        'So first, in SQL: DELETE FROM ml2_vlan_allocations WHERE vlan_id = '
+        f'{int(vlan.vlan_id)};',
         *(
             f'Network {id} has it. Choose a free VLAN that your switches '
             'carry, and run: openstack network set --provider-segment VLAN '
@@ -59,7 +62,6 @@ def _steps(scan: base.Scan, vlan: sql.Row) -> str:
             'and delete it).'
             for (id,) in scan.db.fetch(query)
         ),
-        'Then check again.',
     )
 
 

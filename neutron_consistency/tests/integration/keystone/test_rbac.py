@@ -38,7 +38,7 @@ class DeletedTargetTest(TestCase):
 
     def test_a_members_token_proves_nothing(self):
         self.share(self.new_project())
-        self.log_in('demo')
+        self.log_in('member')
         result = self.cli.run('check', '--check', self.check)
         self.assertEqual((1, ''), (result.code, result.out), result)
 

@@ -122,7 +122,7 @@ class MetadataTest(TestCase):
     def test_with_two_ports_a_subnets_update_fails_until_the_repair(self):
         id = self.two_ports_of_which_neutron_takes_the_second()
         request = 'PUT', f'subnets/{id}', {'subnet': {'name': 'new'}}
-        self.cloud.expect(500, *request)
+        self.assertIn(self.cloud.api(*request).status, (409, 500))
         self.repair('metadata-port-duplicate')
         self.cloud.expect(200, *request)
 

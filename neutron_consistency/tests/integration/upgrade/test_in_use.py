@@ -122,22 +122,21 @@ class StepsTest(base.TestCase):
             'WHERE vlan_id = 4000; UPDATE networksegments '
             'SET segmentation_id = 4095 WHERE segmentation_id = 4000'
         )
-        (id,) = self.steps(r'network set --provider-segment VLAN (\S+)')
+        sql, id = self.steps(r'SQL: (.*);.* --provider-segment VLAN (\S+)')
+        self.db.sql(sql)
         cloud.update('network', id, **{'provider:segmentation_id': 4001})
         self.assertEqual([], self.blockers())
         self.assertIsNotNone(cloud.show('port', port['id']))
         self.upgrade_to(migrations.VLAN_RANGE)
 
     def test_the_steps_for_segment_ranges_work(self):
-        cloud = self.start(self.db, plugins=world.PLUGINS)
         cases.duplicate_segment_range(self.world, self.db)
         self.db.sql(
             'UPDATE network_segment_ranges SET shared = 0, project_id = %s '
             "WHERE physical_network = BINARY 'PhysNet1'",
             PROJECT,
         )
-        maximum, id = self.steps(r'range set --maximum (\d+) (\S+)$')
-        cloud.update('network_segment_range', id, maximum=int(maximum))
+        self.db.sql(*self.steps(r'SQL: (.*);$'))
         self.assertEqual([], self.blockers())
         self.upgrade_to(migrations.UNIQUE_RANGE)
 
