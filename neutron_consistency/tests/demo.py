@@ -9,6 +9,7 @@ import sys
 import tempfile
 import textwrap
 
+from neutron_consistency.tests import demo_ovn
 from neutron_consistency.tests import demo_report
 from neutron_consistency.tests.functional import faults
 from neutron_consistency.tests.functional import plants
@@ -90,7 +91,6 @@ def explain_kept(cloud, directory):
 
 
 def main(keep, report):
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     print(
         f'Starting Neutron {schema.VERSION} twice, on SQLite ...', flush=True
     )
@@ -116,7 +116,10 @@ def main(keep, report):
 
 
 if __name__ == '__main__':
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
+        if sys.argv[1] == 'ovn':
+            sys.exit(demo_ovn.main())
         sys.exit(main(keep=bool(sys.argv[1]), report=sys.argv[2]))
     except KeyboardInterrupt:
         sys.exit(130)
