@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import NamedTuple, Sequence
 
 from neutron_consistency.common import terms
@@ -10,6 +9,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron import whole_rows
+from neutron_consistency.diagnose import packet as packets
 
 FAILED = 'binding_failed'
 _MOST_SHARERS = 3
@@ -35,7 +35,8 @@ def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
         id = trunk.port_id if trunk else id
     row = rows.get(db, t.bindings, port_id=id, status=terms.ACTIVE)
     if not (row and row.host):
-        return Binding(id, sharers=_sharers(db, port, address))
+        others = sharers(db, port.network_id, address) if address else []
+        return Binding(id, sharers=[each for each in others if each != id])
     found = Binding(id, row.host, row.vif_type, row.vnic_type)
     levels = whole_rows.having(db, t.levels.c.port_id, [id])
     here = (level for level in levels if level.host == row.host)
@@ -48,16 +49,15 @@ def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
     return found
 
 
-def _sharers(
-    db: sql.Connection, port: sql.Row, address: str | None
-) -> list[str]:
-    if not address:
-        return []
+def sharers(db: sql.Connection, network_id: str, address: str) -> list[str]:
+    """Some ports whose allowed address pairs let them use the address."""
     pair = t.address_pairs.c
-    query = sql.select(pair.port_id).where(
-        pair.ip_address.in_([address, str(ipaddress.ip_network(address))]),
-        pair.port_id == t.ports.c.id,
-        t.ports.c.network_id == port.network_id,
-    )
-    found = db.execute(query.order_by(pair.port_id).limit(_MOST_SHARERS))
-    return [row.port_id for row in found]
+    here = pair.port_id == t.ports.c.id, t.ports.c.network_id == network_id
+    ranges = sql.select(pair.ip_address).distinct()
+    ranges = ranges.where(*here, pair.ip_address.contains('/'))
+    fitting = [
+        p for (p,) in db.execute(ranges) if packets.contains(p, address)
+    ]
+    ids = sql.select(pair.port_id).distinct().order_by(pair.port_id)
+    ids = ids.where(*here, pair.ip_address.in_([address, *fitting]))
+    return [row.port_id for row in db.execute(ids.limit(_MOST_SHARERS))]

@@ -23,7 +23,9 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import clock
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
@@ -62,6 +64,15 @@ _OF_NEUTRON = (
     NO_DHCP_PORT,
 )
 
+_TABLES = {
+    'floatingip': t.floating_ips,
+    'network': t.networks,
+    'port': t.ports,
+    'router': t.routers,
+    'security_group': t.security_groups,
+    'subnet': t.subnets,
+}
+
 
 class Chassis(NamedTuple):
     is_alive: bool
@@ -79,8 +90,11 @@ class Evidence(abc.ABC):
         self.unread: dict[str, str] = {}
         # Of the scan of OVN, unless that is this one.
         self.scanned_at: datetime.datetime | None = None
-        # The resources that Neutron may still be writing to OVN.
-        self.in_flight: set[str] = set()
+        # The ids of findings whose resource has changed as they were made,
+        # or since.
+        self.doubtful: set[str] = set()
+        # The last change on the path, if the findings are stored ones.
+        self._changed_at: datetime.datetime | None = None
         # Those on the port's host. None if OVN was not asked, or failed.
         self.chassis: list[Chassis] | None = None
 
@@ -92,6 +106,9 @@ class Evidence(abc.ABC):
 
     def of(self, *checks: str) -> list[answer.Known]:
         return [each for each in self.found if each.check in checks]
+
+    def is_outdated(self, seen_at: datetime.datetime) -> bool:
+        return bool(self._changed_at and self._changed_at >= seen_at)
 
     def why_unread(self, *checks: str) -> str | None:
         return next(filter(None, map(self.unread.get, checks)), None)
@@ -124,7 +141,10 @@ class Live(Evidence):
                 self.failure = self.failure or text.printable(error)
             return
         suspects = {each.resource_id or '' for each in self.of(*DRIFT)}
-        self.in_flight = self._cloud.db.ask(ovn_revisions.in_flight, suspects)
+        busy = self._cloud.db.ask(ovn_revisions.in_flight, suspects)
+        self.doubtful = {
+            f.id for f in self.of(*DRIFT) if f.resource_id in busy
+        }
 
     def _scan(
         self,
@@ -218,6 +238,12 @@ class Stored(Evidence):
                 last, now = scans.by_check(db), clock.now(db)
                 columns = schema.columns(db, own.findings)
                 stored = store.find(db, _concerns(columns, path, ids))
+                self._changed_at = _last_change(db, ids)
+            self.doubtful = {
+                f.subject.finding_id
+                for f in stored
+                if self.is_outdated(f.last_seen_at)
+            }
             self.found = [
                 findings.known(f, f.record.as_of(f.record.version, now))
                 for f in stored
@@ -227,6 +253,18 @@ class Stored(Evidence):
                 self.unread[check] = f'The last scan did not run {check}.'
         if self.has_ovn and not self.why_unread(*DRIFT):
             self.scanned_at = min(last[name].succeeded_at for name in DRIFT)
+
+
+def _last_change(
+    db: sql.Connection, ids: dict[str, set[str]]
+) -> datetime.datetime | None:
+    times = []
+    for kind, table in _TABLES.items():
+        query = sql.select(t.attributes.c.updated_at).where(
+            t.attributes.c.id == table.c.standard_attr_id
+        )
+        times += [r[0] for r in paging.among(db, query, table.c.id, ids[kind])]
+    return max(filter(None, times), default=None)
 
 
 def _concerns(

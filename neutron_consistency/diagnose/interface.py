@@ -12,6 +12,7 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron import whole_rows
+from neutron_consistency.diagnose import binding
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import path as paths
@@ -54,13 +55,11 @@ def judge(scene: Scene) -> Iterator[Note]:
 
 def _is_taken(scene: Scene, subnet: sql.Row, address: str) -> bool:
     """Whether anything may answer for it."""
-    if scene.path.is_physical or paths.holder(scene.db, subnet.id, address):
-        return True
-    pair = t.address_pairs.c
-    pairs = t.address_pairs.join(t.ports, t.ports.c.id == pair.port_id)
-    is_it = pair.ip_address.in_([address, packets.alone(address)])
-    here = t.ports.c.network_id == subnet.network_id
-    return rows.holds(scene.db, sql.exists(pairs, is_it, here))
+    return bool(
+        scene.path.is_physical
+        or paths.holder(scene.db, subnet.id, address)
+        or binding.sharers(scene.db, subnet.network_id, address)
+    )
 
 
 def _detached(scene: Scene, subnet: sql.Row) -> Iterator[Note]:

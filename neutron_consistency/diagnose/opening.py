@@ -107,5 +107,5 @@ def _new_group(
 
     changed = (Ref('port', port.id),)
     return steps.Fix(
-        command(f'--project={port.project_id}'), changed, command()
+        command(*steps.in_project(port.project_id)), changed, command()
     )

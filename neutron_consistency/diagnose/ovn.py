@@ -10,9 +10,6 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look
 from neutron_consistency.clients import ovn
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
-from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
@@ -28,7 +25,7 @@ from neutron_consistency.explain.answer import Known
 def judge(scene: Scene) -> Iterator[Note]:
     notes = list(scene.unread(*evidence.DRIFT))
     stopping = _stopping_rules(scene)
-    for found in scene.evidence.of(*evidence.DRIFT):
+    for found in sorted(scene.evidence.of(*evidence.DRIFT), key=_repair_order):
         if found.check != fault.DOWN and found.resource_type != 'subnet':
             state = BROKEN if found in stopping else _state(scene, found)
             if state:
@@ -36,12 +33,18 @@ def judge(scene: Scene) -> Iterator[Note]:
     if scanned_at := scene.evidence.scanned_at:
         words = f'This is from the last scan, at {text.timestamp(scanned_at)}.'
         notes.append(Note(OK, words, ()))
-        if _has_changed_since_the_scan(scene):
+        if scene.evidence.is_outdated(scanned_at):
             notes.append(Note(UNKNOWN, 'The path has changed since.', ()))
     if all(note.state == OK for note in notes):
         words = 'No row of OVN stops the packet.'
         yield Note(OK, words, ())
     yield from notes
+
+
+def _repair_order(found: Known) -> tuple[bool, bool]:
+    """A row's repair may wait for the row that holds it."""
+    is_part = found.resource_type in ('port', 'floating-ip')
+    return found.check != fault.MISSING, is_part
 
 
 def unheard(scene: Scene) -> Iterator[Note]:
@@ -182,14 +185,3 @@ def _of_floating_ip(path: Path, found: Known) -> str | None:
         if f'{packet.protocol_name} {socket} ' not in found.detail:
             return UNKNOWN if ' more ' in found.detail else OK
     return BROKEN
-
-
-def _has_changed_since_the_scan(scene: Scene) -> bool:
-    path = scene.path
-    own = [path.floating_ip, path.router_row, path.port, path.subnet]
-    own += scene.filter.groups if scene.filter else ()
-    ids = [row.standard_attr_id for row in own if row]
-    newer = t.attributes.c.updated_at >= scene.evidence.scanned_at
-    return rows.holds(
-        scene.db, sql.exists(t.attributes, t.attributes.c.id.in_(ids), newer)
-    )

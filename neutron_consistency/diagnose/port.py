@@ -75,8 +75,8 @@ def _address_only(bound: Binding, ref: Ref, name: str) -> Note:
         words = f'{name} has no host, as is usual for its kind.'
         return Note(UNKNOWN, words, (ref,))
     words = (
-        f'{name} only holds an address that other ports use. Diagnose the '
-        f'one that has it now: {", ".join(bound.sharers)}.'
+        f'{name} is unbound, but other ports may use its address. Diagnose '
+        f'the one that has it now: {", ".join(bound.sharers)}.'
     )
     others = (Ref('port', id) for id in bound.sharers)
     return Note(UNKNOWN, words, (ref, *others))

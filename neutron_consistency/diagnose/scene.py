@@ -9,7 +9,6 @@ from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.binding import Binding
-from neutron_consistency.diagnose.evidence import DRIFT
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.steps import Note
@@ -37,9 +36,8 @@ class Scene(NamedTuple):
 
     def report(self, found: answer.Known, state: str) -> Note:
         """A finding, with its repair."""
-        is_busy = found.resource_id in self.evidence.in_flight
-        if is_busy and found.check in DRIFT:
-            words = 'It has just changed, so try again in a minute.'
+        if found.id in self.evidence.doubtful:
+            words = 'This may be over: the path has changed meanwhile.'
             state = state if state == steps.OK else steps.UNKNOWN
             return Note(state, f'{found.detail} {words}')
         words = f'Finding {found.id} ({found.check}): {found.description}'

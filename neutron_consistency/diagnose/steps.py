@@ -119,9 +119,13 @@ def owners_fix(changed: Ref, change: Change, *arguments: str) -> Fix:
     return Fix(command, (changed,), command)
 
 
+def in_project(id: str | None) -> list[str]:
+    return [f'--project={id}'] if id else []
+
+
 def creation(
     changed: Ref, project_id: str, change: Change, *arguments: str
 ) -> Fix:
     """What an operator creates would else be in the operator's project."""
-    command = openstack(change, f'--project={project_id}', *arguments)
+    command = openstack(change, *in_project(project_id), *arguments)
     return Fix(command, (changed,), openstack(change, *arguments))

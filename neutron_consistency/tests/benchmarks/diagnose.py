@@ -1,18 +1,26 @@
-"""`diagnose` among a million addresses, against an almost empty cloud."""
+"""`diagnose` among a million addresses, against a cloud of one tenant."""
 
 import functools
 import sys
 
 from neutron_consistency.tests.benchmarks import big_database
+from neutron_consistency.tests.benchmarks import big_extras
 from neutron_consistency.tests.benchmarks import measuring
 from neutron_consistency.tests.benchmarks import scan
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import PROJECT
 
 GOAL = 2
+_ONE_TENANT = big_database.PORTS_PER_SUBNET
 # The first tenant's server. Half of all subnets have its address too.
 _SERVER = big_database.random_id('port', 2)
 _SSH = ('--protocol=tcp', '--port=22')
+
+
+def fill(db, addresses):
+    big_database.fill(db, addresses)
+    if addresses > _ONE_TENANT:
+        big_extras.fill(db, addresses)
 
 
 def prepare(db):
@@ -55,7 +63,7 @@ def main():
     addresses = scan.size(__doc__)
     print(f'Neutron {schema.VERSION}, {addresses} addresses', flush=True)
     met = []
-    with scan.sites(200, addresses) as (small, big):
+    with scan.sites(_ONE_TENANT, addresses, fill=fill) as (small, big):
         questions = prepare(small.db)
         prepare(big.db)
         for name, question in questions.items():

@@ -194,6 +194,22 @@ class InterfaceTest(AgentTestCase):
             self.assertIn(fix, step['command'])
             self.assert_cured('interface', f'gateway is {prefix}.1,', *asked)
 
+    def test_a_gateway_that_a_server_may_answer_for_is_not_changed(self):
+        t = self.site.tenant()
+        network_id, subnet_id, prefix = self.site.network()
+        pool = {'start': f'{prefix}.2', 'end': f'{prefix}.200'}
+        self.cloud.update('subnet', subnet_id, allocation_pools=[pool])
+        own = neutron.ip(f'{prefix}.250')
+        leg = self.cloud.create('port', network_id=network_id, **own)
+        self.site.attach(t.router, port_id=leg['id'])
+        pairs = [{'ip_address': '0.0.0.0/0'}]
+        self.site.server(network_id, allowed_address_pairs=pairs)
+        port = self.site.server(network_id, **_OPEN)['id']
+        asked = 'port', port, f'--from={t.prefix}.77'
+        self.assert_unknown('interface', 'may pass them on', *asked)
+        step = self.diagnose(*asked)['interface']
+        self.assertNotIn('--gateway', step['command'])
+
     @runs('router add route --route')
     def test_a_route_takes_the_reply_elsewhere(self):
         t = self.site.tenant()

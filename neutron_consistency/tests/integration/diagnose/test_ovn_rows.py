@@ -96,7 +96,7 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
             revision_number=-1,
         )
         self.sql("UPDATE standardattributes SET updated_at = datetime('now')")
-        self.assert_unknown('ovn', 'has just changed', *ASKED)
+        self.assert_unknown('ovn', 'may be over', *ASKED)
 
     def test_what_ovn_would_have_told_is_unknown_without_it(self):
         self.site.cli = self.configured(consistency={'check_ovn': False})
@@ -127,9 +127,15 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
         self.assertEqual('ok', self.stored().state)
         self.assertRegex(self.stored().detail, r'last scan, at 20\d\d-')
 
-        self.sql("UPDATE standardattributes SET updated_at = '2999-01-01'")
+        self.sql(
+            "UPDATE standardattributes SET updated_at = '2999-01-01 00:00:00'"
+        )
         self.assertEqual('unknown', self.stored().state)
         self.sql('UPDATE standardattributes SET updated_at = NULL')
         self.cli.run('scan')
         self.ovn.halt('nb')
         self.assertEqual('broken', self.stored().state)
+        self.sql(
+            "UPDATE standardattributes SET updated_at = '2999-01-01 00:00:00'"
+        )
+        self.assertEqual('unknown', self.stored().state)
