@@ -38,39 +38,40 @@ if schema.RELEASE >= (20,):
     PATHS.update(local_ips='local-ips', address_groups='address-groups')
 
 
-def _cloud(**policy):
+def _cloud(database, **policy):
     return keystone.Neutron(
         base.identity(),
-        shared.neutron_database(),
+        database,
         in_catalog=False,
         plugins=f'{sites.PLUGINS},consistency',
         config={**sites.CONFIG, 'oslo_policy': policy},
     )
 
 
-usual = shared.once(_cloud)
-# With the policy defaults that this release does not use by itself.
+usual = shared.once(lambda: _cloud(shared.neutron_database()))
+# With the policy defaults that this release does not use by itself. Only
+# tenants ask it: under Neutron 18's new ones, our admin can build no cloud.
 with_other_defaults = shared.once(
-    lambda: _cloud(enforce_new_defaults=schema.RELEASE < (24,))
+    lambda: _cloud(usual().db, enforce_new_defaults=schema.RELEASE < (24,))
 )
 
 
 class _Terminal(terminal.Terminal):
-    def __init__(self, cloud, user):
+    def __init__(self, cloud, front, user):
         super().__init__(cloud)
-        self._user = user
+        self._front, self._user = front, user
 
     def endpoints(self):
         return {
             **base.identity().login(self._user),
-            'OS_NETWORK_ENDPOINT_OVERRIDE': self.cloud.endpoint,
+            'OS_NETWORK_ENDPOINT_OVERRIDE': self._front.endpoint,
             **self.services.environment,
         }
 
 
 @functools.lru_cache(maxsize=None)
-def _terminal(cloud, user):
-    return shared.once(lambda: _Terminal(cloud, user))()
+def _terminal(*arguments):
+    return shared.once(lambda: _Terminal(*arguments))()
 
 
 def addresses_in(text):
@@ -89,7 +90,8 @@ class TestCase(testtools.TestCase):
 
     def setUp(self):
         super().setUp()
-        self.cloud = self.server()
+        # The first builds the cloud, and the second answers users.
+        self.cloud = self.front = self.server()
         self.cli = cli.InProcess(self.cloud)
         self.start_afresh()
         projects = base.identity().projects
@@ -101,7 +103,7 @@ class TestCase(testtools.TestCase):
 
     def request(self, user, method, path, body=None):
         headers = base.identity().headers(user)
-        return self.cloud.api(method, path, body, headers)
+        return self.front.api(method, path, body, headers)
 
     def ask(self, user, route, kind, id, **more):
         query = {'resource_type': kind, 'resource_id': id, **more}
@@ -122,7 +124,7 @@ class TestCase(testtools.TestCase):
         return rows
 
     def run_as(self, user, line):
-        _terminal(self.cloud, user).run(line)
+        _terminal(self.cloud, self.front, user).run(line)
 
     def network(self, project_id, cidr='10.0.0.0/24', subnet=(), **attributes):
         own = {'project_id': project_id}
@@ -182,7 +184,7 @@ class TestCase(testtools.TestCase):
     @contextlib.contextmanager
     def policy(self, **rules):
         """Neutron reads the file again when it changes."""
-        path = self.cloud.dir / 'policy.yaml'
+        path = self.front.dir / 'policy.yaml'
         before = path.read_text()
         lines = (f'"{rule}": "{check}"\n' for rule, check in rules.items())
         path.write_text(before + ''.join(lines))

@@ -22,13 +22,14 @@ if schema.RELEASE >= (18,):
 
 class RandomTenantsTest(tenants.TestCase):
     scenarios = [
-        (f'{name}, seed {seed}', {'seed': seed, 'server': server})
+        (f'{name}, seed {seed}', {'seed': seed, 'asked': server})
         for name, server in SERVERS.items()
         for seed in test_random_clouds.seeds()
     ]
 
     def setUp(self):
         super().setUp()
+        self.front = self.asked()
         self.random = random.Random(self.seed)
         self.projects = {'member': self.demo, 'stranger': self.other}
         topology.Topology(
