@@ -236,7 +236,6 @@ def wrong_lease(c, t):
     yield [(DIFFERENT, t.subnet)]
 
 
-@case(ADDING)
 def virtual_port_without_its_parent(c, t):
     virtual = c.create('port', network_id=t.network)
     pair = {'ip_address': virtual['fixed_ips'][0]['ip_address']}

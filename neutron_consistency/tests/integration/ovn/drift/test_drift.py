@@ -100,6 +100,16 @@ class DriftTest(testtools.TestCase):
         self.assert_mended(before)
         self.assertEqual(verdicts, day.verdicts())
 
+    def test_a_virtual_port_gets_its_parent_back(self):
+        """New releases then revise the port, so an undo would be refused."""
+        c = self.cloud
+        case = damage.virtual_port_without_its_parent(c, c.tenant())
+        next(case)
+        c.settle()
+        healthy = self.tools.meaning()
+        self.assert_found(set(next(case)), self.found)
+        self.assert_mended(healthy)
+
     def test_undo_takes_back_what_neutron_wrote_over(self):
         c = self.cloud
         case = damage.wrong_address(c, c.tenant())
