@@ -74,6 +74,7 @@ class FloatingIpTest(AgentTestCase):
             (fixed,) = self.cloud.show('port', port_id)['fixed_ips']
             values = {
                 'protocol': 'tcp',
+                'project_id': neutron.PROJECT,
                 'external_port': outer,
                 'internal_port': inner,
                 'internal_port_id': port_id,
