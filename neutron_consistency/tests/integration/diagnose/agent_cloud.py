@@ -81,11 +81,14 @@ class Site(base.Terminal):
         }
         return self.cloud.create('network', **provider, **attributes)['id']
 
-    def network(self, id=None, **subnet):
+    def network(self, id=None):
         """With a DHCP agent. Return its id, and its subnet's and prefix."""
         prefix = f'10.30.{next(self._serial)}'
         id = id or self.cloud.create('network')['id']
-        subnet_id = self.cloud.subnet(id, f'{prefix}.0/24', **subnet)
+        # The cases choose their own addresses above it.
+        pools = [{'start': f'{prefix}.2', 'end': f'{prefix}.60'}]
+        cidr = f'{prefix}.0/24'
+        subnet_id = self.cloud.subnet(id, cidr, allocation_pools=pools)
         host = NETWORK_NODES[0]
         self.cloud.db.insert(
             'networkdhcpagentbindings',

@@ -59,11 +59,14 @@ class Site(base.Terminal):
 
     def _network(self, router_id):
         c, number = self.cloud, next(self._serial)
-        network_id, subnet_id = c.network(f'10.40.{number}.0/24')
+        prefix = f'10.40.{number}'
+        pools = [{'start': f'{prefix}.2', 'end': f'{prefix}.200'}]
+        cidr = f'{prefix}.0/24'
+        network_id, subnet_id = c.network(cidr, allocation_pools=pools)
         six = c.subnet(network_id, f'fd00:{number}::/64', **_STATEFUL)
         c.attach(router_id, six)
         interface = c.attach(router_id, subnet_id)
-        return network_id, subnet_id, interface, f'10.40.{number}'
+        return network_id, subnet_id, interface, prefix
 
     def _server(self, network_id, groups):
         port = self.cloud.create(
