@@ -26,10 +26,10 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
-from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import path
 from neutron_consistency.diagnose import walk
+from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
@@ -215,7 +215,7 @@ def get_diagnosis(context: Any, query: dict[str, Any]) -> dict[str, Any]:
         word, name_or_id = _parse(query, _PACKET)
         kind = path.parse_kind(word)
         sent = packet.parse(*map(query.get, _PACKET))
-        stored = evidence.Stored(read, *_site(read))
+        stored = Stored(read, *_site(read))
         if tenant:
             id = subject.resolve(read, tenant, kind, name_or_id)
             found = walk.walk(read, kind, id, sent, stored, tenant.project_id)

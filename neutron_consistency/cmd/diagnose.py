@@ -9,11 +9,11 @@ from neutron_consistency.cmd import base
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
-from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import path
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose import walk
+from neutron_consistency.diagnose.live import Live
 from neutron_consistency.diagnose.steps import Step
 
 
@@ -47,7 +47,7 @@ class Diagnose(base.Lister[Step]):
     def items(self, args: argparse.Namespace) -> list[Step]:
         sent = packet.parse(args.protocol, args.port, args.source)
         kind = path.parse_kind(args.kind)
-        live = evidence.Live(self.cloud, self.command_line)
+        live = Live(self.cloud, self.command_line)
         id = self._id(kind, args.resource)
         found = walk.walk(self.cloud.db.read, kind, id, sent, live)
         if live.failure:

@@ -16,6 +16,7 @@ from neutron_consistency.diagnose import port
 from neutron_consistency.diagnose import router
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.scene import Scene
@@ -45,7 +46,7 @@ def walk(
     """
     bound = seen = None
     with read() as db:
-        path = paths.find(db, kind, id, packet)
+        path = tracing.find(db, kind, id, packet)
         if path.port:
             bound = binding.read(db, path.port, path.address)
             seen = rules.read(db, evidence.conf, path, tenant)

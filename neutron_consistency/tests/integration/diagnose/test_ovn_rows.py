@@ -4,9 +4,9 @@ import types
 
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd import config
-from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import walk
+from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.tests.integration.diagnose import base
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
@@ -113,7 +113,7 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
     def stored(self):
         """OVN's step, as an API worker gives it."""
         cloud = Cloud(config.load(self.cli.argv()[1:]))
-        last = evidence.Stored(
+        last = Stored(
             cloud.db.read, cloud.conf, lambda *words: ' '.join(words), True
         )
         sent = packet.parse('tcp', '22', base.OUTSIDE)
