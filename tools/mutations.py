@@ -178,8 +178,8 @@ MUTATIONS = (
     Mutation(
         "another owner's port in OVN is a finding",
         'checks/ovn/ports.py',
-        'filter(is_neutrons, rows.values())',
-        'rows.values()',
+        'rows.values() if is_neutrons(look, each))',
+        'rows.values())',
         f'{_OVN}.OthersTest.test_rows_of_other_owners_are_no_finding',
     ),
     Mutation(
