@@ -37,9 +37,10 @@ class Runner:
 
     def __init__(self, world, patience):
         self.world, self._cloud = world, world.cloud
-        self._send = functools.partial(world.send, timeout=patience)
-        self._healthy = {}
-        self._patience = patience
+        self.patience, self._healthy = patience, {}
+
+    def _send(self, call):
+        return self.world.send(call, timeout=self.patience)
 
     @functools.cached_property
     def extensions(self):
@@ -47,7 +48,7 @@ class Runner:
         return {each['alias'] for each in listed}
 
     def after(self, calls):
-        return Runner(self.world.after(calls), self._patience)
+        return Runner(self.world.after(calls), self.patience)
 
     def cases(self, request):
         """Every case of the request, on this release and kind of router."""

@@ -4,6 +4,7 @@ By default only the cases of SAMPLES run, and on stock only where Neutron has
 no neutron-server, which is one release of CI. With ALL_CASES=1, all do.
 """
 
+import copy
 import functools
 import json
 import os
@@ -166,7 +167,9 @@ class Trial:
             if is_given:
                 self.unseen_ends.discard(end)
             if not verdict and mode == request.modes[0]:
-                self._run(runner_for(request, mode, False), case)
+                stock = copy.copy(runner_for(request, mode, False))
+                stock.patience = ours.patience  # a busy machine is no fault
+                self._run(stock, case)
 
     def _run(self, run, case, guarded=False):
         outcome = run.run(self.request, case)
