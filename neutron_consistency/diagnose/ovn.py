@@ -10,6 +10,7 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look
 from neutron_consistency.clients import ovn
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
@@ -62,10 +63,25 @@ def of_subnet(scene: Scene) -> Iterator[Note]:
 
 def doubted(scene: Scene, note: Note) -> Note:
     """What Neutron's rules stop may pass, if OVN has other ones."""
-    if note.state != BROKEN or not _may_let_more_pass(scene):
+    if note.state != BROKEN or not scene.evidence.has_ovn:
         return note
-    words = f'{note.text} But OVN does not follow these rules now.'
-    return note._replace(state=UNKNOWN, text=words)
+    why = _ignored_by_old_releases(scene)
+    if _may_let_more_pass(scene):
+        why = 'OVN does not follow these rules now'
+    words = f'{note.text} But {why}.'
+    return note._replace(state=UNKNOWN, text=words) if why else note
+
+
+def _ignored_by_old_releases(scene: Scene) -> str | None:
+    seen, db = scene.filter, scene.db
+    assert seen
+    named = (rule.remote for rule in seen.rules if rule.remote)
+    ids = {ref.id for ref in named if ref.kind == 'address-group'}
+    if ids - ovn_revisions.given(db, 'address_groups', ids).keys():
+        return 'this Neutron may open a rule with an address group to all'
+    if seen.is_stateless and not look.surely_writes_stateless(db):
+        return 'this Neutron may make stateless groups stateful'
+    return None
 
 
 def _may_let_more_pass(scene: Scene) -> bool:

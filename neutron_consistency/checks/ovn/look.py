@@ -41,6 +41,11 @@ def is_neutrons(group: Row) -> bool:
     )
 
 
+def surely_writes_stateless(db: sql.Connection) -> bool:
+    """By a table that is younger than the feature."""
+    return x.local_ips.name in sa.inspect(db).get_table_names()
+
+
 class Look:
     def __init__(self, cloud: Cloud) -> None:
         self.conf, self.db, self.north = cloud.conf, cloud.db, cloud.ovn.north
@@ -102,9 +107,8 @@ class Look:
     @functools.cached_property
     def writes_stateless(self) -> bool:
         """Neutron 18 takes stateless groups, and makes them stateful."""
-        with self.db.read() as db:
-            if x.local_ips.name in sa.inspect(db).get_table_names():
-                return True  # that table is younger than the feature
+        if self.db.ask(surely_writes_stateless):
+            return True
         clause = ['action', '==', 'allow-stateless']
         return bool(self.north.select(ovn.ACL, '_uuid', clause))
 

@@ -12,6 +12,7 @@ from neutron_consistency.tests.integration.diagnose import base
 from neutron_consistency.tests.integration.diagnose import harm
 from neutron_consistency.tests.integration.diagnose import judge
 from neutron_consistency.tests.integration.diagnose import ovn_cloud
+from neutron_consistency.tests.servers import schema
 
 _PROBES = 6
 _MOST_FIXES = 8
@@ -42,7 +43,9 @@ class TraceTest(base.TestCase):
         self.assertEqual([], self.wrong)
         for outcome in 'works', 'broken', 'fixed':
             self.assertTrue(self.counts[outcome], self.counts)
-        self.assertLess(self.counts['unknown'], self.counts['broken'] / 4)
+        # Older ones do not give each kind of rule to OVN.
+        if schema.RELEASE >= (24,):
+            self.assertLess(self.counts['unknown'], self.counts['broken'] / 4)
 
     def round(self, t, dice, do_harm):
         c = self.cloud
