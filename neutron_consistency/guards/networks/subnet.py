@@ -14,6 +14,7 @@ from typing import Any, Callable, Iterator
 from neutron_lib import constants
 from neutron_lib import exceptions as n_exc
 from neutron_lib.db import api as db_api
+from oslo_config import cfg
 from oslo_log import log as logging
 import sqlalchemy as sa
 
@@ -22,6 +23,7 @@ from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
 from neutron_consistency.compat import sessions
 from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
@@ -171,6 +173,14 @@ class SubnetGuard(metadata_addresses.MetadataAddresses):
             with self.keeping_addresses(but_in=subnet_id):
                 self._core.delete_subnet(admin, subnet_id)
             undo.log(f'deleted subnet {subnet_id}')
+            if deployment.has_ovn(cfg.CONF):
+                self._announce(undo, ours)
+
+    def _announce(self, undo: request.Compensation, ids: set[str]) -> None:
+        """A subnet's delete takes SLAAC addresses without telling OVN."""
+        for id in sorted(ids):
+            with undo.step(f'tell OVN the addresses of port {id}') as admin:
+                self._core.update_port(admin, id, {'port': {}})
 
     def _take_off_gateway(
         self, admin: Any, router_id: str, subnet_id: str
