@@ -17,20 +17,18 @@ class FaultsPageTest(base.BaseTestCase):
         page = read('docs/faults.md')
         requests = {request.title: request for request in matrix.REQUESTS}
         switches = {option.dest for option in options.GUARD_OPTS}
-        for limit in verdicts.FOR_ONE_KIND.values():
-            self.assertIn(f'**{limit.heading}.**', page)
         for title, causes in verdicts.VERDICTS.items():
             request = requests[title]
             known = {*request.refusals, matrix.FAILS, *request.rivals}
             self.assertEqual(set(), set(causes) - known, title)
-            for cause, cell in causes.items():
+            for cell in causes.values():
                 if isinstance(cell, dict):
                     self.assertEqual(set(), set(cell) - {*fault_driver.HOOKS})
-                for hook in fault_driver.HOOKS:
-                    verdict = verdicts.of(title, cause, hook)
-                    if isinstance(verdict, verdicts.Limit):
-                        self.assertIn(f'**{verdict.heading}.**', page)
-                    if isinstance(verdict, verdicts.Prevented):
-                        self.assertIn(f'\n### {verdict.guard}\n', page)
-                        option = f'guard_{verdict.guard.replace("-", "_")}'
-                        self.assertIn(option, switches)
+        for title in requests:
+            for verdict in verdicts.of_request(title):
+                if isinstance(verdict, verdicts.Limit):
+                    self.assertIn(f'**{verdict.heading}.**', page)
+                if isinstance(verdict, verdicts.Prevented):
+                    self.assertIn(f'\n### {verdict.guard}\n', page)
+                    option = f'guard_{verdict.guard.replace("-", "_")}'
+                    self.assertIn(option, switches)

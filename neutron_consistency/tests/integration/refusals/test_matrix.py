@@ -95,7 +95,11 @@ def unexpected(run, request, case, outcome, guarded):
     if isinstance(verdict, verdicts.Found):
         command = cli.InProcess(run.world.cloud)
         if command.findings('--check', verdict.check):
-            return []
+            if not verdict.check.startswith('ovn-'):
+                return []
+            command.repair_now('--approve-all', '--check=ovn-*')
+            damage = [line for line in damage if line.split()[0] != 'ovn']
+            damage += [f['detail'] for f in command.findings('--check=ovn-*')]
     statuses = [response.status for response in outcome.responses]
     return [f'{tuple(case)} {statuses}: {line}' for line in damage]
 

@@ -13,7 +13,8 @@ from neutron_consistency.tests.integration.refusals import matrix
 
 FAILS = matrix.FAILS
 Prevented = collections.namedtuple('Prevented', 'guard')
-Found = collections.namedtuple('Found', 'check')
+# No run is sure to give a race that no hook can hold, so that is no cell.
+Found = collections.namedtuple('Found', 'check by_chance', defaults=[False])
 # `touches` has the kinds of resource that may differ, as view.py names them.
 # Their rows in OVN may differ with them.
 Limit = collections.namedtuple('Limit', 'heading touches')
@@ -25,8 +26,8 @@ INTERFACE = Prevented('router-interface')
 FLOATING = Prevented('floatingip-create')
 PORT = Prevented('port-delete')
 UNREACHABLE = Found('floatingip-unreachable')
-# No hook can hold this request, so no run is sure to give it: it is no cell.
-BY_CHANCE = Found('router-unreachable-route')
+STRANDED = Found('router-unreachable-route', by_chance=True)
+LEFT_IN_OVN = Found('ovn-leftover')
 OVERLAP = Found('router-overlapping-subnets')
 STALE_SNAT = Found('router-stale-snat-port')
 COMMITTED = Limit('An update that is committed', 'network subnet')
@@ -94,7 +95,7 @@ VERDICTS = {
     },
     'Set routes': {
         'with a refused gateway': UPDATE,
-        "the next hop's detach": BY_CHANCE,
+        "the next hop's detach": STRANDED,
     },
     'Delete a router': {
         'has an interface': UPDATE,
@@ -163,6 +164,12 @@ VERDICTS = {
 }
 # Where one kind of router ends worse than the others.
 FOR_ONE_KIND = {
+    ('Create an external subnet', FAILS, 'ovn'): {
+        'create_subnet_postcommit': LEFT_IN_OVN
+    },
+    ('Update a subnet', 'its delete', 'ovn'): LEFT_IN_OVN._replace(
+        by_chance=True
+    ),
     ('Create a router', FAILS, 'ha'): Limit(
         'An HA router that is not scheduled', 'port router routerports'
     ),
@@ -180,19 +187,29 @@ FOR_ONE_KIND = {
 
 def of(title, cause, hook, mode='legacy'):
     """The verdict, or None for a case that is sound on stock."""
-    if (title, cause, mode) in FOR_ONE_KIND:
-        return FOR_ONE_KIND[title, cause, mode]
-    verdict = VERDICTS.get(title, {}).get(cause)
-    return verdict.get(hook) if isinstance(verdict, dict) else verdict
+    for cell in (
+        FOR_ONE_KIND.get((title, cause, mode)),
+        VERDICTS.get(title, {}).get(cause),
+    ):
+        if verdict := cell.get(hook) if isinstance(cell, dict) else cell:
+            return verdict
+    return None
+
+
+def of_request(title):
+    found = [cell for key, cell in FOR_ONE_KIND.items() if key[0] == title]
+    for cell in (*found, *VERDICTS.get(title, {}).values()):
+        yield from cell.values() if isinstance(cell, dict) else [cell]
 
 
 def cells():
     """What the table says, as (request, end), without "sound on stock"."""
     for request in matrix.REQUESTS:
-        found = [v for k, v in FOR_ONE_KIND.items() if k[0] == request.title]
-        for cell in VERDICTS.get(request.title, {}).values():
-            found += cell.values() if isinstance(cell, dict) else [cell]
-        ends = {end(each) for each in found if each is not BY_CHANCE}
+        ends = {
+            end(each)
+            for each in of_request(request.title)
+            if not (isinstance(each, Found) and each.by_chance)
+        }
         yield from ((request, each) for each in sorted(ends))
 
 
