@@ -259,7 +259,6 @@ request(
             'plain', 'add_extraroutes', router={'routes': routes('10.0.1.8')}
         )
     },
-    modes=('legacy',),
 )
 request(
     'Remove routes',

@@ -28,6 +28,7 @@ PORT = Prevented('port-delete')
 UNREACHABLE = Found('floatingip-unreachable')
 STRANDED = Found('router-unreachable-route', by_chance=True)
 LEFT_IN_OVN = Found('ovn-leftover')
+RACED_IN_OVN = Found('ovn-*', by_chance=True)
 OVERLAP = Found('router-overlapping-subnets')
 STALE_SNAT = Found('router-stale-snat-port')
 COMMITTED = Limit('An update that is committed', 'network subnet')
@@ -167,9 +168,9 @@ FOR_ONE_KIND = {
     ('Create an external subnet', FAILS, 'ovn'): {
         'create_subnet_postcommit': LEFT_IN_OVN
     },
-    ('Update a subnet', 'its delete', 'ovn'): LEFT_IN_OVN._replace(
-        by_chance=True
-    ),
+    ('Update a subnet', 'its delete', 'ovn'): RACED_IN_OVN,
+    ('Add routes', 'another route', 'ovn'): RACED_IN_OVN,
+    ('Remove routes', 'another route', 'ovn'): RACED_IN_OVN,
     ('Create a router', FAILS, 'ha'): Limit(
         'An HA router that is not scheduled', 'port router routerports'
     ),
