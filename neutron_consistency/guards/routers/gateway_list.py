@@ -21,6 +21,8 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
+from neutron_consistency.compat import sql
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.routers import gateway
@@ -63,14 +65,14 @@ class GatewayList(gateway.GatewayPorts):
     def _add_gateways(
         self, original: Any, context: Any, router_id: str, body: Any
     ) -> Any:
-        with self._all_or_none(context, router_id):
+        with self._all_or_none(context, router_id, body):
             return original(context, router_id, body)
 
     @guard.at(_action('update'))
     def _replace_gateways(
         self, original: Any, context: Any, router_id: str, body: Any
     ) -> Any:
-        with self._all_or_none(context, router_id) as ours:
+        with self._all_or_none(context, router_id, body) as ours:
             if infos := _asked(body):
                 ours.move.wanted = infos[0]
                 ours.to_prepare = _on_new_networks(ours.before, infos)
@@ -81,14 +83,20 @@ class GatewayList(gateway.GatewayPorts):
     def _remove_gateways(
         self, original: Any, context: Any, router_id: str, body: Any
     ) -> Any:
-        with self._all_or_none(context, router_id) as ours:
+        with self._all_or_none(context, router_id, body) as ours:
             if (first := ours.before.first) and (infos := _asked(body)):
                 ours.removes_first = any(map(first.is_named, infos))
             return original(context, router_id, body)
 
     @contextlib.contextmanager
-    def _all_or_none(self, context: Any, router_id: str) -> Iterator[_Request]:
+    def _all_or_none(
+        self, context: Any, router_id: str, body: Any
+    ) -> Iterator[_Request]:
         ours = _Request(context, router_id.lower())
+        ours.asked_policies = {
+            str(info.get('qos_policy_id')).lower()
+            for info in _asked(body) or ()
+        }
         try:
             with request.during(ours), self.moving(context, ours.move):
                 yield ours
@@ -143,6 +151,13 @@ class GatewayList(gateway.GatewayPorts):
         if event.state.id == ours.router_id:
             ours.old_info = ours.old_info or event.previous[restore.GATEWAY]
             ours.written_snat.add(event.state.enable_snat)
+
+    @guard.at(sessions.BEFORE_ROUTER_UPDATE, during=_Request)
+    def _note_first(
+        self, ours: _Request, db: sql.Connection, router: Any
+    ) -> None:
+        if sessions.gets_gateway_port(router):
+            ours.made_first.add(router.gw_port_id)
 
     @guard.on(resources.PORT, events.AFTER_CREATE, during=_Request)
     def _note_create(self, ours: _Request, event: callbacks.Event) -> None:

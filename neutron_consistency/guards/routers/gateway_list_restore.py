@@ -88,7 +88,9 @@ class Changes:
         self.has_begun = False
         self.created: set[str] = set()
         self.changed: set[str] = set()
+        self.made_first: set[str] = set()
         self.written_snat: set[bool] = set()
+        self.asked_policies: set[str] = set()
         self.old_info: dict[str, Any] | None = None
 
 
@@ -149,8 +151,8 @@ class Restore:
     def _make_first(
         self, admin: Any, first_id: str | None, found: Gateways
     ) -> None:
-        """Not if another request has linked a port of its own."""
-        known = {None, *self._before.ports, *self._changes.created}
+        """Not if another request has chosen the first one meanwhile."""
+        known = {None, *self._changes.made_first, *self._changes.created}
         link = rows.exists(
             t.router_ports, router_id=self._id, port_id=first_id
         )
@@ -182,9 +184,11 @@ class Restore:
         if not (old := self._changes.old_info):
             return
         policy = old.get('qos_policy_id')
+        # It goes with a gateway's port. Any other is another request's.
+        written = {None, *self._changes.asked_policies} - {policy}
         for router in self._l3.get_routers(admin, {'id': [self._id]}):
             now = router[GATEWAY]
-            if now and now.get('qos_policy_id') != policy:
+            if now and now.get('qos_policy_id') in written:
                 info = {
                     'network_id': now['network_id'],
                     'enable_snat': now['enable_snat'],

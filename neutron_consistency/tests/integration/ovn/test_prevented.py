@@ -139,10 +139,13 @@ class SeveralGatewaysTest(TestCase):
         answer = self.cloud.api('PUT', path, body, MEMBER)
         self.assertEqual(status, answer.status, answer.body)
 
+    def full(self):
+        network_id = self.external('10.99.0.0/30')
+        plants_routers.router(self.cloud, network_id)
+        return network_id
+
     def test_a_members_refused_requests_change_nothing(self):
-        full = self.external('192.0.2.0/30')
-        plants_routers.router(self.cloud, full)
-        before = self.gateway()
+        full, before = self.full(), self.gateway()
         for verb in 'add', 'update':
             self.change(409, verb, self.second, full)
             self.assertEqual(before, self.gateway())
@@ -158,6 +161,17 @@ class SeveralGatewaysTest(TestCase):
         self.change(409, 'remove', self.second, self.public)
         self.assertEqual(before, self.gateway())
         self.change(200, 'remove', self.second)
+
+    def test_a_failed_add_keeps_the_first_gateway_that_a_neighbour_chose(self):
+        self.change(200, 'add', self.second)
+        third, full = self.external('192.0.2.0/24'), self.full()
+        with self.cloud.watch('create_port_postcommit', 1, 'hold') as watch:
+            add = self.in_background(self.change, 409, 'add', third, full)
+            watch.wait()
+            self.change(200, 'update', self.second, self.public)
+        add.result()
+        networks = [each['network_id'] for each in self.gateway()[1]]
+        self.assertEqual([self.second, self.public], networks)
 
     def test_ports_that_were_made_first_become_the_gateways(self):
         third = self.external('192.0.2.0/24')
@@ -199,11 +213,20 @@ class QosTest(TestCase):
             {'network_id': self.public, 'external_fixed_ips': taken},
         ]
         path = f'routers/{self.router}/update_external_gateways'
-        answer = cloud.api(
-            'PUT', path, {'router': {'external_gateways': infos}}
-        )
-        self.assertIn(answer.status, (400, 409))
+        body = {'router': {'external_gateways': infos}}
+        self.assertIn(cloud.api('PUT', path, body).status, (400, 409))
         self.assertEqual(before, self.gateway())
+
+        # A neighbour's request sets the policy while ours fails.
+        its = infos[0]
+        infos[:] = before[0], {'network_id': self.external('192.0.2.0/24')}
+        infos += [{'network_id': self.public, 'external_fixed_ips': taken}]
+        with cloud.watch('create_port_postcommit', 1, 'hold') as watch:
+            refused = self.in_background(cloud.api, 'PUT', path, body)
+            watch.wait()
+            cloud.update('router', self.router, external_gateway_info=its)
+        self.assertIn(refused.result().status, (400, 409))
+        self.assertEqual(policy['id'], self.gateway()[0]['qos_policy_id'])
 
 
 @testtools.skipIf(schema.RELEASE < (17,), 'OVN has no port forwardings')
