@@ -212,10 +212,12 @@ class Rebuild(_ByNeutron):
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
         built = ovn_built.Built(**changes['built'])
-        if built.had:
-            mark = ovn_revisions.Mark(*changes['asked'][0])
-            if cloud.db.ask(ovn_revisions.of, mark) != changes['revisions'][0]:
-                raise exceptions.Refused(_CHANGED_SINCE)
+        mark = ovn_revisions.Mark(*changes['asked'][0])
+        now = cloud.db.ask(ovn_revisions.of, mark)
+        # The rebuild itself revises these, by their status.
+        has_status = built.table in (ovn.PORT, ovn.NAT)
+        if now != changes['revisions'][0] and not has_status:
+            raise exceptions.Refused(_CHANGED_SINCE)
         # Neutron has itself replaced the revisions that we outdated.
         removed = [
             edit

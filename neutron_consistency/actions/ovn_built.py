@@ -5,7 +5,7 @@ They do not exist when the repair is journalled, so it keeps how to find them.
 
 from __future__ import annotations
 
-from typing import Dict, Iterator, List, NamedTuple, Sequence
+from typing import Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.clients import ovn
@@ -14,7 +14,7 @@ from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.common import exceptions
 
 # The values that each of a row's columns or labels may have.
-Pattern = Dict[str, List[str]]
+Pattern = Mapping[str, Sequence[Optional[str]]]
 
 # The columns in which other repairs, or other owners, put their rows.
 _HOLDS = {
@@ -39,14 +39,18 @@ class Built(NamedTuple):
     parts: dict[str, Pattern]
     # The UUIDs of the rows that fit, but were there before.
     had: Sequence[str] = ()
+    # A row that does not fit this is a later request's.
+    itself: Pattern | None = None
 
     @classmethod
     def named(cls, table: str, name: str, **parts: Pattern) -> Built:
         return cls(table, ['name', '==', name], parts)
 
     @classmethod
-    def labelled(cls, table: str, key: str, value: str) -> Built:
-        return cls(table, ovn.labelled(key, value), {})
+    def labelled(
+        cls, table: str, key: str, value: str, itself: Pattern | None = None
+    ) -> Built:
+        return cls(table, ovn.labelled(key, value), {}, itself=itself)
 
     def before(self, north: ovsdb.Database) -> Built:
         had = []
@@ -64,6 +68,10 @@ class Built(NamedTuple):
                 doomed += [
                     p for p, fits in held if fits and p.uuid not in self.had
                 ]
+            elif not _fits(row, self.itself or {}):
+                raise exceptions.Refused(
+                    f'{row} may be from a later request, so it stays.'
+                )
             else:
                 _require_unused(row, [p for p, fits in held if not fits])
                 doomed.append(row)
@@ -92,7 +100,9 @@ def _require_unused(row: Row, others: list[Row]) -> None:
             f'{row} now holds {others[0]}, which this repair did not build. '
             'If another repair did, undo that one first.'
         )
-    if row.one('up') and row.one('type') in ('', 'virtual'):
+    if row.table == ovn.PORT and row.one('type') == 'router':
+        raise exceptions.Refused("The port is now a router's interface.")
+    if row.one('up') and row.one('type') != 'localport':
         raise exceptions.Refused(
             'The port is up on a chassis, so this would cut off its server.'
         )

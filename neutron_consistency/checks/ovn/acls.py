@@ -18,7 +18,7 @@ def matches(look: looking.Look, rule: Any) -> list[str]:
     """Today's spelling first. None at all, if we cannot tell."""
     address_group = getattr(rule, 'remote_address_group_id', None)
     found = _matches(rule, address_group)
-    if address_group and not look.has_set(looking.set_name(address_group, 4)):
+    if address_group and not look.writes_sets(address_group):
         found += _matches(rule, None)  # old releases ignore the group
     return found
 

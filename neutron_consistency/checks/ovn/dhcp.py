@@ -111,7 +111,9 @@ def _of_subnet(
             'has no DHCP options in OVN, so its servers get no lease',
             actions.Rebuild(
                 asks=[mark],
-                builds=Built.labelled(ovn.DHCP, 'subnet_id', subnet.id),
+                builds=Built.labelled(
+                    ovn.DHCP, 'subnet_id', subnet.id, {'port_id': [None]}
+                ),
             ),
         )
     elif len(rows) > 1:

@@ -61,6 +61,10 @@ def faults(pair: Pair) -> Iterator[Fault]:
         served.add(id)
     for id in sorted(wanted.keys() - served):
         ip = wanted[id]
+        target = {
+            'logical_ip': [ip.fixed_ip_address],
+            _FIXED_PORT: [ip.fixed_port_id],
+        }
         yield resource(pair, ip).fault(
             fault.MISSING,
             ovn.NAT,
@@ -68,7 +72,7 @@ def faults(pair: Pair) -> Iterator[Fault]:
             f'reach {ip.fixed_ip_address}',
             actions.Rebuild(
                 asks=[Mark('floatingips', id)],
-                builds=Built.labelled(ovn.NAT, ovn.FLOATING_IP, id),
+                builds=Built.labelled(ovn.NAT, ovn.FLOATING_IP, id, target),
             ),
         )
 

@@ -15,6 +15,7 @@ from neutron_consistency.clients.ovsdb import Row
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import ovn_revisions
 
 DROP_GROUP = 'neutron_pg_drop'
 GROUP_ID = 'neutron:security_group_id'
@@ -99,10 +100,13 @@ class Look:
                 row.columns.update(more.columns)
         return row
 
-    def has_set(self, name: str) -> bool:
-        if name not in self._sets:
-            self._sets[name] = any(self.named(ovn.SET, 'name', [name]))
-        return self._sets[name]
+    def writes_sets(self, id: str) -> bool:
+        """Whether Neutron has given this address group to OVN."""
+        if id not in self._sets:
+            self._sets[id] = bool(
+                self.db.ask(ovn_revisions.given, 'address_groups', [id])
+            ) or any(self.named(ovn.SET, 'name', [set_name(id, 4)]))
+        return self._sets[id]
 
     @functools.cached_property
     def writes_stateless(self) -> bool:

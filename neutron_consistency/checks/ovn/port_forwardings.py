@@ -23,6 +23,8 @@ Entry = Tuple[str, str, str]
 
 _OWNER, _PLUGIN = 'neutron:device_owner', 'port_forwarding_plugin'
 _COLUMN = 'load_balancer'
+# The API takes others too, but the driver neither writes nor deletes them.
+_PROTOCOLS = ('tcp', 'udp')
 
 
 def balancers(pair: Pair) -> list[Row]:
@@ -32,6 +34,33 @@ def balancers(pair: Pair) -> list[Row]:
         for row in pair.parts[_COLUMN]
         if row.labels.get(_OWNER) == _PLUGIN and ovn.FLOATING_IP in row.labels
     ]
+
+
+def other_routers(look: Look, pair: Pair, balancer: Row) -> list[Row]:
+    """A balancer keeps its name when its floating IP moves."""
+    clause = [_COLUMN, 'includes', ovsdb.reference(balancer.uuid)]
+    own = {row.uuid for row in pair.rows}
+    holders = look.north.select(ovn.ROUTER, 'ports', clause)
+    return [row for row in holders if row.uuid not in own]
+
+
+def _leave_to(
+    look: Look, pair: Pair, balancer: Row, others: list[Row]
+) -> actions.Remove:
+    """Takes it off this router, and off the switches that are not theirs."""
+    uuids = [uuid for router in others for uuid in router.all('ports')]
+    ports = look.north.get(ovn.ROUTER_PORT, 'external_ids', uuids)
+    theirs = {port.labels.get(ovn.NETWORK) for port in ports}
+    clause = [_COLUMN, 'includes', ovsdb.reference(balancer.uuid)]
+    switches = look.north.select(ovn.SWITCH, 'name', clause)
+    holders = [row for row in switches if row.name not in theirs]
+    holders += [r for r in pair.rows if balancer.uuid in r.all(_COLUMN)]
+    return actions.Remove(
+        *(
+            edits.Link(row.table, row.uuid, _COLUMN, balancer.uuid, adds=False)
+            for row in holders
+        )
+    )
 
 
 def _wanted(pair: Pair, ip: Any) -> Iterator[tuple[Entry, str]]:
@@ -56,14 +85,20 @@ def faults(look: Look, pair: Pair) -> Iterator[Fault]:
         if not stale:
             continue
         what = f'still forwards {_words(stale)} in OVN, for floating IP {id}'
-        if stale == entries:
+        if stale != entries:
+            rest = ovsdb.map_of({e[1]: e[2] for e in entries - stale})
+            action = actions.Remove(
+                edits.update(row, vips=rest), relies_on=[row]
+            )
+        elif others := other_routers(look, pair, row):
+            action = _leave_to(look, pair, row, others)
+        else:
             yield pair.resource.leftover(row, what)
             continue
-        rest = ovsdb.map_of({e[1]: e[2] for e in entries - stale})
-        action = actions.Remove(edits.update(row, vips=rest), relies_on=[row])
         yield pair.resource.fault(fault.LEFTOVER, row.uuid, what, action)
     for ip in pair.floating_ips:
-        if lacking := wanted[ip.id].keys() - present:
+        absent = wanted[ip.id].keys() - present
+        if lacking := {entry for entry in absent if entry[0] in _PROTOCOLS}:
             named = paging.grouped((wanted[ip.id][e], e) for e in lacking)
             yield floating_ips.resource(pair, ip).fault(
                 fault.MISSING,

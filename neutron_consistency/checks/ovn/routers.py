@@ -29,7 +29,7 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
         return
     for pair in router_pairs.read(look, only):
         if not pair.router:
-            yield from _orphans(pair)
+            yield from _orphans(look, pair)
         elif not pair.router.flavor_id:  # else another driver has it
             yield from _of_router(pair)
             yield from _left_ports(look, pair)
@@ -48,7 +48,7 @@ def _port_id(row: Row) -> str | None:
     return ovn.id_in(row.name, ovn.OF_ROUTER_PORT)
 
 
-def _orphans(pair: Pair) -> Iterator[Fault]:
+def _orphans(look: Look, pair: Pair) -> Iterator[Fault]:
     what = 'is gone, but OVN still has it, with any addresses that it had'
     for row in pair.rows:
         if ovn.ROUTER_NAME not in row.labels:
@@ -57,7 +57,11 @@ def _orphans(pair: Pair) -> Iterator[Fault]:
             why = "it has ports or policies that are not Neutron's"
             yield pair.resource.kept(row, what, why)
         else:
-            balancers = port_forwardings.balancers(pair)
+            balancers = [
+                each
+                for each in port_forwardings.balancers(pair)
+                if not port_forwardings.other_routers(look, pair, each)
+            ]
             yield pair.resource.leftover(row, what, *balancers)
 
 

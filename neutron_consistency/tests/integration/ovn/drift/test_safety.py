@@ -140,9 +140,34 @@ class RebuildTest(small.TestCase):
             'set Logical_Switch_Port {port} up=true',
         )
         self.assert_error(1, 'cut off its server', self.cli.run('undo', id))
-        self.nb('set Logical_Switch_Port {port} up=false')
+        self.nb('set Logical_Switch_Port {port} type=external')
+        self.assert_error(1, 'cut off its server', self.cli.run('undo', id))
+        self.nb('set Logical_Switch_Port {port} type=router up=false')
+        self.assert_error(1, "router's interface", self.cli.run('undo', id))
+        self.nb("lsp-set-type {port} ''")
         self.assertEqual(0, self.cli.run('undo', id).code)
         self.assertIn(id, [f['id'] for f in self.findings()])
+
+    def test_undo_leaves_a_floating_ip_that_has_moved(self):
+        id = self.rebuilt(
+            'lr-nat-del neutron-{router} dnat_and_snat',
+            '--id=@n create NAT type=dnat_and_snat external_ip=172.20.0.5 '
+            'logical_ip=10.0.0.6 n:fip_id={fip} n:fip_port_id={other} -- '
+            'add Logical_Router neutron-{router} nat @n',
+        )
+        self.assert_error(1, 'a later request', self.cli.run('undo', id))
+
+    def test_undo_leaves_the_dhcp_options_of_later_requests(self):
+        self.sql("UPDATE subnets SET enable_dhcp = 1 WHERE id = '{sub}'")
+        options = 'create DHCP_Options external_ids:subnet_id={sub} '
+        options += 'n:revision_number=1 '
+        (found,) = (f for f in self.findings() if 'no lease' in f['detail'])
+        id = found['id']
+        self.assert_outcomes(['pending'], self.cli.repair_now(id))
+        self.nb(options + '\n' + options + 'external_ids:port_id={port}')
+        self.assert_error(1, 'a later request', self.cli.run('undo', id))
+        self.sql('UPDATE standardattributes SET revision_number = 9')
+        self.assert_error(1, 'has changed', self.cli.run('undo', id))
 
     def test_undo_leaves_a_group_that_has_rows_of_others(self):
         id = self.rebuilt(
@@ -164,6 +189,64 @@ class RebuildTest(small.TestCase):
         self.assertEqual(0, self.cli.run('undo', id).code)
         left = self.tools.nb('--bare', '--columns=logical_ip', 'list', 'NAT')
         self.assertEqual({'10.0.0.5', '10.70.0.0/16'}, set(left.split()))
+
+
+class ForwardingTest(small.TestCase):
+    def forward(self, protocol):
+        self.sql('UPDATE floatingips SET fixed_ip_address = NULL')
+        self.nb('lr-nat-del neutron-{router} dnat_and_snat')
+        self.db.add(
+            'portforwardings',
+            id=protocol,
+            floatingip_id=WORDS['fip'],
+            protocol=protocol,
+            internal_neutron_port_id=WORDS['port'],
+            internal_ip_address='10.0.0.5',
+            **{
+                f'{side}_port_{end}': 22
+                for side in ('external', 'internal')
+                for end in ('start', 'end')
+            },
+        )
+
+    def test_a_protocol_that_neutron_never_writes_is_not_added(self):
+        self.forward('sctp')
+        self.assertEqual([], self.findings())
+
+    def test_the_last_router_leaves_the_balancer_to_the_present_one(self):
+        self.forward('tcp')
+        self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
+        self.db.add('routers', id=WORDS['other'], admin_state_up=1)
+        self.db.add('router_extra_attributes', router_id=WORDS['other'])
+        self.nb(
+            'lr-add neutron-{other} -- ls-add old\n'
+            'set Logical_Router neutron-{other} n:router_name=r'
+        )
+        healthy = self.tools.rows()
+        link = 'lr-lb-add neutron-{other} pf-floatingip-{fip}-tcp'
+        self.nb(link + ' -- ls-lb-add old pf-floatingip-{fip}-tcp')
+        self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
+        self.assertEqual(healthy, self.tools.rows())
+
+        self.nb(link)
+        self.sql("DELETE FROM routers WHERE id = '{other}'")
+        self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
+        self.assertEqual([], self.findings())
+
+
+class AddressGroupTest(small.TestCase):
+    def test_a_lost_set_does_not_excuse_an_acl_that_is_open_to_all(self):
+        self.db.add('address_groups', id=WORDS['other'])
+        self.sql(
+            "UPDATE securitygrouprules SET remote_address_group_id = '{other}'"
+        )
+        self.assertEqual([], self.findings())  # as an old release has it
+        self.sql(
+            'INSERT INTO ovn_revision_numbers SELECT standard_attr_id, id, '
+            "'address_groups', 0, datetime('now'), datetime('now') "
+            'FROM address_groups'
+        )
+        self.assertIn('ovn-different', [f['check'] for f in self.findings()])
 
 
 class ScopeTest(small.TestCase):
