@@ -24,8 +24,9 @@ Outcome = collections.namedtuple('Outcome', 'responses damage')
 
 # A rival that is neither done nor waiting for a lock is in Neutron's retries.
 _RIVALS_TIME = 10
-# OVN reports a port's status after the answer, in another thread.
-_STATUS_TIME = 15
+# OVN reports a port's status after the answer, in another thread. Each reset
+# gives that thread all ports again, and some take it five seconds each.
+_STATUS_TIME = 120
 
 
 def is_served(response):
@@ -138,6 +139,7 @@ class Runner:
             is_early = any(d.startswith(view.PORT_STATUS) for d in damage)
             if not is_early or time.monotonic() >= deadline:
                 return Outcome(responses, damage)
+            time.sleep(0.5)
 
     def _damage(self, acceptable):
         found, damages = self.world.view(), []
