@@ -11,6 +11,7 @@ from typing import Any, Iterator
 from neutron_consistency.api.viewer import Viewer
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.packet import Packet
+from neutron_consistency.diagnose.rules import DHCP_REQUEST
 from neutron_consistency.explain.tenant import view
 
 _UPDATE = 'update_{}'
@@ -50,7 +51,9 @@ class View:
 
     def __init__(self, viewer: Viewer, asked_id: str, packet: Packet) -> None:
         self._viewer, self._ask = viewer, view.ask_operator(asked_id)
-        self._given = _values(f'{asked_id} {packet.source} 0.0.0.0')
+        given = [asked_id, packet.source, '0.0.0.0']
+        given += [request.source for request in DHCP_REQUEST.values()]
+        self._given = _values(' '.join(filter(None, given)))
         self._known = functools.lru_cache(None)(self._shown_values)
 
     def step(self, step: steps.Step) -> steps.Step:
@@ -79,7 +82,7 @@ class View:
         if not _values(note.text) <= known:
             return None
         if not fix:
-            return note
+            return note._replace(text=note.summary)
         command = fix.own_command
         if command and _values(command) <= known and self._may_run(fix):
             return note._replace(fix=steps.Fix(command))

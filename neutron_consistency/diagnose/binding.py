@@ -34,9 +34,12 @@ def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
         trunk = rows.get(db, t.trunks, id=subport.trunk_id)
         id = trunk.port_id if trunk else id
     row = rows.get(db, t.bindings, port_id=id, status=terms.ACTIVE)
-    if not (row and row.host):
-        others = sharers(db, port.network_id, address) if address else []
-        return Binding(id, sharers=[each for each in others if each != id])
+    # OVN's driver may note the host that has claimed a virtual address.
+    if not (row and row.host) or row.vif_type == 'unbound':
+        users = sharers(db, port.network_id, address) if address else []
+        others = [each for each in users if each != id]
+        if not (row and row.host) or (others and not _is_servers(port)):
+            return Binding(id, sharers=others)
     found = Binding(id, row.host, row.vif_type, row.vnic_type)
     levels = whole_rows.having(db, t.levels.c.port_id, [id])
     here = (level for level in levels if level.host == row.host)
@@ -47,6 +50,10 @@ def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
             driver=last.driver, segment=segment if is_own else None
         )
     return found
+
+
+def _is_servers(port: sql.Row) -> bool:
+    return port.device_owner.startswith('compute:')
 
 
 def sharers(db: sql.Connection, network_id: str, address: str) -> list[str]:

@@ -45,7 +45,7 @@ def judge(scene: Scene) -> Iterator[Note]:
 def _requests(scene: Scene) -> Iterator[Note]:
     """Agents always let DHCP out, and OVN only by a rule (LP 1926515)."""
     seen = scene.filter
-    if not seen or seen.why_off:
+    if not seen or seen.why_off or scene.is_bare_metal:
         return
     request = rules.DHCP_REQUEST[seen.version]
     if scene.evidence.has_ovn and not seen.sending(request):
@@ -82,11 +82,10 @@ def _in_ovn(scene: Scene, subnet: sql.Row) -> Iterator[Note]:
                 notes.append(scene.report(found, BROKEN))
     yield from notes
     if all(note.state == OK for note in notes):
+        words = f'OVN serves DHCP on subnet {subnet.id}.'
         has_metadata = scene.evidence.conf.ovn.ovn_metadata_enabled
-        what = 'DHCP' + ' and metadata' * (
-            has_metadata and subnet.ip_version == 4
-        )
-        words = f'OVN serves {what} on subnet {subnet.id}.'
+        if has_metadata and subnet.ip_version == 4:
+            words += ' It has a metadata port, whose agent was not looked at.'
         yield Note(OK, words, (scene.path.ref('subnet'),))
 
 
@@ -166,7 +165,8 @@ def _another(scene: Scene, subnet: sql.Row) -> steps.Fix | None:
 
 def _metadata(scene: Scene, dhcp: list[agents.Agent]) -> Iterator[Note]:
     """The router's host passes the requests on; or that of DHCP, if set so."""
-    hosts, router = [agent.host for agent in dhcp], scene.path.router
+    hosts: list[str] = []
+    router = scene.path.router
     if router and router.distributed and scene.binding:
         hosts.append(scene.binding.host)
     elif router:
@@ -174,12 +174,17 @@ def _metadata(scene: Scene, dhcp: list[agents.Agent]) -> Iterator[Note]:
         its = schedule.router_id == router.id
         hosting = scene.find_agents(its, schedule.l3_agent_id == t.agents.c.id)
         hosts += [agent.host for agent in hosting]
-    found = scene.agents_on(agents.METADATA, *hosts)
-    if alive := [agent for agent in found if agent.is_alive]:
+    found = scene.agents_on(agents.METADATA, *hosts, *(a.host for a in dhcp))
+    alive = [agent for agent in found if agent.is_alive]
+    of_router = [agent for agent in found if agent.host in hosts]
+    if alive and of_router and not any(a.is_alive for a in of_router):
+        why = agents.troubles(of_router)
+        yield Note(UNKNOWN, f'Metadata needs force_metadata now: {why}.')
+    elif alive:
         yield Note(OK, f'A metadata agent runs on {agents.hosts(alive)}.')
     elif found:
         yield Note(
             BROKEN, f'Nothing serves metadata: {agents.troubles(found)}.'
         )
-    elif hosts:  # a cloud may rely on config drives
+    elif hosts or dhcp:  # a cloud may rely on config drives
         yield Note(OK, 'No metadata agent runs beside its router or its DHCP.')

@@ -34,7 +34,7 @@ def judge(scene: Scene) -> Iterator[Note]:
     elif not path.port:
         yield Note(
             BROKEN,
-            f'{name} is not associated. Choose its port, and run: '
+            f'{name} is not associated. Choose its port. {steps.REPAIR_IT} '
             f'openstack floating ip set --port PORT {ip.id}',
             (about,),
         )
@@ -74,6 +74,10 @@ def _lacking(path: Path) -> Note:
     )
     if path.subnet.subnetpool_id:
         words += ' It needs none only within one address scope.'
+    state = UNKNOWN if path.subnet.subnetpool_id else BROKEN
+    if path.is_forwarded_to:
+        return Note(state, f'{words} It has other port forwardings.', about)
+    words += ' A floating IP exposes all that its groups let in.'
     fix = steps.creation(
         port,
         path.port.project_id,
@@ -82,9 +86,7 @@ def _lacking(path: Path) -> Note:
         f'--fixed-ip-address={path.address}',
         path.entry.network.id,
     )
-    return Note(
-        UNKNOWN if path.subnet.subnetpool_id else BROKEN, words, about, fix
-    )
+    return Note(state, words, about, fix)
 
 
 def _words(each: Forwarding) -> str:

@@ -34,7 +34,14 @@ def judge(scene: Scene) -> Iterator[Note]:
     if seen.why_off:
         yield Note(OK, f'No group filters the port: {seen.why_off}.', (ref,))
         return
-    if seen.packet.source != scene.path.packet.source:
+    if scene.is_bare_metal:
+        words = 'It is bare metal: only its switch could apply the groups.'
+        yield Note(UNKNOWN, words, (ref,))
+        return
+    if seen.hides_source:
+        words = 'The router turns the source into one that you cannot see.'
+        yield Note(OK, words, (ref,))
+    elif seen.packet.source != scene.path.packet.source:
         words = f'The router turns the source into {seen.packet.source}.'
         yield Note(OK, words, (scene.path.ref('router'),))
     notes = list(_way_in(scene, seen))
@@ -69,7 +76,8 @@ def _way_in(scene: Scene, seen: Filter) -> Iterator[Note]:
         words = f'Security group {group} lets in {packet}, by: {sure[0]}.'
         yield Note(OK, words, _about(sure[:1]))
     elif admitting:
-        words = f'Only some sources may send {packet}. Give the source.'
+        words = f'Only some sources may send {packet}.'
+        words += ' Give the source.' * (not seen.hides_source)
         yield Note(UNKNOWN, words, (ref,))
         yield from _open(admitting)
     else:
@@ -116,6 +124,8 @@ def _open(found: Sequence[Rule]) -> Iterator[Note]:
 def _with_fix(
     scene: Scene, seen: Filter, words: str, is_ingress: bool
 ) -> Note:
+    if seen.hides_source:
+        return Note(BROKEN, words, (scene.path.ref('port'),))
     if not seen.packet.source:
         words += ' The fix is for every address: give the source to limit it.'
     return opening.note(scene, words, seen.packet, is_ingress, not is_ingress)

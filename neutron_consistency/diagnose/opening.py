@@ -29,7 +29,7 @@ def note(
     is_ingress: bool,
     is_reply: bool = False,
 ) -> Note:
-    """The rule goes into the group where it opens the fewest other ports.
+    """The rule goes where it opens the least.
 
     :param packet: its source is the other end, in either direction.
     """
@@ -43,7 +43,9 @@ def note(
         if group.project_id == port.project_id
         and not rows.get(scene.db, x.group_shares, object_id=group.id)
     }
-    if not sizes:
+    is_alone = 1 in sizes.values()
+    # A new group would let more out, unless everything may go out already.
+    if not sizes or (seen.lets_all_out and not is_alone):
         words += (
             ' The fix adds a group for this port alone. By default, a new '
             'group also lets everything out.'

@@ -60,6 +60,8 @@ class Path:
     forwardings: Sequence[Forwarding] = ()
     # The one of them that takes the packet.
     forwarding: Forwarding | None = None
+    # The port that was asked about has some, for this packet or others.
+    is_forwarded_to: bool = False
 
     port: sql.Row | None = None
     network: sql.Row | None = None

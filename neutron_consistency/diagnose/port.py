@@ -159,8 +159,9 @@ def _of_chassis(
 ) -> Iterator[Note]:
     chassis = scene.evidence.chassis
     if chassis is None and scene.evidence.scanned_at:
-        return  # a scan notes no chassis, so the port's status must do
-    if chassis is None:
+        words = 'The last scan does not say whether its host is alive.'
+        yield Note(UNKNOWN, words, ())
+    elif chassis is None:
         yield Note(UNKNOWN, f'OVN did not say whether {host} is alive.')
     elif not any(each.is_alive for each in chassis):
         state = 'is dead' if chassis else 'does not exist'

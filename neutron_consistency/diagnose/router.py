@@ -65,12 +65,15 @@ def _way_in(scene: Scene, router: routers.Router) -> Iterator[Note]:
     yield from of_leg(scene, entry)
     source = path.packet.source
     if source and not (path.reply_route or path.link_to(source)):
-        yield Note(
-            BROKEN,
+        words = (
             f'It has no route to {source}: no IPv{path.version} subnet of its '
-            'gateway has a gateway address.',
-            (ref,),
+            'gateway has a gateway address.'
         )
+        if path.version == 6 and not scene.evidence.has_ovn:
+            words += ' Its agent may have one by advertisement or by option.'
+            yield Note(UNKNOWN, words, (ref,))
+        else:
+            yield Note(BROKEN, words, (ref,))
 
 
 def _no_gateway(path: Path, router: routers.Router) -> Note:

@@ -19,6 +19,7 @@ from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.path import Path
+from neutron_consistency.diagnose.path import holder
 from neutron_consistency.diagnose.steps import Ref
 
 # ICMP's types, by the version of IP.
@@ -94,6 +95,8 @@ class Filter:
     version: int
     # Why the port is open to all, if it is.
     why_off: str | None = None
+    # The router translates the source, and a tenant may not know to what.
+    hides_source: bool = False
     groups: Sequence[sql.Row] = ()
     rules: Sequence[Rule] = ()
     # Those whose other end is the source; all, if there is none.
@@ -105,6 +108,14 @@ class Filter:
     def is_stateless(self) -> bool:
         """Neutron lets no port have groups of both kinds."""
         return any(not getattr(g, 'stateful', True) for g in self.groups)
+
+    @property
+    def lets_all_out(self) -> bool:
+        return {4, 6} == {
+            rule.version
+            for rule in self.rules
+            if rule.is_for_all and not (rule.is_ingress or rule.protocol)
+        }
 
     @property
     def admitting(self) -> list[Rule]:
@@ -168,7 +179,14 @@ def read(
     another, so the verdict must not depend on other projects' addresses.
     """
     assert path.port
-    found = Filter(_as_received(db, path), path.version)
+    found = Filter(path.packet, path.version)
+    if path.forwarding and (port := path.packet.port):
+        inner = path.forwarding.inner_port(port)
+        found.packet = found.packet._replace(port=inner)
+    if path.entry and path.turns_back:
+        source = _translated(db, path, tenant)
+        found.packet = found.packet._replace(source=source)
+        found.hides_source = not source
     found.why_off = _why_off(db, conf, path.port)
     if found.why_off:
         return found
@@ -275,20 +293,31 @@ def _has_others(db: sql.Connection, group: Ref, project_id: str) -> bool:
     )
 
 
-def _as_received(db: sql.Connection, path: Path) -> Packet:
-    packet = path.packet
-    if path.forwarding and packet.port:
-        packet = packet._replace(port=path.forwarding.inner_port(packet.port))
-    if not (path.floating_ip and path.entry and path.turns_back):
-        return packet
-    # It is translated as if it went out.
-    floating = t.floating_ips.c
-    own = sql.select(floating.floating_ip_address).where(
-        floating.router_id == path.floating_ip.router_id,
-        floating.fixed_ip_address == packet.source,
+def _translated(
+    db: sql.Connection, path: Path, tenant: str | None
+) -> str | None:
+    """A source behind the router, as if it went out. None if it is secret."""
+    assert path.floating_ip and path.entry and path.router_row
+    router, source = path.router_row, path.packet.source
+    own = rows.get(
+        db, t.floating_ips, router_id=router.id, fixed_ip_address=source
     )
-    source = db.execute(own).scalar()
-    if not source and path.router_row and path.router_row.enable_snat:
-        outer = path.entry.addresses.values()
-        source = next((a for a in outer if ':' not in a), None)
-    return packet._replace(source=source or packet.source)
+    if own:
+        is_known = tenant in (None, own.project_id)
+        return own.floating_ip_address if is_known else None
+    if tenant and not (
+        router.project_id == tenant and _has_port(db, path, tenant)
+    ):
+        return None
+    outer = path.entry.addresses.values() if router.enable_snat else ()
+    return next((a for a in outer if ':' not in a), source)
+
+
+def _has_port(db: sql.Connection, path: Path, project_id: str) -> bool:
+    """Whether the project has the packet's source."""
+    source = path.packet.source or ''
+    link = path.link_to(source)
+    ids = [holder(db, id, source) for id in (link.cidrs if link else ())]
+    return any(
+        rows.get(db, t.ports, id=id, project_id=project_id) for id in ids if id
+    )

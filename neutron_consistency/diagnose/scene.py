@@ -28,6 +28,10 @@ class Scene(NamedTuple):
     binding: Binding | None
     filter: rules.Filter | None
 
+    @property
+    def is_bare_metal(self) -> bool:
+        return bool(self.binding and self.binding.vnic_type == 'baremetal')
+
     def find_agents(self, *conditions: sql.Condition) -> list[agents.Agent]:
         return agents.find(self.db, self.evidence.conf, *conditions)
 

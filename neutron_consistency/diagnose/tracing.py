@@ -112,7 +112,7 @@ def _find_forwarding(db: sql.Connection, path: Path) -> None:
     """The one that brings a packet from outside to this port of the guest."""
     packet, column = path.packet, t.port_forwardings.c.internal_neutron_port_id
     for row in whole_rows.having(db, column, [path.asked.id]):
-        each = forwardings.from_row(row)
+        each, path.is_forwarded_to = forwardings.from_row(row), True
         is_taken = packet.protocol is None or (
             each.protocol == packet.protocol_name
             and packet.port in each.inner_ports

@@ -91,6 +91,10 @@ class FloatingIpTest(AgentTestCase):
         self.assertEqual(found, self.diagnose('port', t.port, *SSH))
         self.assert_no_fix('floating-ip', 'only for tcp 2222', *to(22))
         self.assert_unknown('floating-ip', 'tcp 8080 to', *t.target)
+        unpublished = 'port', t.port, *SSH, '--port=25'
+        self.assert_no_fix('floating-ip', 'other port forw', *unpublished)
+        # With the group to itself, the other port gets the rule there.
+        self.cloud.update('port', t.port, security_groups=[])
         self.assert_cured('security-groups', 'tcp port 80 from', *to(8080))
 
 
@@ -123,6 +127,14 @@ class RouterTest(AgentTestCase):
         self.site.host(t.router)
         found = self.assert_cured('router', 'No L3 agent', *t.target)
         self.assertIn(f'on {SECOND} hosts it', found['router']['detail'])
+
+    def test_an_agent_may_learn_its_ipv6_route(self):
+        t = self.site.tenant()
+        six = self.cloud.subnet(t.network, 'fd00:30::/64', enable_dhcp=False)
+        self.site.attach(t.router, subnet_id=six)
+        port = self.site.server(t.network, **_OPEN)['id']
+        asked = 'port', port, '--from=2001:db8::1'
+        self.assert_unknown('router', 'by advertisement', *asked)
 
     def test_one_ha_instance_is_active(self):
         t = self.site.tenant(ha=True)
@@ -271,6 +283,13 @@ class PortTest(AgentTestCase):
             network_id, allowed_address_pairs=[{'ip_address': address}]
         )
         self.assert_unknown('port', user['id'], 'port', virtual['id'])
+        # As OVN's driver does on Neutron 18, once a host has the address.
+        self.sql(
+            'UPDATE ml2_port_bindings SET host = %s WHERE port_id = %s',
+            COMPUTE,
+            virtual['id'],
+        )
+        self.assert_unknown('port', user['id'], 'port', virtual['id'])
 
     def test_a_subport_is_where_its_parent_is(self):
         parent = self.cloud.create('port', network_id=self.site.network()[0])
@@ -294,7 +313,9 @@ class DhcpTest(AgentTestCase):
         t = self.site.tenant()
         self.site.kill(agent_cloud.DHCP, FIRST)
         self.assert_cured('dhcp', f'{FIRST} is dead', *t.target)
-        self.site.kill(agent_cloud.METADATA, FIRST, SECOND)
+        self.site.kill(agent_cloud.METADATA, FIRST)
+        self.assert_unknown('dhcp', 'force_metadata', *t.target)
+        self.site.kill(agent_cloud.METADATA, SECOND)
         self.assert_no_fix('dhcp', 'Nothing serves metadata', *t.target)
         self.site.revive()
         self.sql(
@@ -329,7 +350,21 @@ class GroupTest(AgentTestCase):
         rules = self.cloud.expect(200, 'GET', path)['security_group_rules']
         self.assertEqual({neutron.PROJECT}, {r['project_id'] for r in rules})
 
-    @runs('security group rule create')
+    def test_bare_metal_is_not_judged_by_its_groups(self):
+        t = self.site.tenant()
+        self.sql(
+            "UPDATE ml2_port_bindings SET vnic_type = 'baremetal' "
+            'WHERE port_id = %s',
+            t.port,
+        )
+        ping = *t.target, '--protocol=icmp'
+        self.assert_unknown('security-groups', 'bare metal', *ping)
+
+    @runs(
+        'security group create',
+        'security group rule create',
+        'port set --security-group',
+    )
     def test_the_default_group_lets_in_only_its_members(self):
         t = self.site.tenant()
         port, member = (self.site.server(t.network) for _ in range(2))
@@ -346,7 +381,12 @@ class GroupTest(AgentTestCase):
         self.assert_works(*paired)
 
         asked = *t.target, '--protocol=udp', '--port=53'
-        self.assert_cured('security-groups', 'for every address', *asked)
+        step = self.assert_broken('security-groups', 'every address', *asked)
+        self.site.run(step['command'])
+        self.site.plug(port['id'])
+        self.assert_works(*asked)
+        neighbours = 'port', member['id'], *asked[2:], f'--from={t.prefix}.77'
+        self.assert_broken('security-groups', 'No rule', *neighbours)
 
     @runs(
         'security group create',

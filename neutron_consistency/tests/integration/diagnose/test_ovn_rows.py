@@ -110,15 +110,16 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
         for name in 'router', 'port', 'ovn':
             self.assertEqual('unknown', states[name], result)
 
-    def stored(self):
-        """OVN's step, as an API worker gives it."""
+    def stored(self, name='ovn'):
+        """A step, as an API worker gives it."""
         cloud = Cloud(config.load(self.cli.argv()[1:]))
         last = Stored(
             cloud.db.read, cloud.conf, lambda *words: ' '.join(words), True
         )
         sent = packet.parse('tcp', '22', base.OUTSIDE)
         kind = 'floating-ip'
-        return walk.walk(cloud.db.read, kind, WORDS['fip'], sent, last)[-1]
+        found = walk.walk(cloud.db.read, kind, WORDS['fip'], sent, last)
+        return next(step for step in found if step.name == name)
 
     def test_the_last_scan_stands_for_ovn_until_the_path_changes(self):
         self.assertEqual('unknown', self.stored().state)
@@ -126,6 +127,7 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
         self.leave_a_router_with_the_address()
         self.assertEqual('ok', self.stored().state)
         self.assertRegex(self.stored().detail, r'last scan, at 20\d\d-')
+        self.assertEqual('unknown', self.stored('port').state)
 
         self.sql(
             "UPDATE standardattributes SET updated_at = '2999-01-01 00:00:00'"

@@ -209,7 +209,7 @@ class TestCase(testtools.TestCase):
         }
         self.assertEqual(set(), ids - set(paths) - servers)
         known = json.dumps(shown)
-        anywhere = addresses_in('0.0.0.0 ::')
+        anywhere = addresses_in('0.0.0.0 :: 255.255.255.255')
         self.assertEqual(
             set(), addresses_in(said) - addresses_in(known) - anywhere
         )

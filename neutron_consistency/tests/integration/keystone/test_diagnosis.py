@@ -179,6 +179,8 @@ class FixTest(TestCase):
         body = {'port': {'admin_state_up': True}}
         response = self.request('reader', 'PUT', f'ports/{self.port_id}', body)
         self.assertEqual(response.status == 200, bool(command))
+        self.cloud.update('floatingip', self.ip_id, port_id=None)
+        self.assertNotIn('openstack', str(self.steps('reader')))
 
 
 class SharingTest(TestCase):
@@ -223,6 +225,20 @@ class SharingTest(TestCase):
         source = self.address(port_id)
         self.assertIn(secret, str(self.steps('admin', source=source)))
         self.assertNotIn(secret, str(self.steps(source=source)))
+
+        def states_with_a_rule_for(address):
+            id = self.rule(self.group_id, remote_ip_prefix=f'{address}/32')
+            states = [
+                self.states(user, source=source)['security-groups']
+                for user in ('admin', 'member')
+            ]
+            self.cloud.delete('security-group-rule', id)
+            return states
+
+        self.assertEqual(['ok', 'unknown'], states_with_a_rule_for(secret))
+        self.assertEqual(
+            ['broken', 'unknown'], states_with_a_rule_for('192.0.2.1')
+        )
 
     def test_a_port_with_only_a_shared_group_gets_one_of_its_own(self):
         common = self.group(self.other, shared_with=self.demo)
@@ -272,6 +288,13 @@ class OvnTest(tenants.TestCase):
         self.assertIn('neutron-consistency repair', step('admin')['command'])
         self.cloud.update('port', port_id, name='renamed')
         self.assertIn('has changed since', step()['detail'])
+
+    def test_a_member_may_let_dhcp_out(self):
+        network_id = self.network(self.demo)[0]
+        port_id = self.port(network_id, self.demo, security_groups=[])
+        found = self.answer('member', 'diagnosis', 'port', port_id)
+        (step,) = (row for row in found if row['step'] == 'dhcp')
+        self.assertIn('255.255.255.255', step['command'] or '', step)
 
 
 class ClientTest(base.TestCase):
