@@ -7,7 +7,6 @@ from typing import Any, Iterable
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
-from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 
@@ -22,22 +21,24 @@ def lock_and_rule_out_ports(
     session: Any,
     network_id: str,
     except_owners: Iterable[str],
-    *other_users: sql.Condition,
+    with_evpn: bool = False,
 ) -> bool:
     """Lock the network; True if that one statement shows it has no port.
 
-    The subquery needs the locked row, so InnoDB takes its snapshot after any
+    Each subquery needs the locked row, so InnoDB takes its snapshot after any
     wait. PostgreSQL takes it before, and so can rule nothing out.
     """
     is_used = sql.exists(t.ports, _ports_of(t.networks.c.id, except_owners))
-    is_used = sa.or_(is_used, *other_users)
+    if with_evpn:
+        is_used |= is_in_evpn(t.networks.c.id)
     network = sql.select(is_used).where(t.networks.c.id == network_id)
     answer = session.execute(network.with_for_update()).scalar()
     return sql.is_mysql(session) and not answer
 
 
-def is_in_evpn(network_id: str) -> sql.Condition:
-    return rows.exists(x.evpn_networks, network_id=network_id)
+def is_in_evpn(network_id: str | sql.Column) -> sql.Condition:
+    links = x.evpn_networks
+    return sql.exists(links, links.c.network_id == network_id)
 
 
 def ports_with_floating_ips(

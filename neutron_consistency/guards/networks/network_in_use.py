@@ -35,9 +35,7 @@ class _Delete:
         self.network_id = network_id
         self.deleted_ports: list[dict[str, Any]] = []
         # Neutron does not test for this, and fails in its last step.
-        self.evpn_tests = []
-        if ml2.evpn_keeps_networks():
-            self.evpn_tests.append(networks.is_in_evpn(network_id))
+        self.evpn_can_refuse = ml2.evpn_keeps_networks()
         self.begin_attempt()
 
     def begin_attempt(self) -> None:
@@ -151,7 +149,7 @@ class NetworkInUseGuard(guard.Guard):
             context.session,
             delete.network_id,
             ml2.auto_deleted_owners(),
-            *delete.evpn_tests,
+            delete.evpn_can_refuse,
         ):
             self._refuse_if_used(delete, context)
             _refuse_if_in_evpn(context.session, delete)
@@ -177,7 +175,8 @@ class NetworkInUseGuard(guard.Guard):
 
 
 def _refuse_if_in_evpn(db: sql.Connection, delete: _Delete) -> None:
-    if any(rows.holds(db, test) for test in delete.evpn_tests):
+    is_in = networks.is_in_evpn(delete.network_id)
+    if delete.evpn_can_refuse and rows.holds(db, is_in):
         error = n_exc.NetworkInUse(net_id=delete.network_id, reason='')
         error.msg = f'Network {delete.network_id} is still in an EVPN.'
         raise error
