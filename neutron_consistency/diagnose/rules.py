@@ -103,6 +103,8 @@ class Filter:
     near: Sequence[Rule] = ()
     # Those of which a tenant is not told whether it is.
     secret: Sequence[Rule] = ()
+    # Each of the guest's own requests, with each address group that has it.
+    listed: Sequence[tuple[Packet, Ref]] = ()
 
     @property
     def is_stateless(self) -> bool:
@@ -139,7 +141,8 @@ class Filter:
         return [
             rule
             for rule in self.rules
-            if not (rule.is_ingress or rule.is_for_members)
+            if not rule.is_ingress
+            and (not rule.remote or (request, rule.remote) in self.listed)
             and rule.version == request.version
             and rule.has_protocol(request.protocol)
             and rule.has_ports(request.port, request.port)
@@ -196,6 +199,16 @@ def read(
     rules = whole_rows.having(db, t.group_rules.c.security_group_id, ids)
     found.rules = sorted(map(_rule, rules), key=lambda r: (str(r), r.id))
     found.near = [r for r in found.rules if r.version == found.version]
+    outward = {
+        rule.remote
+        for rule in found.near
+        if rule.remote and not (rule.is_ingress or rule.is_for_members)
+    }
+    found.listed = [
+        (request, group)
+        for request in (*DHCP_REQUEST.values(), METADATA_REQUEST)
+        for group in _having(db, outward, request.source or '', False, None)
+    ]
     if source := found.packet.source:
         remotes = {rule.remote for rule in found.near if rule.remote}
         has_pairs = not deployment.has_ovn(conf)  # OVN leaves them out

@@ -46,6 +46,22 @@ class RowTest(small.TestCase, base.TestCase):
         self.tools.sb('chassis-del', 'chassis-1')
         self.assert_no_fix('port', 'does not exist', *ASKED)
 
+    def test_an_address_group_lets_dhcp_out_only_if_it_has_the_address(self):
+        self.sql("UPDATE subnets SET enable_dhcp = 1 WHERE id = '{sub}'")
+        self.db.add('address_groups', id=WORDS['other'])
+        self.sql(
+            "UPDATE securitygrouprules SET direction = 'egress', "
+            "protocol = NULL, remote_address_group_id = '{other}'"
+        )
+        for prefix, is_stopped in ('10.0.0.0/8', True), ('0.0.0.0/0', False):
+            self.db.add(
+                'address_associations',
+                address=prefix,
+                address_group_id=WORDS['other'],
+            )
+            detail = self.diagnose(*ASKED)['dhcp']['detail']
+            self.assertEqual(is_stopped, 'DHCP request' in detail, detail)
+
     def test_a_gateway_on_no_live_chassis(self):
         self.tools.sb('chassis-del', 'gw-1')
         self.assert_no_fix('router', '(ovn-gateway-unhosted)', *ASKED)
