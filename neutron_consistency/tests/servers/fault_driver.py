@@ -21,12 +21,15 @@ It binds a port whose host is node-PHYSNET-ANYTHING; PHYSNET may be "any".
 import os
 import pathlib
 import signal
+import sys
 import time
 
 from neutron_lib.plugins.ml2 import api
 from oslo_config import cfg
 from oslo_db import exception as db_exc
+import tenacity
 
+_OVN_CLIENT = 'neutron.plugins.ml2.drivers.ovn.mech_driver.ovsdb.ovn_client'
 HOOKS = [
     f'{verb}_{resource}_{moment}commit'
     for resource in ('network', 'subnet', 'port')
@@ -82,7 +85,11 @@ class FaultDriver(api.MechanismDriver):
     vif_details = {'connectivity': 'l2'}  # where old releases look for it
 
     def initialize(self):
-        pass
+        # No chassis takes a gateway here. OVN's driver would wait five seconds
+        # for each one's host, and hold up all later events of ports.
+        client = getattr(sys.modules.get(_OVN_CLIENT), 'OVNClient', None)
+        if wait := getattr(client, '_wait_for_active_port_bindings_host', 0):
+            wait.retry.wait = tenacity.wait_none()
 
     @property
     def connectivity(self):

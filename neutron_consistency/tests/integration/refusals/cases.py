@@ -25,8 +25,8 @@ Outcome = collections.namedtuple('Outcome', 'responses damage')
 # A rival that is neither done nor waiting for a lock is in Neutron's retries.
 _RIVALS_TIME = 10
 # OVN reports a port's status after the answer, in another thread. Each reset
-# gives that thread all ports again, and some take it five seconds each.
-_STATUS_TIME = 120
+# gives that thread all ports again.
+_STATUS_TIME = 60
 
 
 def is_served(response):
