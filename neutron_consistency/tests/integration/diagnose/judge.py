@@ -115,11 +115,12 @@ class Judge:
         return (translated or [probe.source])[-1]
 
     def _localnet(self):
-        (segment_id,) = self._cloud.db.column(
-            'SELECT id FROM networksegments WHERE network_id = %s',
-            self._cloud.public,
-        )
-        return f'provnet-{segment_id}'
+        """Old releases name it by its network, and new ones by its segment."""
+        query = ('find', 'Logical_Switch_Port', 'type=localnet')
+        (name,) = self._cloud.tools.nb(
+            '--bare', '--columns=name', *query
+        ).split()
+        return name
 
     def _outer_mac(self, probe):
         """Of a distributed floating IP, or else of the gateway."""

@@ -2,6 +2,8 @@
 
 import types
 
+import testtools
+
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd import config
 from neutron_consistency.diagnose import packet
@@ -10,6 +12,7 @@ from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.tests.integration.diagnose import base
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
+from neutron_consistency.tests.servers import schema
 
 ASKED = ('floating-ip', '172.20.0.5', *base.SSH)
 
@@ -46,6 +49,7 @@ class RowTest(small.TestCase, base.TestCase):
         self.tools.sb('chassis-del', 'chassis-1')
         self.assert_no_fix('port', 'does not exist', *ASKED)
 
+    @testtools.skipIf(schema.RELEASE < (18,), 'it has no address groups')
     def test_an_address_group_lets_dhcp_out_only_if_it_has_the_address(self):
         self.sql("UPDATE subnets SET enable_dhcp = 1 WHERE id = '{sub}'")
         self.db.add('address_groups', id=WORDS['other'])

@@ -1,6 +1,7 @@
 """What we leave alone, what waits for OVN, and what we say when it is away."""
 
 import fixtures
+import testtools
 
 from neutron_consistency.checks.ovn import drift
 from neutron_consistency.clients import ovsdb
@@ -8,6 +9,7 @@ from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_rows
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
+from neutron_consistency.tests.servers import schema
 
 ORPHAN_PORT = test_rows.MENDED['orphan port'][2]
 
@@ -191,6 +193,7 @@ class RebuildTest(small.TestCase):
         self.assertEqual({'10.0.0.5', '10.70.0.0/16'}, set(left.split()))
 
 
+@testtools.skipIf(schema.RELEASE < (21,), 'its table has no ranges')
 class ForwardingTest(small.TestCase):
     def forward(self, protocol):
         self.sql('UPDATE floatingips SET fixed_ip_address = NULL')
@@ -234,6 +237,7 @@ class ForwardingTest(small.TestCase):
         self.assertEqual([], self.findings())
 
 
+@testtools.skipIf(schema.RELEASE < (18,), 'it has no address groups')
 class AddressGroupTest(small.TestCase):
     def test_a_lost_set_does_not_excuse_an_acl_that_is_open_to_all(self):
         self.db.add('address_groups', id=WORDS['other'])
