@@ -21,8 +21,6 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
-from neutron_consistency.compat import sessions
-from neutron_consistency.compat import sql
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.routers import gateway
@@ -151,13 +149,6 @@ class GatewayList(gateway.GatewayPorts):
         if event.state.id == ours.router_id:
             ours.old_info = ours.old_info or event.previous[restore.GATEWAY]
             ours.written_snat.add(event.state.enable_snat)
-
-    @guard.at(sessions.BEFORE_ROUTER_UPDATE, during=_Request)
-    def _note_first(
-        self, ours: _Request, db: sql.Connection, router: Any
-    ) -> None:
-        if sessions.gets_gateway_port(router):
-            ours.made_first.add(router.gw_port_id)
 
     @guard.on(resources.PORT, events.AFTER_CREATE, during=_Request)
     def _note_create(self, ours: _Request, event: callbacks.Event) -> None:

@@ -88,7 +88,6 @@ class Changes:
         self.has_begun = False
         self.created: set[str] = set()
         self.changed: set[str] = set()
-        self.made_first: set[str] = set()
         self.written_snat: set[bool] = set()
         self.asked_policies: set[str] = set()
         self.old_info: dict[str, Any] | None = None
@@ -151,8 +150,8 @@ class Restore:
     def _make_first(
         self, admin: Any, first_id: str | None, found: Gateways
     ) -> None:
-        """Not if another request has chosen the first one meanwhile."""
-        known = {None, *self._changes.made_first, *self._changes.created}
+        """Not if another request has linked a port of its own."""
+        known = {None, *self._before.ports, *self._changes.created}
         link = rows.exists(
             t.router_ports, router_id=self._id, port_id=first_id
         )

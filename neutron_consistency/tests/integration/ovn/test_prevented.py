@@ -200,7 +200,10 @@ class QosTest(TestCase):
         config = {'ml2': {'extension_drivers': 'port_security,qos'}}
         self.cloud = cloud = self.useFixture(
             ovn.OvnCloud(
-                shared.neutron_database(), f'{ovn.GUARDED},qos', config
+                shared.neutron_database(),
+                f'{ovn.GUARDED},qos',
+                config,
+                workers=2,
             )
         )
         self.routed()
@@ -218,10 +221,13 @@ class QosTest(TestCase):
         self.assertEqual(before, self.gateway())
 
         # A neighbour's request sets the policy while ours fails.
-        its = infos[0]
-        infos[:] = before[0], {'network_id': self.external('192.0.2.0/24')}
-        infos += [{'network_id': self.public, 'external_fixed_ips': taken}]
-        with cloud.watch('create_port_postcommit', 1, 'hold') as watch:
+        further = [{'network_id': self.external('192.0.2.0/24')}]
+        add = path.replace('update_', 'add_')
+        cloud.expect(
+            200, 'PUT', add, {'router': {'external_gateways': further}}
+        )
+        its, infos[0] = infos[0], before[0]
+        with cloud.watch('delete_port_postcommit', 1, 'hold') as watch:
             refused = self.in_background(cloud.api, 'PUT', path, body)
             watch.wait()
             cloud.update('router', self.router, external_gateway_info=its)
