@@ -142,6 +142,14 @@ class DriftCloud(ovn.OvnCloud):
         )
         self.db.sql('DELETE FROM standardattributes WHERE id = %s', attributes)
 
+    def wait_for_interfaces(self):
+        """Gateways stay DOWN, since no ovn-controller claims them."""
+        down = (
+            "SELECT id FROM ports WHERE status = 'DOWN' "
+            "AND device_owner = 'network:router_interface'"
+        )
+        process.wait_until(lambda: not self.db.sql(down), 'events', 300, 1)
+
     def settle(self, fully=True):
         """Let minutes pass, and the task finish.
 

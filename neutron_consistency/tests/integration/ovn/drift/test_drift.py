@@ -69,18 +69,13 @@ class DriftTest(testtools.TestCase):
         cases = damage.plant(c)
         for case in cases:
             next(case)
+        # After a late event, the task would rebuild a lost port unasked.
+        c.wait_for_interfaces()
         c.settle()
         before = self.tools.meaning()
         expected = {finding for case in cases for finding in next(case)}
         self.assert_found(expected, self.found)
         self.assertEqual(damage.OPEN, self.cli.findings()[0]['check'])
-        # A lost port's last event can leave it behind. The task would then
-        # rebuild it with its switch, and no undo removes what we did not ask.
-        c.db.sql(
-            'UPDATE ovn_revision_numbers r JOIN standardattributes a '
-            'ON a.id = r.standard_attr_id '
-            'SET r.revision_number = a.revision_number'
-        )
         damaged, earlier = self.tools.meaning(), len(self.repairs())
         self.assert_mended(before)
 
