@@ -171,8 +171,15 @@ class World:
         return json.loads(template.substitute(ids, **upper))
 
     def _interfaces_are_up(self):
-        path = 'ports?device_owner=network:router_interface&status=DOWN'
-        return not self.cloud.expect(200, 'GET', path)['ports']
+        """Neutron commits the status, and then writes the port to OVN."""
+        return not self.cloud.db.sql(
+            'SELECT p.id FROM ports p '
+            'JOIN standardattributes a ON a.id = p.standard_attr_id '
+            'LEFT JOIN ovn_revision_numbers r ON r.resource_uuid = p.id '
+            "AND r.resource_type = 'ports' "
+            "WHERE p.device_owner = 'network:router_interface' "
+            "AND (p.status = 'DOWN' OR r.revision_number < a.revision_number)"
+        )
 
     def _add(self, kind, name, /, **attributes):
         self.ids[name] = self.cloud.create(kind, **attributes)['id']
