@@ -79,6 +79,15 @@ def is_late_status(case, outcome):
     )
 
 
+def found_by(command, checks):
+    """Less the maintenance task, which the world itself stops."""
+    return [
+        finding['detail']
+        for finding in command.findings('--check', checks)
+        if finding['check'] != 'ovn-maintenance-behind'
+    ]
+
+
 def unexpected(run, request, case, outcome, guarded):
     """What contradicts the case's verdict, if anything does."""
     verdict = verdicts.of(request.title, *case[:2], run.world.mode)
@@ -94,12 +103,12 @@ def unexpected(run, request, case, outcome, guarded):
         damage = [line for line in damage if line.split()[0] not in allowed]
     if isinstance(verdict, verdicts.Found):
         command = cli.InProcess(run.world.cloud)
-        if command.findings('--check', verdict.check):
+        if found_by(command, verdict.check):
             if not verdict.check.startswith('ovn-'):
                 return []
             command.repair_now('--approve-all', '--check=ovn-*')
             damage = [line for line in damage if line.split()[0] != 'ovn']
-            damage += [f['detail'] for f in command.findings('--check=ovn-*')]
+            damage += found_by(command, 'ovn-*')
     statuses = [response.status for response in outcome.responses]
     return [f'{tuple(case)} {statuses}: {line}' for line in damage]
 
