@@ -26,6 +26,9 @@ _UNSEEN_FIELDS = {
     'neutron:revision_number',
     'up',
 }
+# On old releases an attach drops these from the interface's switch port, and a
+# port update adds them. OVN's events cause updates, so either can come last.
+_PASSING_OPTIONS = ('mcast_flood_reports', 'requested-chassis')
 # What Neutron draws at random: ids, MAC addresses, addresses from a pool.
 DRAWN = re.compile(
     r'[0-9a-f]{8}-[-0-9a-f]{27}|fa:16:3e[:0-9a-f]{9}'
@@ -88,6 +91,10 @@ def northbound(cloud):
     """Its rows, each with an id for people to read."""
     tables = cloud.ovn.northbound() if hasattr(cloud, 'ovn') else {}
     tables.pop('NB_Global', None)  # counters
+    for port in tables.get('Logical_Switch_Port', ()):
+        if port['type'] == 'router':
+            for option in _PASSING_OPTIONS:
+                port['options'].pop(option, None)
     return [
         {'id': f'{table} {row.get("name") or ""}', **row}
         for table, rows in tables.items()
