@@ -81,11 +81,19 @@ def is_late_status(case, outcome):
 
 def found_by(command, checks):
     """Less the maintenance task, which the world itself stops."""
-    return [
-        finding['detail']
+    return {
+        finding['id']: finding['detail']
         for finding in command.findings('--check', checks)
         if finding['check'] != 'ovn-maintenance-behind'
-    ]
+    }
+
+
+def left_by_ovn_repair(command):
+    """Less what waits for that task; the drift tests see it rebuild rows."""
+    results = command.repair_now('--approve-all', '--check=ovn-*')
+    waiting = {each['id'] for each in results if each['outcome'] == 'pending'}
+    found = found_by(command, 'ovn-*')
+    return [detail for id, detail in found.items() if id not in waiting]
 
 
 def unexpected(run, request, case, outcome, guarded):
@@ -96,6 +104,8 @@ def unexpected(run, request, case, outcome, guarded):
         verdict = verdicts.of(request.title, *case[:2])
         if is_late_status(case, outcome):
             return []
+        if cases.is_served(outcome.responses[0]):
+            verdict = verdicts.RACED_IN_OVN  # with the update of the status
     if not damage or (verdict and not guarded):
         return []
     if isinstance(verdict, verdicts.Limit):
@@ -106,9 +116,8 @@ def unexpected(run, request, case, outcome, guarded):
         if found_by(command, verdict.check):
             if not verdict.check.startswith('ovn-'):
                 return []
-            command.repair_now('--approve-all', '--check=ovn-*')
             damage = [line for line in damage if line.split()[0] != 'ovn']
-            damage += found_by(command, 'ovn-*')
+            damage += left_by_ovn_repair(command)
     statuses = [response.status for response in outcome.responses]
     return [f'{tuple(case)} {statuses}: {line}' for line in damage]
 

@@ -39,7 +39,8 @@ ALL_GONE = Limit(
 GATEWAY_GONE = Limit(PORTS_GONE.heading, 'port router routerports snat')
 NEW_PORT = Limit('A gateway that is set again', 'port routerports')
 WITH_ROUTER = Limit('An attach during a router delete', 'requests')
-# It comes on top of its cell's own verdict, and excuses one line only.
+# It comes on top of its cell's own verdict. It excuses the status, and a race
+# in OVN that the checks find.
 LATE_STATUS = Limit('A status that OVN reports later', '')
 # Neutron 29 gives neither.
 OF_OLDEST_RELEASE = (OVERLAP, LATE_STATUS)
@@ -171,6 +172,7 @@ FOR_ONE_KIND = {
     ('Update a subnet', 'its delete', 'ovn'): RACED_IN_OVN,
     ('Add routes', 'another route', 'ovn'): RACED_IN_OVN,
     ('Remove routes', 'another route', 'ovn'): RACED_IN_OVN,
+    ('Move a gateway', 'the same request', 'ovn'): RACED_IN_OVN,
     ('Create a router', FAILS, 'ha'): Limit(
         'An HA router that is not scheduled', 'port router routerports'
     ),
