@@ -29,7 +29,7 @@ _NOISE = (
     'server_mac',
 )
 # A router's peer has these from Neutron's first update of the port.
-_NOISE_OF_PEERS = ('mcast_flood_reports', 'requested-chassis')
+NOISE_OF_PEERS = ('mcast_flood_reports', 'requested-chassis')
 _NAMING = 'name match type external_ip logical_ip ip_prefix nexthop cidr'
 
 
@@ -116,7 +116,7 @@ def _plain(value, names):
     if kind == 'uuid':
         return [names.get(content, 'other')]
     if kind == 'map':
-        noise = _NOISE + _NOISE_OF_PEERS * ('router-port' in dict(content))
+        noise = _NOISE + NOISE_OF_PEERS * ('router-port' in dict(content))
         return {key: text for key, text in content if key not in noise}
     return sorted(
         _plain(each, names)[0] if isinstance(each, list) else str(each)

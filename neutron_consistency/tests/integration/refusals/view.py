@@ -4,6 +4,8 @@ import collections
 import json
 import re
 
+from neutron_consistency.tests.servers import northbound as ovn_rows
+
 # They hold revision numbers, times, counts and locks.
 UNSEEN_TABLES = {
     'standardattributes',
@@ -26,9 +28,6 @@ _UNSEEN_FIELDS = {
     'neutron:revision_number',
     'up',
 }
-# On old releases an attach drops these from the interface's switch port, and a
-# port update adds them. OVN's events cause updates, so either can come last.
-_PASSING_OPTIONS = ('mcast_flood_reports', 'requested-chassis')
 # What Neutron draws at random: ids, MAC addresses, addresses from a pool.
 DRAWN = re.compile(
     r'[0-9a-f]{8}-[-0-9a-f]{27}|fa:16:3e[:0-9a-f]{9}'
@@ -93,7 +92,7 @@ def northbound(cloud):
     tables.pop('NB_Global', None)  # counters
     for port in tables.get('Logical_Switch_Port', ()):
         if port['type'] == 'router':
-            for option in _PASSING_OPTIONS:
+            for option in ovn_rows.NOISE_OF_PEERS:
                 port['options'].pop(option, None)
     return [
         {'id': f'{table} {row.get("name") or ""}', **row}
