@@ -13,11 +13,11 @@ from neutron_consistency.actions import base
 from neutron_consistency.actions import ovn_built
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.actions import ovn_holders
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovsdb import Json
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Json
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
 from neutron_consistency.db import rows as sql_rows
@@ -243,7 +243,9 @@ class Rewrite(_ByNeutron):
         (old,) = _replaced(edits.load(changes['edits']))
         columns = ' '.join(old.columns)
         for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
-            if now.labels.get(ovn.REVISION) == str(changes['revisions'][0]):
+            if now.external_ids.get(ovn.REVISION) == str(
+                changes['revisions'][0]
+            ):
                 return [edits.update(now, **old.columns)]
         raise exceptions.Refused(_CHANGED_SINCE)
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from neutron_consistency.actions import ovn_edits as edits
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
 
 # The values that each of a row's columns or labels may have.
@@ -24,7 +24,7 @@ _HOLDS = {
         'ports': ovn.ROUTER_PORT,
         'nat': ovn.NAT,
         'static_routes': ovn.ROUTE,
-        'policies': 'Logical_Router_Policy',
+        'policies': ovn.POLICY,
         'load_balancer': ovn.BALANCER,
     },
 }
@@ -50,7 +50,7 @@ class Built(NamedTuple):
     def labelled(
         cls, table: str, key: str, value: str, itself: Pattern | None = None
     ) -> Built:
-        return cls(table, ovn.labelled(key, value), {}, itself=itself)
+        return cls(table, ovn.has_external_id(key, value), {}, itself=itself)
 
     def before(self, north: ovsdb.Database) -> Built:
         had = []
@@ -89,7 +89,8 @@ class Built(NamedTuple):
 
 def _fits(row: Row, pattern: Pattern) -> bool:
     return all(
-        row.labels.get(key, row.one(key)) in values
+        (row.one(key) if key in row.columns else row.external_ids.get(key))
+        in values
         for key, values in pattern.items()
     )
 
@@ -100,7 +101,9 @@ def _require_unused(row: Row, others: list[Row]) -> None:
             f'{row} now holds {others[0]}, which this repair did not build. '
             'If another repair did, undo that one first.'
         )
-    if row.table == ovn.PORT and row.one('type') == 'router':
+    if row.table != ovn.PORT:
+        return
+    if row.one('type') == 'router':
         raise exceptions.Refused("The port is now a router's interface.")
     if row.one('up') and row.one('type') != 'localport':
         raise exceptions.Refused(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, Iterable, Iterator, NamedTuple, Union
 import uuid as uuids
 
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Json
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Json
+from neutron_consistency.clients.ovn.ovsdb import Row
 
 # northd writes these by itself.
 _VOLATILE = ('up', 'tag', 'dynamic_addresses')
@@ -108,7 +108,9 @@ def update(row: Row, **values: Any) -> Change:
 
 
 def relabel(row: Row, labels: dict[str, str]) -> Change:
-    return update(row, external_ids=ovsdb.map_of({**row.labels, **labels}))
+    return update(
+        row, external_ids=ovsdb.map_of({**row.external_ids, **labels})
+    )
 
 
 def outdate(row: Row) -> Change:

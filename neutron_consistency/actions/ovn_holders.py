@@ -7,9 +7,9 @@ import ipaddress
 from typing import Iterable, Iterator, NamedTuple
 
 from neutron_consistency.actions import base
-from neutron_consistency.clients import ovn
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
@@ -33,7 +33,7 @@ def wrong_database(cloud: Cloud) -> str | None:
     north = cloud.ovn.north
     networks = sql.select(t.networks.c.id)
     sample = cloud.db.fetch(networks.limit(_SAMPLE))
-    names = (['name', '==', ovn.OF_NEUTRON + row.id] for row in sample)
+    names = (['name', '==', ovn.NEUTRON_PREFIX + row.id] for row in sample)
     if any(north.search(ovn.SWITCH, 'name', names)):
         return None
     switches = {ovn.id_in(r.name) for r in north.walk(ovn.SWITCH, 'name')}
@@ -55,9 +55,9 @@ def wrong_database(cloud: Cloud) -> str | None:
 
 def addresses(row: Row) -> set[str]:
     """Those that the row answers for."""
-    entries = row.all('addresses') + row.all('networks')
+    columns = row.columns.keys() & {'addresses', 'networks', 'external_ip'}
+    entries = [entry for column in columns for entry in row.all(column)]
     words = [word.split('/')[0] for e in entries for word in e.split()]
-    words += row.all('external_ip')
     if 'vips' in row.columns:
         words += [
             vip.rpartition(':')[0].strip('[]') for vip in row.map('vips')
@@ -132,7 +132,7 @@ class Holders:
         ]
 
     def _on(self, network_id: str) -> Iterator[Holder]:
-        north, name = self._cloud.ovn.north, ovn.OF_NEUTRON + network_id
+        north, name = self._cloud.ovn.north, ovn.NEUTRON_PREFIX + network_id
         with self._cloud.db.read() as db:
             is_external = rows.get(
                 db, t.external_networks, network_id=network_id
@@ -143,19 +143,22 @@ class Holders:
                 )
             )
             # A VLAN segment may have a switch of its own.
-            names = [name, *(ovn.OF_NEUTRON + row.id for row in segments)]
+            names = [name, *(ovn.NEUTRON_PREFIX + row.id for row in segments)]
         clauses = (['name', '==', each] for each in names)
         for switches in north.search(ovn.SWITCH, 'ports', clauses):
             uuids = [uuid for s in switches for uuid in s.all('ports')]
             for row in north.get(ovn.PORT, 'name addresses', uuids):
                 yield Holder(row, f'switch port {row.name}')
-        here = ovn.labelled(ovn.NETWORK, name)
+        here = ovn.has_external_id(ovn.NETWORK, name)
         for row in north.select(ovn.ROUTER_PORT, 'name networks', here):
             yield Holder(row, f'router port {row.name}')
         if not is_external:
             return
         for row in north.walk(ovn.NAT, 'external_ip logical_ip external_ids'):
-            if row.labels.get(ovn.FLOATING_NETWORK) in (None, network_id):
+            if row.external_ids.get(ovn.FLOATING_NETWORK) in (
+                None,
+                network_id,
+            ):
                 yield Holder(row, f'the NAT to {row.one("logical_ip")}')
         for row in north.walk(ovn.BALANCER, 'name vips'):
             yield Holder(row, f'load balancer {row.name}')
@@ -165,7 +168,7 @@ def owners_in_neutron(db: sql.Connection, found: Iterable[Row]) -> list[str]:
     """The ports and segments that have what these rows would use."""
     owners = set()
     for row in found:
-        labels = row.labels if 'external_ids' in row.columns else {}
+        labels = row.external_ids if 'external_ids' in row.columns else {}
         network_id = labels.get(ovn.FLOATING_NETWORK) or ovn.id_in(
             labels.get(ovn.NETWORK, '')
         )
@@ -176,7 +179,7 @@ def owners_in_neutron(db: sql.Connection, found: Iterable[Row]) -> list[str]:
             if network_id:
                 query = query.where(t.addresses.c.network_id == network_id)
             owners |= {f'port {port[0]}' for port in db.execute(query)}
-        if row.one('type') == 'localnet' and 'options' in row.columns:
+        if row.columns.get('type') == 'localnet' and 'options' in row.columns:
             same = rows.matching(t.segments, **_segment(row)._asdict())
             query = sql.select(t.segments.c.id).where(same)
             owners |= {f'segment {s[0]}' for s in db.execute(query)}

@@ -10,8 +10,8 @@ from neutron_consistency.clients import keystone
 from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
-from neutron_consistency.clients import ovn
 from neutron_consistency.clients import rest
+from neutron_consistency.clients.ovn import client as ovn
 from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
 from neutron_consistency.db.own import schema

@@ -6,11 +6,10 @@ from typing import Iterable, Iterator, Sequence
 
 from neutron_consistency.actions import ovn_holders
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.ovn import look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovn_chassis
-from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import chassis as ovn_chassis
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -90,7 +89,7 @@ class Live(evidence.Evidence):
             routers = _routers_at(north, path.floating_ip.floating_ip_address)
         return {
             **ids,
-            'security_group': {*ids['security_group'], look.DROP_GROUP},
+            'security_group': {*ids['security_group'], ovn.DROP_GROUP},
             'port': {*ids['port'], *ports},
             'router': {*ids['router'], *routers},
         }
@@ -112,7 +111,7 @@ class Live(evidence.Evidence):
 def _ports_at(
     north: ovsdb.Database, network_id: str, address: str
 ) -> Iterator[str]:
-    name = ['name', '==', ovn.OF_NEUTRON + network_id]
+    name = ['name', '==', ovn.NEUTRON_PREFIX + network_id]
     for switch in north.select(ovn.SWITCH, 'ports', name):
         for row in north.get(ovn.PORT, 'name addresses', switch.all('ports')):
             if address in ovn_holders.addresses(row):

@@ -8,7 +8,7 @@ from typing import Iterator
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look
-from neutron_consistency.clients import ovn
+from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.diagnose import evidence
@@ -107,19 +107,19 @@ def is_about(found: Known, *keys: str) -> bool:
 def _is_open_to_all(path: Path, found: Known) -> bool:
     is_ours = path.port and found.resource_id == path.port.id
     return found.check == fault.UNFILTERED and (
-        found.resource_id == look.DROP_GROUP
-        or bool(is_ours and is_about(found, look.DROP_GROUP))
+        found.resource_id == ovn.DROP_GROUP
+        or bool(is_ours and is_about(found, ovn.DROP_GROUP))
     )
 
 
 def _lost_group(scene: Scene, found: Known) -> bool:
     groups = scene.filter.groups if scene.filter else ()
-    return is_about(found, *(look.group_name(group.id) for group in groups))
+    return is_about(found, *(ovn.group_name(group.id) for group in groups))
 
 
 def _voids(found: Known, rule: Rule) -> bool:
     if found.check == fault.UNFILTERED:  # the port is outside the group
-        return is_about(found, look.group_name(rule.group_id))
+        return is_about(found, ovn.group_name(rule.group_id))
     if rule.remote and found.resource_id == rule.remote.id:
         is_addresses = found.resource_type == 'address-group'
         if is_addresses or is_about(found, ovn.GROUP):

@@ -9,7 +9,7 @@ from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import look
+from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
@@ -94,7 +94,7 @@ def _last_change(
 def _concerns(
     columns: Mapping[str, sql.Column], path: Path, ids: dict[str, set[str]]
 ) -> sql.Condition:
-    every = {look.DROP_GROUP}.union(*ids.values())
+    every = {ovn.DROP_GROUP}.union(*ids.values())
     conditions: list[sql.Condition] = [
         columns['resource_id'].in_(sorted(every))
     ]

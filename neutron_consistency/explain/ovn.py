@@ -6,10 +6,10 @@ from typing import Iterator
 
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions import ovn_holders
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovn_chassis
-from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import chassis as ovn_chassis
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import routers

@@ -7,6 +7,7 @@ import ipaddress
 from typing import Any
 
 from neutron_consistency.checks.ovn import look as looking
+from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import protocols
 
 
@@ -31,7 +32,7 @@ def _matches(rule: Any, address_group: str | None) -> list[str]:
         return []
     is_ingress = rule.direction == 'ingress'
     port, end = ('outport', 'src') if is_ingress else ('inport', 'dst')
-    head = [f'{port} == @{looking.group_name(rule.security_group_id)}', ip]
+    head = [f'{port} == @{ovn.group_name(rule.security_group_id)}', ip]
     tail = _protocol(rule, number, ip)
     for kind, id in (('ag', address_group), ('pg', rule.remote_group_id)):
         if id:

@@ -8,25 +8,23 @@ from typing import Any, Collection, Iterator
 from neutron_consistency.actions import ovn as actions
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import whole_rows
 
-_GROUP_ID = 'neutron:address_group_id'
 _VERSIONS = (4, 6)
 
 
 def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
     names = None
     if only is not None:
-        names = {looking.set_name(id, v) for id in only for v in _VERSIONS}
+        names = {ovn.set_name(id, v) for id in only for v in _VERSIONS}
     uuids = {
         (id, row.name): row.uuid
         for row in look.named(ovn.SET, 'name', names)
@@ -35,7 +33,7 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
     # Old releases have groups, but give none to OVN.
     given = look.db.ask(ovn_revisions.given, 'address_groups', only)
     for batch in paging.batches(sorted({*given, *(i for i, _ in uuids)}), 50):
-        keys = ((i, looking.set_name(i, v)) for i in batch for v in _VERSIONS)
+        keys = ((i, ovn.set_name(i, v)) for i in batch for v in _VERSIONS)
         found = look.north.get(ovn.SET, '', filter(None, map(uuids.get, keys)))
         rows = {row.name: row for row in found}
         with look.db.read() as db:
@@ -59,12 +57,12 @@ def _of_group(
     )
     ranges = [ipaddress.ip_network(each.address, False) for each in members]
     for version in _VERSIONS:
-        name = looking.set_name(id, version)
+        name = ovn.set_name(id, version)
         row = rows.get(name)
         wanted = {str(each) for each in ranges if each.version == version}
         addresses = ovsdb.set_of(sorted(wanted))
         if not group:
-            if row and row.labels.get(_GROUP_ID) == id:
+            if row and row.external_ids.get(ovn.ADDRESS_GROUP_ID) == id:
                 yield resource.leftover(row, 'is gone, but OVN has its set')
         elif row:
             has = set(row.all('addresses'))
@@ -76,7 +74,9 @@ def _of_group(
                     actions.Correct(edits.update(row, addresses=addresses)),
                 )
         elif revision is not None:
-            labels = ovsdb.map_of({_GROUP_ID: id, ovn.REVISION: str(revision)})
+            labels = ovsdb.map_of(
+                {ovn.ADDRESS_GROUP_ID: id, ovn.REVISION: str(revision)}
+            )
             added = edits.new(
                 ovn.SET, name=name, addresses=addresses, external_ids=labels
             )

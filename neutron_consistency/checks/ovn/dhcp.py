@@ -11,9 +11,9 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
@@ -57,14 +57,14 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
 
 def _rows(look: Look, only: Collection[str] | None) -> dict[str, list[Row]]:
     if only is not None and len(only) <= looking.FEW:
-        clauses = (ovn.labelled('subnet_id', id) for id in only)
+        clauses = (ovn.has_external_id('subnet_id', id) for id in only)
         searched = look.north.search(ovn.DHCP, _COLUMNS, clauses)
         rows = (row for each in searched for row in each)
     else:
         rows = (row for row in look.north.walk(ovn.DHCP, _COLUMNS))
     found = collections.defaultdict(list)
     for row in rows:
-        labels = row.labels
+        labels = row.external_ids
         id = labels.get('subnet_id', '')
         is_neutrons = ovn.REVISION in labels and text.is_uuid(id)
         if is_neutrons and (only is None or id in only):
@@ -84,7 +84,11 @@ def _resource(id: str, subnet: Any) -> fault.Resource:
 
 def _of_ports(look: Look, subnet: Any, own: list[Row]) -> Iterator[Fault]:
     """A port with options of its own has a copy of its subnet's row."""
-    copies = [(r.labels['port_id'], r) for r in own if 'port_id' in r.labels]
+    copies = [
+        (r.external_ids['port_id'], r)
+        for r in own
+        if 'port_id' in r.external_ids
+    ]
     existing = look.ids(t.ports.c.id, [id for id, _ in copies])
     for id, row in copies:
         if id not in existing:
@@ -103,7 +107,7 @@ def _of_subnet(
     routes: list[Any],
 ) -> Iterator[Fault]:
     resource, mark = _resource(subnet.id, subnet), Mark('subnets', subnet.id)
-    rows = [row for row in own if 'port_id' not in row.labels]
+    rows = [row for row in own if 'port_id' not in row.external_ids]
     if not rows:
         yield resource.fault(
             fault.MISSING,

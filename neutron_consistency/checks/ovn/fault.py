@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Tuple
 
 from neutron_consistency.actions import ovn as actions
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import constants
 
 # The checks that report them.

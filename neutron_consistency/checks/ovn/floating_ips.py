@@ -10,12 +10,10 @@ from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import Pair
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.db.neutron.ovn_revisions import Mark
-
-_FIXED_PORT = 'neutron:fip_port_id'
 
 
 def resource(pair: Pair, ip: Any) -> fault.Resource:
@@ -33,7 +31,7 @@ def faults(pair: Pair) -> Iterator[Fault]:
     rows = [
         (id, row)
         for row in pair.parts['nat']
-        if (id := row.labels.get(ovn.FLOATING_IP))
+        if (id := row.external_ids.get(ovn.FLOATING_IP))
     ]
     # Of two rows, the right one stays.
     rows.sort(
@@ -63,7 +61,7 @@ def faults(pair: Pair) -> Iterator[Fault]:
         ip = wanted[id]
         target = {
             'logical_ip': [ip.fixed_ip_address],
-            _FIXED_PORT: [ip.fixed_port_id],
+            ovn.FIXED_PORT: [ip.fixed_port_id],
         }
         yield resource(pair, ip).fault(
             fault.MISSING,
@@ -98,7 +96,7 @@ def _correction(ip: Any, row: Row) -> actions.Correct:
         logical_ip=ip.fixed_ip_address,
         logical_port=ip.fixed_port_id if has_port else ovsdb.set_of([]),
         external_ids=ovsdb.map_of(
-            {**row.labels, _FIXED_PORT: ip.fixed_port_id}
+            {**row.external_ids, ovn.FIXED_PORT: ip.fixed_port_id}
         ),
     )
     return actions.Correct(change, relies_on=[row])

@@ -11,11 +11,10 @@ from neutron_consistency.checks.ovn import acls
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import DROP_GROUP
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows as sql_rows
 from neutron_consistency.db.neutron import tables as t
@@ -23,24 +22,23 @@ from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.db.neutron.ovn_revisions import Mark
 
 _ACL_COLUMNS = 'direction match action priority external_ids'
-_RULE_ID = 'neutron:security_group_rule_id'
 _ALLOW_PRIORITY, _DROP_PRIORITY = 1002, 1000
 _DROPS = {
-    'from-lport': f'inport == @{DROP_GROUP} && ip',
-    'to-lport': f'outport == @{DROP_GROUP} && ip',
+    'from-lport': f'inport == @{ovn.DROP_GROUP} && ip',
+    'to-lport': f'outport == @{ovn.DROP_GROUP} && ip',
 }
 
 
 def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
     if not look.has_security_groups:
         return
-    if only is None or DROP_GROUP in only:
+    if only is None or ovn.DROP_GROUP in only:
         yield from _of_drop_group(look)
-    names = None if only is None else set(map(looking.group_name, only))
+    names = None if only is None else set(map(ovn.group_name, only))
     rows = {
-        row.labels[looking.GROUP_ID]: row
+        row.external_ids[ovn.GROUP_ID]: row
         for row in look.named(ovn.GROUP, 'name acls external_ids', names)
-        if row.name != DROP_GROUP and looking.is_neutrons(row)
+        if row.name != ovn.DROP_GROUP and looking.is_neutrons(row)
     }
     ids = look.ids(t.security_groups.c.id, only) | rows.keys()
     for batch in paging.batches(sorted(ids), 200):
@@ -65,9 +63,9 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
                 what = 'is gone, but OVN still has its port group'
                 yield resource.leftover(row, what)
             elif group:
-                own_rules = {_RULE_ID: [rule.id for rule in rules[id]]}
+                own_rules = {ovn.RULE_ID: [rule.id for rule in rules[id]]}
                 built = Built.named(
-                    ovn.GROUP, looking.group_name(id), acls=own_rules
+                    ovn.GROUP, ovn.group_name(id), acls=own_rules
                 )
                 yield resource.fault(
                     fault.MISSING,
@@ -96,7 +94,9 @@ def _of_rules(
     by_id = {rule.id: rule for rule in rules}
     wanted = {match for each in matches.values() for match in each}
     own = [
-        (row.labels[_RULE_ID], row) for row in rows if _RULE_ID in row.labels
+        (row.external_ids[ovn.RULE_ID], row)
+        for row in rows
+        if ovn.RULE_ID in row.external_ids
     ]
     own.sort(key=lambda p: p[1].one('match') not in matches.get(p[0], ()))
     served: set[str] = set()
@@ -122,7 +122,7 @@ def _of_rules(
                 'blocked',
                 actions.Rebuild(
                     asks=[Mark('security_group_rules', id)],
-                    builds=Built.labelled(ovn.ACL, _RULE_ID, id),
+                    builds=Built.labelled(ovn.ACL, ovn.RULE_ID, id),
                 ),
             )
 
@@ -158,7 +158,9 @@ def _of_acl(
 
 
 def _of_drop_group(look: Look) -> Iterator[Fault]:
-    group = next(iter(look.named(ovn.GROUP, 'name acls', [DROP_GROUP])), None)
+    group = next(
+        iter(look.named(ovn.GROUP, 'name acls', [ovn.DROP_GROUP])), None
+    )
     is_needed = sql_rows.exists(t.port_security, port_security_enabled=True)
     if not (group or look.db.ask(sql_rows.holds, is_needed)):
         return  # Neutron 16 makes it with the first such port
@@ -191,11 +193,11 @@ def _of_drop_group(look: Look) -> Iterator[Fault]:
         ]
     else:
         members = ovsdb.set_of(ovsdb.reference(acl.uuid) for acl in added)
-        changes.append(edits.new(ovn.GROUP, name=DROP_GROUP, acls=members))
+        changes.append(edits.new(ovn.GROUP, name=ovn.DROP_GROUP, acls=members))
     what = (
         f'lacks its ACL {" and ".join(lacking)}' if group else 'is not in OVN'
     )
-    yield fault.Resource('port-group', DROP_GROUP).fault(
+    yield fault.Resource('port-group', ovn.DROP_GROUP).fault(
         fault.UNFILTERED,
         ovn.ACL,
         f'{what}, so no port is filtered by its security groups',

@@ -9,7 +9,7 @@ from neutron_consistency.actions import ovn as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import drift
-from neutron_consistency.clients import ovn_chassis
+from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions

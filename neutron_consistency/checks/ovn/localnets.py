@@ -9,12 +9,11 @@ from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 
 _TYPE = 'localnet'
-_PHYSNET = 'neutron:provnet-physical-network'
 # They follow from the release and the configuration: the same on every port.
 _COMMON_OPTIONS = ('localnet_learn_fdb', 'mcast_flood', 'mcast_flood_reports')
 
@@ -23,7 +22,7 @@ def id_of(row: Row) -> str | None:
     """Its segment's; or its network's, if Neutron 16 made it."""
     if row.columns['type'] != _TYPE:
         return None
-    return ovn.id_in(row.name, ovn.OF_LOCALNET)
+    return ovn.id_in(row.name, ovn.LOCALNET_PREFIX)
 
 
 def faults(
@@ -87,24 +86,24 @@ def _add(look: Look, switch: Row, segment: Any) -> actions.Correct:
     model = others[0].map('options') if others else {}
     options = {key: model[key] for key in _COMMON_OPTIONS if key in model}
     options['network_name'] = segment.physical_network
-    is_labelled = any(_PHYSNET in row.labels for row in others)
+    is_labelled = any(ovn.PHYSNET in row.external_ids for row in others)
     tagged = [row for row in others if ovn.tag(row)]
     is_requested = (
         any(row.all('tag_request') for row in tagged)
         if tagged
-        else _PHYSNET in switch.labels
+        else ovn.PHYSNET in switch.external_ids
     )
     return actions.Correct(
         *edits.add(
             switch,
             'ports',
             ovn.PORT,
-            name=ovn.OF_LOCALNET + segment.id,
+            name=ovn.LOCALNET_PREFIX + segment.id,
             type=_TYPE,
             addresses='unknown',
             options=ovsdb.map_of(options),
             external_ids=ovsdb.map_of(
-                {_PHYSNET: segment.physical_network} if is_labelled else {}
+                {ovn.PHYSNET: segment.physical_network} if is_labelled else {}
             ),
             **_tags(segment.segmentation_id, is_requested),
         )

@@ -8,17 +8,14 @@ from typing import Collection, Iterable
 
 import sqlalchemy as sa
 
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import ovn_revisions
-
-DROP_GROUP = 'neutron_pg_drop'
-GROUP_ID = 'neutron:security_group_id'
 
 # For more than this, reading a whole table is cheaper than searching it.
 FEW = 40
@@ -26,19 +23,11 @@ FEW = 40
 _GROUPS_AT_ONCE = 50
 
 
-def group_name(group_id: str) -> str:
-    return f'pg-{group_id}'.replace('-', '_')
-
-
-def set_name(address_group_id: str, version: int) -> str:
-    return f'ag-{address_group_id}-ip{version}'.replace('-', '_')
-
-
 def is_neutrons(group: Row) -> bool:
     """FWaaS names its groups in the same way, but labels them otherwise."""
     return group.name in (
-        DROP_GROUP,
-        group_name(group.labels.get(GROUP_ID, '')),
+        ovn.DROP_GROUP,
+        ovn.group_name(group.external_ids.get(ovn.GROUP_ID, '')),
     )
 
 
@@ -85,7 +74,9 @@ class Look:
         self, table: str, only: Collection[str] | None
     ) -> dict[str, list[str]]:
         """The UUIDs of Neutron's switches or routers, by its own ids."""
-        names = None if only is None else {ovn.OF_NEUTRON + id for id in only}
+        names = (
+            None if only is None else {ovn.NEUTRON_PREFIX + id for id in only}
+        )
         found = collections.defaultdict(list)
         for row in self.named(table, 'name', names):
             if id := ovn.id_in(row.name):
@@ -105,7 +96,7 @@ class Look:
         if id not in self._sets:
             self._sets[id] = bool(
                 self.db.ask(ovn_revisions.given, 'address_groups', [id])
-            ) or any(self.named(ovn.SET, 'name', [set_name(id, 4)]))
+            ) or any(self.named(ovn.SET, 'name', [ovn.set_name(id, 4)]))
         return self._sets[id]
 
     @functools.cached_property
@@ -128,10 +119,10 @@ class Look:
         Neutron does not link older ports to a new, stateless subnet's row.
         """
         if subnet_id not in self._served:
-            clause = ovn.labelled('subnet_id', subnet_id)
+            clause = ovn.has_external_id('subnet_id', subnet_id)
             rows = self.north.select(ovn.DHCP, 'external_ids options', clause)
             self._served[subnet_id] = any(
-                'port_id' not in row.labels
+                'port_id' not in row.external_ids
                 and 'dhcpv6_stateless' not in row.map('options')
                 for row in rows
             )

@@ -7,8 +7,8 @@ from typing import Iterable, Iterator
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.checks.ovn.wanted_ports import Port
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 
 _UNKNOWN = 'unknown'

@@ -11,9 +11,9 @@ from neutron_consistency.checks.ovn import floating_ips
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.checks.ovn.router_pairs import Pair
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import forwardings
@@ -21,7 +21,7 @@ from neutron_consistency.db.neutron import forwardings
 # A protocol, an outer socket and an inner one.
 Entry = Tuple[str, str, str]
 
-_OWNER, _PLUGIN = 'neutron:device_owner', 'port_forwarding_plugin'
+_PLUGIN = 'port_forwarding_plugin'
 _COLUMN = 'load_balancer'
 # The API takes others too, but the driver neither writes nor deletes them.
 _PROTOCOLS = ('tcp', 'udp')
@@ -32,7 +32,8 @@ def balancers(pair: Pair) -> list[Row]:
     return [
         row
         for row in pair.parts[_COLUMN]
-        if row.labels.get(_OWNER) == _PLUGIN and ovn.FLOATING_IP in row.labels
+        if row.external_ids.get(ovn.DEVICE_OWNER) == _PLUGIN
+        and ovn.FLOATING_IP in row.external_ids
     ]
 
 
@@ -50,7 +51,7 @@ def _leave_to(
     """Takes it off this router, and off the switches that are not theirs."""
     uuids = [uuid for router in others for uuid in router.all('ports')]
     ports = look.north.get(ovn.ROUTER_PORT, 'external_ids', uuids)
-    theirs = {port.labels.get(ovn.NETWORK) for port in ports}
+    theirs = {port.external_ids.get(ovn.NETWORK) for port in ports}
     clause = [_COLUMN, 'includes', ovsdb.reference(balancer.uuid)]
     switches = look.north.select(ovn.SWITCH, 'name', clause)
     holders = [row for row in switches if row.name not in theirs]
@@ -77,7 +78,7 @@ def faults(look: Look, pair: Pair) -> Iterator[Fault]:
     wanted = {ip.id: dict(_wanted(pair, ip)) for ip in pair.floating_ips}
     present: set[Entry] = set()
     for row in balancers(pair):
-        id, vips = row.labels[ovn.FLOATING_IP], row.map('vips')
+        id, vips = row.external_ids[ovn.FLOATING_IP], row.map('vips')
         entries = {(row.one('protocol'), *vip) for vip in vips.items()}
         own = wanted.get(id, {})
         stale = {e for e in entries if e in present or e not in own}
@@ -120,11 +121,11 @@ def _add(
     holders = [pair.row, *look.north.get(ovn.SWITCH, _COLUMN, uuids)]
     members = [set(holder.all(_COLUMN)) for holder in holders]
     # They outlive a lost router.
-    clause = ovn.labelled(ovn.FLOATING_IP, ip_id)
+    clause = ovn.has_external_id(ovn.FLOATING_IP, ip_id)
     found = look.north.select(ovn.BALANCER, 'name vips', clause)
     rows = {row.name: row for row in found}
     labels = {
-        _OWNER: _PLUGIN,
+        ovn.DEVICE_OWNER: _PLUGIN,
         ovn.FLOATING_IP: ip_id,
         ovn.ROUTER_NAME: pair.row.name,
         ovn.REVISION: '-1',

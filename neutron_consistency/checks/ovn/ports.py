@@ -8,15 +8,13 @@ from neutron_consistency.actions import ovn as actions
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.actions.ovn_built import Built
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn import port_fields
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import DROP_GROUP
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.checks.ovn.wanted_ports import Port
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
@@ -27,13 +25,11 @@ COLUMNS = (
     'name type addresses port_security enabled up options parent_name tag '
     'tag_request dhcpv4_options dhcpv6_options'
 )
-# Neutron changes a port's groups by comparing with this label.
-_GROUP_IDS = 'neutron:security_group_ids'
 _ROUTER_ROLES = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
 
 
 def is_neutrons(look: Look, row: Row) -> bool:
-    labels = look.labelled(row).labels if text.is_uuid(row.name) else {}
+    labels = look.labelled(row).external_ids if text.is_uuid(row.name) else {}
     return (
         ovn.REVISION in labels
         and ovn.id_in(labels.get(ovn.NETWORK, '')) is not None
@@ -128,7 +124,7 @@ def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
 
 
 def _peer_columns(port: Port, options: dict[str, str]) -> ovsdb.Json:
-    options = {**options, 'router-port': ovn.OF_ROUTER_PORT + port.id}
+    options = {**options, 'router-port': ovn.ROUTER_PORT_PREFIX + port.id}
     if port.router_role == terms.GATEWAY:
         options['nat-addresses'] = 'router'
         options['exclude-lb-vips-from-garp'] = 'true'
@@ -143,7 +139,11 @@ def _peer(look: Look, port: Port, row: Row) -> Iterator[Fault]:
     options = row.map('options')
     if wrong := fault.differences(
         ('its type', row.one('type'), 'router'),
-        ('its peer', options.get('router-port'), ovn.OF_ROUTER_PORT + port.id),
+        (
+            'its peer',
+            options.get('router-port'),
+            ovn.ROUTER_PORT_PREFIX + port.id,
+        ),
     ):
         change = edits.update(row, **_peer_columns(port, options))
         yield _resource(port).fault(
@@ -176,19 +176,21 @@ def _membership(
     look: Look, port: Port, row: Row, has: tuple[str, ...]
 ) -> Iterator[Fault]:
     ids = [] if port.is_trusted else sorted(id for (id,) in port.groups)
-    wanted = {looking.group_name(id) for id in ids}
-    if port.is_filtered or (port.is_filtered is None and DROP_GROUP in has):
-        wanted.add(DROP_GROUP)
+    wanted = {ovn.group_name(id) for id in ids}
+    if port.is_filtered or (
+        port.is_filtered is None and ovn.DROP_GROUP in has
+    ):
+        wanted.add(ovn.DROP_GROUP)
     if not (wrong := wanted.symmetric_difference(has)):
         return
     # Its allowed traffic must not stop between one repair and the next.
-    last = {DROP_GROUP, *has}
+    last = {ovn.DROP_GROUP, *has}
     for name in sorted(wrong, key=lambda name: (name in last, name)):
         joins, check = name in wanted, fault.UNFILTERED
         what = f'security group {name[3:].replace("_", "-")}'
-        if name != DROP_GROUP and joins:
+        if name != ovn.DROP_GROUP and joins:
             predicate = f'is not filtered by {what}: OVN has it outside {name}'
-        elif name != DROP_GROUP:
+        elif name != ovn.DROP_GROUP:
             predicate = f'has left {what}, whose rules still let traffic pass'
         elif joins:
             predicate = (
@@ -209,5 +211,5 @@ def _membership(
 
 
 def _label(row: Row, ids: list[str]) -> Iterator[edits.Change]:
-    if sorted(row.labels.get(_GROUP_IDS, '').split()) != ids:
-        yield edits.relabel(row, {_GROUP_IDS: ' '.join(ids)})
+    if sorted(row.external_ids.get(ovn.GROUP_IDS, '').split()) != ids:
+        yield edits.relabel(row, {ovn.GROUP_IDS: ' '.join(ids)})

@@ -9,8 +9,8 @@ from neutron_consistency.actions import ovn_built
 from neutron_consistency.actions import ovn_edits as edits
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -30,8 +30,6 @@ _PARTS = {
     'load_balancer': (ovn.BALANCER, 'name vips protocol external_ids'),
 }
 _ROUTERS_AT_ONCE = 200
-IS_GATEWAY = 'neutron:is_ext_gw'
-IS_ROUTE = 'neutron:is_static_route'
 
 
 class Address(NamedTuple):
@@ -52,7 +50,7 @@ class Port(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ovn.OF_ROUTER_PORT + self.id
+        return ovn.ROUTER_PORT_PREFIX + self.id
 
     @property
     def ipv4(self) -> list[Address]:
@@ -91,7 +89,7 @@ class Pair(NamedTuple):
         return actions.Correct(*added, relies_on=[self.row], asks=asks)
 
     def built(self, **parts: ovn_built.Pattern) -> ovn_built.Built:
-        name = ovn.OF_NEUTRON + self.resource.id
+        name = ovn.NEUTRON_PREFIX + self.resource.id
         return ovn_built.Built.named(ovn.ROUTER, name, **parts)
 
     def rebuild(
@@ -107,7 +105,7 @@ class Pair(NamedTuple):
         rows, asks = [self.row], [Mark('routers', self.resource.id)]
         # A floating IP's row may have to refer to the new gateway's.
         for row in [] if has_gateway else self.parts['nat']:
-            id = row.labels.get(ovn.FLOATING_IP)
+            id = row.external_ids.get(ovn.FLOATING_IP)
             if id and any(ip.id == id for ip in self.floating_ips):
                 rows.append(row)
                 asks.append(Mark('floatingips', id))
@@ -120,7 +118,9 @@ class Pair(NamedTuple):
         ours = {(route.destination, route.nexthop) for route in self.routes}
         has_others = any(
             (row.one('ip_prefix'), row.one('nexthop')) not in ours
-            and row.labels.keys().isdisjoint([IS_GATEWAY, IS_ROUTE])
+            and row.external_ids.keys().isdisjoint(
+                [ovn.IS_GATEWAY, ovn.IS_ROUTE]
+            )
             for row in self.parts['static_routes']
         )
         warning = (

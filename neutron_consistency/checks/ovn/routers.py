@@ -16,9 +16,9 @@ from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.checks.ovn.router_pairs import Pair
 from neutron_consistency.checks.ovn.router_pairs import Port
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.ovn_revisions import Mark
@@ -43,15 +43,15 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
 
 def _port_id(row: Row) -> str | None:
     """Only if the row is Neutron's."""
-    if ovn.REVISION not in row.labels:
+    if ovn.REVISION not in row.external_ids:
         return None
-    return ovn.id_in(row.name, ovn.OF_ROUTER_PORT)
+    return ovn.id_in(row.name, ovn.ROUTER_PORT_PREFIX)
 
 
 def _orphans(look: Look, pair: Pair) -> Iterator[Fault]:
     what = 'is gone, but OVN still has it, with any addresses that it had'
     for row in pair.rows:
-        if ovn.ROUTER_NAME not in row.labels:
+        if ovn.ROUTER_NAME not in row.external_ids:
             continue
         if row.all('policies') or not all(map(_port_id, pair.parts['ports'])):
             why = "it has ports or policies that are not Neutron's"
@@ -161,9 +161,9 @@ def _missing_interface(pair: Pair, port: Port, values: ovsdb.Json) -> Fault:
     """Old releases would add SNAT rows twice. They update it correctly."""
     labels = {
         ovn.REVISION: '-1',
-        ovn.NETWORK: ovn.OF_NEUTRON + port.network_id,
+        ovn.NETWORK: ovn.NEUTRON_PREFIX + port.network_id,
         ovn.ROUTER_NAME: pair.resource.id,
-        'neutron:subnet_ids': ' '.join(a.subnet.id for a in port.addresses),
+        ovn.SUBNET_IDS: ' '.join(a.subnet.id for a in port.addresses),
     }
     return pair.resource.fault(
         fault.MISSING,

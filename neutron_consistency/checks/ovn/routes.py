@@ -11,16 +11,19 @@ from typing import Iterator
 from neutron_consistency.actions.ovn_built import Pattern
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.router_pairs import IS_GATEWAY
-from neutron_consistency.checks.ovn.router_pairs import IS_ROUTE
 from neutron_consistency.checks.ovn.router_pairs import Pair
 from neutron_consistency.checks.ovn.router_pairs import Port
-from neutron_consistency.clients import ovsdb
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 
 
 def defaults(pair: Pair) -> list[Row]:
-    return [r for r in pair.parts['static_routes'] if IS_GATEWAY in r.labels]
+    return [
+        r
+        for r in pair.parts['static_routes']
+        if ovn.IS_GATEWAY in r.external_ids
+    ]
 
 
 def _defaults_of(port: Port) -> Iterator[tuple[tuple[str, str], str]]:
@@ -51,7 +54,10 @@ def faults(pair: Pair) -> Iterator[Fault]:
         words = ' via '.join(route)
         if route not in allowed:
             # Old releases wrote a default route even with no next hop.
-            if route[1] and row.labels.keys() & {IS_GATEWAY, IS_ROUTE}:
+            if route[1] and row.external_ids.keys() & {
+                ovn.IS_GATEWAY,
+                ovn.IS_ROUTE,
+            }:
                 what = f'has lost its route {words}, which OVN still follows'
                 yield pair.resource.leftover(row, what)
         elif seen.count(row.columns) >= allowed.count(route):
@@ -64,7 +70,7 @@ def faults(pair: Pair) -> Iterator[Fault]:
     for port in filter(pair.has, pair.gateways):  # else they come with it
         if pair.has_ecmp or port.id == pair.router.gw_port_id:
             for route, subnet_id in _defaults_of(port):
-                labels = {IS_GATEWAY: 'true', 'neutron:subnet_id': subnet_id}
+                labels = {ovn.IS_GATEWAY: 'true', ovn.SUBNET_ID: subnet_id}
                 wanted[route] = labels
     for route in sorted(wanted.keys() - present):
         words = ' via '.join(route)
@@ -73,7 +79,7 @@ def faults(pair: Pair) -> Iterator[Fault]:
             'static_routes',
             ip_prefix=route[0],
             nexthop=route[1],
-            external_ids=ovsdb.map_of({**wanted[route], IS_ROUTE: 'true'}),
+            external_ids=ovsdb.map_of({**wanted[route], ovn.IS_ROUTE: 'true'}),
         )
         what = f'lacks its route {words} in OVN, so that traffic is lost'
         yield pair.resource.fault(fault.MISSING, words, what, action)

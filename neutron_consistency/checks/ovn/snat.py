@@ -13,7 +13,7 @@ from neutron_consistency.actions.ovn_built import Pattern
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import Pair
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn.ovsdb import Row
 
 # One row for all, with ovn_router_indirect_snat.
 _EVERY = '0.0.0.0/0'
@@ -29,7 +29,7 @@ def _joining(pair: Pair, ips: set[str], cidrs: set[str]) -> list[Row]:
         for row in _rows(pair)
         if row.one('external_ip') in ips
         and row.one('logical_ip') in cidrs
-        and not row.labels
+        and not row.external_ids
     ]
 
 

@@ -13,8 +13,8 @@ from neutron_consistency.checks.ovn import ports
 from neutron_consistency.checks.ovn import wanted_ports
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients.ovsdb import Row
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron import whole_rows
@@ -50,7 +50,7 @@ def _port_faults(
             segments = whole_rows.having(db, t.segments.c.network_id, page)
             bridged = [s for s in segments if s.physical_network]
         ids = {id for s in bridged for id in (s.id, s.network_id)}
-        names = port_ids | {ovn.OF_LOCALNET + id for id in ids}
+        names = port_ids | {ovn.LOCALNET_PREFIX + id for id in ids}
         found = look.named(ovn.PORT, ports.COLUMNS, names)
         yield from _compare(look, page, {r.uuid: r for r in found}, port_ids)
 
@@ -123,9 +123,11 @@ def _of_switch(
     network: fault.Resource, switches: list[Row], segments: list[Any]
 ) -> Iterator[Fault]:
     if not switches:
-        names = [ovn.OF_LOCALNET + each.id for each in (network, *segments)]
+        names = [
+            ovn.LOCALNET_PREFIX + each.id for each in (network, *segments)
+        ]
         built = Built.named(
-            ovn.SWITCH, ovn.OF_NEUTRON + network.id, ports={'name': names}
+            ovn.SWITCH, ovn.NEUTRON_PREFIX + network.id, ports={'name': names}
         )
         yield network.fault(
             fault.MISSING,
@@ -150,7 +152,7 @@ def _orphans(
     )
     what = 'is gone, but OVN still has its switch, with any VLAN that it had'
     for switch in switches:
-        if ovn.NETWORK not in switch.labels:
+        if ovn.NETWORK not in switch.external_ids:
             continue
         if is_shared or switch.all('acls'):
             why = "it has ports or ACLs that are not Neutron's"

@@ -10,9 +10,8 @@ import json
 import re
 import uuid
 
-from neutron_consistency.checks.ovn.look import DROP_GROUP
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.servers import neutron
@@ -178,12 +177,12 @@ class BigCloud(cloud.DriftCloud):
 
         operations = []
         for row in self._model:
-            if row.columns.get('name') == DROP_GROUP:
-                where = ['name', '==', DROP_GROUP]
+            if row.columns.get('name') == ovn.DROP_GROUP:
+                where = ['name', '==', ovn.DROP_GROUP]
                 operations.append(
                     _joining(row.table, where, row.columns['ports'])
                 )
-            elif DROP_GROUP not in row.columns.get('match', ''):
+            elif ovn.DROP_GROUP not in row.columns.get('match', ''):
                 operations.append(_insertion(*row))
         self._north.write(json.loads(_UUID.sub(copy, json.dumps(operations))))
 

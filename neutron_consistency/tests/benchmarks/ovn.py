@@ -9,7 +9,7 @@ import typing
 
 import psutil
 
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.tests.benchmarks import big_database
 from neutron_consistency.tests.benchmarks import big_ovn
 from neutron_consistency.tests.benchmarks import measuring

@@ -1,6 +1,6 @@
 """Three-member Raft clusters over TLS, whose leader dies at the worst time."""
 
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_safety
 from neutron_consistency.tests.servers import northbound

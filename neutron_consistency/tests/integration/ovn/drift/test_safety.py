@@ -4,7 +4,7 @@ import fixtures
 import testtools
 
 from neutron_consistency.checks.ovn import drift
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_rows

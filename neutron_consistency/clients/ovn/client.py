@@ -1,4 +1,4 @@
-"""OVN's two databases, reached with Neutron's own options."""
+"""The client reaches OVN's two databases with Neutron's own options."""
 
 from __future__ import annotations
 
@@ -6,54 +6,15 @@ import os
 
 from oslo_config import cfg
 
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import exceptions
-from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 
 NAME = 'ovn'
 
-SWITCH = 'Logical_Switch'
-PORT = 'Logical_Switch_Port'
-ROUTER = 'Logical_Router'
-ROUTER_PORT = 'Logical_Router_Port'
-ROUTE = 'Logical_Router_Static_Route'
-NAT = 'NAT'
-BALANCER = 'Load_Balancer'
-GROUP = 'Port_Group'
-ACL = 'ACL'
-SET = 'Address_Set'
-DHCP = 'DHCP_Options'
-
-# Neutron's keys in external_ids.
-REVISION = 'neutron:revision_number'
-NETWORK = 'neutron:network_name'
-ROUTER_NAME = 'neutron:router_name'
-FLOATING_IP = 'neutron:fip_id'
-FLOATING_NETWORK = 'neutron:fip_network_id'
-
-# How Neutron's names begin. The rest is an id.
-OF_NEUTRON = 'neutron-'
-OF_ROUTER_PORT = 'lrp-'
-OF_LOCALNET = 'provnet-'
-
 _NAMES = {'nb': 'OVN_Northbound', 'sb': 'OVN_Southbound'}
 # Neutron waits for minutes by default, as it loads a whole replica.
 _MOST_SECONDS = 30
-
-
-def id_in(name: str, prefix: str = OF_NEUTRON) -> str | None:
-    rest = name[len(prefix) :]
-    return rest if name.startswith(prefix) and text.is_uuid(rest) else None
-
-
-def labelled(key: str, value: str) -> ovsdb.Clause:
-    return ['external_ids', 'includes', ovsdb.map_of({key: value})]
-
-
-def tag(port: ovsdb.Row) -> int | None:
-    """Neutron writes one column or the other, by its release."""
-    return port.one('tag_request') or port.one('tag')
 
 
 class Ovn:

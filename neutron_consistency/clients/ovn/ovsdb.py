@@ -43,6 +43,8 @@ def map_of(pairs: dict[str, str]) -> list[Any]:
 
 
 class Row(NamedTuple):
+    """Reading a column that was not fetched raises KeyError."""
+
     table: str
     uuid: str
     columns: Json
@@ -52,7 +54,7 @@ class Row(NamedTuple):
 
     def all(self, column: str) -> list[Any]:
         """A set's members. A reference is its UUID."""
-        value = self.columns.get(column, ['set', []])
+        value = self.columns[column]
         if type(value) is not list:
             return [value]
         if value[0] == 'uuid':
@@ -60,7 +62,7 @@ class Row(NamedTuple):
         return [v[1] if type(v) is list else v for v in value[1]]
 
     def one(self, column: str) -> Any:
-        value = self.columns.get(column)
+        value = self.columns[column]
         if type(value) is not list:
             return value
         return self.all(column)[0] if value[1] else None
@@ -73,7 +75,7 @@ class Row(NamedTuple):
         return self.columns['name']
 
     @property
-    def labels(self) -> dict[str, str]:
+    def external_ids(self) -> dict[str, str]:
         return self.map('external_ids')
 
 

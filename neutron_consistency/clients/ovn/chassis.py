@@ -6,8 +6,9 @@ import itertools
 import time
 from typing import Iterator, NamedTuple
 
-from neutron_consistency.clients import ovn
-from neutron_consistency.clients import ovsdb
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.client import Ovn
 
 PRIVATE = 'Chassis_Private'
 
@@ -26,13 +27,13 @@ class Gateway(NamedTuple):
     chassis: frozenset[str]
 
 
-def private_rows(client: ovn.Ovn) -> list[ovsdb.Row]:
+def private_rows(client: Ovn) -> list[ovsdb.Row]:
     """Old releases of OVN have no such table."""
     south = client.south
     return south.select(PRIVATE, '') if PRIVATE in south.tables else []
 
 
-def every(client: ovn.Ovn, down_time: int) -> list[Chassis]:
+def every(client: Ovn, down_time: int) -> list[Chassis]:
     """As for Neutron: alive unless it is behind, and has long been silent."""
     counters = client.north.select('NB_Global', 'nb_cfg')
     latest = counters[0].one('nb_cfg') if counters else 0
@@ -40,7 +41,8 @@ def every(client: ovn.Ovn, down_time: int) -> list[Chassis]:
     found = []
     for row in client.south.select('Chassis', 'name hostname nb_cfg'):
         state = private.get(row.name, row)
-        heard_at = (state.one('nb_cfg_timestamp') or 0) / 1000
+        # Old releases of OVN keep no time.
+        heard_at = state.columns.get('nb_cfg_timestamp', 0) / 1000
         is_alive = (
             latest - state.one('nb_cfg') <= 1
             or time.time() - heard_at < down_time
@@ -52,7 +54,7 @@ def every(client: ovn.Ovn, down_time: int) -> list[Chassis]:
 
 
 def gateways(
-    client: ovn.Ovn, port_ids: set[str], router_ids: set[str] | None = None
+    client: Ovn, port_ids: set[str], router_ids: set[str] | None = None
 ) -> Iterator[Gateway]:
     """Of those gateway ports that OVN has.
 
@@ -62,7 +64,9 @@ def gateways(
     if router_ids is None:
         found = north.walk(ovn.ROUTER, columns)
     else:
-        clauses = (['name', '==', ovn.OF_NEUTRON + id] for id in router_ids)
+        clauses = (
+            ['name', '==', ovn.NEUTRON_PREFIX + id] for id in router_ids
+        )
         searched = north.search(ovn.ROUTER, columns, clauses)
         found = (row for rows in searched for row in rows)
     routers = {uuid: row for row in found for uuid in row.all('ports')}
@@ -85,7 +89,7 @@ def gateways(
     for port in ports:
         router = routers[port.uuid]
         router_id = ovn.id_in(router.name)
-        port_id = ovn.id_in(port.name, ovn.OF_ROUTER_PORT)
+        port_id = ovn.id_in(port.name, ovn.ROUTER_PORT_PREFIX)
         if router_id and port_id and port_id in port_ids:
             members = port.all('gateway_chassis')
             members += groups.get(port.one('ha_chassis_group'), [])
@@ -95,11 +99,11 @@ def gateways(
             yield Gateway(router_id, port_id, frozenset(chassis))
 
 
-def physnets(client: ovn.Ovn, chassis: Chassis) -> set[str]:
+def physnets(client: Ovn, chassis: Chassis) -> set[str]:
     """Old releases of OVN keep the bridge mappings in external_ids."""
     found = set()
     for row in client.south.get('Chassis', '', [chassis.uuid]):
-        settings = row.labels
+        settings = row.external_ids
         if 'other_config' in row.columns:
             settings.update(row.map('other_config'))
         for mapping in settings.get('ovn-bridge-mappings', '').split(','):

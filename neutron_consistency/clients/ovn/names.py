@@ -1,0 +1,68 @@
+"""These are OVN's tables, and the names and keys that Neutron writes there."""
+
+from __future__ import annotations
+
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.common import text
+
+SWITCH = 'Logical_Switch'
+PORT = 'Logical_Switch_Port'
+ROUTER = 'Logical_Router'
+ROUTER_PORT = 'Logical_Router_Port'
+ROUTE = 'Logical_Router_Static_Route'
+POLICY = 'Logical_Router_Policy'
+NAT = 'NAT'
+BALANCER = 'Load_Balancer'
+GROUP = 'Port_Group'
+ACL = 'ACL'
+SET = 'Address_Set'
+DHCP = 'DHCP_Options'
+
+# Neutron writes these keys into external_ids.
+REVISION = 'neutron:revision_number'
+NETWORK = 'neutron:network_name'
+ROUTER_NAME = 'neutron:router_name'
+FLOATING_IP = 'neutron:fip_id'
+FLOATING_NETWORK = 'neutron:fip_network_id'
+FIXED_PORT = 'neutron:fip_port_id'
+GROUP_ID = 'neutron:security_group_id'
+GROUP_IDS = 'neutron:security_group_ids'
+RULE_ID = 'neutron:security_group_rule_id'
+ADDRESS_GROUP_ID = 'neutron:address_group_id'
+DEVICE_OWNER = 'neutron:device_owner'
+SUBNET_ID = 'neutron:subnet_id'
+SUBNET_IDS = 'neutron:subnet_ids'
+PHYSNET = 'neutron:provnet-physical-network'
+IS_GATEWAY = 'neutron:is_ext_gw'
+IS_ROUTE = 'neutron:is_static_route'
+
+# A row's name is one of these prefixes, followed by the id of its resource.
+NEUTRON_PREFIX = 'neutron-'
+ROUTER_PORT_PREFIX = 'lrp-'
+LOCALNET_PREFIX = 'provnet-'
+
+# This port group drops all that no security group allows.
+DROP_GROUP = 'neutron_pg_drop'
+
+
+def id_in(name: str, prefix: str = NEUTRON_PREFIX) -> str | None:
+    """Return the id that follows the prefix, if the name has that form."""
+    rest = name[len(prefix) :]
+    return rest if name.startswith(prefix) and text.is_uuid(rest) else None
+
+
+def group_name(security_group_id: str) -> str:
+    return f'pg-{security_group_id}'.replace('-', '_')
+
+
+def set_name(address_group_id: str, ip_version: int) -> str:
+    return f'ag-{address_group_id}-ip{ip_version}'.replace('-', '_')
+
+
+def has_external_id(key: str, value: str) -> ovsdb.Clause:
+    return ['external_ids', 'includes', ovsdb.map_of({key: value})]
+
+
+def tag(port: ovsdb.Row) -> int | None:
+    """Return a port's VLAN. Releases of Neutron use different columns."""
+    return port.one('tag_request') or port.one('tag')
