@@ -21,10 +21,12 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.report import resources
 
 _ERASE_LINE = '\r\x1b[K'
 T = TypeVar('T')
@@ -60,9 +62,11 @@ class Progress(passes.Observer):
     def __call__(self, what: str, done: int, total: int) -> None:
         self._show(f'{what}: {100 * done // total}%')
 
-    def tell(self, note: object) -> None:
+    def tell(self, note: object, *below: terminal.Line | None) -> None:
         self.clear()
-        print(text.printable(note), file=self._stream)
+        heading, *rest = _lines(note)
+        shown = terminal.paragraph(terminal.width(), heading, *rest, *below)
+        print(shown, file=self._stream)
 
     def sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -79,6 +83,12 @@ class Progress(passes.Observer):
             self._stream.flush()
 
 
+def _lines(note: object) -> Sequence[terminal.Line]:
+    if isinstance(note, exceptions.ConsistencyError) and note.command:
+        return terminal.split_at(str(note), [note.command])
+    return [note if isinstance(note, (str, terminal.Labelled)) else str(note)]
+
+
 class Command(command.Command):
     """Reports any error in one line, with its exit code."""
 
@@ -92,6 +102,14 @@ class Command(command.Command):
     @functools.cached_property
     def progress(self) -> Progress:
         return Progress(self.app.stderr)
+
+    @functools.cached_property
+    def directory(self) -> resources.Directory:
+        return resources.Directory(self.cloud, self.tell)
+
+    @functools.cached_property
+    def _columns(self) -> int:
+        return terminal.width()
 
     @property
     def filters(self) -> Filters:
@@ -120,7 +138,8 @@ class Command(command.Command):
         except Exception as error:
             if self.app.options.debug:
                 raise
-            self.tell(repairing.describe_failure(error))
+            is_ours = isinstance(error, exceptions.ConsistencyError)
+            self.tell(error if is_ours else repairing.describe_failure(error))
             usage = isinstance(error, exceptions.UsageError)
             return WRONG_USAGE if usage else FAILED
         return self.exit_code
@@ -128,19 +147,22 @@ class Command(command.Command):
     def execute(self, args: argparse.Namespace) -> None:
         super().run(args)
 
-    def tell(self, note: object) -> None:
-        self.progress.tell(note)
+    def tell(self, note: object, *below: terminal.Line | None) -> None:
+        """Write a paragraph, or an error, to stderr."""
+        self.progress.tell(note, *below)
 
-    def print(self, heading: str, *below: str) -> None:
-        """Every value from the database is harmless after this."""
+    def print(
+        self, heading: terminal.Line, *below: terminal.Line | None
+    ) -> None:
+        """Write a paragraph to stdout. It is escaped, and fits the width."""
         self.progress.clear()
-        lines = map(text.printable, (heading, *below))
-        print(*lines, sep='\n    ', file=self.app.stdout)
+        shown = terminal.paragraph(self._columns, heading, *below)
+        self.app.stdout.write(f'{shown}\n')
 
-    def command_line(self, *arguments: str) -> str:
-        """A command that can be pasted, with this run's configuration."""
+    def command_line(self, *arguments: str) -> terminal.ShellCommand:
+        """Return one of our commands, with this run's configuration."""
         words = [*self.app.program, *self.app.options.config, *arguments]
-        return text.printable(shlex.join(words))
+        return terminal.ShellCommand(text.printable(shlex.join(words)))
 
     def advice(self, finding: Finding) -> list[tuple[str, str]]:
         """For each repair on offer, some words and its command."""
@@ -192,7 +214,7 @@ class Lister(Command, lister.Lister, Generic[T]):
     def row(self, item: T) -> dict[str, Any]:
         return item._asdict()  # type: ignore[attr-defined]
 
-    def paragraph(self, item: T) -> list[str]:
+    def paragraph(self, item: T) -> Sequence[terminal.Line]:
         """A heading, and the lines below it."""
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from typing import Any, Counter, Iterator
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
-from neutron_consistency.common import text
+from neutron_consistency.common import terminal
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import summary
 
@@ -59,7 +59,7 @@ class Check(base.Lister[scanning.Sighting]):
         if total > _LONG_LISTING and not (is_summary or args.formatter):
             rows = self._open.most_common()
             self.tell('')
-            for line in text.aligned(('check', 'findings'), rows):
+            for line in terminal.table(('check', 'findings'), rows):
                 self.tell(line)
         if not args.formatter and self.exit_code != base.FAILED:
             self._conclude(total)
@@ -117,7 +117,7 @@ class _Summary(base.Lister[summary.Group]):
             (g.key or f'(no {self._kind})', *g[2:], g.name or '')
             for g in groups
         ]
-        for line in text.aligned(heading, rows):
+        for line in terminal.table(heading, rows):
             self.print(line)
 
     def items(self, args: argparse.Namespace) -> list[summary.Group]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import shutil
-import textwrap
 
 from neutron_consistency.cmd import base
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import terminal
 from neutron_consistency.doctor import answers
 from neutron_consistency.doctor import examination
 from neutron_consistency.doctor import settings
@@ -47,17 +46,14 @@ class Doctor(base.Lister[examination.Line]):
             self.exit_code = base.FAILED
         return lines
 
-    def paragraph(self, item: examination.Line) -> list[str]:
+    def paragraph(self, item: examination.Line) -> list[terminal.Line]:
         word = (
             item.answer.upper() if item.answer == answers.NO else item.answer
         )
-        detail = textwrap.wrap(
-            item.detail,
-            max(shutil.get_terminal_size((100, 24)).columns, 60) - 4,
-            initial_indent=f'{item.topic:21} {word}'.ljust(_MARGIN),
-            subsequent_indent=' ' * (_MARGIN - 4),  # print() adds these
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        label = f'{item.topic:21} {word}'.ljust(_MARGIN)
         # A remedy is not wrapped: it may end with a command to paste.
-        return [*detail, *([f'-> {item.remedy}'] if item.remedy else [])]
+        remedy = [terminal.ShellCommand(f'-> {item.remedy}')]
+        return [
+            terminal.Labelled(label, item.detail),
+            *remedy * bool(item.remedy),
+        ]

@@ -11,7 +11,7 @@ from neutron_consistency.checks.engine import ordering
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import repair
 from neutron_consistency.common import constants
-from neutron_consistency.common import text
+from neutron_consistency.common import terminal
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scheduling
@@ -73,7 +73,7 @@ class Scan(repair.StepLister):
         self.print('')
         self.print(f'{left_out} more are not listed. In all:')
         rows = [(*kind, number) for kind, number in counts.most_common()]
-        for line in text.aligned(('check', 'outcome', 'findings'), rows):
+        for line in terminal.table(('check', 'outcome', 'findings'), rows):
             self.print(line)
         self.print(f'List the findings with: {self.command_line("check")}')
         if has_tried:

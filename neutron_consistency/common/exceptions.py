@@ -6,7 +6,14 @@ from neutron_consistency.common import skipping
 
 
 class ConsistencyError(Exception):
-    """Something could not be done; the message names the cause."""
+    """Something could not be done. The message names the cause.
+
+    :param command: is a command to paste, which then ends the message.
+    """
+
+    def __init__(self, message: object = '', command: str = '') -> None:
+        super().__init__(f'{message} {command}' if command else message)
+        self.command = command
 
 
 class CannotGuard(ConsistencyError):
@@ -38,8 +45,8 @@ MIGRATE = 'neutron-db-manage --subproject neutron-consistency upgrade heads'
 class SchemaMissing(ConsistencyError):
     def __init__(self) -> None:
         super().__init__(
-            'The tables of neutron-consistency are missing. '
-            f'Create them with: {MIGRATE}'
+            'The tables of neutron-consistency are missing. Create them with:',
+            MIGRATE,
         )
 
 
@@ -47,7 +54,8 @@ class SchemaOutdated(ConsistencyError):
     def __init__(self, feature: str) -> None:
         super().__init__(
             f'{feature} needs newer tables of neutron-consistency. '
-            f'Upgrade them with: {MIGRATE}'
+            'Upgrade them with:',
+            MIGRATE,
         )
 
 

@@ -6,7 +6,7 @@ import contextlib
 import datetime
 import ipaddress
 import re
-from typing import Iterator, Sequence
+from typing import Sequence
 import uuid
 
 import netaddr
@@ -41,8 +41,10 @@ def shareable(text: object) -> str:
 
 def cell(value: object, formatter: str | None) -> object:
     """A value for one of cliff's formats. JSON and YAML escape their own."""
-    if not isinstance(value, str) or formatter in ('json', 'yaml'):
+    if not isinstance(value, str):
         return value
+    if formatter in ('json', 'yaml'):
+        return str(value)  # YAML refuses a subclass of str.
     shown = printable(value)
     # A spreadsheet would run it.
     is_formula = shown.lstrip().startswith(('=', '+', '-', '@'))
@@ -61,20 +63,6 @@ def sentences(*parts: str | None) -> str:
 def listed(names: Sequence[str], most: int) -> str:
     rest = f' and {len(names) - most} more' if len(names) > most else ''
     return ', '.join(names[:most]) + rest
-
-
-def aligned(
-    heading: Sequence[str], rows: Sequence[Sequence[object]]
-) -> Iterator[str]:
-    """Numbers go to the right. Nothing, if there is no row."""
-    if not rows:
-        return
-    lines = [list(map(printable, row)) for row in (heading, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    pads = [str.rjust if isinstance(c, int) else str.ljust for c in rows[0]]
-    for line in lines:
-        cells = (pad(c, width) for pad, c, width in zip(pads, line, widths))
-        yield '  '.join(cells).rstrip()
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 import warnings
 
+import fixtures
+
 from neutron_consistency.cmd import main
 from neutron_consistency.tests.servers import process
 
@@ -71,6 +73,8 @@ class Cli:
 class InProcess(Cli):
     """The same command without the second that its imports take."""
 
+    columns = process.UNWRAPPED
+
     def run(self, *arguments):
         out, err = io.StringIO(), io.StringIO()
         root = logging.getLogger()
@@ -79,7 +83,8 @@ class InProcess(Cli):
         our_level = ours.level
         app = main.App(stdout=out, stderr=err)
         try:
-            with warnings.catch_warnings():
+            width = fixtures.EnvironmentVariable('COLUMNS', str(self.columns))
+            with warnings.catch_warnings(), width:
                 code = app.run(self.argv(*arguments)[1:])
         finally:
             root.handlers = handlers

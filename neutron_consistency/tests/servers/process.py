@@ -48,6 +48,10 @@ def wait_until(condition, what, seconds=120, pause=0.1):
         time.sleep(pause)
 
 
+# In a terminal this wide, a test finds each sentence on one line.
+UNWRAPPED = 100000
+
+
 def environment(**extra):
     """Ours, less whatever could lead a server away from loopback."""
     kept = {
@@ -55,7 +59,7 @@ def environment(**extra):
         for key, value in os.environ.items()
         if not key.startswith('OS_') and not key.lower().endswith('_proxy')
     }
-    return {**kept, **extra}
+    return {**kept, 'COLUMNS': str(UNWRAPPED), **extra}
 
 
 def run(*argv, **kwargs):
