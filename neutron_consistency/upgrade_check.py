@@ -125,9 +125,9 @@ def _others(cloud: Cloud) -> list[str]:
     local = [name for name, check in checks.items() if not check.asks]
     scanner = scanning.Scanner(cloud)
     counts = collections.Counter(
-        each.finding.check
-        for each in scanner.sightings(scanning.Selection(local))
-        if not each.record.is_dismissed
+        each.check
+        for each in scanner.findings(scanning.Selection(local))
+        if not each.is_dismissed
     )
     with cloud.db.read() as db:
         stored = store.counts(db) if schema.is_present(db) else {}

@@ -24,8 +24,8 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import path
 from neutron_consistency.diagnose import walk
@@ -80,11 +80,7 @@ class FindingsApi:
         page_reverse: bool = False,
     ) -> list[dict[str, Any]]:
         with _database(context, policies.GET_FINDING) as db:
-            after = (
-                _get(db, marker).subject.finding_id
-                if marker and limit
-                else None
-            )
+            after = _get(db, marker).id if marker and limit else None
             rows = store.page(
                 db, filters or {}, sorts or [], limit, after, page_reverse
             )
@@ -115,7 +111,7 @@ class FindingsApi:
             if body['state'] == constants.APPROVED:
                 decisions.approve(db, stored, run, body.get('action'))
             else:
-                decisions.dismiss(db, [stored.subject.finding_id], run)
+                decisions.dismiss(db, [stored.id], run)
             return _view(_get(db, id))
 
     def create_consistency_finding(self, *args: Any, **kwargs: Any) -> None:
@@ -162,19 +158,17 @@ def _database(context: Any, rule: str) -> Iterator[sql.Connection]:
         yield db
 
 
-def _get(db: sql.Connection, id: str) -> record.StoredFinding:
+def _get(db: sql.Connection, id: str) -> Finding:
     with contextlib.suppress(exceptions.UsageError):
         for stored in store.by_id(db, [text.parse_finding_id(id)]).values():
             return stored
     raise FindingNotFound(id=text.printable(id))
 
 
-def _view(
-    stored: record.StoredFinding, fields: list[str] | None = None
-) -> dict[str, Any]:
+def _view(stored: Finding, fields: list[str] | None = None) -> dict[str, Any]:
     decided = stored.record
     view = {
-        **stored.subject.public(decided.state, stored.repair_class),
+        **stored.public(),
         'actions': list(stored.verbs),
         'action': decided.verb,
         'braked': stored.braked and not decided.is_dismissed,

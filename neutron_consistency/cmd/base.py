@@ -16,7 +16,6 @@ from cliff import lister
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.checks.engine.finding import Finding
-from neutron_consistency.checks.engine.finding import repair_arguments
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
@@ -166,11 +165,10 @@ class Command(command.Command):
 
     def advice(self, finding: Finding) -> list[tuple[str, str]]:
         """For each repair on offer, some words and its command."""
-        key = finding.id, finding.verbs, finding.must_choose
         return [
             (
                 f'{verb.capitalize()} it with:',
-                self.command_line(*repair_arguments(*key, verb)),
+                finding.command(self.command_line, verb),
             )
             for verb in finding.verbs
         ]

@@ -10,6 +10,7 @@ from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import terminal
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import summary
 
@@ -17,7 +18,7 @@ from neutron_consistency.report import summary
 _LONG_LISTING = 10
 
 
-class Check(base.Lister[scanning.Sighting]):
+class Check(base.Lister[Finding]):
     """List what is inconsistent. It writes nothing."""
 
     columns: tuple[str, ...] = (*base.FINDING_COLUMNS, *constants.RESOURCE)
@@ -74,20 +75,20 @@ class Check(base.Lister[scanning.Sighting]):
         )
         self.tell(f'{total} finding(s).' if total else nothing)
 
-    def items(self, args: argparse.Namespace) -> Iterator[scanning.Sighting]:
+    def items(self, args: argparse.Namespace) -> Iterator[Finding]:
         selection = self.filters.selection(args)
         self.report_misspelt_checks()
-        for seen in self._scanner.sightings(selection):
-            if not seen.record.is_dismissed:
-                self._open[seen.finding.check] += 1
-            if args.dismissed or not seen.record.is_dismissed:
+        for seen in self._scanner.findings(selection):
+            if not seen.is_dismissed:
+                self._open[seen.check] += 1
+            if args.dismissed or not seen.is_dismissed:
                 yield seen
 
-    def row(self, item: scanning.Sighting) -> dict[str, Any]:
-        return item.finding.public(item.record.state)
+    def row(self, item: Finding) -> dict[str, Any]:
+        return item.public()
 
-    def paragraph(self, item: scanning.Sighting) -> list[str]:
-        finding, record = item
+    def paragraph(self, item: Finding) -> list[str]:
+        finding, record = item, item.record
         return [
             f'{finding.id}  {finding.check}  {record.state}  '
             f'repair: {finding.repair_class}',
@@ -121,7 +122,7 @@ class _Summary(base.Lister[summary.Group]):
             self.print(line)
 
     def items(self, args: argparse.Namespace) -> list[summary.Group]:
-        findings = (seen.finding for seen in self._check.items(args))
+        findings = (seen for seen in self._check.items(args))
         groups = summary.count(self.cloud, findings, self._kind)
         keys = (group.key for group in groups)
         names = summary.names(self.cloud, self._kind, keys, self.tell)

@@ -14,6 +14,7 @@ from neutron_consistency.common import text
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import record
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scanning
@@ -48,7 +49,7 @@ class Dismiss(base.Command):
         self.cloud.require_tables(args.until and '--until')
         until = self._until(args)
         stored = self._stored(selection, run, args)
-        ids = list(dict.fromkeys(each.subject.finding_id for each in stored))
+        ids = list(dict.fromkeys(each.id for each in stored))
         state = 'no longer dismissed' if args.lift else 'dismissed'
         end = f' until {text.timestamp(until)}' if until else ''
         for batch in paging.batches(ids):
@@ -77,15 +78,15 @@ class Dismiss(base.Command):
         selection: scanning.Selection,
         run: record.Run,
         args: argparse.Namespace,
-    ) -> list[record.StoredFinding]:
+    ) -> list[Finding]:
         """`check` shows findings without storing them, so this may scan."""
         if selection.ids is None and args.lift:
             stored = self.cloud.db.ask(store.dismissed)
-            return [each for each in stored if selection.covers(each.subject)]
+            return [each for each in stored if selection.covers(each)]
         stored = self._read(selection.ids or ())
-        stored = [each for each in stored if selection.covers(each.subject)]
+        stored = [each for each in stored if selection.covers(each)]
         if selection.ids is not None:
-            rest = selection.ids - {s.subject.finding_id for s in stored}
+            rest = selection.ids - {s.id for s in stored}
             if not rest:
                 return stored
             selection = selection._replace(ids=rest)
@@ -101,8 +102,8 @@ class Dismiss(base.Command):
             self.tell(f'Since its undo, finding {old} has the id {new}.')
         found = self._read({each.id for each in survey.findings()})
         if not args.findings:  # a filter overwrites no earlier dismissal
-            found = [each for each in found if not each.record.is_dismissed]
+            found = [each for each in found if not each.is_dismissed]
         return stored + found
 
-    def _read(self, ids: Iterable[str]) -> list[record.StoredFinding]:
+    def _read(self, ids: Iterable[str]) -> list[Finding]:
         return list(self.cloud.db.ask(store.by_id, sorted(ids)).values())

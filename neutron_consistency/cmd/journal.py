@@ -72,7 +72,7 @@ class History(base.Lister[journal.Entry]):
             entries = [
                 entry
                 for entry in journal.entries(db, self._id, run_id, since)
-                if selection.covers(entry.subject)
+                if selection.covers(entry.finding)
             ]
         named = {'finding': self._id, 'run': run_id}
         for kind, id in named.items():
@@ -95,7 +95,7 @@ class History(base.Lister[journal.Entry]):
         )
         lines = [
             '  '.join(filter(None, heading)),
-            item.subject.detail,
+            item.finding.detail,
             item.note,
             item.reason and item.reason != item.note and f'Why: {item.reason}',
             item.undone_at and f'Undone at {text.timestamp(item.undone_at)}.',

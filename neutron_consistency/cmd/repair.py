@@ -71,7 +71,7 @@ class StepLister(base.Lister[scheduling.Step]):
 
     def row(self, item: scheduling.Step) -> dict[str, Any]:
         return {
-            **item.finding.public(item.record.state),
+            **item.finding.public(),
             'outcome': item.outcome,
             'action': item.action and item.action.verb,
             'due_at': text.timestamp(item.due_at),

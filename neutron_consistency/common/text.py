@@ -17,6 +17,7 @@ from neutron_consistency.common import exceptions
 FINDING_ID_LENGTH = 16
 MAX_REASON_LENGTH = 1024
 
+_CUT = ' [the rest is left out]'
 _SECONDS = {'s': 1, 'm': 60, 'h': 3600, 'd': 86400, 'w': 604800}
 
 
@@ -63,6 +64,13 @@ def sentences(*parts: str | None) -> str:
 def listed(names: Sequence[str], most: int) -> str:
     rest = f' and {len(names) - most} more' if len(names) > most else ''
     return ', '.join(names[:most]) + rest
+
+
+def shortened(words: str, most: int = 4000) -> str:
+    """Cut a long text after a whole word, and say that it was cut."""
+    if len(words) <= most:
+        return words
+    return f'{words[: most - len(_CUT)].rsplit(" ", 1)[0]}{_CUT}'
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from oslo_config import cfg
 
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.config import deployment
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.explain import answer
 
@@ -54,7 +55,7 @@ class Evidence(abc.ABC):
     ) -> None:
         self.conf, self.command_line = conf, command_line
         self.has_ovn = deployment.has_ovn(conf)
-        self.found: list[answer.Known] = []
+        self.found: list[Finding] = []
         # Why each check did not run, though it may apply.
         self.unread: dict[str, str] = {}
         # Of the scan of OVN, unless that is this one.
@@ -73,7 +74,7 @@ class Evidence(abc.ABC):
     ) -> None:
         """:param ids: of the resources on the path, as a Scan takes them."""
 
-    def of(self, *checks: str) -> list[answer.Known]:
+    def of(self, *checks: str) -> list[Finding]:
         return [each for each in self.found if each.check in checks]
 
     def is_outdated(self, seen_at: datetime.datetime) -> bool:

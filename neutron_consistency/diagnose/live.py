@@ -17,7 +17,6 @@ from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import findings
 from neutron_consistency.reconciler import scanning
 
 
@@ -65,8 +64,7 @@ class Live(evidence.Evidence):
     ) -> None:
         scope = scope or finding.Scope()
         selection = scanning.Selection(checks, scope, only=ids)
-        for each in self._scanner.sightings(selection):
-            self.found.append(findings.known(*each))
+        self.found += self._scanner.findings(selection)
         for result in self._scanner.results:
             if result.verdict == constants.FAILED:
                 self.failure = self.failure or result.note

@@ -11,6 +11,7 @@ from neutron_consistency.checks.ovn import look
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
@@ -20,7 +21,6 @@ from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.explain.answer import Known
 
 
 def judge(scene: Scene) -> Iterator[Note]:
@@ -42,7 +42,7 @@ def judge(scene: Scene) -> Iterator[Note]:
     yield from notes
 
 
-def _repair_order(found: Known) -> tuple[bool, bool]:
+def _repair_order(found: Finding) -> tuple[bool, bool]:
     """A row's repair may wait for the row that holds it."""
     is_part = found.resource_type in ('port', 'floating-ip')
     return found.check != fault.MISSING, is_part
@@ -98,13 +98,13 @@ def _may_let_more_pass(scene: Scene) -> bool:
     )
 
 
-def is_about(found: Known, *keys: str) -> bool:
+def is_about(found: Finding, *keys: str) -> bool:
     """A finding's id tells which of its resource's rows it is about."""
     ids = (finding.derive_id(found.check, found.resource_id, k) for k in keys)
     return found.id in ids
 
 
-def _is_open_to_all(path: Path, found: Known) -> bool:
+def _is_open_to_all(path: Path, found: Finding) -> bool:
     is_ours = path.port and found.resource_id == path.port.id
     return found.check == fault.UNFILTERED and (
         found.resource_id == ovn.DROP_GROUP
@@ -112,12 +112,12 @@ def _is_open_to_all(path: Path, found: Known) -> bool:
     )
 
 
-def _lost_group(scene: Scene, found: Known) -> bool:
+def _lost_group(scene: Scene, found: Finding) -> bool:
     groups = scene.filter.groups if scene.filter else ()
     return is_about(found, *(ovn.group_name(group.id) for group in groups))
 
 
-def _voids(found: Known, rule: Rule) -> bool:
+def _voids(found: Finding, rule: Rule) -> bool:
     if found.check == fault.UNFILTERED:  # the port is outside the group
         return is_about(found, ovn.group_name(rule.group_id))
     if rule.remote and found.resource_id == rule.remote.id:
@@ -128,7 +128,7 @@ def _voids(found: Known, rule: Rule) -> bool:
     return is_its and is_about(found, ovn.GROUP, rule.id)
 
 
-def _stopping_rules(scene: Scene) -> list[Known]:
+def _stopping_rules(scene: Scene) -> list[Finding]:
     """The findings that leave the packet, or its reply, without any rule."""
     seen, every = scene.filter, scene.evidence.of(*evidence.DRIFT)
     if not seen or any(_is_open_to_all(scene.path, f) for f in every):
@@ -146,7 +146,7 @@ def _stopping_rules(scene: Scene) -> list[Known]:
     return stopping
 
 
-def _state(scene: Scene, found: Known) -> str | None:
+def _state(scene: Scene, found: Finding) -> str | None:
     """Of a finding that voids no needed rule. None if it is off the path."""
     path, kind = scene.path, found.resource_type
     if found.check == fault.LEFTOVER:
@@ -164,7 +164,7 @@ def _state(scene: Scene, found: Known) -> str | None:
     return path.state_without(id) if id in ids else None
 
 
-def _of_leftover(path: Path, found: Known) -> str | None:
+def _of_leftover(path: Path, found: Finding) -> str | None:
     words = set(re.split('[ ,]', found.detail))
     if found.resource_type == 'port':
         is_here = path.network and found.network_id == path.network.id
@@ -178,7 +178,7 @@ def _of_leftover(path: Path, found: Known) -> str | None:
     return UNKNOWN if is_ours else None
 
 
-def _of_router(path: Path, found: Known) -> str | None:
+def _of_router(path: Path, found: Finding) -> str | None:
     if not (path.router and found.resource_id == path.router.id):
         return None
     keys = [leg.port.id for leg in path.legs]
@@ -192,7 +192,7 @@ def _of_router(path: Path, found: Known) -> str | None:
     return UNKNOWN if path.turns_back else OK
 
 
-def _of_floating_ip(path: Path, found: Known) -> str | None:
+def _of_floating_ip(path: Path, found: Finding) -> str | None:
     if not (path.floating_ip and found.resource_id == path.floating_ip.id):
         return None
     packet = path.packet

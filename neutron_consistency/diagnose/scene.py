@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator, NamedTuple
 
 from neutron_consistency.compat import sql
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose import steps
@@ -12,7 +13,6 @@ from neutron_consistency.diagnose.binding import Binding
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.explain import answer
 
 # We never offer to cure a symptom by deleting a resource.
 _DELETES = ('delete', 'unlabel')
@@ -38,7 +38,7 @@ class Scene(NamedTuple):
     def agents_on(self, type: str, *hosts: str) -> list[agents.Agent]:
         return agents.on_hosts(self.db, self.evidence.conf, type, *hosts)
 
-    def report(self, found: answer.Known, state: str) -> Note:
+    def report(self, found: Finding, state: str) -> Note:
         """A finding, with its repair."""
         if found.id in self.evidence.doubtful:
             words = 'This may be over: the path has changed meanwhile.'

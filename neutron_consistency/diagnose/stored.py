@@ -62,12 +62,12 @@ class Stored(evidence.Evidence):
                 stored = store.find(db, _concerns(columns, path, ids))
                 self._changed_at = _last_change(db, ids)
             self.doubtful = {
-                f.subject.finding_id
+                f.id
                 for f in stored
-                if self.is_outdated(f.last_seen_at)
+                if f.last_seen_at and self.is_outdated(f.last_seen_at)
             }
             self.found = [
-                findings.known(f, f.record.as_of(f.record.version, now))
+                f._replace(record=f.record.as_of(f.record.version, now))
                 for f in stored
             ]
         for check in needed:

@@ -15,6 +15,7 @@ from neutron_consistency.db import engine
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 
@@ -39,7 +40,7 @@ class Holding(NamedTuple):
     detail: str
     # Its other uses, which matter before a release too.
     notes: str
-    finding: answer.Known | None = None
+    finding: Finding | None = None
     # In the same subnet, and not dismissed.
     other_leaks: int = 0
 
@@ -193,7 +194,7 @@ def _holding(
     )
 
 
-def _judged(holding: Holding, in_subnet: list[answer.Known]) -> Holding:
+def _judged(holding: Holding, in_subnet: list[Finding]) -> Holding:
     found = next(
         (f for f in in_subnet if f.ip_address == holding.ip_address), None
     )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
 from oslo_config import cfg
 
-from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
+from neutron_consistency.db.own.finding import CommandLine as CommandLine
+from neutron_consistency.db.own.finding import Finding
 
 # An item's role.
 BLOCKER = 'blocker'
@@ -24,9 +26,6 @@ MISSING_SUBNET = 'ipam-missing-subnet'
 INACTIVE = 'binding-stale-inactive'
 
 _END_A_USE = ('delete', 'unbind')
-
-# Turns the arguments of our own command into a line that can be pasted.
-CommandLine = Callable[..., str]
 
 
 class Context(NamedTuple):
@@ -69,57 +68,16 @@ class Answer(NamedTuple):
     now: datetime.datetime
 
 
-class Known(NamedTuple):
-    """A finding, whether it was just scanned or was stored."""
+def may_be_alive(found: Finding) -> bool:
+    """Return whether the check leaves it open that the port is in use."""
+    return found.repair_class != constants.SAFE and (
+        found.may_be_in_use or len(found.verbs) > 1
+    )
 
-    id: str
-    check: str
-    resource_type: str | None
-    resource_id: str | None
-    detail: str
-    repair_class: str
-    verbs: tuple[str, ...]
-    state: str
-    reason: str | None
-    must_choose: bool
-    may_be_in_use: bool
-    is_of_unused_port: bool
-    project_id: str | None
-    network_id: str | None
-    subnet_id: str | None
-    port_id: str | None
-    ip_address: str | None
 
-    @property
-    def is_dismissed(self) -> bool:
-        return self.state == constants.DISMISSED
-
-    @property
-    def may_be_alive(self) -> bool:
-        """Whether the check leaves that open. Our command would approve it."""
-        return self.repair_class != constants.SAFE and (
-            self.may_be_in_use or len(self.verbs) > 1
-        )
-
-    @property
-    def freeing_verb(self) -> str | None:
-        """That of the repair that ends its port's use, if it has one."""
-        if self.is_of_unused_port and not self.is_dismissed:
-            return next((v for v in self.verbs if v in _END_A_USE), None)
-        return None
-
-    @property
-    def description(self) -> str:
-        if self.is_dismissed:
-            return f'{self.detail} This finding was dismissed: {self.reason}'
-        return self.detail
-
-    def advice(self, command_line: CommandLine) -> str | None:
-        if self.is_dismissed or not self.verbs:
-            return None
-        command = self.command(command_line)
-        return f'{self.verbs[0].capitalize()} it with: {command}'
-
-    def command(self, line: CommandLine, verb: str | None = None) -> str:
-        choice = (self.must_choose, verb or self.verbs[0])
-        return line(*finding.repair_arguments(self.id, self.verbs, *choice))
+def freeing_verb(found: Finding) -> str | None:
+    """Return the verb of the repair that ends the port's use, if any."""
+    check = registry.all_checks().get(found.check)
+    if check and check.finds_unused_ports and not found.is_dismissed:
+        return next((v for v in found.verbs if v in _END_A_USE), None)
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable, ContextManager, Iterable, Iterator
 
 from neutron_consistency.checks.engine import finding
@@ -17,9 +18,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables as own
-from neutron_consistency.db.own.record import Record
-from neutron_consistency.db.own.record import StoredFinding
-from neutron_consistency.db.own.record import Subject
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.reconciler import scanning
@@ -32,6 +31,8 @@ _ROUTER_KEYS = [
     (t.router_ports.c.port_id, t.router_ports.c.router_id),
     (t.ports.c.id, t.ports.c.device_id),
 ]
+# The version of a port's finding begins with this. OVN's have a longer hash.
+_PORT_REVISION = re.compile(r'\d{1,15}(?=[ +])')
 
 Read = Callable[[], ContextManager['sql.Connection']]
 
@@ -39,24 +40,22 @@ Read = Callable[[], ContextManager['sql.Connection']]
 class Scanner(scanning.Scanner):
     """Runs the checks of the resources in question, on those alone."""
 
-    def __call__(
-        self, subject: answer.Item, steps: Steps
-    ) -> list[answer.Known]:
+    def __call__(self, subject: answer.Item, steps: Steps) -> list[Finding]:
         return [
-            known(each, record)
+            each
             for selection in self._selections(subject, steps)
-            for each, record in self.sightings(selection)
-            if _concerns(each.subject, subject, steps)
+            for each in self.findings(selection)
+            if _concerns(each, subject, steps)
         ]
 
-    def of_addresses(self, subnet_id: str) -> list[answer.Known]:
+    def of_addresses(self, subnet_id: str) -> list[Finding]:
         """The leaked and the unreserved addresses of one subnet."""
         selection = scanning.Selection(
             (answer.LEAKED, answer.UNRESERVED),
             finding.Scope(subnet_id=subnet_id),
             are_named=True,
         )
-        found = [known(*each) for each in self.sightings(selection)]
+        found = list(self.findings(selection))
         for result in self.results:
             if result.outcome == constants.FAILED:
                 raise exceptions.Unknown(result.note)
@@ -108,9 +107,7 @@ class Scanner(scanning.Scanner):
                 yield from (row[0] for row in self._cloud.db.fetch(query))
 
 
-def stored(
-    read: Read, subject: answer.Item, steps: Steps
-) -> list[answer.Known]:
+def stored(read: Read, subject: answer.Item, steps: Steps) -> list[Finding]:
     """What the last scan saw. This calls no other service."""
     if not steps.context.has_tables:
         return []
@@ -129,7 +126,7 @@ def stored(
         return _current(db, conditions, lambda f: _concerns(f, subject, steps))
 
 
-def of_ports(read: Read, steps: Steps) -> list[answer.Known]:
+def of_ports(read: Read, steps: Steps) -> list[Finding]:
     """The stored findings of the ports alone. A subnet can have thousands."""
     key = own.findings.c.port_id
     conditions = (key.in_(batch) for batch in paging.batches(steps.ports))
@@ -140,33 +137,33 @@ def of_ports(read: Read, steps: Steps) -> list[answer.Known]:
 def _current(
     db: sql.Connection,
     conditions: Iterable[sql.Condition],
-    is_wanted: Callable[[Subject], bool],
-) -> list[answer.Known]:
+    is_wanted: Callable[[Finding], bool],
+) -> list[Finding]:
     now = clock.now(db)
     found = {
-        each.subject.finding_id: each
+        each.id: each
         for condition in conditions
         for each in store.find(db, condition)
     }
-    port_ids = {f.subject.port_id for f in found.values()} - {None}
+    port_ids = {f.port_id for f in found.values()} - {None}
     revisions = {
         port.id: port.revision
         for batch in paging.batches(port_ids)
         for port in ports.find(db, t.ports.c.id.in_(batch))
     }
     return [
-        known(f, f.record.as_of(f.record.version, now))
+        f._replace(record=f.record.as_of(f.record.version, now))
         for f in found.values()
-        if is_wanted(f.subject) and not _is_stale(f, revisions)
+        if is_wanted(f) and not _is_stale(f, revisions)
     ]
 
 
-def _is_stale(found: StoredFinding, revisions: dict[str, int]) -> bool:
+def _is_stale(found: Finding, revisions: dict[str, int]) -> bool:
     """A port that has changed since the scan may have a new user."""
-    if found.port_revision is None or found.record.is_dismissed:
+    seen = _PORT_REVISION.match(found.record.version)
+    if not seen or found.resource_type != 'port' or found.is_dismissed:
         return False
-    now = revisions.get(found.subject.port_id or '')
-    return now not in (None, found.port_revision)
+    return revisions.get(found.port_id or '') not in (None, int(seen[0]))
 
 
 def _needless(steps: Steps) -> set[str]:
@@ -181,29 +178,10 @@ def _only(ids: Iterable[str]) -> str | None:
     return None if others else first
 
 
-def _concerns(found: Subject, subject: answer.Item, steps: Steps) -> bool:
+def _concerns(found: Finding, subject: answer.Item, steps: Steps) -> bool:
     resource = (found.resource_type, (found.resource_id or '').lower())
     return (
         resource == (subject.resource_type, subject.resource_id.lower())
         or (found.resource_type == 'port' and resource[1] in steps.ports)
         or (found.resource_type == 'subnet' and resource[1] in steps.subnets)
-    )
-
-
-def known(
-    found: finding.Finding | StoredFinding, record: Record
-) -> answer.Known:
-    subject = found.subject
-    check = registry.all_checks().get(subject.check)
-    return answer.Known(
-        id=subject.finding_id,
-        check=subject.check,
-        **subject.facts,
-        repair_class=found.repair_class,
-        verbs=found.verbs,
-        state=record.state,
-        reason=record.reason,
-        must_choose=found.must_choose,
-        may_be_in_use=found.may_be_in_use,
-        is_of_unused_port=bool(check and check.finds_unused_ports),
     )

@@ -10,6 +10,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import commands
@@ -40,7 +41,7 @@ KINDS = (*CLEAR, 'project', 'host')
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
 # Called outside any transaction, with the subject and the steps for it.
-LookUp = Callable[[answer.Item, Steps], Iterable[answer.Known]]
+LookUp = Callable[[answer.Item, Steps], Iterable[Finding]]
 
 
 class NoSuchResource(exceptions.NotFound):

@@ -10,6 +10,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import delete_rules
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import commands
 from neutron_consistency.explain import inventory
@@ -36,7 +37,7 @@ class Steps:
         self,
         source: inventory.Inventory,
         context: answer.Context,
-        findings: Sequence[answer.Known] = (),
+        findings: Sequence[Finding] = (),
     ) -> None:
         self.inventory = source
         self.context, self.conf = context, context.conf
@@ -55,11 +56,11 @@ class Steps:
         self._findings = paging.grouped((f.resource_id, f) for f in ordered)
         self._given: set[tuple[str, str]] = set()
 
-    def finding(self, check: str, *identity: str) -> answer.Known | None:
+    def finding(self, check: str, *identity: str) -> Finding | None:
         """By its id, since a resource can have several of one check."""
         return self.findings.get(finding_module.derive_id(check, *identity))
 
-    def findings_of(self, resource: r.Resource) -> list[answer.Known]:
+    def findings_of(self, resource: r.Resource) -> list[Finding]:
         return self._findings.get(resource.id, [])
 
     def block(
@@ -68,7 +69,7 @@ class Steps:
         detail: str,
         command: str | None,
         in_use: bool = False,
-        finding: answer.Known | None = None,
+        finding: Finding | None = None,
     ) -> None:
         """Add a blocker, unless it is there or its resource is gone."""
         key = (resource.id, command or detail)
@@ -91,7 +92,7 @@ class Steps:
         self,
         resource: r.Resource,
         detail: str,
-        found: answer.Known | None,
+        found: Finding | None,
         may_harm: bool = False,
     ) -> None:
         """Add a blocker that only the repair of this finding removes."""
@@ -99,7 +100,9 @@ class Steps:
         if not found:
             detail += ' A scan reports this as a finding, with its repair.'
         elif found.verbs and not found.is_dismissed:
-            command = found.command(self.command_line, found.freeing_verb)
+            command = found.command(
+                self.command_line, answer.freeing_verb(found)
+            )
             if not self.context.has_tables:
                 detail += f' It needs our tables: run {exceptions.MIGRATE}.'
         is_safe = found and found.repair_class == constants.SAFE
@@ -139,7 +142,7 @@ class Steps:
         self,
         step: answer.Item,
         resource: r.Resource,
-        finding: answer.Known | None = None,
+        finding: Finding | None = None,
     ) -> None:
         self.watch(resource)
         # A leak is about one address, not about its subnet.

@@ -14,6 +14,7 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
@@ -34,9 +35,11 @@ class User(NamedTuple):
     is_server: bool = False
 
 
-def leftover(steps: Steps, port: r.Port) -> answer.Known | None:
+def leftover(steps: Steps, port: r.Port) -> Finding | None:
     """The finding that says that the port's device no longer uses it."""
-    return next((f for f in steps.findings_of(port) if f.freeing_verb), None)
+    return next(
+        (f for f in steps.findings_of(port) if answer.freeing_verb(f)), None
+    )
 
 
 def of(steps: Steps, port: r.Port) -> User | None:
@@ -93,7 +96,7 @@ def is_used(steps: Steps, port: r.Port) -> bool:
     found = leftover(steps, port)
     if found and found.repair_class == constants.SAFE:
         return False  # it has passed the gate
-    doubt = any(each.may_be_alive for each in steps.findings_of(port))
+    doubt = any(answer.may_be_alive(each) for each in steps.findings_of(port))
     return bool(port.signs or doubt or of(steps, port))
 
 

@@ -11,18 +11,19 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
+from neutron_consistency.db.own.finding import Finding
 
-_Decide = Callable[[record.StoredFinding, datetime.datetime], record.Record]
+_Decide = Callable[[Finding, datetime.datetime], record.Record]
 
 
 def approve(
     db: sql.Connection,
-    seen: record.StoredFinding,
+    seen: Finding,
     run: record.Run,
     verb: str | None,
 ) -> None:
     """:param seen: the finding as it was read for this decision."""
-    id = seen.subject.finding_id
+    id = seen.id
     if not seen.verbs:
         raise exceptions.UsageError(f'Finding {id} has no repair.')
     chosen = verb or seen.record.verb
@@ -31,9 +32,7 @@ def approve(
             f'Choose an action for finding {id}: {" or ".join(seen.verbs)}.'
         )
 
-    def decide(
-        stored: record.StoredFinding, now: datetime.datetime
-    ) -> record.Record:
+    def decide(stored: Finding, now: datetime.datetime) -> record.Record:
         if stored.record.version != seen.record.version:
             raise exceptions.Changed(
                 'The finding has just changed: look again.'
@@ -65,7 +64,7 @@ def lift(db: sql.Connection, ids: list[str], run: record.Run) -> None:
         ids,
         run,
         constants.LIFTED,
-        lambda stored, now: stored.record.lifted(stored.subject.finding_id),
+        lambda stored, now: stored.record.lifted(stored.id),
     )
 
 
@@ -77,12 +76,12 @@ def _decide(
     decide: _Decide,
 ) -> None:
     def change(
-        id: str, stored: record.StoredFinding | None, now: datetime.datetime
-    ) -> record.StoredFinding | None:
+        id: str, stored: Finding | None, now: datetime.datetime
+    ) -> Finding | None:
         if not stored:
             raise exceptions.NoSuchFinding(id)
         decided = decide(stored, now)
-        journal.write(db, run, stored.subject, event, note=run.reason)
+        journal.write(db, run, stored, event, note=run.reason)
         if decided is record.UNSEEN:
             return None
         return stored._replace(record=decided)

@@ -26,7 +26,7 @@ def note_brake(
     refused = {result.check: counts[result.check] for result in survey.results}
     cloud.db.write(scans.note_brake, refused)
     with cloud.db.read() as db:
-        if not schema.is_current(db):
+        if not schema.has_runs(db):
             return
         before = {id for id, c in store.braked(db).items() if c in refused}
     now = {finding.id for finding in braked}

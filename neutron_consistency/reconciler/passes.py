@@ -87,7 +87,7 @@ class Pass:
         if run:
             with cloud.db.read() as db:
                 schema.require(db, run.reason and '--reason')
-                self.has_run_ids = schema.is_current(db)
+                self.has_run_ids = schema.has_runs(db)
 
     def steps(self) -> Iterator[scheduling.Step]:
         """The whole pass. Each repair is made as its step is asked for."""
@@ -137,10 +137,10 @@ class Pass:
             self.absences = survey.absences()
         policy = self._policy()
         steps = [
-            scheduling.step(each, record, result.started_at, policy)
+            scheduling.step(each, result.started_at, policy)
             for result in survey.results
             if result.outcome == constants.OK
-            for each, record in scanning.with_records(cloud, result.findings)
+            for each in scanning.with_records(cloud, result.findings)
         ]
         if order.plan:
             return saved_plans.held_to(cloud, order.plan, survey, steps)

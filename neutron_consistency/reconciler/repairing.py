@@ -96,8 +96,8 @@ def _took_effect(
     cloud: Cloud, action: type[actions.Action], entry: journal.Entry
 ) -> bool:
     if action.is_proven_by_its_check:
-        check = registry.all_checks()[entry.subject.check]
-        return not examining.find_again(check, cloud, entry.subject)
+        check = registry.all_checks()[entry.finding.check]
+        return not examining.find_again(check, cloud, entry.finding)
     with cloud.db.read() as db:
         return action.took_effect(db, entry.changes)
 
@@ -113,16 +113,16 @@ class _Repair:
         run: record.Run,
     ) -> None:
         self._cloud, self._verb = cloud, action.verb
-        self._finding, self._record = step.finding, step.record
+        self._finding, self._record = step.finding, step.finding.record
         # Every try at this sighting of this finding shares one entry.
-        sighting = f'{step.finding.id} {step.record.first_seen_at}'
+        sighting = f'{step.finding.id} {step.finding.record.first_seen_at}'
         self._entry_id = hashlib.sha256(sighting.encode()).hexdigest()[:32]
         self._is_written_ahead = self._was_unanswered = False
         self.note: str | None = None
         self._journal = functools.partial(
             journal.write,
             run=run,
-            subject=step.finding.subject,
+            finding=step.finding,
             event=constants.REPAIR,
             entry_id=self._entry_id,
             action=action.name,
@@ -204,7 +204,7 @@ def _finish(cloud: Cloud, entry_id: str, note: str | None) -> bool:
         entry = journal.get(db, entry_id)
         assert entry
         store.remove(db, entry.finding_id)
-        scans.count(db, entry.subject.check, 'repairs')
+        scans.count(db, entry.finding.check, 'repairs')
         return entry
 
     entry = cloud.db.write(write)
@@ -219,7 +219,7 @@ def _announce(cloud: Cloud, entry: journal.Entry | None) -> None:
         'Repaired finding %s (%s): %s',
         entry.finding_id,
         entry.action,
-        text.printable(entry.subject.detail),
+        text.printable(entry.finding.detail),
     )
     payload = entry.public()
     del payload['changes']  # a port's profile may hold credentials

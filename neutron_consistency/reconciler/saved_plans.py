@@ -17,7 +17,6 @@ from neutron_consistency.db import clock
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
-from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import scheduling
@@ -144,7 +143,7 @@ def verify(cloud: Cloud, plan: Plan) -> None:
             )
         stored = store.by_id(db, plan.items if schema.is_present(db) else ())
     for id, each in stored.items():
-        check = each.subject.check
+        check = each.check
         if check != plan.items[id].check:
             raise exceptions.UsageError(
                 f'The plan was edited: finding {id} is of {check}.'
@@ -168,7 +167,7 @@ def held_to(
         why = None
         if not item or item.id in repaired:
             why = 'It has been repaired since the plan, and has come back.'
-        elif step.record.is_dismissed:
+        elif finding.is_dismissed:
             why = 'It has been dismissed since the plan.'
         elif (item.check, item.resource_id, item.version, item.detail) != (
             finding.check,
@@ -177,7 +176,7 @@ def held_to(
             finding.detail,
         ) or item.action not in finding.verbs:
             why = 'It has changed since the plan.'
-        skipped = scheduling.Step(finding, step.record, constants.CHANGED, why)
+        skipped = scheduling.Step(finding, constants.CHANGED, why)
         held.append(skipped if why else step)
     for id, item in plan.items.items():
         if id not in today and id not in survey.renamed:
@@ -195,4 +194,4 @@ def _absent(item: Item, absence: surveying.Absence) -> scheduling.Step:
         item.resource_id,
     )
     outcome = constants.GONE if absence.is_gone else constants.FAILED
-    return scheduling.Step(finding, record.UNSEEN, outcome, absence.note)
+    return scheduling.Step(finding, outcome, absence.note)

@@ -19,9 +19,6 @@ from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
-from neutron_consistency.db.own.record import UNSEEN
-from neutron_consistency.db.own.record import Record
-from neutron_consistency.db.own.record import Subject
 
 LOG = logging.getLogger(__name__)
 
@@ -46,10 +43,10 @@ class Selection(NamedTuple):
     def has_every_check(self) -> bool:
         return len(self.checks) == len(registry.all_checks())
 
-    def covers(self, subject: Subject) -> bool:
+    def covers(self, found: finding.Finding) -> bool:
         """Whether the filters do."""
-        return self.scope.covers(subject) and (
-            self.has_every_check or subject.check in self.checks
+        return self.scope.covers(found) and (
+            self.has_every_check or found.check in self.checks
         )
 
 
@@ -65,11 +62,6 @@ class Result(NamedTuple):
     started_at: datetime.datetime
     # After a failure these may be shown, but nothing else.
     findings: list[finding.Finding]
-
-
-class Sighting(NamedTuple):
-    finding: finding.Finding
-    record: Record
 
 
 class Scanner:
@@ -102,7 +94,7 @@ class Scanner:
             self.results.append(result)
             yield result._replace(findings=found)
 
-    def sightings(self, selection: Selection) -> Iterator[Sighting]:
+    def findings(self, selection: Selection) -> Iterator[finding.Finding]:
         """In the order in which they are shown."""
         for result in self.run(selection):
             ordering.sort(result.findings)
@@ -143,7 +135,7 @@ def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
 
 def with_records(
     cloud: Cloud, found: list[finding.Finding]
-) -> Iterator[Sighting]:
+) -> Iterator[finding.Finding]:
     """Each with what still holds for it. Without our tables, nothing does."""
     has_tables = found and cloud.has_tables()
     for batch in paging.batches(found):
@@ -151,5 +143,7 @@ def with_records(
             stored = store.by_id(db, (f.id for f in batch if has_tables))
             now = clock.now(db)
         for each in batch:
-            old = stored[each.id].record if each.id in stored else UNSEEN
-            yield Sighting(each, old.as_of(each.version, now))
+            if old := stored.get(each.id):
+                yield each._replace(record=old.record.as_of(each.version, now))
+            else:
+                yield each

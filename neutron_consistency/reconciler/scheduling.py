@@ -9,7 +9,6 @@ from neutron_consistency.actions import base as actions
 from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
-from neutron_consistency.db.own.record import Record
 
 
 class Approval(NamedTuple):
@@ -32,7 +31,6 @@ class Policy(NamedTuple):
 
 class Step(NamedTuple):
     finding: Finding
-    record: Record
     outcome: str
     note: str | None = None
     action: actions.Action | None = None
@@ -51,17 +49,17 @@ class Step(NamedTuple):
 
 def step(
     finding: Finding,
-    record: Record,
     seen_at: datetime.datetime,
     policy: Policy,
 ) -> Step:
     """:param seen_at: when the scan that has just seen the finding began."""
+    record = finding.record
     if record.is_dismissed:
-        return Step(finding, record, constants.DISMISSED)
+        return Step(finding, constants.DISMISSED)
     if finding.trips_brake:
-        return Step(finding, record, constants.BRAKED)
+        return Step(finding, constants.BRAKED)
     if not finding.actions:
-        return Step(finding, record, constants.NO_REPAIR)
+        return Step(finding, constants.NO_REPAIR)
 
     approval = policy.approvals.get(finding.id)
     if approval and approval.version != finding.version:
@@ -73,14 +71,14 @@ def step(
             finding.repair_class != constants.SAFE
             or finding.check not in policy.unattended
         ):
-            return Step(finding, record, constants.NEEDS_APPROVAL)
+            return Step(finding, constants.NEEDS_APPROVAL)
         if policy.spares(finding):
             undone = 'Its repair was undone, so it is not made again.'
-            return Step(finding, record, constants.NEEDS_APPROVAL, undone)
+            return Step(finding, constants.NEEDS_APPROVAL, undone)
     action = finding.action(approval and (approval.verb or record.verb))
     if not action:
         choose = f'Choose with --action: {" or ".join(finding.verbs)}.'
-        return Step(finding, record, constants.NEEDS_APPROVAL, choose)
+        return Step(finding, constants.NEEDS_APPROVAL, choose)
 
     reviewed_at = approval.reviewed_at if approval else None
     due_at = record.due_at(policy.grace_period, seen_at, reviewed_at)
@@ -92,7 +90,7 @@ def step(
             f'Its grace period of {policy.grace_period} s starts with --apply.'
         )
     outcome = constants.WAITING if due_at else constants.WOULD_REPAIR
-    return Step(finding, record, outcome, note, action, due_at, bool(approval))
+    return Step(finding, outcome, note, action, due_at, bool(approval))
 
 
 def brake(steps: list[Step], limit: int, ahead: bool = False) -> list[Step]:

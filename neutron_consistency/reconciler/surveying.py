@@ -43,7 +43,7 @@ class Survey:
         self.renamed: dict[str, str] = {}
         self.unseen = set(selection.ids or ())
         self.undone = undoing.UndoneRepairs()
-        self._known: dict[str, record.Subject] = {}
+        self._known: dict[str, finding.Finding] = {}
         if cloud.has_tables():
             self._read_stored()
         narrowed = selection._replace(checks=self._checks())
@@ -66,14 +66,13 @@ class Survey:
         self._cloud.db.ask(self.undone.read)
         for ids in paging.batches(self.unseen):
             with self._cloud.db.read() as db:
-                self._known.update(journal.subjects(db, ids))
-                for id, stored in store.by_id(db, ids).items():
-                    self._known[id] = stored.subject
+                self._known.update(journal.findings(db, ids))
+                self._known.update(store.by_id(db, ids))
 
     def _checks(self) -> list[str]:
         checks = self._selection.checks
         if self.unseen and self.unseen <= self._known.keys():
-            theirs = {subject.check for subject in self._known.values()}
+            theirs = {stored.check for stored in self._known.values()}
             return [name for name in checks if name in theirs]
         return list(checks)
 
@@ -106,8 +105,8 @@ class Survey:
         return [self._absence(id) for id in sorted(self.unseen)]
 
     def _absence(self, id: str) -> Absence:
-        subject, selection = self._known.get(id), self._selection
-        if not subject:
+        stored, selection = self._known.get(id), self._selection
+        if not stored:
             if any(r.outcome == constants.FAILED for r in self.results):
                 note = f'Finding {id} was not seen, but a check has failed.'
                 return Absence(False, note)
@@ -116,11 +115,11 @@ class Survey:
             )
             where = '' if is_all else ' within these filters'
             raise exceptions.NoSuchFinding(id, where)
-        if not selection.covers(subject):
+        if not selection.covers(stored):
             raise exceptions.UsageError(
-                f'The filters leave out finding {id}, of {subject.check}.'
+                f'The filters leave out finding {id}, of {stored.check}.'
             )
-        return self.absence_in(subject.check, id)
+        return self.absence_in(stored.check, id)
 
     def absence_in(self, check: str, id: str) -> Absence:
         if check in self.completed():
@@ -145,7 +144,7 @@ def _store_sightings(
         sight = functools.partial(_sighted, by_id, result.started_at - grace)
         cloud.db.write(store.change, list(by_id), sight)
     unseen = cloud.db.ask(store.unseen_since, result.check, result.started_at)
-    gone = (s.subject.finding_id for s in unseen if scope.covers(s.subject))
+    gone = (s.id for s in unseen if scope.covers(s))
     for ids in paging.batches(gone):
         cloud.db.write(store.close, ids, result.started_at)
 
@@ -154,11 +153,9 @@ def _sighted(
     seen: dict[str, finding.Finding],
     confirm_before: datetime.datetime,
     id: str,
-    stored: record.StoredFinding | None,
+    stored: finding.Finding | None,
     now: datetime.datetime,
-) -> record.StoredFinding:
+) -> finding.Finding:
     found, old = seen[id], stored.record if stored else record.UNSEEN
     new = old.sighted(found.version, found.default_verb, now, confirm_before)
-    return record.StoredFinding(
-        found.subject, found.repair_class, found.verbs, new, now
-    )
+    return found._replace(record=new, last_seen_at=now)

@@ -75,7 +75,7 @@ class _Undo:
         self._journal = functools.partial(
             journal.write,
             run=run,
-            subject=entry.subject,
+            finding=entry.finding,
             event=constants.UNDO,
             entry_id=self._id,
             action=entry.action,
@@ -127,7 +127,7 @@ class UndoneRepairs:
 
     def read(self, db: sql.Connection) -> None:
         for entry in journal.undone_repairs(db):
-            self._checks[entry.finding_id] = entry.subject.check
+            self._checks[entry.finding_id] = entry.finding.check
             action = registry.action(entry.action)
             successor = action.successor(db, entry.changes) if action else None
             if successor:

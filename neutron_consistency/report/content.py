@@ -36,7 +36,7 @@ class Section(NamedTuple):
     check: str
     total: int
     by_age: list[int]
-    shown: list[scanning.Sighting]
+    shown: list[finding.Finding]
 
 
 class Content:
@@ -61,24 +61,22 @@ class Content:
             self.source = connecting.describe(db)
 
         scanner = scanning.Scanner(cloud, progress)
-        seen = list(scanner.sightings(selection))
+        seen = list(scanner.findings(selection))
         self.results = scanner.results
-        open = [each for each in seen if not each.record.is_dismissed]
+        open = [each for each in seen if not each.is_dismissed]
         self.total, self.dismissed = len(open), len(seen) - len(open)
-        self.by_class = collections.Counter(
-            each.finding.repair_class for each in open
-        )
+        self.by_class = collections.Counter(each.repair_class for each in open)
         self.sections = self._sections(open, most_shown)
-        self._read_groups([each.finding for each in open])
-        self._read_charts([each.finding for each in seen])
+        self._read_groups(open)
+        self._read_charts(seen)
 
     def having(self, verdict: str) -> list[scanning.Result]:
         return [each for each in self.results if each.verdict == verdict]
 
     def _sections(
-        self, open: list[scanning.Sighting], most_shown: int
+        self, open: list[finding.Finding], most_shown: int
     ) -> list[Section]:
-        by_check = paging.grouped((each.finding.check, each) for each in open)
+        by_check = paging.grouped((each.check, each) for each in open)
         sections = []
         for check, its in by_check.items():
             ages: Counter[str] = collections.Counter(
@@ -99,7 +97,7 @@ class Content:
 
     def _read_groups(self, open: list[finding.Finding]) -> None:
         """The projects and networks with most findings, and all names."""
-        shown = [e.finding for s in self.sections for e in s.shown]
+        shown = [e for s in self.sections for e in s.shown]
         self.groups: dict[str, list[summary.Group]] = {}
         self.names: dict[str, dict[str, str]] = {}
         for kind in ('project', 'network'):

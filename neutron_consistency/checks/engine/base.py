@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from typing import ClassVar, Iterator
+from typing import ClassVar, Iterable, Iterator
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions.base import Action
@@ -52,12 +52,17 @@ class Check(abc.ABC):
         subnet_id: str | None = None,
         port_id: str | None = None,
         ip_address: str | None = None,
+        row: str | None = None,
+        addresses: Iterable[str] = (),
+        touches: Iterable[str] = (),
+        commands: Iterable[str] = (),
     ) -> finding.Finding:
         """Build a finding; with no action, it is advice.
 
         :param identity: exactly what is at fault; never a reusable name.
         :param revision: a short value that changes when the evidence does.
         """
+        quoted = tuple(map(text.printable, commands))
         return finding.Finding(
             finding.derive_id(self.name, *identity),
             self.name,
@@ -73,6 +78,10 @@ class Check(abc.ABC):
             subnet_id=subnet_id,
             port_id=port_id,
             ip_address=ip_address,
+            row=row,
+            addresses=tuple(sorted(set(addresses))),
+            touches=tuple(sorted(set(touches))),
+            commands=quoted,
         )
 
 
@@ -89,6 +98,9 @@ class PortCheck(Check):
         repair_class: str = constants.SAFE,
         must_choose: bool = False,
         vouched: bool = False,
+        row: str | None = None,
+        touches: Iterable[str] = (),
+        commands: Iterable[str] = (),
     ) -> finding.Finding:
         """:param vouched: as in Finding."""
         # Of several addresses, show one in the subnet that was asked about.
@@ -106,5 +118,9 @@ class PortCheck(Check):
             project_id=port.project_id,
             network_id=port.network_id,
             port_id=port.id,
+            row=row,
+            addresses=(each.ip_address for each in addresses),
+            touches=touches,
+            commands=commands,
             **(addresses[0]._asdict() if addresses else {}),
         )._replace(vouched=vouched)

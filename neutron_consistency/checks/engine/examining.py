@@ -12,7 +12,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
-from neutron_consistency.db.own.record import Subject
 
 Sign = port_gate.Sign
 
@@ -36,7 +35,7 @@ def examine(check: base.Check, scan: base.Scan, found: list[Finding]) -> None:
 
 def recheck(check: base.Check, cloud: Cloud, found: Finding) -> Finding:
     """:raises Changed: unless the check finds the same again."""
-    again = find_again(check, cloud, found.subject)
+    again = find_again(check, cloud, found)
     if not again:
         raise exceptions.Gone('It is no longer found.')
     if again.version != found.version:
@@ -47,16 +46,16 @@ def recheck(check: base.Check, cloud: Cloud, found: Finding) -> Finding:
 
 
 def find_again(
-    check: base.Check, cloud: Cloud, subject: Subject
+    check: base.Check, cloud: Cloud, earlier: Finding
 ) -> Finding | None:
     scope = Scope(
-        network_id=subject.network_id,
-        port_id=subject.port_id,
-        resource_id=subject.resource_id,
+        network_id=earlier.network_id,
+        port_id=earlier.port_id,
+        resource_id=earlier.resource_id,
     )
     found: list[Finding] = []
     examine(check, base.Scan(cloud, scope), found)
-    return next((f for f in found if f.id == subject.finding_id), None)
+    return next((f for f in found if f.id == earlier.id), None)
 
 
 def _changed_port(finding: Finding) -> str | None:

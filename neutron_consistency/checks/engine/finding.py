@@ -3,93 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any, NamedTuple, Protocol, Sequence
+from typing import NamedTuple, Protocol
 
-from neutron_consistency.actions.base import Action
 from neutron_consistency.common import text
-from neutron_consistency.db.own.record import IN_USE
-from neutron_consistency.db.own.record import WARNING
-from neutron_consistency.db.own.record import Subject
+from neutron_consistency.db.own.finding import Finding as Finding
 
 
 def derive_id(*identity: object) -> str:
     """The same for the same fault, on any node, with or without our tables."""
     digest = hashlib.sha256('\0'.join(map(str, identity)).encode())
     return digest.hexdigest()[: text.FINDING_ID_LENGTH]
-
-
-def repair_arguments(
-    id: str, verbs: Sequence[str], must_choose: bool, verb: str
-) -> tuple[str, ...]:
-    """Those of our command that makes one of a finding's repairs."""
-    choice = [f'--action={verb}'] if must_choose or len(verbs) > 1 else []
-    return ('repair', '--apply', '--wait', *choice, id)
-
-
-class Finding(NamedTuple):
-    id: str
-    check: str
-    repair_class: str
-    detail: str
-    resource_type: str | None
-    resource_id: str | None
-    # The first is the default, unless `must_choose`.
-    actions: tuple[Action, ...] = ()
-    must_choose: bool = False
-    # A new one restarts the clock and ends an approval.
-    revision: int | str | None = None
-    # The check has evidence, which no member can write, of what its port is.
-    vouched: bool = False
-    project_id: str | None = None
-    network_id: str | None = None
-    subnet_id: str | None = None
-    port_id: str | None = None
-    ip_address: str | None = None
-    # A sign of life was seen, or could not be ruled out.
-    may_be_in_use: bool = False
-    # Where the fault is, if that is not the host that has its port.
-    host: str | None = None
-    # It shows that repairs would rest on wrong data.
-    trips_brake: bool = False
-
-    def doubted(self, signs: Sequence[str]) -> Finding:
-        detail = f'{self.detail} {IN_USE}: {"; ".join(signs)}.'
-        return self._replace(detail=detail, may_be_in_use=True)
-
-    def warning(self, why: str | None) -> Finding:
-        """For a check whose own evidence shows that its repair may harm."""
-        if not why:
-            return self
-        detail = f'{self.detail} {WARNING}: {why}.'
-        return self._replace(detail=detail, may_be_in_use=True)
-
-    @property
-    def verbs(self) -> tuple[str, ...]:
-        return tuple(action.verb for action in self.actions)
-
-    @property
-    def version(self) -> str:
-        """Differs whenever an earlier sighting or approval should lapse."""
-        return f'{self.revision} {self.repair_class} {",".join(self.verbs)}'
-
-    @property
-    def subject(self) -> Subject:
-        keys = Subject._fields[1:]
-        return Subject(self.id, *(getattr(self, k) for k in keys))
-
-    @property
-    def default_verb(self) -> str | None:
-        if self.actions and not self.must_choose:
-            return self.actions[0].verb
-        return None
-
-    def action(self, verb: str | None) -> Action | None:
-        """The action of that name, or the default; None if not on offer."""
-        verb = verb or self.default_verb
-        return next((a for a in self.actions if a.verb == verb), None)
-
-    def public(self, state: str) -> dict[str, Any]:
-        return self.subject.public(state, self.repair_class)
 
 
 class Placed(Protocol):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import collections
 import datetime
+import json
 import sys
-from typing import Callable, Iterable, Mapping, Optional
+from typing import Any, Callable, Iterable, Mapping, Optional
 
 import sqlalchemy as sa
 
@@ -17,21 +18,22 @@ from neutron_consistency.db import paging
 from neutron_consistency.db import rows
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.db.own.record import Record
-from neutron_consistency.db.own.record import StoredFinding
 
 # From a finding's id, what is stored, and the time, to what should be stored.
 Change = Callable[
-    [str, Optional[StoredFinding], datetime.datetime], Optional[StoredFinding]
+    [str, Optional[Finding], datetime.datetime], Optional[Finding]
 ]
 
 _t = tables.findings
 _IS_DISMISSED = _t.c.state == constants.DISMISSED
 _OUTLIVES_SUBNET = sa.and_(_IS_DISMISSED, _t.c.port_id.isnot(None))
+_LISTS = ('addresses', 'touches', 'commands')
 _API_NAMES = {'check': 'check_name', 'tenant_id': 'project_id'}
 
 
-def of_row(row: sql.Row) -> StoredFinding:
+def of_row(row: sql.Row) -> Finding:
     is_timed = row.until_decided_at == row.decided_at
     # Interned, since a pass may hold a hundred thousand records.
     record = Record(
@@ -44,23 +46,61 @@ def of_row(row: sql.Row) -> StoredFinding:
         row.decided_at,
         row.dismissed_until if is_timed else None,
     )
-    return StoredFinding(
-        schema.subject_of(row.id, row),
-        row.repair,
-        tuple(row.actions.split(',')) if row.actions else (),
-        record,
-        row.last_seen_at,
-        bool(row.braked),
+    return schema.finding_of(row.id, row)._replace(
+        repair_class=row.repair,
+        stored_verbs=tuple(row.actions.split(',')) if row.actions else (),
+        must_choose=not record.verb,
+        record=record,
+        last_seen_at=row.last_seen_at,
+        braked=bool(row.braked),
+        **_read_fields(row),
     )
 
 
-def _values(stored: StoredFinding) -> dict[str, object]:
+def _read_fields(row: sql.Row) -> dict[str, Any]:
+    fields = json.loads(row.fields or '{}')
+    # An older node stores a new version of the finding, and leaves the fields.
+    if fields.get('version') != row.version:
+        return {}
+    return {
+        'has_fields': True,
+        'row': fields.get('row'),
+        'may_be_in_use': fields.get('may_be_in_use', False),
+        **{name: tuple(fields.get(name, ())) for name in _LISTS},
+    }
+
+
+def _fields(stored: Finding) -> str | None:
+    if not stored.has_fields:
+        return None
+    names = ('row', 'may_be_in_use', *_LISTS)
+    fields = {name: v for name in names if (v := getattr(stored, name))}
+    return json.dumps({'version': stored.record.version, **fields})
+
+
+def mentions(db: sql.Connection, *values: str) -> sql.Condition:
+    """Select each finding whose fields may have one of these values.
+
+    That includes those whose fields are unknown. The caller reads the fields
+    to be sure.
+    """
+    fields = schema.columns(db, _t)['fields']
+    version = sa.literal('{"version": "') + _t.c.version + '"'
+    return sa.or_(
+        fields.is_(None),
+        ~fields.startswith(version),
+        *(fields.contains(json.dumps(v), autoescape=True) for v in values),
+    )
+
+
+def _values(stored: Finding) -> dict[str, object]:
     record = stored.record
     return {
-        **stored.subject.facts,
-        'check_name': stored.subject.check,
+        **stored.columns,
+        'check_name': stored.check,
         'repair': stored.repair_class,
         'actions': ','.join(stored.verbs),
+        'fields': _fields(stored),
         'last_seen_at': stored.last_seen_at,
         'state': record.state,
         'version': record.version,
@@ -74,16 +114,14 @@ def _values(stored: StoredFinding) -> dict[str, object]:
     }
 
 
-def find(
-    db: sql.Connection, *conditions: sql.Condition
-) -> list[StoredFinding]:
+def find(db: sql.Connection, *conditions: sql.Condition) -> list[Finding]:
     query = schema.select(db, _t).where(*conditions)
     return [of_row(row) for row in db.execute(query)]
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, StoredFinding]:
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Finding]:
     return {
-        each.subject.finding_id: each
+        each.id: each
         for batch in paging.batches(ids)
         for each in find(db, _t.c.id.in_(batch))
     }
@@ -119,11 +157,11 @@ def change(db: sql.Connection, ids: list[str], how: Change) -> None:
 
 def unseen_since(
     db: sql.Connection, check: str, moment: datetime.datetime
-) -> list[StoredFinding]:
+) -> list[Finding]:
     return find(db, _t.c.check_name == check, _closable(moment))
 
 
-def dismissed(db: sql.Connection) -> list[StoredFinding]:
+def dismissed(db: sql.Connection) -> list[Finding]:
     return find(db, _IS_DISMISSED)
 
 
@@ -213,7 +251,7 @@ def page(
     limit: int | None,
     marker: str | None,
     backwards: bool,
-) -> list[StoredFinding]:
+) -> list[Finding]:
     """Filtered, sorted and paged for the REST API.
 
     :param sorts: in the default order, what is open to all comes first.

@@ -12,6 +12,7 @@ from neutron_consistency.common.skipping import Skipped
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import rows
+from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 
 _t = tables.hosts
@@ -50,7 +51,10 @@ def announce(
     Every other process of the host keeps the last answer.
     """
     if bulk_guard_works is None:
-        stored = map(_host, rows.take(db, _t, _t.c.host == host.name))
+        this = schema.select(db, _t).where(_t.c.host == host.name)
+        stored = map(
+            _host, map(sql.as_dict, db.execute(this.with_for_update()))
+        )
         bulk_guard_works = not any(
             each.guard in _BULK_GUARDS
             for old in stored
@@ -81,7 +85,7 @@ def _without_bulk(host: Host) -> Host:
 
 
 def known(db: sql.Connection) -> list[Host]:
-    found = db.execute(sql.select(_t).order_by(_t.c.host))
+    found = db.execute(schema.select(db, _t).order_by(_t.c.host))
     return [_host(sql.as_dict(row)) for row in found]
 
 

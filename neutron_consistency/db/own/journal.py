@@ -16,6 +16,7 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
+from neutron_consistency.db.own.finding import Finding
 
 # What an action changed, as JSON: all that its undo needs.
 Changes = Dict[str, Any]
@@ -26,7 +27,7 @@ _IS_REPAIR = rows.matching(_t, event=constants.REPAIR, outcome=constants.DONE)
 
 class Entry(NamedTuple):
     id: str
-    subject: record.Subject
+    finding: Finding
     event: str
     action: str | None
     outcome: str
@@ -40,7 +41,7 @@ class Entry(NamedTuple):
 
     @property
     def finding_id(self) -> str:
-        return self.subject.finding_id
+        return self.finding.id
 
     @property
     def changes(self) -> Changes:
@@ -49,14 +50,14 @@ class Entry(NamedTuple):
     def public(self) -> dict[str, Any]:
         return {
             'finding_id': self.finding_id,
-            'check': self.subject.check,
+            'check': self.finding.check,
             'time': text.timestamp(self.created_at),
             'actor': self.actor,
             'event': self.event,
             'action': self.action,
             'outcome': self.outcome,
             'undone_at': text.timestamp(self.undone_at),
-            **self.subject.facts,
+            **self.finding.columns,
             'note': self.note,
             'changes': self.changes or None,
             'run_id': self.run_id,
@@ -67,7 +68,7 @@ class Entry(NamedTuple):
 def write(
     db: sql.Connection,
     run: record.Run,
-    subject: record.Subject,
+    finding: Finding,
     event: str,
     outcome: str = constants.DONE,
     *,
@@ -78,9 +79,9 @@ def write(
 ) -> None:
     """Add an entry, or replace an earlier try at the same thing."""
     values = {
-        **subject.facts,
-        'check_name': subject.check,
-        'finding_id': subject.finding_id,
+        **finding.columns,
+        'check_name': finding.check,
+        'finding_id': finding.id,
         'event': event,
         'action': action,
         'outcome': outcome,
@@ -97,9 +98,9 @@ def write(
 
 
 def _entry(row: sql.Row) -> Entry:
-    subject = schema.subject_of(row.finding_id, row)
+    finding = schema.finding_of(row.finding_id, row)
     plain = (getattr(row, key) for key in Entry._fields[2:-1])
-    return Entry._make([row.id, subject, *plain, row.changes])
+    return Entry._make([row.id, finding, *plain, row.changes])
 
 
 def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
@@ -128,11 +129,9 @@ def entries(
     return _where(db, *conditions)
 
 
-def subjects(
-    db: sql.Connection, finding_ids: list[str]
-) -> dict[str, record.Subject]:
+def findings(db: sql.Connection, finding_ids: list[str]) -> dict[str, Finding]:
     found = _where(db, _t.c.finding_id.in_(finding_ids))
-    return {entry.finding_id: entry.subject for entry in found}
+    return {entry.finding_id: entry.finding for entry in found}
 
 
 def pending(db: sql.Connection) -> list[Entry]:

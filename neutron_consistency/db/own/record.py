@@ -9,38 +9,10 @@ A finding that changes is new again, unless it is dismissed.
 from __future__ import annotations
 
 import datetime
-import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
-
-# In a stored detail, these begin the reason why its port may be in use.
-IN_USE, WARNING = 'It may be in use', 'Warning'
-
-
-class Subject(NamedTuple):
-    """What a stored finding or a journal entry is about."""
-
-    finding_id: str
-    check: str
-    detail: str
-    resource_type: str | None
-    resource_id: str | None
-    project_id: str | None = None
-    network_id: str | None = None
-    subnet_id: str | None = None
-    port_id: str | None = None
-    ip_address: str | None = None
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        """All but the id and the check: their names are the same anywhere."""
-        return dict(zip(self._fields[2:], self[2:]))
-
-    def public(self, state: str, repair_class: str) -> dict[str, Any]:
-        ids = {'id': self.finding_id, 'check': self.check}
-        return {**ids, 'state': state, 'repair': repair_class, **self.facts}
 
 
 class Run(NamedTuple):
@@ -144,32 +116,3 @@ class Record(NamedTuple):
 
 
 UNSEEN = Record()
-
-
-class StoredFinding(NamedTuple):
-    subject: Subject
-    repair_class: str
-    verbs: tuple[str, ...]
-    record: Record
-    last_seen_at: datetime.datetime
-    braked: bool = False
-
-    @property
-    def must_choose(self) -> bool:
-        return not self.record.verb
-
-    # These two have no column: nodes of every version must store them alike.
-
-    @property
-    def may_be_in_use(self) -> bool:
-        """A name with one of these marks only adds a doubt."""
-        return any(f'{m}: ' in self.subject.detail for m in (IN_USE, WARNING))
-
-    @property
-    def port_revision(self) -> int | None:
-        """The version of a port's finding begins with it."""
-        digits = ''.join(
-            itertools.takewhile(str.isdecimal, self.record.version)
-        )
-        is_of_port = self.subject.resource_type == 'port'
-        return int(digits) if is_of_port and digits else None

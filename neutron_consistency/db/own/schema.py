@@ -1,7 +1,7 @@
-"""Which of our tables and columns neutron-db-manage has made so far.
+"""Find out which of our tables and columns neutron-db-manage has made.
 
-Features, not revisions: in a rolling upgrade the schema may be ahead of this
-code, or behind it.
+We look for columns, not for revisions: in a rolling upgrade the schema may be
+ahead of this code, or behind it.
 """
 
 from __future__ import annotations
@@ -13,59 +13,62 @@ import sqlalchemy as sa
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
-from neutron_consistency.db.own import record
+from neutron_consistency.db.own import finding
 from neutron_consistency.db.own import tables
 
 MISSING, OUTDATED, CURRENT = 'missing', 'outdated', 'current'
 
-# The columns that the second migration adds.
-_NEWER = {
-    tables.findings: {
-        *constants.RESOURCE,
-        'dismissed_until',
-        'until_decided_at',
-        'braked',
-    },
-    tables.journal: {*constants.RESOURCE, 'run_id', 'reason'},
-}
+# Later migrations add columns to these.
+_GROWN = (tables.findings, tables.journal, tables.hosts)
 
 
 def is_present(db: sql.Connection) -> bool:
     return set(tables.METADATA.tables) <= set(sa.inspect(db).get_table_names())
 
 
-def is_current(db: sql.Connection) -> bool:
-    """For tables that are present. Only a yes is remembered."""
-    if not db.info.get(__name__):
-        inspector = sa.inspect(db)
-        db.info[__name__] = all(
-            names <= {c['name'] for c in inspector.get_columns(table.name)}
-            for table, names in _NEWER.items()
-        )
-    return db.info[__name__]
+def _absent(db: sql.Connection, table: sa.Table) -> set[str]:
+    """Return the columns that the table still lacks."""
+    key = (__name__, table.name)
+    # Only a complete table is remembered, since a migration may run any time.
+    if db.info.get(key):
+        return set()
+    present = {c['name'] for c in sa.inspect(db).get_columns(table.name)}
+    absent = set(table.c.keys()) - present
+    db.info[key] = not absent
+    return absent
+
+
+def has_runs(db: sql.Connection) -> bool:
+    """Return whether the second migration has run."""
+    return 'run_id' not in _absent(db, tables.journal)
 
 
 def state(db: sql.Connection) -> str:
     if not is_present(db):
         return MISSING
-    return CURRENT if is_current(db) else OUTDATED
+    return OUTDATED if any(_absent(db, each) for each in _GROWN) else CURRENT
 
 
 def require(db: sql.Connection, newer_feature: str | None = None) -> None:
-    """:param newer_feature: what needs the newer columns, if anything."""
+    """Raise an error unless our tables exist.
+
+    :param newer_feature: an option in use that needs the second migration.
+    """
     if not is_present(db):
         raise exceptions.SchemaMissing()
-    if newer_feature and not is_current(db):
+    if newer_feature and not has_runs(db):
         raise exceptions.SchemaOutdated(newer_feature)
 
 
 def columns(db: sql.Connection, table: sa.Table) -> dict[str, sql.Column]:
-    """Of findings or the journal. One that is not there yet reads as null."""
-    absent = () if is_current(db) else _NEWER[table]
+    """Return the columns by name. One that is not there yet reads as null."""
+    absent = _absent(db, table)
     found: dict[str, sql.Column] = {
         c.name: sa.type_coerce(sa.null(), c.type) if c.name in absent else c
         for c in table.c
     }
+    if 'resource_id' not in found:
+        return found
     # An older node names no resource. The narrowest place stands for it.
     kinds = ('port', 'subnet', 'network')
     places = [table.c[f'{kind}_id'] for kind in kinds]
@@ -85,11 +88,18 @@ def select(db: sql.Connection, table: sa.Table) -> sql.Query:
 def storable(
     db: sql.Connection, table: sa.Table, values: Mapping[str, object]
 ) -> dict[str, object]:
-    absent = () if is_current(db) else _NEWER[table]
+    """Return the values whose columns exist."""
+    absent = _absent(db, table)
     return {name: v for name, v in values.items() if name not in absent}
 
 
-def subject_of(finding_id: str, row: sql.Row) -> record.Subject:
-    """From the columns that findings and the journal share."""
-    facts = (getattr(row, key) for key in record.Subject._fields[2:])
-    return record.Subject(finding_id, row.check_name, *facts)
+def finding_of(finding_id: str, row: sql.Row) -> finding.Finding:
+    """Build a finding from the columns that the journal has too."""
+    return finding.Finding(
+        finding_id,
+        row.check_name,
+        constants.NONE,
+        **{name: getattr(row, name) for name in finding.COLUMNS},
+        may_be_in_use=True,
+        has_fields=False,
+    )

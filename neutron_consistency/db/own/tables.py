@@ -1,4 +1,4 @@
-"""Our tables. None has a foreign key into Neutron's."""
+"""These are our tables. None has a foreign key into Neutron's."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ def _with_mysql(generic: Any, special: Any) -> Any:
 
 
 _TIME = _with_mysql(sa.DateTime(), mysql.DATETIME(fsp=6))
+_JSON = _with_mysql(sa.Text(), mysql.LONGTEXT())
 
 
 def _table(name: str, *columns: sa.Column[Any]) -> sa.Table:
@@ -60,6 +61,7 @@ findings = _table(
     # only while this equals decided_at.
     sa.Column('until_decided_at', _TIME),
     sa.Column('braked', sa.Boolean),
+    sa.Column('fields', _JSON),
 )
 
 journal = _table(
@@ -74,8 +76,8 @@ journal = _table(
     sa.Column('outcome', sa.String(16), nullable=False, index=True),
     sa.Column('actor', sa.String(255), nullable=False),
     sa.Column('note', sa.Text),
-    # JSON: all that an undo needs.
-    sa.Column('changes', _with_mysql(sa.Text(), mysql.LONGTEXT())),
+    # This holds all that an undo needs.
+    sa.Column('changes', _JSON),
     sa.Column('created_at', _TIME, nullable=False, index=True),
     sa.Column('undone_at', _TIME),
     sa.Column('run_id', sa.String(36), index=True),
@@ -108,6 +110,7 @@ hosts = _table(
     sa.Column('host', sa.String(255), primary_key=True),
     sa.Column('version', sa.String(64), nullable=False),
     sa.Column('guards', sa.String(255), nullable=False),
+    sa.Column('config_files', sa.Text),
     sa.Column('last_seen_at', _TIME, nullable=False),
 )
 

@@ -7,6 +7,7 @@ from typing import Sequence
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import inventory
@@ -66,7 +67,7 @@ def _walk(
     kind: str,
     id: str,
     must_detach: bool,
-    known: Sequence[answer.Known] = (),
+    known: Sequence[Finding] = (),
 ) -> tuple[Steps, dict[str, first_page.Unread]]:
     page = first_page.FirstPage(db, project_id)
     steps = Steps(page, context, known)

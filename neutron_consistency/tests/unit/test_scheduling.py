@@ -97,7 +97,8 @@ class StepTest(base.BaseTestCase):
 
     def test_the_outcome_or_the_repair_that_is_due(self):
         found, record, policy, expected = self.case
-        step = scheduling.step(found, record, NOW, POLICY._replace(**policy))
+        found = found._replace(record=record)
+        step = scheduling.step(found, NOW, POLICY._replace(**policy))
         self.assertEqual(
             expected, step.action.verb if step.is_due else step.outcome
         )
@@ -106,7 +107,10 @@ class StepTest(base.BaseTestCase):
 class BrakeTest(base.BaseTestCase):
     def outcomes(self, due):
         records = [OLD] * due + [seen(1)]
-        steps = [scheduling.step(SAFE, r, NOW, POLICY) for r in records]
+        steps = [
+            scheduling.step(SAFE._replace(record=r), NOW, POLICY)
+            for r in records
+        ]
         return [step.outcome for step in scheduling.brake(steps, 2)]
 
     def test_as_many_as_the_limit_pass(self):
