@@ -85,7 +85,7 @@ def _detached(scene: Scene, subnet: sql.Row) -> Iterator[Note]:
     words = f'{name} is not attached to {which}.'
     if router and hop and hop == subnet.gateway_ip and not is_taken:
         cidr = ipaddress.ip_network(subnet.cidr)
-        others = (c for link in router.links for c in link.cidrs.values())
+        others = (c for link in router.ports for c in link.cidrs.values())
         if not any(cidr.overlaps(ipaddress.ip_network(c)) for c in others):
             command = steps.openstack('router add subnet', router.id, ref.id)
             both = ref, Ref('router', router.id)
@@ -161,7 +161,7 @@ def _routers_reply(scene: Scene) -> Iterator[Note]:
     if not (path.floating_ip and path.router and route and entry):
         return
     link = path.link_to(route.nexthop)
-    if not link or link.port_id == entry.port.id:
+    if not link or link.port.id == entry.port.id:
         return
     ref, fix, source = path.ref('router'), None, path.packet.source
     subnets = whole_rows.having(scene.db, t.subnets.c.id, entry.addresses)

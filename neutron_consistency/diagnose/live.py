@@ -12,6 +12,7 @@ from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.diagnose import evidence
@@ -87,7 +88,7 @@ class Live(evidence.Evidence):
             routers = _routers_at(north, path.floating_ip.floating_ip_address)
         return {
             **ids,
-            'security_group': {*ids['security_group'], ovn.DROP_GROUP},
+            kinds.SECURITY_GROUP: {*ids[kinds.SECURITY_GROUP], ovn.DROP_GROUP},
             'port': {*ids['port'], *ports},
             'router': {*ids['router'], *routers},
         }

@@ -34,7 +34,7 @@ class Route(NamedTuple):
 class Leg(NamedTuple):
     """A port of the router. Rows have every column of their table."""
 
-    link: routers.Link
+    link: routers.RouterPort
     port: sql.Row
     network: sql.Row
     # By subnet id.
@@ -142,9 +142,9 @@ class Path:
         # Such a packet may never leave the router.
         return steps.UNKNOWN if is_outer and self.turns_back else steps.BROKEN
 
-    def link_to(self, address: str) -> routers.Link | None:
+    def link_to(self, address: str) -> routers.RouterPort | None:
         """The router's port whose subnet has that address."""
-        for link in self.router.links if self.router else ():
+        for link in self.router.ports if self.router else ():
             is_used = link.role == terms.GATEWAY or link.is_interface
             cidrs = link.cidrs.values() if is_used else ()
             if any(packets.contains(cidr, address) for cidr in cidrs):

@@ -89,7 +89,7 @@ def _no_gateway(path: Path, router: routers.Router) -> Note:
     network = Ref('network', path.floating_ip.floating_network_id)
     fix = None
     # The command would replace another gateway, which may be in use.
-    if not any(link.role == terms.GATEWAY for link in router.links):
+    if not any(link.role == terms.GATEWAY for link in router.ports):
         change: steps.Change = 'router set --external-gateway'
         fix = steps.owners_fix(ref, change, network.id, ref.id)
     words = f'{name} has no gateway on network {network.id}.'

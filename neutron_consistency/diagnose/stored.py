@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import constants
+from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
@@ -25,11 +26,11 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 
 _TABLES = {
-    'floatingip': t.floating_ips,
+    kinds.FLOATING_IP: t.floating_ips,
     'network': t.networks,
     'port': t.ports,
     'router': t.routers,
-    'security_group': t.security_groups,
+    kinds.SECURITY_GROUP: t.security_groups,
     'subnet': t.subnets,
 }
 

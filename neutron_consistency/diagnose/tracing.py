@@ -238,9 +238,9 @@ def _cross_router(
                 path.reply_route = Route(everywhere, subnet.gateway_ip)
 
 
-def _leg(db: sql.Connection, link: routers.Link) -> Leg | None:
-    port = _one(db, t.ports, link.port_id)
-    network = _one(db, t.networks, link.network_id)
-    held = whole_rows.having(db, t.addresses.c.port_id, [link.port_id])
+def _leg(db: sql.Connection, link: routers.RouterPort) -> Leg | None:
+    port = _one(db, t.ports, link.port.id)
+    network = _one(db, t.networks, link.port.network_id)
+    held = whole_rows.having(db, t.addresses.c.port_id, [link.port.id])
     addresses = {each.subnet_id: each.ip_address for each in held}
     return Leg(link, port, network, addresses) if port and network else None

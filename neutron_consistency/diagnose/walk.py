@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, Iterator
 
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.diagnose import binding
 from neutron_consistency.diagnose import dhcp
@@ -97,21 +98,23 @@ def _ids(path: paths.Path, seen: rules.Filter | None) -> dict[str, set[str]]:
         else []
     )
     refs += [rule.remote for rule in seen.near if rule.remote] if seen else []
-    ids = {
-        'floatingip': {path.floating_ip.id} if path.floating_ip else set(),
+    ids: dict[str, set[str]] = {
+        kinds.FLOATING_IP: {path.floating_ip.id}
+        if path.floating_ip
+        else set(),
         'router': {path.router.id} if path.router else set(),
         'port': {each.id for each in path.ports},
         'network': {each.network_id for each in path.ports},
         'subnet': {path.subnet.id} if path.subnet else set(),
-        'security_group': set(),
-        'address_group': set(),
+        kinds.SECURITY_GROUP: set(),
+        kinds.ADDRESS_GROUP: set(),
     }
     for ref in refs:
-        ids[ref.kind.replace('-', '_')].add(ref.id)
+        ids[ref.kind].add(ref.id)
     # An interface that has lost its row is no leg, but has a finding.
-    for link in path.router.links if path.router and path.subnet else ():
+    for link in path.router.ports if path.router and path.subnet else ():
         if link.role in terms.INTERFACE_OWNERS and ids['subnet'] & {
             *link.cidrs
         }:
-            ids['port'].add(link.port_id)
+            ids['port'].add(link.port.id)
     return ids

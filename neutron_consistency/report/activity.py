@@ -15,6 +15,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import schema
@@ -24,8 +25,7 @@ from neutron_consistency.reconciler import scanning
 DAYS = 30
 # These are never active, however well they work.
 _IS_NEVER_ACTIVE = sa.or_(
-    t.ports.c.device_owner.in_([terms.FLOATING_IP, terms.OVN_METADATA]),
-    sa.and_(ports.IS_DHCP, ports.MAY_BE_OVN_METADATA),
+    t.ports.c.device_owner == terms.FLOATING_IP, metadata_ports.MAY_BE_ONE
 )
 _IS_BOUND = ports.has(
     t.bindings.c.port_id,

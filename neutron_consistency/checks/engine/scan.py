@@ -11,6 +11,7 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
@@ -70,10 +71,8 @@ class Scan:
             if key is t.ipam_subnets.c.id
             else key
         )
-        if (
-            self.is_narrow
-            and (ids := self._only.get(_kind(column))) is not None
-        ):
+        kind = kind_tables.kind_of_ids(column)
+        if kind and (ids := self._only.get(kind)) is not None:
             yield from map(column.in_, paging.batches(sorted(ids)))
             return
         bounds = self.once(
@@ -117,9 +116,3 @@ class Scan:
         """No transaction is open while the caller has a port."""
         for page in self.port_pages():
             yield from self.db.ask(ports.find, page, *conditions)
-
-
-def _kind(key: sql.Column) -> str:
-    """Whose ids a column has, by the way in which Neutron names them."""
-    name = key.table.name.rstrip('s') if key.name == 'id' else key.name
-    return name.replace('neutron_', '').replace('_id', '')

@@ -15,6 +15,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
@@ -55,7 +56,7 @@ class MissingPort(base.Check):
             network.id,
             network.project_id,
             terms.DHCP if is_old else terms.OVN_METADATA,
-            survey.device_id(network.id),
+            metadata_ports.device_id(network.id),
             subnet_ids,
         )
         return self.finding(

@@ -9,10 +9,10 @@ from typing import Iterator, NamedTuple
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
@@ -22,14 +22,6 @@ _subnet, _port = t.subnets.c, t.ports.c
 _WANTS_ADDRESS = sa.and_(
     _subnet.enable_dhcp == sa.true(), ~_subnet.cidr.contains(':')
 )
-_MAY_BE_METADATA = sa.and_(
-    _port.device_owner.in_([terms.OVN_METADATA, terms.DHCP]),
-    sa.or_(_port.device_owner != terms.DHCP, ports.MAY_BE_OVN_METADATA),
-)
-
-
-def device_id(network_or_segment_id: str) -> str:
-    return f'{terms.OVN_METADATA_DEVICE}-{network_or_segment_id}'
 
 
 def subnets_of(port: ports.Port) -> set[str]:
@@ -49,7 +41,7 @@ class Network(NamedTuple):
 
         A member can write any label and address, but not a port's age.
         """
-        names = [device_id(id)] if id else []
+        names = [metadata_ports.device_id(id)] if id else []
         if id == self.id:
             names.append('')  # as the oldest releases left it
         return min(
@@ -71,9 +63,8 @@ class Network(NamedTuple):
     def spares(self) -> Iterator[tuple[ports.Port, ports.Port]]:
         """Each second port, with the one that it competes with."""
         for port in self.candidates:
-            prefix, _, id = port.device_id.partition('-')
-            is_named = prefix == terms.OVN_METADATA_DEVICE
-            kept = self.port_for(id if is_named else self.id)
+            id = metadata_ports.served_id(port.device_id)
+            kept = self.port_for(self.id if id is None else id)
             if kept and kept is not port:
                 yield port, kept
 
@@ -113,7 +104,7 @@ def _read(db: sql.Connection, page: sql.Condition) -> Iterator[Network]:
         for network_id, id, segment_id in db.execute(subnets.where(wanting)):
             found[network_id].subnets[id] = segment_id
         for port in ports.find(
-            db, _port.network_id.in_(ids), _MAY_BE_METADATA
+            db, _port.network_id.in_(ids), metadata_ports.MAY_BE_ONE
         ):
             found[port.network_id].candidates.append(port)
         _sort_by_age(db, [n for n in found.values() if len(n.candidates) > 1])

@@ -22,6 +22,7 @@ from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ovn_revisions
@@ -136,8 +137,8 @@ def _ids(each: Fault) -> set[str]:
 def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
     """Each family that can have a finding in the scope, with its ids."""
     if scan.is_narrow:
-        yield groups.faults, scan.only('security_group')
-        yield address_groups.faults, scan.only('address_group')
+        yield groups.faults, scan.only(kinds.SECURITY_GROUP)
+        yield address_groups.faults, scan.only(kinds.ADDRESS_GROUP)
         yield routers.faults, scan.only('router')
         yield dhcp.faults, scan.only('subnet')
         yield switches.of_ports(scan.only('port')), scan.only('network')

@@ -10,6 +10,7 @@ from neutron_consistency.checks.ovn.wanted_ports import Port
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
+from neutron_consistency.db.neutron import metadata_ports
 
 _UNKNOWN = 'unknown'
 _NORMAL = 'normal'
@@ -49,9 +50,7 @@ def is_up_unheard(port: Port, row: Row) -> bool:
 
 def _type(port: Port, row: Row) -> Iterator[fault.Field]:
     has = row.one('type')
-    if port.owner in (terms.OVN_METADATA, terms.DHCP) and (
-        port.device_id.startswith(terms.OVN_METADATA_DEVICE)
-    ):
+    if metadata_ports.is_labelled(port.owner, port.device_id):
         yield 'its type', has, 'localport'
     elif port.vnic_type != _NORMAL:
         return  # whether it is external depends on the release

@@ -76,7 +76,7 @@ def _infer(db: sql.Connection, router: routers.Router) -> Attributes:
     if router.provider == 'ovn':
         # The release that brought this provider also made "ha" mandatory.
         return Attributes(router.id, _is_ovn_distributed(db), True, 0)
-    roles = {link.reference or link.row for link in router.links}
+    roles = {link.reference or link.port_type for link in router.ports}
     distributed = router.provider in ('dvr', 'dvrha')
     if router.interfaces:
         distributed = terms.DVR_INTERFACE in roles
@@ -110,5 +110,7 @@ def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
         ~is_used,
     )
     free = db.execute(query).fetchall()
-    is_scheduled = any(link.row == terms.HA_PORT for link in router.links)
+    is_scheduled = any(
+        link.port_type == terms.HA_PORT for link in router.ports
+    )
     return free[0].vr_id if is_scheduled and len(free) == 1 else 0

@@ -39,17 +39,17 @@ def has_any(router: routers.Router, several_gateways: bool) -> bool:
 
 def of_ports(
     router: routers.Router, several_gateways: bool
-) -> Iterator[tuple[routers.Link, Fault]]:
+) -> Iterator[tuple[routers.RouterPort, Fault]]:
     """One fault at most for a port."""
     # A label counts here: an attach makes the SNAT port before the row.
     attached = {
         place
-        for link in router.links
+        for link in router.ports
         if link.is_interface
-        for place in (link.network_id, *link.cidrs)
+        for place in (link.port.network_id, *link.cidrs)
     }
-    for link in router.links:
-        if link.reference or link.row:
+    for link in router.ports:
+        if link.reference or link.port_type:
             fault = _of_claimed(router, link)
         else:
             fault = _of_named(router, link)
@@ -59,32 +59,41 @@ def of_ports(
             and not router.has_foreign_driver
         ):
             if link.role == terms.GATEWAY:
-                if not (link.row and several_gateways and router.gw_port_id):
+                if not (
+                    link.port_type and several_gateways and router.gw_port_id
+                ):
                     fault = Fault.SPARE_GATEWAY
             elif link.role == terms.SNAT and attached.isdisjoint(
-                link.cidrs or [link.network_id]
+                link.cidrs or [link.port.network_id]
             ):
                 fault = Fault.STALE_SNAT
         if fault:
             yield link, fault
 
 
-def _of_claimed(router: routers.Router, link: routers.Link) -> Fault | None:
+def _of_claimed(
+    router: routers.Router, link: routers.RouterPort
+) -> Fault | None:
     if link.role not in terms.ROUTER_OWNERS:
         return None  # another service's row
-    if link.device_owner == routers.DELETING and not (
+    if link.port.device_owner == routers.DELETING and not (
         link.reference or link.is_interface
     ):
         return Fault.HALF_DELETED
     # A migration changes one kind of interface into another.
     owners = terms.INTERFACE_OWNERS if link.is_interface else (link.role,)
-    if link.device_id != router.id or link.device_owner not in owners:
+    if (
+        link.port.device_id != router.id
+        or link.port.device_owner not in owners
+    ):
         return Fault.LOST_LABEL
-    return None if link.row else Fault.NO_ROW
+    return None if link.port_type else Fault.NO_ROW
 
 
-def _of_named(router: routers.Router, link: routers.Link) -> Fault | None:
-    if link.device_owner == routers.DELETING:
+def _of_named(
+    router: routers.Router, link: routers.RouterPort
+) -> Fault | None:
+    if link.port.device_owner == routers.DELETING:
         return Fault.HALF_DELETED
     if link.role in terms.ROUTER_OWNERS and not router.has_foreign_driver:
         return Fault.ONLY_LABEL
@@ -94,16 +103,16 @@ def _of_named(router: routers.Router, link: routers.Link) -> Fault | None:
 class Attachment(NamedTuple):
     cidr: netaddr.IPNetwork
     subnet_id: str
-    link: routers.Link
+    link: routers.RouterPort
 
     def __str__(self) -> str:
         return (
-            f'{self.cidr} (subnet {self.subnet_id}, port {self.link.port_id})'
+            f'{self.cidr} (subnet {self.subnet_id}, port {self.link.port.id})'
         )
 
 
 def overlaps(
-    links: Iterable[routers.Link],
+    links: Iterable[routers.RouterPort],
 ) -> Iterator[tuple[Attachment, Attachment]]:
     """Each subnet that lies within another, after the widest such one."""
     attachments = [
@@ -112,7 +121,7 @@ def overlaps(
         for subnet_id, cidr in link.cidrs.items()
         if cidr != terms.NO_PREFIX_YET
     ]
-    attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port_id))
+    attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port.id))
     widest = None
     for each in attachments:
         if widest and each.cidr in widest.cidr:
@@ -123,7 +132,7 @@ def overlaps(
 
 def unreachable_routes(router: routers.Router) -> Iterator[tuple[str, str]]:
     # Neutron accepts a next hop beside any port that names the router.
-    cidrs = [cidr for link in router.links for cidr in link.cidrs.values()]
+    cidrs = [cidr for link in router.ports for cidr in link.cidrs.values()]
     for destination, nexthop in router.routes:
         address = netaddr.IPAddress(nexthop)
         if not any(address in _network(cidr) for cidr in cidrs):

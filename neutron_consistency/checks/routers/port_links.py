@@ -33,7 +33,7 @@ Fault = faults.Fault
 
 class _Case(NamedTuple):
     router: routers.Router
-    link: routers.Link
+    link: routers.RouterPort
     fault: Fault
     port: ports.Port
     facts: port_gate.Facts
@@ -55,10 +55,12 @@ class _Case(NamedTuple):
             if not link.reference:
                 offered += [router_rows.RemoveRow(port, router.id, link.role)]
             return offered
-        offered = [router_ports.DeleteRouterPort(port, router.id, link.row)]
+        offered = [
+            router_ports.DeleteRouterPort(port, router.id, link.port_type)
+        ]
         if self.fault == Fault.ONLY_LABEL and self.could_be_attached:
             offered += [restore]
-        if not (link.row or self.facts.passes()):
+        if not (link.port_type or self.facts.passes()):
             offered += [port_labels.Unlabel(port)]
         if self.could_be_gateway:
             offered += [router_rows.SetGateway(port, router.id, link.role)]
@@ -69,12 +71,13 @@ class _Case(NamedTuple):
 
     @property
     def is_given_away(self) -> bool:
-        return self.link.device_id not in ('', self.router.id)
+        return self.link.port.device_id not in ('', self.router.id)
 
-    def has_snat_port(self, link: routers.Link) -> bool:
+    def has_snat_port(self, link: routers.RouterPort) -> bool:
         return any(
-            other.row == terms.SNAT and other.cidrs.keys() & link.cidrs.keys()
-            for other in self.router.links
+            other.port_type == terms.SNAT
+            and other.cidrs.keys() & link.cidrs.keys()
+            for other in self.router.ports
         )
 
     @property
@@ -83,7 +86,7 @@ class _Case(NamedTuple):
         needs_snat = router.distributed and not self.is_ovn
         return (
             self.fault == Fault.SPARE_GATEWAY
-            and self.link.row == terms.GATEWAY
+            and self.link.port_type == terms.GATEWAY
             and not router.gw_port_id
             and (
                 not needs_snat
@@ -118,7 +121,10 @@ class _Case(NamedTuple):
             return None
         if self.carries_floating_ips:
             return "the router's floating IPs depend on it"
-        if self.link.status == terms.ACTIVE and self.fault != Fault.STALE_SNAT:
+        if (
+            self.link.port.status == terms.ACTIVE
+            and self.fault != Fault.STALE_SNAT
+        ):
             return 'it is ACTIVE, so the router may be using it'
         return None
 
@@ -146,18 +152,18 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
             for router in page
             for link, fault in faults.of_ports(router, several_gateways)
             if fault in self.reports
-            and scan.scope.port_id in (None, link.port_id)
+            and scan.scope.port_id in (None, link.port.id)
         )
         for batch in paging.batches(faulty):
-            ids = [link.port_id for _, link, _ in batch]
+            ids = [link.port.id for _, link, _ in batch]
             found = {p.id: p for p in ports.find(db, t.ports.c.id.in_(ids))}
             facts = port_gate.facts(db, ids)
             floating = _floating(db, [router.id for router, _, _ in batch])
             for router, link, fault in batch:
-                id = link.port_id
+                id = link.port.id
                 if id not in found or id not in facts:
                     continue  # SQLite keeps no snapshot
-                carries = (router.id, link.network_id) in floating and (
+                carries = (router.id, link.port.network_id) in floating and (
                     _is_only_way(router, link)
                 )
                 case = _Case(
@@ -187,7 +193,9 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
                 else None,
                 f'It names {port.device_id}.' if case.is_given_away else None,
                 'A member may have written its owner and device_id.'
-                if not (link.row or link.reference or case.facts.passes())
+                if not (
+                    link.port_type or link.reference or case.facts.passes()
+                )
                 else None,
             ),
             *case.actions(),
@@ -198,7 +206,7 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
         if case.use:
             found = found.doubted([case.use])
         evidence = finding.derive_id(
-            case.fault.name, link.row, link.reference, case.use
+            case.fault.name, link.port_type, link.reference, case.use
         )
         return found._replace(
             revision=f'{port.revision}.{evidence[:8]}',
@@ -221,13 +229,13 @@ def _floating(
     return {(router_id, end) for router_id, *ends in rows for end in ends}
 
 
-def _is_only_way(router: routers.Router, link: routers.Link) -> bool:
+def _is_only_way(router: routers.Router, link: routers.RouterPort) -> bool:
     return link.role != terms.SNAT and not any(
         other is not link
-        and (other.reference or (other.row and other.is_interface))
-        and other.network_id == link.network_id
+        and (other.reference or (other.port_type and other.is_interface))
+        and other.port.network_id == link.port.network_id
         and (other.reference or other.cidrs.keys() >= link.cidrs.keys())
-        for other in router.links
+        for other in router.ports
     )
 
 

@@ -34,7 +34,7 @@ class OverlappingSubnets(router_check.RouterCheck):
         narrow: faults.Attachment,
     ) -> finding.Finding:
         def place(each: faults.Attachment) -> tuple[str, str, str]:
-            return each.link.network_id, each.subnet_id, each.link.port_id
+            return each.link.port.network_id, each.subnet_id, each.link.port.id
 
         scope = scan.scope
         asked = {scope.network_id, scope.subnet_id, scope.port_id} - {None}

@@ -1,14 +1,43 @@
-"""What the guards of a network's delete read and lock."""
+"""This module reads networks, and locks one before its delete."""
 
 from __future__ import annotations
 
-from typing import Any, Iterable
+import datetime
+from typing import Any, Iterable, NamedTuple
 
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import tables as t
+
+
+class Network(NamedTuple):
+    id: str
+    name: str | None
+    project_id: str | None
+    admin_state_up: bool
+    mtu: int
+    # Neutron stores this list as JSON text.
+    availability_zone_hints: str | None
+    revision: int
+    created_at: datetime.datetime | None
+
+
+_NETWORKS = records.select(t.networks, Network._fields)
+
+
+def find(db: sql.Connection, *conditions: sql.Condition) -> list[Network]:
+    return list(map(Network._make, db.execute(_NETWORKS.where(*conditions))))
+
+
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Network]:
+    return {n.id: n for n in records.among(db, find, t.networks.c.id, ids)}
+
+
+def get(db: sql.Connection, id: str) -> Network | None:
+    return next(iter(find(db, t.networks.c.id == id)), None)
 
 
 def lock(db: sql.Connection, network_id: str) -> None:

@@ -11,63 +11,42 @@ from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import metadata_ports
+from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
 
 NAMES_A_UUID = t.ports.c.device_id.like('________-____-____-____-' + '_' * 12)
 
 IS_DHCP = t.ports.c.device_owner == terms.DHCP
-NAMES_A_DHCP_AGENT = sa.or_(
-    t.ports.c.device_id.like('dhcp%'),
-    t.ports.c.device_id == terms.RESERVED_DHCP,
-)
-# In old releases OVN's metadata port is owned by network:dhcp, and the oldest
-# of those ports have no device_id.
-MAY_BE_OVN_METADATA = sa.or_(
-    t.ports.c.device_id.like(f'{terms.OVN_METADATA_DEVICE}%'),
-    sa.and_(
-        ~NAMES_A_DHCP_AGENT,
-        sql.exists(
-            t.ovn_resources, t.ovn_resources.c.resource_uuid == t.ports.c.id
-        ),
-    ),
-)
-# Any other device_id may be another backend's.
+# A DHCP port with any other device_id may belong to another backend.
 IS_DHCP_AGENTS = sa.and_(
     IS_DHCP,
-    sa.or_(NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
-    ~MAY_BE_OVN_METADATA,
+    sa.or_(metadata_ports.NAMES_A_DHCP_AGENT, t.ports.c.device_id == ''),
+    ~metadata_ports.MAY_BE_ONE,
 )
 
 
 class Port(NamedTuple):
     id: str
+    name: str | None
     project_id: str | None
     network_id: str
     mac_address: str
     device_id: str
     device_owner: str
+    status: str
+    admin_state_up: bool
     revision: int
     created_at: datetime.datetime | None
     addresses: list[reservations.Address]
 
+    @property
+    def subnet_ids(self) -> list[str]:
+        return sorted({address.subnet_id for address in self.addresses})
 
-def _attribute(column: sql.Column) -> sql.Column:
-    its_own = t.attributes.c.id == t.ports.c.standard_attr_id
-    return sql.scalar(sql.select(column).where(its_own))
 
-
-_PORTS = sql.select(
-    t.ports.c.id,
-    t.ports.c.project_id,
-    t.ports.c.network_id,
-    t.ports.c.mac_address,
-    t.ports.c.device_id,
-    t.ports.c.device_owner,
-    # As a join, these would be read for each port that is then refused.
-    _attribute(t.attributes.c.revision_number),
-    _attribute(t.attributes.c.created_at),
-)
+_PORTS = records.select(t.ports, Port._fields[:-1])
 
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
@@ -81,6 +60,10 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
         for a in held
     )
     return [Port._make([*row, sorted(addresses[row.id])]) for row in found]
+
+
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Port]:
+    return {p.id: p for p in records.among(db, find, t.ports.c.id, ids)}
 
 
 def get(db: sql.Connection, port_id: str) -> Port | None:

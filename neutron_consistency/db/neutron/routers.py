@@ -1,13 +1,17 @@
-"""Reading routers, each with every port that it has or that names it.
+"""This module reads routers, each with the ports that it has or that name it.
 
-Neutron says in up to three places that a port is a router's: the port's label
-(device_owner and device_id), a row of routerports, and for a gateway or HA
-port a reference (gw_port_id, or the HA binding). A member writes only the
-label. Agents follow the row and the reference.
+Neutron says in up to three places that a port belongs to a router:
+
+- the port's labels, which are its device_owner and its device_id;
+- a row in the table routerports;
+- a reference, which is the router's gw_port_id or an HA port's binding.
+
+A member can write only the labels. Agents follow the row and the reference.
 """
 
 from __future__ import annotations
 
+import datetime
 from typing import Iterable, NamedTuple
 
 import sqlalchemy as sa
@@ -15,36 +19,84 @@ import sqlalchemy as sa
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import records
+from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.subnets import Subnet
 
-# Ours, for the moment between a repair's two requests.
+# Our repair gives a port this owner between its two requests.
 DELETING = 'network:consistency_deleting'
+# This column came in the release that lets a router have several gateways.
+ECMP_COLUMN = 'enable_default_route_ecmp'
 
 _NEUTRONS_PROVIDERS = ('single_node', 'ha', 'dvr', 'dvrha', 'ovn')
 
 
-class Link(NamedTuple):
-    """A port, as one router sees it."""
+class Route(NamedTuple):
+    destination: str
+    nexthop: str
 
-    port_id: str
-    network_id: str
-    device_id: str
-    device_owner: str
-    status: str
-    cidrs: dict[str, str]  # by subnet id
-    # Its port_type in this router's routerports row.
-    row: str | None
-    # GATEWAY or HA_PORT, if the router refers to it as such.
+    def __str__(self) -> str:
+        return f'{self.destination} via {self.nexthop}'
+
+
+class RouterPort(NamedTuple):
+    """This is a port, together with what ties it to one router."""
+
+    router_id: str
+    port: ports.Port
+    # These are the subnets of the port's addresses, by id.
+    subnets: dict[str, Subnet]
+    # This comes from the router's row in routerports, and is None without one.
+    port_type: str | None
+    # This is GATEWAY or HA_PORT, if the router refers to the port as such.
     reference: str | None
 
     @property
     def role(self) -> str:
-        """By the best evidence."""
-        return self.reference or self.row or self.device_owner
+        """Return what the port is to the router, by the best evidence."""
+        return self.reference or self.port_type or self.port.device_owner
 
     @property
     def is_interface(self) -> bool:
         return self.role in terms.INTERFACE_OWNERS
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.role == terms.GATEWAY
+
+    @property
+    def is_claimed(self) -> bool:
+        """Return whether more than the port's labels tie it to the router."""
+        return bool(self.reference or self.port_type)
+
+    @property
+    def is_attached(self) -> bool:
+        """Return whether both its row and its labels name the router.
+
+        Neutron writes only such an interface or gateway to OVN.
+        """
+        owners = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
+        return bool(
+            self.port_type
+            and self.port.device_id == self.router_id
+            and self.port.device_owner in owners
+        )
+
+    @property
+    def cidrs(self) -> dict[str, str]:
+        """Return the CIDR of each of the port's subnets, by subnet id."""
+        return {id: subnet.cidr for id, subnet in self.subnets.items()}
+
+    @property
+    def addresses(self) -> list[tuple[str, Subnet]]:
+        """Return each address of the port, with its subnet."""
+        return [
+            (address, self.subnets[subnet_id])
+            for subnet_id, address in self.port.addresses
+            if subnet_id in self.subnets
+        ]
 
 
 class Router(NamedTuple):
@@ -52,52 +104,60 @@ class Router(NamedTuple):
     name: str | None
     project_id: str | None
     gw_port_id: str | None
-    # Both None without a row in router_extra_attributes.
+    flavor_id: str | None
+    admin_state_up: bool
+    enable_snat: bool
+    revision: int
+    created_at: datetime.datetime | None
+    # These three are None if the router has no row in router_extra_attributes.
     distributed: bool | None
     ha: bool | None
+    # This is None too in releases that lack the column.
+    enable_default_route_ecmp: bool | None
     provider: str | None
-    flavor_id: str | None
-    links: list[Link]
-    routes: list[tuple[str, str]]  # destination and next hop
+    # The ports are in the order of their ids.
+    ports: list[RouterPort]
+    routes: list[Route]
 
     @property
     def has_foreign_driver(self) -> bool:
-        """Whose ports may follow rules that we do not know."""
+        """Return whether its ports may follow rules that we do not know."""
         return bool(self.flavor_id) and (
             self.provider not in _NEUTRONS_PROVIDERS
         )
 
     @property
-    def interfaces(self) -> list[Link]:
-        return [link for link in self.links if link.row and link.is_interface]
+    def interfaces(self) -> list[RouterPort]:
+        """Return the interfaces that have a row in routerports."""
+        return [p for p in self.ports if p.port_type and p.is_interface]
 
     @property
-    def first_gateway(self) -> Link | None:
-        links = (k for k in self.links if k.reference == terms.GATEWAY)
-        return next(links, None)
+    def first_gateway(self) -> RouterPort | None:
+        """Return the port that gw_port_id names."""
+        first = (p for p in self.ports if p.reference == terms.GATEWAY)
+        return next(first, None)
 
-    def interfaces_on(self, subnet_id: str) -> list[Link]:
-        return [link for link in self.interfaces if subnet_id in link.cidrs]
+    def interfaces_on(self, subnet_id: str) -> list[RouterPort]:
+        return [p for p in self.interfaces if subnet_id in p.subnets]
 
-    def gateway_on(self, network_id: str) -> Link | None:
-        gateways = (k for k in self.links if k.role == terms.GATEWAY)
-        here = [link for link in gateways if link.network_id == network_id]
-        return min(here, key=lambda link: not link.reference, default=None)
+    def gateway_on(self, network_id: str) -> RouterPort | None:
+        """Return a gateway on that network, and prefer the first gateway."""
+        gateways = (p for p in self.ports if p.is_gateway)
+        here = [p for p in gateways if p.port.network_id == network_id]
+        return min(here, key=lambda p: not p.reference, default=None)
 
     @property
     def interface_owner(self) -> str:
-        """What an attach gives a port, with L3 agents."""
+        """Return the device_owner of a new interface, under L3 agents."""
         if self.distributed:
             return terms.DVR_INTERFACE
-        has_ha_ports = any(
-            link.reference == terms.HA_PORT for link in self.links
-        )
+        has_ha_ports = any(p.reference == terms.HA_PORT for p in self.ports)
         is_ha = self.ha and (has_ha_ports or self.provider == 'ha')
         return terms.HA_INTERFACE if is_ha else terms.INTERFACE
 
 
 def is_claimed(port_id: str | sql.Column) -> sql.Condition:
-    """Whether any router has a row for the port, or refers to it."""
+    """Return the condition that a router has a row or a reference for it."""
     return sa.or_(
         sql.exists(t.router_ports, t.router_ports.c.port_id == port_id),
         is_referred_to(port_id),
@@ -112,7 +172,7 @@ def is_referred_to(port_id: str | sql.Column) -> sql.Condition:
 
 
 def ids_around(db: sql.Connection, which_ports: sql.Condition) -> list[str]:
-    """The routers that have one of these ports, or that one of them names."""
+    """Return the routers that have one of these ports, or that one names."""
     found: set[str] = set()
     for router_id, joined in (
         (t.routers.c.id, t.routers.c.id == t.ports.c.device_id),
@@ -126,102 +186,93 @@ def ids_around(db: sql.Connection, which_ports: sql.Condition) -> list[str]:
 
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
-    query = sql.select(
-        t.routers.c.id,
-        t.routers.c.name,
-        t.routers.c.project_id,
-        t.routers.c.gw_port_id,
-        t.router_modes.c.distributed,
-        t.router_modes.c.ha,
-        t.providers.c.provider_name,
-        t.routers.c.flavor_id,
-    ).select_from(
-        t.routers.outerjoin(
-            t.router_modes, t.router_modes.c.router_id == t.routers.c.id
-        ).outerjoin(t.providers, t.providers.c.resource_id == t.routers.c.id)
+    mode, provider = t.router_modes.c, t.providers.c
+    tables = t.routers.outerjoin(
+        t.router_modes, mode.router_id == t.routers.c.id
+    ).outerjoin(t.providers, provider.resource_id == t.routers.c.id)
+    query = records.select(
+        t.routers,
+        Router._fields[: Router._fields.index('distributed')],
+        mode.distributed,
+        mode.ha,
+        records.if_present(db, t.router_modes, ECMP_COLUMN),
+        provider.provider_name,
     )
-    rows = db.execute(query.where(*conditions)).fetchall()
-    found = [Router._make([*row, [], []]) for row in rows]
-    for batch in paging.batches(found):
-        by_id = {router.id: router for router in batch}
-        _add_links(db, by_id)
-        for id, destination, nexthop in _rows_of(db, t.routes, by_id):
-            by_id[id].routes.append((destination, nexthop))
-    return found
+    rows = db.execute(query.select_from(tables).where(*conditions))
+    found = {row.id: Router._make([*row, [], []]) for row in rows}
+    for each in _ports_of(db, found):
+        found[each.router_id].ports.append(each)
+    for id, destination, nexthop in _rows_of(db, t.routes, found):
+        found[id].routes.append(Route(destination, nexthop))
+    return list(found.values())
+
+
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Router]:
+    return {r.id: r for r in records.among(db, find, t.routers.c.id, ids)}
+
+
+def get(db: sql.Connection, id: str) -> Router | None:
+    return next(iter(find(db, t.routers.c.id == id)), None)
 
 
 def _rows_of(
-    db: sql.Connection, table: sql.Table, ids: Iterable[str]
+    db: sql.Connection, table: sql.Table, router_ids: Iterable[str]
 ) -> list[sql.Row]:
-    return list(paging.among(db, sql.select(table), table.c.router_id, ids))
+    query = sql.select(table)
+    return list(paging.among(db, query, table.c.router_id, router_ids))
 
 
-def _add_links(db: sql.Connection, routers: dict[str, Router]) -> None:
-    rows = {
-        (router_id, port_id): port_type
-        for port_id, router_id, port_type in _rows_of(
-            db, t.router_ports, routers
-        )
+def _ports_of(
+    db: sql.Connection, routers: dict[str, Router]
+) -> list[RouterPort]:
+    # Each key is the pair of a router's id and a port's id.
+    port_types = {
+        (row.router_id, row.port_id): row.port_type
+        for row in _rows_of(db, t.router_ports, routers)
     }
     references = {
-        (r.router_id, r.port_id): terms.HA_PORT
-        for r in _rows_of(db, t.ha_ports, routers)
+        (row.router_id, row.port_id): terms.HA_PORT
+        for row in _rows_of(db, t.ha_ports, routers)
     }
     for router in routers.values():
         if router.gw_port_id:
             references[router.id, router.gw_port_id] = terms.GATEWAY
-    pairs = rows.keys() | references.keys()
+    pairs = port_types.keys() | references.keys()
 
-    known = _ports(db, t.ports.c.device_id.in_(list(routers)))
-    only_named = {
-        port.port_id
-        for port in known.values()
-        if (port.device_id, port.port_id) not in pairs
-        and port.device_id in routers
-    }
-    # A port that another router has is that router's, whatever it says.
-    query = sql.select(t.ports.c.device_id, t.ports.c.id).where(
-        ~is_claimed(t.ports.c.id)
-    )
-    unclaimed = paging.among(db, query, t.ports.c.id, only_named)
-    pairs.update((row.device_id, row.id) for row in unclaimed)
-    for ids in paging.batches({id for _, id in pairs} - known.keys()):
-        known.update(_ports(db, t.ports.c.id.in_(ids)))
+    named = records.among(db, ports.find, t.ports.c.device_id, routers)
+    found = {port.id: port for port in named}
+    only_named = [
+        port.id
+        for port in named
+        if port.device_id in routers and (port.device_id, port.id) not in pairs
+    ]
+    # A port that another router has is that router's, whatever its labels say.
+    query = sql.select(t.ports.c.id).where(~is_claimed(t.ports.c.id))
+    for (id,) in paging.among(db, query, t.ports.c.id, only_named):
+        pairs.add((found[id].device_id, id))
+    found.update(ports.by_id(db, {id for _, id in pairs} - found.keys()))
 
-    for pair in sorted(pairs):
-        router_id, port_id = pair
-        if port := known.get(port_id):
-            link = Link(*port[:-2], rows.get(pair), references.get(pair))
-            routers[router_id].links.append(link)
-
-
-def _ports(db: sql.Connection, which: sql.Condition) -> dict[str, Link]:
-    query = sql.select(
-        t.ports.c.id,
-        t.ports.c.network_id,
-        t.ports.c.device_id,
-        t.ports.c.device_owner,
-        t.ports.c.status,
-        t.addresses.c.subnet_id,
-        t.subnets.c.cidr,
-    ).select_from(
-        t.ports.outerjoin(
-            t.addresses, t.addresses.c.port_id == t.ports.c.id
-        ).outerjoin(t.subnets, t.subnets.c.id == t.addresses.c.subnet_id)
-    )
-    found: dict[str, Link] = {}
-    for *port, subnet_id, cidr in db.execute(query.where(which)):
-        link = found.setdefault(port[0], Link._make([*port, {}, None, None]))
-        if cidr:
-            link.cidrs[subnet_id] = cidr
-    return found
+    subnet_ids = (id for port in found.values() for id in port.subnet_ids)
+    known = subnets.by_id(db, subnet_ids)
+    return [
+        RouterPort(
+            router_id,
+            port,
+            {id: known[id] for id in port.subnet_ids if id in known},
+            port_types.get((router_id, port_id)),
+            references.get((router_id, port_id)),
+        )
+        for router_id, port_id in sorted(pairs)
+        if (port := found.get(port_id))
+    ]
 
 
 def gateway_ports(
     db: sql.Connection, router_ids: set[str] | None = None
 ) -> set[str]:
-    links = t.router_ports.c
-    query = sql.select(links.port_id).where(links.port_type == terms.GATEWAY)
+    """Return the ids of the gateway ports of these routers, or of all."""
+    row = t.router_ports.c
+    query = sql.select(row.port_id).where(row.port_type == terms.GATEWAY)
     if router_ids is not None:
-        query = query.where(links.router_id.in_(sorted(router_ids)))
-    return {row[0] for row in db.execute(query)}
+        query = query.where(row.router_id.in_(sorted(router_ids)))
+    return {port_id for (port_id,) in db.execute(query)}

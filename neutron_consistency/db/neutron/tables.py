@@ -16,12 +16,14 @@ _TYPES = {
     'dirty': sa.Boolean,
     'distributed': sa.Boolean,
     'enable_dhcp': sa.Boolean,
+    'enable_snat': sa.Boolean,
     'ha': sa.Boolean,
     'ha_vr_id': sa.Integer,
     'availability_zone_hints': sa.String,
     'is_dynamic': sa.Boolean,
     'port_security_enabled': sa.Boolean,
     'shared': sa.Boolean,
+    'stateful': sa.Boolean,
     'created_at': sa.DateTime,
     'updated_at': sa.DateTime,
     'heartbeat_timestamp': sa.DateTime,
@@ -40,11 +42,13 @@ attributes = _table(
     'id resource_type description revision_number created_at updated_at',
 )
 networks = _table(
-    'networks', 'id name project_id admin_state_up standard_attr_id'
+    'networks',
+    'id name project_id admin_state_up mtu availability_zone_hints '
+    'standard_attr_id',
 )
 subnets = _table(
     'subnets',
-    'id name cidr project_id network_id segment_id enable_dhcp '
+    'id name cidr project_id network_id segment_id enable_dhcp ip_version '
     'gateway_ip ipv6_ra_mode ipv6_address_mode subnetpool_id standard_attr_id',
 )
 pools = _table('ipallocationpools', 'id subnet_id first_ip last_ip')
@@ -110,7 +114,9 @@ l3_schedule = _table('routerl3agentbindings', 'router_id l3_agent_id')
 ovn_resources = _table('ovn_revision_numbers', 'resource_uuid')
 
 routers = _table(
-    'routers', 'id name project_id gw_port_id flavor_id standard_attr_id'
+    'routers',
+    'id name project_id gw_port_id flavor_id admin_state_up enable_snat '
+    'standard_attr_id',
 )
 router_snat = _table('routers', 'id gw_port_id enable_snat')
 router_modes = _table(
@@ -145,11 +151,13 @@ trunks = _table(
 subports = _table('subports', 'port_id trunk_id')
 
 security_groups = _table(
-    'securitygroups', 'id name project_id standard_attr_id'
+    'securitygroups', 'id name project_id stateful standard_attr_id'
 )
 group_rules = _table(
     'securitygrouprules',
-    'id project_id security_group_id remote_group_id standard_attr_id',
+    'id project_id security_group_id direction ethertype protocol '
+    'port_range_min port_range_max remote_ip_prefix remote_group_id '
+    'standard_attr_id',
 )
 group_ports = _table('securitygroupportbindings', 'port_id security_group_id')
 

@@ -1,0 +1,47 @@
+"""This module reads floating IPs, each with its port forwardings."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Iterable, NamedTuple
+
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import forwardings
+from neutron_consistency.db.neutron import records
+from neutron_consistency.db.neutron import tables as t
+
+
+class FloatingIp(NamedTuple):
+    id: str
+    project_id: str | None
+    floating_ip_address: str
+    floating_network_id: str
+    floating_port_id: str
+    fixed_port_id: str | None
+    fixed_ip_address: str | None
+    router_id: str | None
+    revision: int
+    created_at: datetime.datetime | None
+    # They are in the order of their outer ports.
+    forwardings: list[forwardings.Forwarding]
+
+
+_FLOATING_IPS = records.select(t.floating_ips, FloatingIp._fields[:-1])
+
+
+def find(db: sql.Connection, *conditions: sql.Condition) -> list[FloatingIp]:
+    rows = db.execute(_FLOATING_IPS.where(*conditions)).fetchall()
+    key, ids = t.port_forwardings.c.floatingip_id, (row.id for row in rows)
+    found = records.among(db, forwardings.find, key, ids)
+    by_ip = paging.grouped((each.floatingip_id, each) for each in found)
+    return [FloatingIp._make([*row, by_ip[row.id]]) for row in rows]
+
+
+def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, FloatingIp]:
+    found = records.among(db, find, t.floating_ips.c.id, ids)
+    return {ip.id: ip for ip in found}
+
+
+def get(db: sql.Connection, id: str) -> FloatingIp | None:
+    return next(iter(find(db, t.floating_ips.c.id == id)), None)
