@@ -8,11 +8,11 @@ import ipaddress
 import re
 from typing import Any, Iterator
 
-from neutron_consistency.api.viewer import Viewer
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.rules import DHCP_REQUEST
-from neutron_consistency.explain.tenant import view
+from neutron_consistency.tenants import subject
+from neutron_consistency.tenants.viewer import Viewer
 
 _UPDATE = 'update_{}'
 _ENABLE = (_UPDATE, {'admin_state_up': True})
@@ -50,7 +50,7 @@ class View:
     """A note is shown whole, or only by its state."""
 
     def __init__(self, viewer: Viewer, asked_id: str, packet: Packet) -> None:
-        self._viewer, self._ask = viewer, view.ask_operator(asked_id)
+        self._viewer, self._ask = viewer, subject.ask_operator(asked_id)
         given = [asked_id, packet.source, '0.0.0.0']
         given += [request.source for request in DHCP_REQUEST.values()]
         self._given = _values(' '.join(filter(None, given)))

@@ -17,7 +17,6 @@ import webob.exc
 from neutron_consistency.api import definition
 from neutron_consistency.api import own_diagnosis
 from neutron_consistency.api import policies
-from neutron_consistency.api import viewer
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -33,11 +32,12 @@ from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
-from neutron_consistency.explain.tenant import blockers
-from neutron_consistency.explain.tenant import subject
 from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
+from neutron_consistency.tenants import blockers
+from neutron_consistency.tenants import subject
+from neutron_consistency.tenants import viewer
 
 _PARAMETERS = ('resource_type', 'resource_id')
 _PACKET = ('protocol', 'port', 'source')

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Union
 
 from oslo_config import cfg
 
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import constants
+from neutron_consistency.common import shell
 from neutron_consistency.common import text
 from neutron_consistency.db.own.finding import CommandLine as CommandLine
 from neutron_consistency.db.own.finding import Finding
@@ -27,6 +28,9 @@ INACTIVE = 'binding-stale-inactive'
 
 _END_A_USE = ('delete', 'unbind')
 
+# A string is a line of our own command, which no tenant can run.
+AnyCommand = Union[shell.Command, str]
+
 
 class Context(NamedTuple):
     conf: cfg.ConfigOpts
@@ -44,7 +48,7 @@ class Item(NamedTuple):
     project_id: str | None
     detail: str
     finding_id: str | None = None
-    command: str | None = None
+    command: AnyCommand | None = None
     role: str = INFO
     in_use: bool = False
     owner: str | None = None
@@ -63,7 +67,7 @@ class Answer(NamedTuple):
     # The blockers come first, in the order of their commands.
     items: list[Item]
     # What deletes the subject afterwards, unless a blocker's command does.
-    last_command: str | None
+    last_command: AnyCommand | None
     has_open_findings: bool
     now: datetime.datetime
 

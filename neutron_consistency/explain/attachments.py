@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from neutron_consistency.common import commands
+from neutron_consistency.common import shell
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
@@ -9,7 +11,6 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 # The other drivers keep the trunk of a bound port.
@@ -25,7 +26,7 @@ def clear(steps: Steps, port: r.Port) -> None:
         steps.block(
             trunk,
             f'Port {port.id} is a subport of it.',
-            openstack('network trunk unset --subport', port.id, trunk.id),
+            commands.REMOVE_SUBPORT(port.id, trunk.id),
             users.is_used(steps, port),
         )
     for local_ip in port.local_ips:
@@ -63,7 +64,7 @@ def delete_trunk(steps: Steps, trunk: r.Trunk) -> None:
     if hosts and _DELETE_BOUND_TRUNKS.isdisjoint(drivers):
         # If this step fails, Neutron refuses to delete the trunk and the port.
         why = f'It is bound to a host, which keeps trunk {trunk.id} in use.'
-        command: str | None = openstack('port unset --host', parent.id)
+        command: shell.Command | None = commands.UNBIND_PORT(parent.id)
         user = users.of(steps, parent)
         if user and user.is_server:
             why += f' Wait until Nova has detached it from {user.description}.'
@@ -78,7 +79,7 @@ def clear_local_ip(steps: Steps, local_ip: r.Resource) -> None:
     values, link = steps.inventory.values, x.local_ip_users.c
     for id in values(link.fixed_port_id, link.local_ip_id, local_ip.id):
         if id not in steps.gone:
-            command = openstack('local ip association delete', local_ip.id, id)
+            command = commands.DISASSOCIATE_LOCAL_IP(local_ip.id, id)
             why = f'It is associated with port {id}.'
             steps.block(local_ip, why, command, in_use=True)
     ids = values(x.local_ips.c.local_port_id, x.local_ips.c.id, local_ip.id)
@@ -90,7 +91,7 @@ def clear_local_ip(steps: Steps, local_ip: r.Resource) -> None:
 def _enable(steps: Steps, trunk: r.Trunk) -> None:
     if not trunk.admin_state_up:
         why = 'It is disabled, and Neutron changes no disabled trunk.'
-        command = openstack('network trunk set --enable', trunk.id)
+        command = commands.ENABLE_TRUNK(trunk.id)
         steps.block(trunk, why, command)
 
 
@@ -104,4 +105,4 @@ def _reserve_addresses(steps: Steps, port: r.Port) -> None:
             found = steps.finding(
                 answer.UNRESERVED, subnet.id, address, port.id
             )
-            steps.repair(port, why, found)
+            steps.repair(port, why, found, cause=address)

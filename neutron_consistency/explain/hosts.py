@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import datetime
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
-_ADD: dict[str, commands.Change] = {
-    'router': 'network agent add router --l3',
-    'network': 'network agent add network --dhcp',
+_ADD = {
+    'router': commands.ADD_TO_L3_AGENT,
+    'network': commands.ADD_TO_DHCP_AGENT,
 }
-_REMOVE: dict[str, commands.Change] = {
-    'router': 'network agent remove router --l3',
-    'network': 'network agent remove network --dhcp',
+_REMOVE = {
+    'router': commands.REMOVE_FROM_L3_AGENT,
+    'network': commands.REMOVE_FROM_DHCP_AGENT,
 }
 
 
@@ -71,8 +70,8 @@ def _delete_agent(steps: Steps, agent: r.Agent, alive: bool) -> None:
     routers = linked(t.routers, t.l3_schedule.c.l3_agent_id, agent.id)
     networks = linked(t.networks, t.dhcp_schedule.c.dhcp_agent_id, agent.id)
     for served in routers + networks:
-        add = openstack(_ADD[served.kind], 'AGENT', served.id)
-        remove = openstack(_REMOVE[served.kind], agent.id, served.id)
+        add = _ADD[served.kind]('AGENT', served.id)
+        remove = _REMOVE[served.kind](agent.id, served.id)
         why = f'{agent.agent_type} {agent.id} serves it. Afterwards run: {add}'
         steps.block(served, why, remove, alive)
     state = f'Last heard at {text.timestamp(agent.heartbeat_timestamp)}.'

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Callable, Iterable, Sequence
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -13,7 +14,6 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import hosts
 from neutron_consistency.explain import inventory
@@ -103,7 +103,7 @@ def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
 def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
     now = clock.now(steps.inventory.db)
     subject = answer.Item(kind, id, None, None, '')
-    last_command: str | None = None
+    last_command: answer.AnyCommand | None = None
     try:
         if kind == 'project':
             projects.clear(steps, id)

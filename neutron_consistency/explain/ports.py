@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
 from neutron_consistency.explain import routers
@@ -84,12 +84,14 @@ def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
     for floating_ip in port.floating_ips:
         if floating_ip.fixed_ip_address in here:
             router_users.disassociate(steps, floating_ip)
-    options = (commands.fixed_ip(subnet.id, address) for address in here)
+    options = (
+        commands.fixed_ip_option(subnet.id, address) for address in here
+    )
     steps.block(
         port,
         f'It has {", ".join(here)} in the subnet, and loses only that. '
         + users.sentence(steps, port),
-        commands.openstack('port unset', *options, port.id),
+        commands.REMOVE_FIXED_IPS(port.id, options=options),
         bool(port.router_id) or users.is_used(steps, port),
     )
 

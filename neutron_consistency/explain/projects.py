@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import Callable
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import networks
 from neutron_consistency.explain import ports
 from neutron_consistency.explain import resources as r
@@ -19,16 +18,15 @@ from neutron_consistency.explain import router_users
 from neutron_consistency.explain import routers
 from neutron_consistency.explain import security_groups
 from neutron_consistency.explain import usage
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 _OWNED = 'The project owns it.'
 # What can have a policy, with its table of links, by the change that ends it.
-_QOS_USERS: dict[commands.Change, tuple[sql.Table, sql.Table]] = {
-    'network set --no-qos-policy': (t.networks, x.network_qos),
-    'port unset --qos-policy': (t.ports, x.port_qos),
-    'floating ip unset --qos-policy': (t.floating_ips, x.floating_ip_qos),
-    'router unset --qos-policy': (t.routers, x.gateway_qos),
+_QOS_USERS = {
+    commands.UNSET_NETWORK_QOS: (t.networks, x.network_qos),
+    commands.UNSET_PORT_QOS: (t.ports, x.port_qos),
+    commands.UNSET_FLOATING_IP_QOS: (t.floating_ips, x.floating_ip_qos),
+    commands.UNSET_GATEWAY_QOS: (t.routers, x.gateway_qos),
 }
 
 
@@ -89,7 +87,7 @@ def _clear_pool(steps: Steps, pool: r.Resource) -> None:
 def _clear_scope(steps: Steps, scope: r.Resource) -> None:
     key = x.subnet_pools.c.address_scope_id
     for pool in steps.inventory.find(r.Resource, key, scope.id):
-        command = openstack('subnet pool set --no-address-scope', pool.id)
+        command = commands.UNSET_ADDRESS_SCOPE(pool.id)
         steps.block(pool, f'It is in address scope {scope.id}.', command)
 
 
@@ -101,10 +99,10 @@ def _clear_address_group(steps: Steps, group: r.Resource) -> None:
 
 
 def _clear_policy(steps: Steps, policy: r.Resource) -> None:
-    for change, (table, link) in _QOS_USERS.items():
+    for unset, (table, link) in _QOS_USERS.items():
         for user in steps.inventory.linked(table, link.c.policy_id, policy.id):
             why = f'It has QoS policy {policy.id}.'
-            steps.block(user, why, openstack(change, user.id))
+            steps.block(user, why, unset(user.id))
 
 
 def _delete_quotas(steps: Steps, project_id: str) -> None:
@@ -115,5 +113,5 @@ def _delete_quotas(steps: Steps, project_id: str) -> None:
             f'The project has quotas of its own: {listed}. The command needs '
             'openstacksdk, because `openstack quota delete` fails for a '
             'project that Keystone no longer has.',
-            f'{commands.DELETE_QUOTA} {shlex.quote(project_id)}',
+            commands.DELETE_QUOTA(project_id),
         )

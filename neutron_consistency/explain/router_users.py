@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 
@@ -53,7 +53,7 @@ def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
             f'It is in use: router {floating_ip.router_id} sends its traffic '
             f'to {floating_ip.fixed_ip_address} of port '
             f'{floating_ip.fixed_port_id}.',
-            openstack('floating ip unset --port', floating_ip.id),
+            commands.DISASSOCIATE_FLOATING_IP(floating_ip.id),
             in_use=True,
         )
 
@@ -61,13 +61,12 @@ def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
 def _delete_forwarding(
     steps: Steps, floating_ip: r.FloatingIp, forwarding: r.Forwarding
 ) -> None:
-    ids = (floating_ip.id, forwarding.id)
     steps.block(
         forwarding,
         f'It is in use: router {floating_ip.router_id} forwards traffic of '
         f'{floating_ip.floating_ip_address} to {forwarding.target} of port '
         f'{forwarding.internal_neutron_port_id}.',
-        openstack('floating ip port forwarding delete', *ids),
+        commands.DELETE_PORT_FORWARDING(floating_ip.id, forwarding.id),
         in_use=True,
     )
     steps.gone.add(forwarding.id)
@@ -103,12 +102,12 @@ def remove_routes(
     ]
     router.routes = [route for route in router.routes if route not in routes]
     listed = ', '.join(f'{to} via {hop}' for to, hop in routes)
-    options = (f'--route=destination={to},gateway={hop}' for to, hop in routes)
+    options = (commands.route_option(*route) for route in routes)
     inside = [port for port in router.ports if port.role != terms.GATEWAY]
     steps.block(
         router,
         f'Its static routes need the subnet: {listed}.',
-        openstack('router remove route', *options, router.id),
+        commands.REMOVE_ROUTES(router.id, options=options),
         any(users.count_used(steps, port.subnets) for port in inside),
     )
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import attachments
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
 from neutron_consistency.explain import users
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 
@@ -55,11 +54,11 @@ def remove_interface(
     if served := users.count_used(steps, subnets):
         detail += f' {served} port(s) that are in use would lose that router.'
     if only:
-        command = openstack('router remove subnet', router.id, only.id)
+        command = commands.REMOVE_ROUTER_SUBNET(router.id, only.id)
         steps.block(port, detail, command, bool(served))
     else:
         attachments.clear(steps, port)
-        command = openstack('router remove port', router.id, port.id)
+        command = commands.REMOVE_ROUTER_PORT(router.id, port.id)
         steps.block(port, detail, command, bool(served))
         attachments.forget(steps, port)
     steps.freed.add(port.network_id)  # from its EVPN
@@ -79,7 +78,7 @@ def leave_evpn(steps: Steps, resource: r.Resource) -> None:
                 f'Network {id} is still in an EVPN. It leaves only when a '
                 "router's interface is removed from it: add one and remove it."
             )
-            steps.block(resource, why, None)
+            steps.block(resource, why, None, cause=id)
     elif ids or values(vnis, vnis, resource.id):
         why = 'It is in an EVPN. Only the service plugin evpn can end that.'
         steps.block(resource, why, None)
@@ -112,11 +111,13 @@ def remove_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
 def _unplug_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
     router_users.remove_routes(steps, router, port.subnets)
     attachments.clear(steps, port)
-    command = openstack('router unset --external-gateway', router.id)
+    command = commands.UNSET_GATEWAY(router.id)
     if port.id != router.gw_port_id:
-        which = (commands.fixed_ip(s.id, ip) for s, ip in port.addresses[:1])
+        which = (
+            commands.fixed_ip_option(s.id, ip) for s, ip in port.addresses[:1]
+        )
         ids = (router.id, port.network_id)
-        command = openstack('router remove gateway', *which, *ids)
+        command = commands.REMOVE_GATEWAY(*ids, options=which)
     why = f'Router {router.id} of project {router.project_id} uses it.'
     steps.block(port, why, command, in_use=True)
     attachments.forget(steps, port)
@@ -126,12 +127,12 @@ def _plug_gateway(
     steps: Steps, router: r.Router, port: r.Port, is_first: bool
 ) -> None:
     options = [
-        commands.fixed_ip(subnet.id, address)
+        commands.fixed_ip_option(subnet.id, address)
         for subnet, address in port.addresses
         if not subnet.is_stateless
     ]
     ids = (router.id, port.network_id)
-    command = openstack('router add gateway', *options, *ids)
+    command = commands.ADD_GATEWAY(*ids, options=options)
     if is_first:
         router.gw_port_id, key = port.id, x.gateway_qos.c.router_id
         mode = t.router_snat.c
@@ -139,8 +140,9 @@ def _plug_gateway(
         snat = '--enable-snat' if has_snat else '--disable-snat'
         for policy in steps.inventory.linked(x.qos_policies, key, router.id):
             options.append(f'--qos-policy={policy.id}')
-        arguments = (port.network_id, *options, snat, router.id)
-        command = openstack('router set --external-gateway', *arguments)
+        command = commands.RESTORE_GATEWAY(
+            port.network_id, router.id, options=[*options, snat]
+        )
     steps.bring_back(port)
     why = 'It had to go before the first gateway. It returns as a new port.'
     steps.block(port, why, command, in_use=True)
@@ -158,7 +160,7 @@ def clear_owner(steps: Steps, port: r.Port, why: str) -> bool:
     served = users.count_used(steps, port.subnets)
     in_use = bool(served) or users.is_used(steps, port)
     why += ' Neutron deletes it only without its owner.'
-    command = openstack('port set --device-owner=', port.id)
+    command = commands.CLEAR_DEVICE_OWNER(port.id)
     steps.block(port, why, command, in_use)
     steps.freed.add(port.id)
     return in_use

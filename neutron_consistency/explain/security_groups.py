@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from neutron_consistency.common import commands
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 _link = t.group_ports.c
@@ -19,7 +19,7 @@ def clear(steps: Steps, group: r.Resource) -> None:
         detail = f'It has the security group. {users.sentence(steps, port)}'
         if len(groups[port.id]) == 1:
             detail += ' It has no other group, so its traffic will stop.'
-        command = openstack('port unset --security-group', group.id, port.id)
+        command = commands.REMOVE_SECURITY_GROUP(group.id, port.id)
         steps.block(port, detail, command, users.is_used(steps, port))
     key = t.group_rules.c.remote_group_id
     for rule in steps.inventory.find(r.Rule, key, group.id):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from neutron_consistency.checks.engine import finding as finding_module
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -12,7 +13,6 @@ from neutron_consistency.compat import delete_rules
 from neutron_consistency.db import paging
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import inventory
 from neutron_consistency.explain import resources as r
 
@@ -54,7 +54,7 @@ class Steps:
         self.findings = {found.id: found for found in findings}
         ordered = sorted(findings, key=lambda f: (f.is_dismissed, f.id))
         self._findings = paging.grouped((f.resource_id, f) for f in ordered)
-        self._given: set[tuple[str, str]] = set()
+        self._given: set[tuple[str, answer.AnyCommand]] = set()
 
     def finding(self, check: str, *identity: str) -> Finding | None:
         """By its id, since a resource can have several of one check."""
@@ -67,12 +67,17 @@ class Steps:
         self,
         resource: r.Resource,
         detail: str,
-        command: str | None,
+        command: answer.AnyCommand | None,
         in_use: bool = False,
         finding: Finding | None = None,
+        cause: str = '',
     ) -> None:
-        """Add a blocker, unless it is there or its resource is gone."""
-        key = (resource.id, command or detail)
+        """Add a blocker, unless it is there or its resource is gone.
+
+        :param cause: an id or address that tells this blocker from the
+            resource's others, if it has no command.
+        """
+        key = (resource.id, command or cause)
         if resource.id not in self.gone and key not in self._given:
             self._given.add(key)
             step = item_of(resource, detail)._replace(
@@ -94,6 +99,7 @@ class Steps:
         detail: str,
         found: Finding | None,
         may_harm: bool = False,
+        cause: str = '',
     ) -> None:
         """Add a blocker that only the repair of this finding removes."""
         command = None
@@ -106,7 +112,8 @@ class Steps:
             if not self.context.has_tables:
                 detail += f' It needs our tables: run {exceptions.MIGRATE}.'
         is_safe = found and found.repair_class == constants.SAFE
-        self.block(resource, detail, command, may_harm and not is_safe, found)
+        in_use, cause = may_harm and not is_safe, found.id if found else cause
+        self.block(resource, detail, command, in_use, found, cause)
 
     def automatic(
         self, resource: r.Resource, what: str, in_use: bool = False

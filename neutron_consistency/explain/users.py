@@ -9,16 +9,16 @@ from __future__ import annotations
 from typing import Iterable, NamedTuple
 
 from neutron_consistency.actions import port_gate
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
+from neutron_consistency.common import shell
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import commands
 from neutron_consistency.explain import resources as r
-from neutron_consistency.explain.commands import openstack
 from neutron_consistency.explain.steps import Steps
 
 _AMPHORA = 'octavia-lb-vrrp-'
@@ -29,7 +29,7 @@ class User(NamedTuple):
     description: str
     how: str
     # None if the port goes with another of the service's ports.
-    command: commands.Command | None = None
+    command: shell.Command | None = None
     # Whether the port may still exist after the command.
     leaves_port: bool = False
     is_server: bool = False
@@ -55,33 +55,30 @@ def of(steps: Steps, port: r.Port) -> User | None:
     # Octavia leaves no mark on a port that its user supplied as the VIP.
     if is_octavias or any(s.startswith(_AMPHORA) for s in port.sharers):
         # If the look-up fails or finds nothing, the delete lacks its argument.
-        look_up = openstack(
-            'loadbalancer list -f value -c id --vip-port-id', port.id
-        )
-        delete = openstack('loadbalancer delete --cascade --wait')
+        look_up = commands.FIND_LOAD_BALANCER(port.id)
         how = 'The command deletes the whole load balancer that Octavia names.'
-        command = commands.piped(look_up, delete)
+        command = commands.DELETE_LOAD_BALANCER(look_up)
         return User('a load balancer', how, command, not is_octavias)
     if not text.is_uuid(device):
         return None
     if owner.startswith(terms.OF_NOVA):
         how = 'Nova itself deletes a port that it created.'
-        command = openstack('server remove port', device, port.id)
+        command = commands.DETACH_FROM_SERVER(device, port.id)
         return User(f'server {device}', how, command, True, is_server=True)
     if owner == 'manila:share':
         # Manila refuses this while the share server has shares.
         how = 'A member can write that id: make sure that it has this port.'
-        command = openstack('share server delete --wait', device)
+        command = commands.DELETE_SHARE_SERVER(device)
         return User(f'share server {device}', how, command)
     return None
 
 
-def delete_command(steps: Steps, port: r.Port) -> str | None:
+def delete_command(steps: Steps, port: r.Port) -> answer.AnyCommand | None:
     delete = commands.delete('port', port.id)
     user, found = of(steps, port), leftover(steps, port)
     if user and port.id not in steps.freed:
         if user.command and user.leaves_port:
-            return commands.both(user.command, delete)
+            return user.command.then(delete)
         return user.command
     # An earlier step has changed the port, and with it the finding.
     is_changed = port.trunk or port.id in steps.freed

@@ -1,21 +1,31 @@
 """What the cases share: paste an answer's commands, and see what changed."""
 
 import functools
+import itertools
 import re
-import typing
 
 import testtools
 
-from neutron_consistency.explain import commands
+from neutron_consistency.common import commands
+from neutron_consistency.common import shell
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.explain import sites
 from neutron_consistency.tests.servers import schema
 
+
+def name_of(operation):
+    """Return the words of an operation that come before its arguments."""
+    if operation.program != 'openstack':
+        return operation.program
+    words = itertools.takewhile(re.compile('[^{[]+').fullmatch, operation.words)
+    return ' '.join(words)
+
+
 PRINTABLE = {
-    *commands.DELETES.values(),
-    *typing.get_args(commands.Change),
-    commands.DELETE_QUOTA,
+    name_of(each)
+    for each in (*vars(commands).values(), *commands.DELETES.values())
+    if isinstance(each, shell.Operation)
 }
 COVERED = set()
 OTHER = 'b' * 32

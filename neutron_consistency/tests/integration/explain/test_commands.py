@@ -4,8 +4,11 @@ import re
 
 import testtools
 
-from neutron_consistency.explain import commands
+from neutron_consistency.common import commands
 from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.integration.diagnose import base as diagnose
+from neutron_consistency.tests.integration.diagnose import test_agents
+from neutron_consistency.tests.integration.explain import test_advice
 from neutron_consistency.tests.integration.explain import cases
 from neutron_consistency.tests.integration.explain import test_ovn
 from neutron_consistency.tests.integration.explain import test_services
@@ -22,10 +25,10 @@ STATEFUL = {
 
 
 class CoverageTest(testtools.TestCase):
-    modules_with_more_cases = (test_ovn, test_services)
+    modules_with_more_cases = (test_advice, test_agents, test_ovn, test_services)
 
     def test_a_case_runs_each_command_that_can_be_printed(self):
-        self.assertEqual(cases.PRINTABLE, cases.COVERED)
+        self.assertEqual(cases.PRINTABLE, cases.COVERED | diagnose.COVERED)
 
 
 class PortTest(cases.TestCase):
@@ -268,7 +271,7 @@ class ProjectTest(cases.TestCase):
         'address scope delete',
         'subnet pool delete',
         'network meter delete',
-        commands.DELETE_QUOTA,
+        commands.DELETE_QUOTA.program,
     )
     def test_a_scope_a_pool_a_meter_and_quotas(self):
         scope = self.others(

@@ -1,6 +1,6 @@
 """A project's members and readers ask what blocks a delete of theirs."""
 
-from neutron_consistency.explain.tenant import first_page
+from neutron_consistency.tenants import first_page
 from neutron_consistency.tests.benchmarks import crowd
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.keystone import tenants

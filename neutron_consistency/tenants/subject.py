@@ -11,13 +11,17 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
-from neutron_consistency.explain.tenant.viewer import Viewer
+from neutron_consistency.tenants.viewer import Viewer
 
 _MOST_SHOWN = 20
 
 
 class NotOwner(exceptions.ConsistencyError):
     """The tenant sees the resource, but it is another project's."""
+
+
+def ask_operator(subject_id: str) -> str:
+    return f'Ask your operator, and quote {subject_id}.'
 
 
 def resolve(

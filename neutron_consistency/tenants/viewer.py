@@ -111,6 +111,9 @@ class Viewer:
         target[constants.ATTRIBUTES_TO_UPDATE] = list(changes or ['id'])
         # A request for a part is judged by the owner of the whole.
         target.setdefault(f'{name}_id', id)
+        # A new rule goes into a group of the project, which may be new too.
+        for key in ('security_group:project_id', 'security_group:tenant_id'):
+            target.setdefault(key, found['project_id'])
         target.setdefault(f'{constants.EXT_PARENT_PREFIX}_{name}_id', id)
         return self._allows(action.format(name), target)
 

@@ -14,11 +14,11 @@ from neutron_consistency.explain import inventory
 from neutron_consistency.explain import kinds
 from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.tenant import blocking
-from neutron_consistency.explain.tenant import first_page
-from neutron_consistency.explain.tenant import subject
-from neutron_consistency.explain.tenant import view
-from neutron_consistency.explain.tenant.viewer import Viewer
+from neutron_consistency.tenants import blocker_list
+from neutron_consistency.tenants import blocking
+from neutron_consistency.tenants import first_page
+from neutron_consistency.tenants import subject
+from neutron_consistency.tenants.viewer import Viewer
 
 
 def explain(
@@ -27,7 +27,7 @@ def explain(
     viewer: Viewer,
     kind: str,
     name_or_id: str,
-) -> list[view.Row]:
+) -> list[blocker_list.Row]:
     if kind == 'project' and name_or_id.strip() == viewer.project_id:
         raise exceptions.UsageError(
             'Only an admin can ask about a whole project. Ask about its '
@@ -36,7 +36,7 @@ def explain(
     if kind in ('project', 'host'):
         raise kinds.NoSuchResource(kind, text.printable(name_or_id.strip()))
     id = subject.resolve(read, viewer, kind, name_or_id)
-    shown = view.View(viewer, kind, id)
+    shown = blocker_list.BlockerList(viewer, kind, id)
     if (
         kind == 'security-group'
         and viewer.field(kind, id, 'name') == 'default'
@@ -47,7 +47,7 @@ def explain(
     # Our repairs are the operator's, so no step may rely on them.
     without_repairs = context._replace(has_tables=False)
     # Newer policies let no member delete a port that a server has.
-    must_detach = kind == 'port' and not viewer.may('delete_{}', kind, id)
+    must_detach = kind == 'port' and not viewer.may('delete_port', kind, id)
     question = (without_repairs, viewer.project_id, kind, id, must_detach)
     try:
         with read() as db:

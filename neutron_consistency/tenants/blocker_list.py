@@ -9,14 +9,16 @@ from __future__ import annotations
 import collections
 from typing import Any, Dict, Iterator, Mapping
 
+from neutron_consistency.common import commands
+from neutron_consistency.common import shell
 from neutron_consistency.common import text
 from neutron_consistency.explain import answer
-from neutron_consistency.explain import commands
 from neutron_consistency.explain.steps import Steps
-from neutron_consistency.explain.tenant import allowed
-from neutron_consistency.explain.tenant import first_page
-from neutron_consistency.explain.tenant.first_page import Unread
-from neutron_consistency.explain.tenant.viewer import Viewer
+from neutron_consistency.tenants import first_page
+from neutron_consistency.tenants import permission
+from neutron_consistency.tenants import subject
+from neutron_consistency.tenants.first_page import Unread
+from neutron_consistency.tenants.viewer import Viewer
 
 Row = Dict[str, Any]  # JSON, with the keys of an answer.Item and `count`
 
@@ -25,17 +27,65 @@ _KEPT = {
     'port': 'Neutron takes its address in the subnet, and keeps it.',
     'floating-ip': 'Neutron disassociates it from its port.',
 }
+# A tenant gets these reasons in place of the operator's, which may show more.
+# Each placeholder is a resource that the command changes.
+_REASONS = {
+    commands.CLEAR_DEVICE_OWNER: (
+        'Neutron deletes it only without its device owner.'
+    ),
+    commands.DELETES['floating-ip']: (
+        'Only its delete takes it out of the way.'
+    ),
+    commands.DELETES['local-ip']: (
+        'It has its address from a port that must go.'
+    ),
+    commands.DELETES['ndp-proxy']: (
+        'It announces an address through the router.'
+    ),
+    commands.DELETES['trunk']: 'Its parent port must go.',
+    commands.DELETE_PORT_FORWARDING: (
+        'It forwards traffic of floating IP {floating-ip}.'
+    ),
+    commands.DETACH_FROM_SERVER: (
+        'A server has it. Nova itself deletes a port that it created.'
+    ),
+    commands.DISASSOCIATE_FLOATING_IP: 'It is associated with a port.',
+    commands.DISASSOCIATE_LOCAL_IP: 'It is associated with port {port}.',
+    commands.ENABLE_TRUNK: (
+        'It is disabled, and Neutron changes no disabled trunk.'
+    ),
+    commands.FIND_LOAD_BALANCER: (
+        'The command deletes the whole load balancer that Octavia names.'
+    ),
+    commands.REMOVE_FIXED_IPS: (
+        'It has an address in the subnet, and loses only that.'
+    ),
+    commands.REMOVE_ROUTER_PORT: 'It is an interface of router {router}.',
+    commands.REMOVE_ROUTER_SUBNET: (
+        'It connects subnet {subnet} to router {router}.'
+    ),
+    commands.REMOVE_ROUTES: 'Its static routes need the subnet.',
+    commands.REMOVE_SECURITY_GROUP: (
+        'It has the security group. Without any, its traffic stops.'
+    ),
+    commands.REMOVE_SUBPORT: 'Port {port} is a subport of it.',
+    commands.UNSET_GATEWAY: 'Its gateway is on the network.',
+}
+# These bring back a gateway that an earlier command has removed.
+_RESTORING = {commands.ADD_GATEWAY, commands.RESTORE_GATEWAY}
+# No later command depends on one of these.
+_LAST_FOR_A_PORT = {
+    commands.DELETES['port'],
+    commands.REMOVE_FIXED_IPS,
+    commands.REMOVE_SECURITY_GROUP,
+}
 
 
-def ask_operator(subject_id: str) -> str:
-    return f'Ask your operator, and quote {subject_id}.'
-
-
-class View:
+class BlockerList:
     def __init__(self, viewer: Viewer, kind: str, id: str) -> None:
         self._viewer, self._kind, self._id = viewer, kind, id
-        self._ask = ask_operator(id)
-        self._permission = allowed.Permission(viewer)
+        self._ask = subject.ask_operator(id)
+        self._permission = permission.Permission(viewer)
         # A step that the tenant cannot take keeps the later ones from working.
         self._is_held_up = False
 
@@ -57,7 +107,7 @@ class View:
             each
             for item in page
             if not self._is_anothers(item)
-            for each in (_key(item), *(allowed.named(item.command) or ()))
+            for each in (_key(item), *_changed_by(item))
         )
         describe = self._blocker if role == _BLOCKER else self._automatic
         rows = [describe(item, steps) for item in page]
@@ -92,10 +142,10 @@ class View:
     def _blocker(self, item: answer.Item, steps: Steps) -> Row | None:
         command, resource = item.command, self._shown_as(item)
         why, given = None, None
-        if resource and self._permission.is_own(command):
-            assert isinstance(command, commands.Command)
-            why = allowed.why(command)
-            given = command if self._permission.grants(command) else None
+        if resource and self._has_own_command(item):
+            assert isinstance(command, shell.Command)
+            why = _reason(command)
+            given = command if self._permission.may_run(command) else None
         if not given:
             advice = self._ask
             if why:
@@ -119,9 +169,13 @@ class View:
             return None
         if self._viewer.owns(*_key(item)):
             return _key(item)
-        if self._permission.is_own(item.command):
-            return next(iter(allowed.named(item.command) or ()))
-        return None
+        return _changed_by(item)[0] if self._has_own_command(item) else None
+
+    def _has_own_command(self, item: answer.Item) -> bool:
+        command = item.command
+        return isinstance(command, shell.Command) and (
+            self._permission.is_own(command)
+        )
 
     def _automatic(self, item: answer.Item, steps: Steps) -> Row | None:
         if self._is_anothers(item) or not self._viewer.owns(*_key(item)):
@@ -133,9 +187,8 @@ class View:
 
     def _refusal(self, steps: Steps) -> Iterator[Row]:
         kind, id = self._kind, self._id
-        if id not in steps.gone and not self._permission.grants_delete(
-            kind, id
-        ):
+        delete = commands.delete(kind, id)
+        if id not in steps.gone and not self._permission.may_run(delete):
             detail = "Neutron's policy does not let you delete it as it is."
             yield self._row(kind, id, answer.INFO, f'{detail} {self._ask}')
 
@@ -146,7 +199,7 @@ class View:
         role: str,
         detail: str,
         in_use: bool = False,
-        command: str | None = None,
+        command: shell.Command | None = None,
     ) -> Row:
         def shown(name: str) -> Any:
             value = self._viewer.field(kind, id, name)
@@ -184,18 +237,30 @@ def _counts(
         yield {**item.public(), 'resource_id': None, 'count': number}
 
 
-def _changes(item: answer.Item) -> list[str]:
-    calls = getattr(item.command, 'calls', ())
-    return [call.change for call in calls]
+def _reason(command: shell.Command) -> str:
+    first = next(command.all_calls())
+    reason = _REASONS.get(first.operation, 'It must be deleted first.')
+    return text.printable(reason.format_map(first.resources))
+
+
+def _changed_by(item: answer.Item) -> list[tuple[str, str]]:
+    if isinstance(item.command, shell.Command):
+        return permission.resources(item.command)
+    return []
+
+
+def _operations(item: answer.Item) -> set[shell.Operation]:
+    if isinstance(item.command, shell.Command):
+        return {call.operation for call in item.command.all_calls()}
+    return set()
 
 
 def _restores(item: answer.Item) -> bool:
-    return any(change in allowed.RESTORING for change in _changes(item))
+    return bool(_operations(item) & _RESTORING)
 
 
 def _is_last_of_a_port(item: answer.Item) -> bool:
-    """No later command needs such a step."""
-    ends = ('port delete', 'port unset', 'port unset --security-group')
+    """Return whether no later command depends on this step."""
     if item.command is None:
         return item.resource_type == 'port' and not item.finding_id
-    return any(change in ends for change in _changes(item))
+    return bool(_operations(item) & _LAST_FOR_A_PORT)

@@ -1,1 +1,0 @@
-"""What blocks a delete, as the project that owns the resource may know it."""

@@ -1,0 +1,1 @@
+"""This package answers tenants, and hides what Neutron hides from them."""
