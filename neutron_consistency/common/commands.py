@@ -12,13 +12,26 @@ from neutron_consistency.common.shell import Policy
 
 _ENABLED = {'admin_state_up': True}
 
+
+def _sdk(call: str) -> str:
+    """Return a program for a request that the client cannot send."""
+    return (
+        "python3 -c 'import openstack, sys; "
+        f"openstack.connect().network.{call}'"
+    )
+
+
 # Networks and subnets
 
 ENABLE_NETWORK = Operation(
     'network set --enable {network}', Policy('update_network', _ENABLED)
 )
 SET_NETWORK_VLAN = Operation('network set --provider-segment {VLAN} {network}')
-ENABLE_DHCP = Operation('subnet set --dhcp {subnet}')
+# `openstack subnet set --dhcp` sends no request if the subnet has DHCP.
+TOUCH_DHCP_SUBNET = Operation(
+    '{subnet}',
+    program=_sdk('update_subnet(sys.argv[1], is_dhcp_enabled=True)'),
+)
 SET_SUBNET_GATEWAY = Operation(
     'subnet set --gateway {ADDRESS} {subnet}',
     Policy('update_subnet', {'gateway_ip': ''}),
@@ -45,9 +58,7 @@ CLEAR_DEVICE_OWNER = Operation(
     'port set --device-owner= {port}',
     Policy('update_port', {'device_owner': ''}),
 )
-REPLACE_FIXED_IPS = Operation(
-    'port set --no-fixed-ip --fixed-ip subnet={SUBNET} {port}'
-)
+ADD_FIXED_IP = Operation('port set --fixed-ip subnet={SUBNET} {port}')
 REMOVE_FIXED_IPS = Operation(
     'port unset [options] {port}',
     Policy(
@@ -129,8 +140,10 @@ ADD_GATEWAY = Operation('router add gateway [options] {router} {NETWORK}')
 REMOVE_GATEWAY = Operation(
     'router remove gateway [options] {router} {NETWORK}'
 )
+# Without a name, the client sends a null, which Neutron refuses.
 CREATE_NDP_PROXY = Operation(
-    'router ndp proxy create --port {port} --ip-address {ADDRESS} {router}'
+    'router ndp proxy create --name= --port {port} --ip-address {ADDRESS} '
+    '{router}'
 )
 
 # Floating IPs
@@ -194,9 +207,7 @@ DELETE_SHARE_SERVER = Operation('share server delete --wait {SHARE_SERVER}')
 
 # `openstack quota delete` refuses a project that Keystone does not have.
 DELETE_QUOTA = Operation(
-    '{PROJECT}',
-    program="python3 -c 'import openstack, sys; "
-    "openstack.connect().network.delete_quota(sys.argv[1])'",
+    '{PROJECT}', program=_sdk('delete_quota(sys.argv[1])')
 )
 # Each kind has its noun in the client, and a policy rule if a tenant may be
 # told to delete it.

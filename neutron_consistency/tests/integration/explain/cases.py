@@ -18,7 +18,9 @@ def name_of(operation):
     """Return the words of an operation that come before its arguments."""
     if operation.program != 'openstack':
         return operation.program
-    words = itertools.takewhile(re.compile('[^{[]+').fullmatch, operation.words)
+    words = itertools.takewhile(
+        re.compile('[^{[]+').fullmatch, operation.words
+    )
     return ' '.join(words)
 
 

@@ -8,8 +8,8 @@ from neutron_consistency.common import commands
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.diagnose import base as diagnose
 from neutron_consistency.tests.integration.diagnose import test_agents
-from neutron_consistency.tests.integration.explain import test_advice
 from neutron_consistency.tests.integration.explain import cases
+from neutron_consistency.tests.integration.explain import test_advice
 from neutron_consistency.tests.integration.explain import test_ovn
 from neutron_consistency.tests.integration.explain import test_services
 from neutron_consistency.tests.integration.explain.cases import OTHER
@@ -25,7 +25,12 @@ STATEFUL = {
 
 
 class CoverageTest(testtools.TestCase):
-    modules_with_more_cases = (test_advice, test_agents, test_ovn, test_services)
+    modules_with_more_cases = (
+        test_advice,
+        test_agents,
+        test_ovn,
+        test_services,
+    )
 
     def test_a_case_runs_each_command_that_can_be_printed(self):
         self.assertEqual(cases.PRINTABLE, cases.COVERED | diagnose.COVERED)
@@ -216,7 +221,11 @@ class RouterTest(cases.TestCase):
         )
 
     @cases.since(20)
-    @runs('router ndp proxy delete', 'router remove port')
+    @runs(
+        'router ndp proxy create --name= --port',
+        'router ndp proxy delete',
+        'router remove port',
+    )
     def test_an_ndp_proxy(self):
         # Neutron asks for one address scope on both sides of the router.
         scope = self.post('address-scopes', 'address_scope', ip_version=6)
@@ -232,9 +241,9 @@ class RouterTest(cases.TestCase):
         router, interface = self.router(self.public, ipv6)
         self.cloud.update('router', router, enable_ndp_proxy=True)
         nic = self.nic(self.network_id, ipv6)
-        proxy = self.post(
-            'ndp_proxies', 'ndp_proxy', router_id=router, port_id=nic
-        )
+        create = commands.CREATE_NDP_PROXY(nic, self.address(nic), router)
+        self.site.run(str(create))
+        (proxy,) = self.cloud.db.column('SELECT id FROM ndp_proxies')
         self.unblock('port', interface, '!!', [proxy])
 
 
