@@ -161,7 +161,7 @@ MUTATIONS = (
     ),
     Mutation(
         'a write to OVN has no condition',
-        'actions/ovn_edits.py',
+        'actions/ovn/edits.py',
         '_wait(row.table, row.uuid, *same)',
         '_wait(row.table, row.uuid)',
         f'{_OVN}.RaceTest.'
@@ -184,7 +184,7 @@ MUTATIONS = (
     ),
     Mutation(
         'an undo in OVN takes back an address',
-        'actions/ovn.py',
+        'actions/ovn/repairs.py',
         "set(owners) - set(changes['owners'])",
         '[]',
         f'{_OVN}.RaceTest.test_undo_refuses_an_address_that_has_a_new_owner',

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.common import exceptions
 from neutron_consistency.doctor import answers
 from neutron_consistency.doctor.answers import Answer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from neutron_consistency.actions import base as actions
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.clients.ovn import names as ovn

@@ -12,7 +12,7 @@ from typing import Iterator, NamedTuple, Sequence
 from oslo_config import cfg
 
 from neutron_consistency.actions import base as actions
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import Cloud

@@ -15,7 +15,7 @@ import logging
 from typing import Callable
 
 from neutron_consistency.actions import base as actions
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import examining
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import Cloud

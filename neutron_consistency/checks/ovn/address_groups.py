@@ -5,8 +5,8 @@ from __future__ import annotations
 import ipaddress
 from typing import Any, Collection, Iterator
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.look import Look

@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 from typing import Any, Collection, Iterator
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions.ovn_built import Built
+from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.checks.ovn.fault import Fault
@@ -115,7 +115,7 @@ def _of_subnet(
             'has no DHCP options in OVN, so its servers get no lease',
             actions.Rebuild(
                 asks=[mark],
-                builds=Built.labelled(
+                builds=BuiltRows.labelled(
                     ovn.DHCP, 'subnet_id', subnet.id, {'port_id': [None]}
                 ),
             ),

@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 from typing import Callable, Collection, Iterator, Optional
 
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import address_groups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Tuple
 
-from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import constants
 

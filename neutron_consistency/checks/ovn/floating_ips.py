@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_edits as edits
-from neutron_consistency.actions.ovn_built import Built
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import Pair
@@ -70,7 +70,9 @@ def faults(pair: Pair) -> Iterator[Fault]:
             f'reach {ip.fixed_ip_address}',
             actions.Rebuild(
                 asks=[Mark('floatingips', id)],
-                builds=Built.labelled(ovn.NAT, ovn.FLOATING_IP, id, target),
+                builds=BuiltRows.labelled(
+                    ovn.NAT, ovn.FLOATING_IP, id, target
+                ),
             ),
         )
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Collection, Iterator
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_edits as edits
-from neutron_consistency.actions.ovn_built import Built
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import acls
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import look as looking
@@ -64,7 +64,7 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
                 yield resource.leftover(row, what)
             elif group:
                 own_rules = {ovn.RULE_ID: [rule.id for rule in rules[id]]}
-                built = Built.named(
+                built = BuiltRows.named(
                     ovn.GROUP, ovn.group_name(id), acls=own_rules
                 )
                 yield resource.fault(
@@ -122,7 +122,7 @@ def _of_rules(
                 'blocked',
                 actions.Rebuild(
                     asks=[Mark('security_group_rules', id)],
-                    builds=Built.labelled(ovn.ACL, ovn.RULE_ID, id),
+                    builds=BuiltRows.labelled(ovn.ACL, ovn.RULE_ID, id),
                 ),
             )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from typing import Iterator
 
-from neutron_consistency.actions import ovn as actions
+from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import drift

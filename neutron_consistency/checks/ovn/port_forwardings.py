@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Tuple
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import floating_ips
 from neutron_consistency.checks.ovn.fault import Fault

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator, Mapping
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_edits as edits
-from neutron_consistency.actions.ovn_built import Built
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import port_fields
 from neutron_consistency.checks.ovn.fault import Fault
@@ -100,7 +100,7 @@ def _resource(port: Port) -> fault.Resource:
 def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
     asks = [Mark('ports', port.id)]
     action: actions.OvnAction = actions.Rebuild(
-        asks=asks, builds=Built.named(ovn.PORT, port.id)
+        asks=asks, builds=BuiltRows.named(ovn.PORT, port.id)
     )
     effect = 'it cannot send or receive'
     if is_peer:  # Neutron would make it a plain port

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Collection, Iterator, NamedTuple, Sequence
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions import ovn_built
-from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn import built_rows
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.look import Look
 from neutron_consistency.clients.ovn import names as ovn
@@ -88,15 +88,15 @@ class Pair(NamedTuple):
         added = edits.add(self.row, column, _PARTS[column][0], **values)
         return actions.Correct(*added, relies_on=[self.row], asks=asks)
 
-    def built(self, **parts: ovn_built.Pattern) -> ovn_built.Built:
+    def built(self, **parts: built_rows.Pattern) -> built_rows.BuiltRows:
         name = ovn.NEUTRON_PREFIX + self.resource.id
-        return ovn_built.Built.named(ovn.ROUTER, name, **parts)
+        return built_rows.BuiltRows.named(ovn.ROUTER, name, **parts)
 
     def rebuild(
         self,
         key: str,
         predicate: str,
-        builds: ovn_built.Built,
+        builds: built_rows.BuiltRows,
         removes: Sequence[Row] = (),
         has_gateway: bool = True,
     ) -> fault.Fault:

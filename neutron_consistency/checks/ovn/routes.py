@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from neutron_consistency.actions.ovn_built import Pattern
+from neutron_consistency.actions.ovn.built_rows import Pattern
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_pairs import Pair

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable, Collection, Iterator
 
-from neutron_consistency.actions import ovn as actions
-from neutron_consistency.actions.ovn_built import Built
+from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import localnets
 from neutron_consistency.checks.ovn import ports
@@ -126,7 +126,7 @@ def _of_switch(
         names = [
             ovn.LOCALNET_PREFIX + each.id for each in (network, *segments)
         ]
-        built = Built.named(
+        built = BuiltRows.named(
             ovn.SWITCH, ovn.NEUTRON_PREFIX + network.id, ports={'name': names}
         )
         yield network.fault(

@@ -10,9 +10,9 @@ import time
 from typing import ClassVar, Iterator, Sequence
 
 from neutron_consistency.actions import base
-from neutron_consistency.actions import ovn_built
-from neutron_consistency.actions import ovn_edits as edits
-from neutron_consistency.actions import ovn_holders
+from neutron_consistency.actions.ovn import built_rows
+from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
@@ -200,7 +200,7 @@ class Rebuild(_ByNeutron):
         self,
         *changes: edits.Edit,
         asks: Sequence[ovn_revisions.Mark],
-        builds: ovn_built.Built,
+        builds: built_rows.BuiltRows,
         removes: Sequence[Row] = (),
     ) -> None:
         super().__init__(*changes, asks=asks, removes=removes)
@@ -211,7 +211,7 @@ class Rebuild(_ByNeutron):
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        built = ovn_built.Built(**changes['built'])
+        built = built_rows.BuiltRows(**changes['built'])
         mark = ovn_revisions.Mark(*changes['asked'][0])
         now = cloud.db.ask(ovn_revisions.of, mark)
         # The rebuild itself revises these, by their status.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Iterator, Mapping, NamedTuple, Optional, Sequence
 
-from neutron_consistency.actions import ovn_edits as edits
+from neutron_consistency.actions.ovn import edits
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
@@ -30,7 +30,7 @@ _HOLDS = {
 }
 
 
-class Built(NamedTuple):
+class BuiltRows(NamedTuple):
     """It is journalled, so its fields may never change."""
 
     table: str
@@ -43,16 +43,16 @@ class Built(NamedTuple):
     itself: Pattern | None = None
 
     @classmethod
-    def named(cls, table: str, name: str, **parts: Pattern) -> Built:
+    def named(cls, table: str, name: str, **parts: Pattern) -> BuiltRows:
         return cls(table, ['name', '==', name], parts)
 
     @classmethod
     def labelled(
         cls, table: str, key: str, value: str, itself: Pattern | None = None
-    ) -> Built:
+    ) -> BuiltRows:
         return cls(table, ovn.has_external_id(key, value), {}, itself=itself)
 
-    def before(self, north: ovsdb.Database) -> Built:
+    def before(self, north: ovsdb.Database) -> BuiltRows:
         had = []
         for row in north.select(self.table, '', self.where):
             held = self._held(north, row)

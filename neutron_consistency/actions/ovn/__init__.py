@@ -1,0 +1,1 @@
+"""These actions change OVN's databases."""
