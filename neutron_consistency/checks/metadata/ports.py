@@ -76,6 +76,7 @@ class MissingPort(base.Check):
             project_id=network.project_id,
             network_id=network.id,
             subnet_id=_shown(scan, subnet_ids),
+            touches=subnet_ids,
         )
 
 
@@ -99,6 +100,7 @@ class MissingAddress(base.PortCheck):
                         ),
                         *([] if obstacle else [add]),
                         repair_class=constants.APPROVAL,
+                        touches=subnet_ids,
                     )._replace(
                         revision=finding.derive_id(port.revision, *subnet_ids),
                         subnet_id=_shown(scan, subnet_ids),

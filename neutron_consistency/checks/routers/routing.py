@@ -50,6 +50,7 @@ class OverlappingSubnets(router_check.RouterCheck):
             network_id=network_id,
             subnet_id=subnet_id,
             port_id=port_id,
+            touches=(wide.link.port.id, narrow.link.port.id),
         )
 
 
