@@ -1,4 +1,4 @@
-"""The one gate that every unattended change of a port passes.
+"""Every unattended change of a port must pass this gate.
 
 A member writes device_owner and device_id, so a running server's port can
 say that it is a router's. A port passes only with evidence that it is what

@@ -32,21 +32,22 @@ class MissingAttributes(router_check.RouterCheck):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         if deployment.has_ovn_routers(scan.conf):
             with scan.db.read() as db:
-                if not router_check.is_recent_ovn(scan, db):
+                # The same release gave every OVN router this row.
+                if not router_check.allows_several_gateways(scan, db):
                     raise exceptions.NotApplicable(
                         'in this release, ovn-router may keep no '
                         'router_extra_attributes for a healthy router'
                     )
         yield from super().find(scan)
 
-    def suspects(self, scan: base.Scan) -> list[str]:
+    def suspect_ids(self, scan: base.Scan) -> list[str]:
         id = t.routers.c.id
         has_row = sql.exists(t.router_modes, _mode.router_id == id)
         query = sql.select(id).where(~has_row)
         rows = scan.rows(query, id, router_check.ROUTERS_PER_PAGE)
         return [row.id for row in rows]
 
-    def judge(
+    def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
@@ -72,11 +73,11 @@ class MissingAttributes(router_check.RouterCheck):
 
 
 def _infer(db: sql.Connection, router: routers.Router) -> Attributes:
-    """From rows that no member can write."""
+    """Infer the lost attributes from rows that no member can write."""
     if router.provider == 'ovn':
         # The release that brought this provider also made "ha" mandatory.
         return Attributes(router.id, _is_ovn_distributed(db), True, 0)
-    roles = {link.reference or link.port_type for link in router.ports}
+    roles = {each.role for each in router.ports if each.is_claimed}
     distributed = router.provider in ('dvr', 'dvrha')
     if router.interfaces:
         distributed = terms.DVR_INTERFACE in roles
@@ -88,7 +89,10 @@ def _infer(db: sql.Connection, router: routers.Router) -> Attributes:
 
 
 def _is_ovn_distributed(db: sql.Connection) -> bool:
-    """Neutron copies one option, which we may not see, to all OVN routers."""
+    """Return whether the other OVN routers are distributed.
+
+    Neutron copies that to each of them from an option that we may not see.
+    """
     provider = t.providers.c
     query = sql.select(_mode.distributed).where(
         provider.resource_id == _mode.router_id,
@@ -98,7 +102,7 @@ def _is_ovn_distributed(db: sql.Connection) -> bool:
 
 
 def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
-    """The one that is allocated and that no router has; 0 if in doubt."""
+    """Return the one allocated VRRP id that no router has; 0 if in doubt."""
     is_used = sql.exists(
         t.routers.join(t.router_modes, _mode.router_id == t.routers.c.id),
         t.routers.c.project_id == router.project_id,
@@ -110,7 +114,5 @@ def _lost_vr_id(db: sql.Connection, router: routers.Router) -> int:
         ~is_used,
     )
     free = db.execute(query).fetchall()
-    is_scheduled = any(
-        link.port_type == terms.HA_PORT for link in router.ports
-    )
+    is_scheduled = any(p.port_type == terms.HA_PORT for p in router.ports)
     return free[0].vr_id if is_scheduled and len(free) == 1 else 0

@@ -1,4 +1,4 @@
-"""What is wrong with a router, judged from its rows alone."""
+"""These functions find what is wrong with a router, from its rows alone."""
 
 from __future__ import annotations
 
@@ -9,131 +9,129 @@ from typing import Iterable, Iterator, NamedTuple
 import netaddr
 
 from neutron_consistency.common import terms
-from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.neutron.routers import DELETING
+from neutron_consistency.db.neutron.routers import Route
+from neutron_consistency.db.neutron.routers import Router
+from neutron_consistency.db.neutron.routers import RouterPort
 
 # Parsing is slow, and most CIDRs come up several times.
 _network = functools.lru_cache(maxsize=1024)(netaddr.IPNetwork)
 
 
 class Fault(enum.Enum):
-    """Each value goes on from "Port X (its owner)"."""
+    """A router's port can have these faults.
 
-    NO_ROW = 'belongs to {router}, which has no row for it in routerports'
-    ONLY_LABEL = 'names {router}, which has no row for it in routerports'
-    LOST_LABEL = 'is a {role} of {router}, but its owner or device_id differs'
-    SPARE_GATEWAY = 'names {router}, whose gateway it is not'
-    STALE_SNAT = 'names {router}, which has no interface on its subnet'
-    HALF_DELETED = 'of {router} is left from a repair that was interrupted'
+    Stored revisions depend on the names, so a new name would end approvals.
+    """
 
-
-def has_any(router: routers.Router, several_gateways: bool) -> bool:
-    try:
-        return (
-            any(of_ports(router, several_gateways))
-            or any(overlaps(router.interfaces))
-            or any(unreachable_routes(router))
-        )
-    except (netaddr.AddrFormatError, ValueError):
-        return True  # only the check that reads that value is to fail
+    NO_ROW = enum.auto()
+    ONLY_LABEL = enum.auto()
+    LOST_LABEL = enum.auto()
+    SPARE_GATEWAY = enum.auto()
+    STALE_SNAT = enum.auto()
+    HALF_DELETED = enum.auto()
 
 
 def of_ports(
-    router: routers.Router, several_gateways: bool
-) -> Iterator[tuple[routers.RouterPort, Fault]]:
-    """One fault at most for a port."""
-    # A label counts here: an attach makes the SNAT port before the row.
-    attached = {
-        place
-        for link in router.ports
-        if link.is_interface
-        for place in (link.port.network_id, *link.cidrs)
+    router: Router, allows_several_gateways: bool
+) -> Iterator[tuple[RouterPort, Fault]]:
+    """Yield each faulty port of the router, with one fault for each."""
+    # An interface with only its labels counts here, because Neutron creates
+    # the SNAT port before it writes the interface's row.
+    attached_ids = {
+        id
+        for each in router.ports
+        if each.is_interface
+        for id in (each.port.network_id, *each.subnets)
     }
-    for link in router.ports:
-        if link.reference or link.port_type:
-            fault = _of_claimed(router, link)
+    has_extra_gateways = allows_several_gateways and router.gw_port_id
+    for each in router.ports:
+        if each.is_claimed:
+            fault = _of_claimed_port(each)
         else:
-            fault = _of_named(router, link)
+            fault = _of_labelled_port(router, each)
         if (
             fault in (None, Fault.ONLY_LABEL)
-            and not link.reference
+            and not each.reference
             and not router.has_foreign_driver
         ):
-            if link.role == terms.GATEWAY:
-                if not (
-                    link.port_type and several_gateways and router.gw_port_id
-                ):
-                    fault = Fault.SPARE_GATEWAY
-            elif link.role == terms.SNAT and attached.isdisjoint(
-                link.cidrs or [link.port.network_id]
+            if each.is_gateway and not (each.port_type and has_extra_gateways):
+                fault = Fault.SPARE_GATEWAY
+            elif each.role == terms.SNAT and attached_ids.isdisjoint(
+                each.subnets or [each.port.network_id]
             ):
                 fault = Fault.STALE_SNAT
         if fault:
-            yield link, fault
+            yield each, fault
 
 
-def _of_claimed(
-    router: routers.Router, link: routers.RouterPort
-) -> Fault | None:
-    if link.role not in terms.ROUTER_OWNERS:
-        return None  # another service's row
-    if link.port.device_owner == routers.DELETING and not (
-        link.reference or link.is_interface
+def _of_claimed_port(claimed: RouterPort) -> Fault | None:
+    """Return the fault of a port that has a row or a reference."""
+    port = claimed.port
+    if claimed.role not in terms.ROUTER_OWNERS:
+        return None  # The row belongs to another service.
+    if port.device_owner == DELETING and not (
+        claimed.reference or claimed.is_interface
     ):
         return Fault.HALF_DELETED
-    # A migration changes one kind of interface into another.
-    owners = terms.INTERFACE_OWNERS if link.is_interface else (link.role,)
-    if (
-        link.port.device_id != router.id
-        or link.port.device_owner not in owners
-    ):
+    # A migration to HA or DVR changes one kind of interface into another.
+    owners = terms.INTERFACE_OWNERS if claimed.is_interface else [claimed.role]
+    if port.device_id != claimed.router_id or port.device_owner not in owners:
         return Fault.LOST_LABEL
-    return None if link.port_type else Fault.NO_ROW
+    return None if claimed.port_type else Fault.NO_ROW
 
 
-def _of_named(
-    router: routers.Router, link: routers.RouterPort
-) -> Fault | None:
-    if link.port.device_owner == routers.DELETING:
+def _of_labelled_port(router: Router, labelled: RouterPort) -> Fault | None:
+    """Return the fault of a port that only names the router."""
+    if labelled.port.device_owner == DELETING:
         return Fault.HALF_DELETED
-    if link.role in terms.ROUTER_OWNERS and not router.has_foreign_driver:
+    if labelled.role in terms.ROUTER_OWNERS and not router.has_foreign_driver:
         return Fault.ONLY_LABEL
     return None
 
 
 class Attachment(NamedTuple):
-    cidr: netaddr.IPNetwork
+    """A router has this subnet on this port."""
+
+    cidr: str
     subnet_id: str
-    link: routers.RouterPort
+    port_id: str
+    network_id: str
 
     def __str__(self) -> str:
-        return (
-            f'{self.cidr} (subnet {self.subnet_id}, port {self.link.port.id})'
-        )
+        return f'{self.cidr} (subnet {self.subnet_id}, port {self.port_id})'
+
+
+def attachments(router_ports: Iterable[RouterPort]) -> list[Attachment]:
+    return [
+        Attachment(subnet.cidr, subnet.id, each.port.id, each.port.network_id)
+        for each in router_ports
+        for subnet in each.subnets.values()
+    ]
 
 
 def overlaps(
-    links: Iterable[routers.RouterPort],
+    attached: Iterable[Attachment],
 ) -> Iterator[tuple[Attachment, Attachment]]:
-    """Each subnet that lies within another, after the widest such one."""
-    attachments = [
-        Attachment(_network(cidr), subnet_id, link)
-        for link in links
-        for subnet_id, cidr in link.cidrs.items()
-        if cidr != terms.NO_PREFIX_YET
-    ]
-    attachments.sort(key=lambda a: (a.cidr, a.subnet_id, a.link.port.id))
+    """Yield pairs of a subnet and another subnet that lies within it.
+
+    The first of a pair is the widest subnet that contains the second.
+    """
+    with_prefix = [a for a in attached if a.cidr != terms.NO_PREFIX_YET]
     widest = None
-    for each in attachments:
-        if widest and each.cidr in widest.cidr:
+    for each in sorted(with_prefix, key=lambda a: (_network(a.cidr), a[1:])):
+        if widest and _network(each.cidr) in _network(widest.cidr):
             yield widest, each
         else:
             widest = each
 
 
-def unreachable_routes(router: routers.Router) -> Iterator[tuple[str, str]]:
+def is_reachable(next_hop: str, cidrs: Iterable[str]) -> bool:
+    address = netaddr.IPAddress(next_hop)
+    return any(address in _network(cidr) for cidr in cidrs)
+
+
+def unreachable_routes(router: Router) -> list[Route]:
     # Neutron accepts a next hop beside any port that names the router.
-    cidrs = [cidr for link in router.ports for cidr in link.cidrs.values()]
-    for destination, nexthop in router.routes:
-        address = netaddr.IPAddress(nexthop)
-        if not any(address in _network(cidr) for cidr in cidrs):
-            yield destination, nexthop
+    cidrs = [each.cidr for each in attachments(router.ports)]
+    return [r for r in router.routes if not is_reachable(r.nexthop, cidrs)]

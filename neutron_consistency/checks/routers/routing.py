@@ -19,11 +19,11 @@ from neutron_consistency.db.neutron import routers
 class OverlappingSubnets(router_check.RouterCheck):
     name = 'router-overlapping-subnets'
 
-    def judge(
+    def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
-            for pair in faults.overlaps(router.interfaces):
+            for pair in faults.overlaps(faults.attachments(router.interfaces)):
                 yield self._report(scan, router, *pair)
 
     def _report(
@@ -34,8 +34,9 @@ class OverlappingSubnets(router_check.RouterCheck):
         narrow: faults.Attachment,
     ) -> finding.Finding:
         def place(each: faults.Attachment) -> tuple[str, str, str]:
-            return each.link.port.network_id, each.subnet_id, each.link.port.id
+            return each.network_id, each.subnet_id, each.port_id
 
+        # A finding has one place. It is the one that the scope asks about.
         scope = scan.scope
         asked = {scope.network_id, scope.subnet_id, scope.port_id} - {None}
         shown = narrow if asked <= set(place(narrow)) else wide
@@ -50,14 +51,14 @@ class OverlappingSubnets(router_check.RouterCheck):
             network_id=network_id,
             subnet_id=subnet_id,
             port_id=port_id,
-            touches=(wide.link.port.id, narrow.link.port.id),
+            touches=(wide.port_id, narrow.port_id),
         )
 
 
 class UnreachableRoute(router_check.RouterCheck):
     name = 'router-unreachable-route'
 
-    def judge(
+    def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
