@@ -191,9 +191,10 @@ def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
 def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
     """A virtual IP's port stays DOWN, while these answer for its address."""
     address, pair = t.addresses.c, t.address_pairs.c
+    as_prefix = [address.ip_address.concat(end) for end in ('/32', '/128')]
     query = sql.select(address.port_id, _port.name).where(
         address.port_id.in_(port_ids),
-        address.ip_address == pair.ip_address,
+        pair.ip_address.in_([address.ip_address, *as_prefix]),
         _port.id == pair.port_id,
         _port.id != address.port_id,
         _port.network_id == address.network_id,

@@ -135,6 +135,13 @@ class AddressPairTest(GateTestCase):
             )
             self.assert_class(words)
 
+    def test_a_pair_may_name_the_address_as_a_prefix(self):
+        self.plant(**INTERFACE)
+        port = self.cloud.port('user', small_cloud.id_of('network'), [])
+        prefix = f'{INTERFACE["address"]}/32'
+        self.db.add('allowedaddresspairs', port_id=port, ip_address=prefix)
+        self.assert_class('address pair')
+
 
 class NovaTest(GateTestCase):
     def setUp(self):
