@@ -38,7 +38,7 @@ class Mutation(NamedTuple):
 MUTATIONS = (
     Mutation(
         'a newer port takes the place of the metadata port',
-        'checks/metadata/survey.py',
+        'checks/metadata/networks.py',
         'numbers.get(p.id, math.inf)',
         '-numbers[p.id]',
         f'{_METADATA}.'

@@ -1,20 +1,13 @@
-"""Where releases of Neutron differ in the deletes that they refuse.
-
-Each difference has been backported, so a version number cannot tell. The
-command line must not import Neutron, so this asks Python's parser which names
-a definition uses. Layout and comments do not change that.
-"""
+"""Releases of Neutron differ in the deletes that they refuse."""
 
 from __future__ import annotations
 
-import ast
 import functools
-from importlib import util
 import pathlib
 from typing import NamedTuple
 
-from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
+from neutron_consistency.compat import neutron_source
 
 _OWNERS = {
     'DEVICE_OWNER_AGENT_GW': terms.AGENT_GATEWAY,
@@ -37,26 +30,24 @@ class Rules(NamedTuple):
 
 @functools.lru_cache(maxsize=None)
 def installed() -> Rules:
-    spec = util.find_spec('neutron')
-    if not (spec and spec.origin):
-        raise exceptions.Unknown(
-            'Neutron is not installed here, so its rules for deletes are '
-            "unknown. Run this where Neutron's server is installed."
-        )
-    return of(pathlib.Path(spec.origin).parent)
+    return of(neutron_source.root())
 
 
 def of(root: pathlib.Path) -> Rules:
-    owners = _names(
+    owners = neutron_source.names_in(
         'AUTO_DELETE_PORT_OWNERS',
         root / 'common/_constants.py',
         root / 'db/db_base_plugin_v2.py',
     )
-    segment = _names(
+    segment = neutron_source.names_in(
         '_prevent_segment_delete_with_port_bound', root / 'plugins/ml2/db.py'
     )
-    l3 = _names('prevent_l3_port_deletion', root / 'db/l3_db.py')
-    ipam = _names('deallocate', root / 'ipam/drivers/neutrondb_ipam/driver.py')
+    l3 = neutron_source.names_in(
+        'prevent_l3_port_deletion', root / 'db/l3_db.py'
+    )
+    ipam = neutron_source.names_in(
+        'deallocate', root / 'ipam/drivers/neutrondb_ipam/driver.py'
+    )
     return Rules(
         frozenset(value for key, value in _OWNERS.items() if key in owners),
         'delete_port' in segment,
@@ -64,25 +55,3 @@ def of(root: pathlib.Path) -> Rules:
         'IpAddressAllocationNotFound' in ipam,
         (root / 'db/l3_extra_gws_db.py').exists(),
     )
-
-
-def _names(definition: str, *paths: pathlib.Path) -> set[object]:
-    """The attributes and keys that a function or a constant uses."""
-    for path in filter(pathlib.Path.exists, paths):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if _defined_name(node) == definition:
-                parts = list(ast.walk(node))
-                return {
-                    *(p.attr for p in parts if isinstance(p, ast.Attribute)),
-                    *(p.value for p in parts if isinstance(p, ast.Constant)),
-                }
-    raise exceptions.Unknown(
-        f'This Neutron has no {definition}, so its rules for deletes are '
-        'unknown. Upgrade neutron-consistency.'
-    )
-
-
-def _defined_name(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Assign):
-        return getattr(node.targets[0], 'id', None)
-    return node.name if isinstance(node, ast.FunctionDef) else None

@@ -8,7 +8,7 @@ from neutron_consistency.actions import metadata as actions
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.metadata import survey
+from neutron_consistency.checks.metadata import networks
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -30,7 +30,8 @@ def _consequence(subnet_ids: list[str]) -> str:
     )
 
 
-def _shown(scan: base.Scan, subnet_ids: list[str]) -> str:
+def _shown_subnet(scan: base.Scan, subnet_ids: list[str]) -> str:
+    """Return the subnet that the scope asks about, or else the first."""
     return min(subnet_ids, key=lambda id: id != scan.scope.subnet_id)
 
 
@@ -39,16 +40,20 @@ class MissingPort(base.Check):
     resource_type = 'network'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for network in survey.faulty_networks(scan):
-            if subnet_ids := network.unserved().get(None):
+        for network in networks.faulty(scan):
+            if subnet_ids := network.unserved_subnets().get(None):
                 yield self._report(scan, network, subnet_ids)
 
     def _report(
-        self, scan: base.Scan, network: survey.Network, subnet_ids: list[str]
+        self,
+        scan: base.Scan,
+        network: networks.NetworkMetadata,
+        subnet_ids: list[str],
     ) -> finding.Finding:
+        segments = {**network.ipv4_subnets, **network.ipv6_subnets}
         # No request puts a port on the switch of one segment.
         is_per_segment = deployment.has_switch_per_segment(scan.conf) and any(
-            network.subnets[id] for id in subnet_ids
+            segments[id] for id in subnet_ids
         )
         pending = scan.db.ask(migrations.pending) or ()
         is_old = migrations.METADATA_OWNER in pending
@@ -57,7 +62,7 @@ class MissingPort(base.Check):
             network.project_id,
             terms.DHCP if is_old else terms.OVN_METADATA,
             metadata_ports.device_id(network.id),
-            subnet_ids,
+            [id for id in subnet_ids if id in network.ipv4_subnets],
         )
         return self.finding(
             (network.id,),
@@ -75,7 +80,7 @@ class MissingPort(base.Check):
             revision=finding.derive_id(*subnet_ids),
             project_id=network.project_id,
             network_id=network.id,
-            subnet_id=_shown(scan, subnet_ids),
+            subnet_id=_shown_subnet(scan, subnet_ids),
             touches=subnet_ids,
         )
 
@@ -84,8 +89,8 @@ class MissingAddress(base.PortCheck):
     name = 'metadata-address-missing'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for network in survey.faulty_networks(scan):
-            unserved = network.unserved()
+        for network in networks.faulty(scan):
+            unserved = network.unserved_subnets()
             for port in network.candidates:
                 if subnet_ids := unserved.get(port.id):
                     obstacle = _other_use(scan, port)
@@ -103,7 +108,7 @@ class MissingAddress(base.PortCheck):
                         touches=subnet_ids,
                     )._replace(
                         revision=finding.derive_id(port.revision, *subnet_ids),
-                        subnet_id=_shown(scan, subnet_ids),
+                        subnet_id=_shown_subnet(scan, subnet_ids),
                         ip_address=None,
                     )
 
@@ -112,9 +117,9 @@ class SecondPort(base.PortCheck):
     name = 'metadata-port-duplicate'
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        for network in survey.faulty_networks(scan):
-            for port, kept in network.spares():
-                obstacle = _obstacle(scan, network, port, kept)
+        for network in networks.faulty(scan):
+            for port, kept in network.duplicates():
+                obstacle = _why_not_delete(scan, network, port, kept)
                 found = self.port_finding(
                     scan,
                     port,
@@ -136,7 +141,10 @@ class SecondPort(base.PortCheck):
 
 
 def _other_use(scan: base.Scan, port: ports.Port) -> str | None:
-    """The network's owner can give any port the metadata port's label."""
+    """Return advice if the port shows signs of being something else.
+
+    The network's owner can give any port the metadata port's labels.
+    """
     is_filtered = sql.exists(
         t.ports, t.ports.c.id == port.id, port_gate.IS_FILTERED
     )
@@ -154,13 +162,13 @@ def _other_use(scan: base.Scan, port: ports.Port) -> str | None:
     )
 
 
-def _obstacle(
+def _why_not_delete(
     scan: base.Scan,
-    network: survey.Network,
+    network: networks.NetworkMetadata,
     port: ports.Port,
     kept: ports.Port,
 ) -> str | None:
-    """Why the second port must not be deleted."""
+    """Return why the second port must not be deleted, if there is a reason."""
     if port.device_id != kept.device_id:
         return (
             "It has another device_id, and may be a load balancer's health "
@@ -168,8 +176,8 @@ def _obstacle(
         )
     if obstacle := _other_use(scan, port) or _other_use(scan, kept):
         return obstacle
-    only_here = survey.subnets_of(port) - survey.subnets_of(kept)
-    if only_here & network.subnets.keys():
+    only_here = set(port.subnet_ids) - set(kept.subnet_ids)
+    if only_here & network.ipv4_subnets.keys():
         return (
             'It alone serves a subnet: first repair metadata-address-missing.'
         )

@@ -38,11 +38,16 @@ def served_id(device_id: str) -> str | None:
 
 
 def is_labelled(device_owner: str, device_id: str) -> bool:
-    """Return whether the port has the labels of a new metadata port.
+    """Return whether the port has the labels that some release writes.
 
     Ask this before you expect a port to behave as a metadata port.
     """
     return device_owner in _OWNERS and device_id.startswith(_PREFIX)
+
+
+def has_newest_labels(device_owner: str, device_id: str) -> bool:
+    """Return whether the newest releases take it for a metadata port."""
+    return device_owner == terms.OVN_METADATA and bool(served_id(device_id))
 
 
 def may_be_one(device_owner: str, device_id: str) -> bool:

@@ -1,6 +1,8 @@
 """Which metadata ports are healthy, and which second ones may be deleted."""
 
+from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
+from neutron_consistency.compat import ovn_metadata
 from neutron_consistency.tests.functional import plants_metadata
 from neutron_consistency.tests.unit import small_cloud
 
@@ -17,6 +19,11 @@ class MetadataTest(small_cloud.TestCase):
         self.network = self.cloud.network('net')
         self.subnet = self.cloud.subnet('sub', self.network, enable_dhcp=1)
         self.count = 1
+        self.behave_as(newest=False)
+
+    def behave_as(self, newest):
+        self.patch(ovn_metadata, 'needs_device_id', lambda: newest)
+        self.patch(ovn_metadata, 'serves_ipv6', lambda: newest)
 
     def port(self, *subnets, **row):
         self.count += 1
@@ -47,6 +54,30 @@ class MetadataTest(small_cloud.TestCase):
         self.assertEqual([], self.found())
         self.port()
         self.assertEqual([], self.found())
+
+    def test_where_ipv6_gets_metadata_it_needs_a_port_but_no_address(self):
+        self.behave_as(newest=True)
+        self.db.sql("UPDATE subnets SET cidr = 'fd00::/64', ip_version = 6")
+        self.assertEqual([(MISSING, 'approval')], self.found())
+        self.port()
+        self.assertEqual([], self.found())
+
+    def test_a_release_that_needs_the_device_id_sees_no_other_port(self):
+        self.behave_as(newest=True)
+        self.port(self.subnet, device_id='')
+        self.assertEqual([(MISSING, 'approval')], self.found())
+        self.port(self.subnet)
+        self.port(self.subnet, device_id=f'ovn-lb-hm-{self.subnet}')
+        self.assertEqual([], self.found())
+
+    def test_without_neutrons_source_the_check_says_what_it_left_out(self):
+        def unknown():
+            raise exceptions.Unknown('Neutron is not installed here.')
+
+        self.patch(ovn_metadata, 'needs_device_id', unknown)
+        self.port(self.subnet, device_id='')
+        cli = self.with_config(**plants_metadata.CONFIG)
+        self.assertIn('not judged', cli.run('check', '--check', MISSING).err)
 
     def test_an_agents_dhcp_port_is_neither_the_first_nor_a_second(self):
         self.port(self.subnet, device_owner=terms.DHCP, device_id='dhcp-x')

@@ -91,6 +91,27 @@ class MetadataTest(TestCase):
         self.repair_undo_and_repair('metadata-address-missing')
         self.assert_served()
 
+    def test_a_port_without_its_device_id_counts_while_ovn_serves_it(self):
+        self.cloud.update('port', self.port['id'], device_id='')
+        if self.cloud.ovn.port_type(self.port['id']) == 'localport':
+            self.assertEqual([], self.found())
+            self.cloud.update(
+                'port', self.port['id'], device_id=self.port['device_id']
+            )
+        else:
+            self.repair('metadata-port-missing')
+            self.assertEqual(204, self.cloud.delete('port', self.port['id']))
+            self.assert_served()
+
+    @testtools.skipUnless(schema.RELEASE >= (24,), 'no metadata over IPv6')
+    def test_a_missing_port_of_a_network_with_only_ipv6(self):
+        network_id = self.cloud.create('network')['id']
+        self.cloud.subnet(network_id, '2001:db8:1::/64')
+        self.cloud.delete('port', self.cloud.metadata_port(network_id)['id'])
+        self.repair_undo_and_repair('metadata-port-missing')
+        port = self.cloud.metadata_port(network_id)
+        self.assertEqual('localport', self.cloud.ovn.port_type(port['id']))
+
     def test_a_second_port(self):
         second = plants_metadata.metadata_port(
             self.cloud,
