@@ -31,6 +31,7 @@ RESOURCE_ATTRIBUTE_MAP = {
         'detail': dict(_SHOWN),
         'braked': dict(_SHOWN),
         'dismissed_until': dict(_SHOWN),
+        'commands': dict(_SHOWN),
         'actions': dict(_SHOWN),
         'first_seen_at': dict(_TIME),
         'last_seen_at': dict(_TIME),

@@ -169,6 +169,7 @@ def _view(stored: Finding, fields: list[str] | None = None) -> dict[str, Any]:
     decided = stored.record
     view = {
         **stored.public(),
+        'commands': list(stored.commands),
         'actions': list(stored.verbs),
         'action': decided.verb,
         'braked': stored.braked and not decided.is_dismissed,

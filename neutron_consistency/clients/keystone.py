@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from typing import Any, Iterable, NamedTuple
 import uuid
@@ -68,10 +69,15 @@ class Keystone(rest.Authority):
         if len(wanted) <= _FEW:
             found = {id: self.project_name(id) for id in wanted}
         else:
-            names = self.projects().names.items()
-            listed = {text.parse_project(id): name for id, name in names}
+            listed = self._listed_names
             found = {id: listed.get(text.parse_project(id)) for id in wanted}
         return {id: name for id, name in found.items() if name is not None}
+
+    @functools.cached_property
+    def _listed_names(self) -> dict[str, str]:
+        """List the projects once, however many batches a command prints."""
+        names = self.projects().names.items()
+        return {text.parse_project(id): name for id, name in names}
 
     def project_name(self, id: str) -> str | None:
         """None is a 404, which proves nothing before prove_privilege()."""

@@ -1,1 +1,1 @@
-"""The neutron-consistency command. It never loads ML2."""
+"""This package is the neutron-consistency command. It never loads ML2."""

@@ -1,4 +1,4 @@
-"""What the commands share: exit codes, errors and output."""
+"""The commands share these exit codes, and this way to print and to fail."""
 
 from __future__ import annotations
 
@@ -8,7 +8,18 @@ import functools
 import json
 import shlex
 import time
-from typing import Any, Generic, Iterable, Sequence, TextIO, TypeVar
+from typing import (
+    Any,
+    Callable,
+    Generic,
+    Iterable,
+    Iterator,
+    Mapping,
+    NoReturn,
+    Sequence,
+    TextIO,
+    TypeVar,
+)
 
 from cliff import command
 from cliff import lister
@@ -20,8 +31,10 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import finding_text
 from neutron_consistency.common import terminal
 from neutron_consistency.common import text
+from neutron_consistency.db import paging
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
@@ -54,6 +67,8 @@ _HEADINGS = {
 
 
 class Progress(passes.Observer):
+    """This writes notes to stderr, and in a terminal also the progress."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._is_terminal = stream.isatty()
@@ -89,7 +104,7 @@ def _lines(note: object) -> Sequence[terminal.Line]:
 
 
 class Command(command.Command):
-    """Reports any error in one line, with its exit code."""
+    """A command reports any error as a sentence and an exit code."""
 
     app: Any
     exit_code = CLEAN
@@ -111,23 +126,28 @@ class Command(command.Command):
         return terminal.width()
 
     @property
+    def is_verbose(self) -> bool:
+        return self.app.options.verbose_level > 1
+
+    @property
     def filters(self) -> Filters:
         return Filters(self.cloud, self.tell)
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """Those of this command."""
+        """Add the arguments of this command."""
 
     def get_epilog(self) -> str:
-        """cliff's own reads the list of files of every installed package."""
+        """Return none. To make one, cliff reads every package's files."""
         return ''
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         self.add_arguments(parser)
+        fit_errors(parser, self.app.stderr)
         return parser
 
     def run(self, args: argparse.Namespace) -> int:
-        self._is_thorough = self.app.options.verbose_level > 1 or bool(
+        self._names_idle_checks = self.is_verbose or bool(
             getattr(args, 'check', None)
         )
         try:
@@ -163,8 +183,33 @@ class Command(command.Command):
         words = [*self.app.program, *self.app.options.config, *arguments]
         return terminal.ShellCommand(text.printable(shlex.join(words)))
 
+    def print_paragraph(self, lines: Sequence[terminal.Line]) -> None:
+        """Write a heading, the lines below it, and an empty line."""
+        self.print(*lines)
+        self.app.stdout.write('\n')
+
+    def load_names(self, findings: Iterable[Finding]) -> None:
+        """Look up the resources of these findings, for describe()."""
+        self.directory.load(finding_text.keys(f._asdict() for f in findings))
+
+    def with_names(
+        self, items: Iterable[T], finding_of: Callable[[T], Finding]
+    ) -> Iterator[T]:
+        """Yield each item once the resources of its finding are looked up."""
+        for batch in paging.batches(items):
+            self.load_names(map(finding_of, batch))
+            yield from batch
+
+    def describe(
+        self,
+        finding: Finding,
+        note: str | None = None,
+        more: Mapping[str, object] = {},
+    ) -> list[terminal.Line]:
+        return finding_text.body(finding._asdict(), self.directory, note, more)
+
     def advice(self, finding: Finding) -> list[tuple[str, str]]:
-        """For each repair on offer, some words and its command."""
+        """Return some words and a command for each repair that is on offer."""
         return [
             (
                 f'{verb.capitalize()} it with:',
@@ -180,17 +225,30 @@ class Command(command.Command):
     def report_troubles(self, results: Iterable[scanning.Result]) -> bool:
         """Say which checks did not run, and why; return whether any failed.
 
-        What does not apply is the same in each run, and would hide the rest.
+        Checks that do not apply are named only on request. They are the same
+        in each run, and would hide the rest.
         """
         notes = scanning.notes(results)
         for (verdict, note), names in notes.items():
-            if verdict != constants.NOT_APPLICABLE or self._is_thorough:
-                self.tell(f'{_HEADINGS[verdict]} {", ".join(names)}: {note}')
+            if verdict != constants.NOT_APPLICABLE or self._names_idle_checks:
+                label = f'{_HEADINGS[verdict]} {", ".join(names)}: '
+                self.tell(terminal.Labelled(label, note))
         return any(verdict == constants.FAILED for verdict, _ in notes)
 
 
+def fit_errors(parser: Any, stream: TextIO) -> None:
+    """Have the parser wrap its errors, and point to --help."""
+
+    def error(message: str) -> NoReturn:
+        lines = (f'Wrong usage: {message}', f'See "{parser.prog} --help".')
+        print(terminal.paragraph(terminal.width(), *lines), file=stream)
+        raise SystemExit(WRONG_USAGE)
+
+    parser.error = error
+
+
 def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
-    """cliff would refuse a column only after the work, or ignore it."""
+    """Refuse an unknown column now. cliff would do it late, or never."""
     args.columns = [name.strip().lower() for name in args.columns]
     wanted = [*args.columns, *getattr(args, 'sort_columns', ())]
     unknown = [name for name in wanted if name not in known]
@@ -202,7 +260,7 @@ def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
 
 
 class Lister(Command, lister.Lister, Generic[T]):
-    """Prints sentences by default, and cliff's formats on request."""
+    """A lister prints paragraphs, or one of cliff's formats on request."""
 
     columns: tuple[str, ...]
 
@@ -213,7 +271,7 @@ class Lister(Command, lister.Lister, Generic[T]):
         return item._asdict()  # type: ignore[attr-defined]
 
     def paragraph(self, item: T) -> Sequence[terminal.Line]:
-        """A heading, and the lines below it."""
+        """Return a heading, and the lines below it."""
         raise NotImplementedError
 
     def get_parser(self, prog_name: str) -> Any:
@@ -231,17 +289,17 @@ class Lister(Command, lister.Lister, Generic[T]):
 
     def print_text(self, args: argparse.Namespace) -> None:
         for item in self.items(args):
-            self.print(*self.paragraph(item))
+            self.print_paragraph(self.paragraph(item))
 
     def take_action(self, args: argparse.Namespace) -> Any:
         formatter = args.formatter
-        # Whole, so that an error leaves no half of a document behind.
+        # All rows are read first, so that an error leaves no half document.
         values = collections.deque(
             tuple(text.cell(row[key], formatter) for key in self.columns)
             for row in map(self.row, self.items(args))
         )
         self.progress.clear()
-        # Let go of each row, since a formatter makes its own copy of them all.
+        # Each row is released as it goes, because a formatter copies them all.
         return self.columns, (values.popleft() for _ in range(len(values)))
 
     def produce_output(
@@ -250,7 +308,7 @@ class Lister(Command, lister.Lister, Generic[T]):
         column_names: Sequence[str],
         data: Iterable[Sequence[Any]],
     ) -> int:
-        """cliff's sort takes addresses for text, and may fail on null."""
+        """Sort here. cliff sorts addresses as text, and fails on null."""
         descending = getattr(args, 'sort_direction', None) == 'desc'
         for name in reversed(args.sort_columns):
             key = functools.partial(_sort_key, name, column_names.index(name))

@@ -1,14 +1,16 @@
-"""The check command: each finding, or their counts."""
+"""The check command lists the findings, or counts them."""
 
 from __future__ import annotations
 
 import argparse
 import collections
+import itertools
 from typing import Any, Counter, Iterator
 
 from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
+from neutron_consistency.common import finding_text
 from neutron_consistency.common import terminal
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
@@ -50,7 +52,7 @@ class Check(base.Lister[Finding]):
             _Summary(self, args.group_by or 'check').execute(args)
         else:
             super().execute(args)
-        self.app.stdout.flush()  # so that the notes come last in a pipe too
+        self.app.stdout.flush()  # The notes must come last in a pipe too.
 
         total = sum(self._open.values())
         if self.report_troubles(self._scanner.results):
@@ -59,7 +61,6 @@ class Check(base.Lister[Finding]):
             self.exit_code = base.FINDINGS_REMAIN
         if total > _LONG_LISTING and not (is_summary or args.formatter):
             rows = self._open.most_common()
-            self.tell('')
             for line in terminal.table(('check', 'findings'), rows):
                 self.tell(line)
         if not args.formatter and self.exit_code != base.FAILED:
@@ -68,7 +69,7 @@ class Check(base.Lister[Finding]):
     def _conclude(self, total: int) -> None:
         verdicts = [result.verdict for result in self._scanner.results]
         idle = verdicts.count(constants.NOT_APPLICABLE)
-        if idle and not self._is_thorough:
+        if idle and not self._names_idle_checks:
             self.tell(f'{idle} check(s) do not apply here; -v says why.')
         nothing = (
             'Nothing found.' if constants.OK in verdicts else 'No check ran.'
@@ -78,31 +79,30 @@ class Check(base.Lister[Finding]):
     def items(self, args: argparse.Namespace) -> Iterator[Finding]:
         selection = self.filters.selection(args)
         self.report_misspelt_checks()
-        for seen in self._scanner.findings(selection):
-            if not seen.is_dismissed:
-                self._open[seen.check] += 1
-            if args.dismissed or not seen.is_dismissed:
-                yield seen
+        for finding in self._scanner.findings(selection):
+            if not finding.is_dismissed:
+                self._open[finding.check] += 1
+            if args.dismissed or not finding.is_dismissed:
+                yield finding
 
     def row(self, item: Finding) -> dict[str, Any]:
         return item.public()
 
-    def paragraph(self, item: Finding) -> list[str]:
-        finding, record = item, item.record
-        return [
-            f'{finding.id}  {finding.check}  {record.state}  '
-            f'repair: {finding.repair_class}',
-            finding.detail,
-            *(
-                []
-                if record.is_dismissed
-                else map(' '.join, self.advice(finding))
-            ),
-        ]
+    def print_text(self, args: argparse.Namespace) -> None:
+        for finding in self.with_names(self.items(args), lambda each: each):
+            self.print_paragraph(self.paragraph(finding))
+
+    def paragraph(self, item: Finding) -> list[terminal.Line]:
+        heading = finding_text.heading(item.public())
+        if item.is_dismissed:
+            reason = {'Dismissed': item.record.reason}
+            return [heading, *self.describe(item, more=reason)]
+        advice = itertools.chain(*self.advice(item))
+        return [heading, *self.describe(item), *advice]
 
 
 class _Summary(base.Lister[summary.Group]):
-    """Prints the counts of what a Check finds."""
+    """This prints the counts of what a Check finds."""
 
     def __init__(self, check: Check, kind: str) -> None:
         super().__init__(check.app, check.app_args)
@@ -111,7 +111,7 @@ class _Summary(base.Lister[summary.Group]):
 
     def print_text(self, args: argparse.Namespace) -> None:
         groups = self.items(args)
-        # Names go last: they are the only cells that can be long.
+        # Names go last, because only the last column wraps.
         heading = [*self.columns[:1], *self.columns[2:]]
         heading += ['name'] * any(group.name for group in groups)
         rows = [
@@ -122,11 +122,17 @@ class _Summary(base.Lister[summary.Group]):
             self.print(line)
 
     def items(self, args: argparse.Namespace) -> list[summary.Group]:
-        findings = (seen for seen in self._check.items(args))
-        groups = summary.count(self.cloud, findings, self._kind)
-        keys = (group.key for group in groups)
-        names = summary.names(self.cloud, self._kind, keys, self.tell)
-        return [g._replace(name=names.get(g.key or '')) for g in groups]
+        kind = self._kind
+        groups = summary.count(self.cloud, self._check.items(args), kind)
+        self.directory.load((kind, group.key) for group in groups)
+        return [
+            group._replace(
+                name=self.directory.get(kind, group.key).name or None
+            )
+            if group.key
+            else group
+            for group in groups
+        ]
 
     def row(self, item: summary.Group) -> dict[str, Any]:
         return dict(zip(self.columns, item))

@@ -18,7 +18,10 @@ from neutron_consistency.diagnose.steps import Step
 
 
 class Diagnose(base.Lister[Step]):
-    """Say why a floating IP or a port does not answer. It writes nothing."""
+    """Say why a floating IP or a port does not answer.
+
+    It writes nothing.
+    """
 
     columns = steps.KEYS
 

@@ -1,4 +1,4 @@
-"""The command that keeps findings from being repaired."""
+"""The dismiss command keeps findings from being repaired."""
 
 from __future__ import annotations
 
@@ -49,17 +49,19 @@ class Dismiss(base.Command):
         self.cloud.require_tables(args.until and '--until')
         until = self._until(args)
         stored = self._stored(selection, run, args)
-        ids = list(dict.fromkeys(each.id for each in stored))
+        findings = {each.id: each for each in stored}
         state = 'no longer dismissed' if args.lift else 'dismissed'
         end = f' until {text.timestamp(until)}' if until else ''
-        for batch in paging.batches(ids):
+        for batch in paging.batches(findings):
             if args.lift:
                 self.cloud.db.write(decisions.lift, batch, run)
             else:
                 self.cloud.db.write(decisions.dismiss, batch, run, until)
+            self.load_names(findings[id] for id in batch)
             for id in batch:
-                self.print(f'Finding {id} is {state}{end}.')
-        if not ids:
+                heading = f'Finding {id} is {state}{end}.'
+                self.print_paragraph([heading, *self.describe(findings[id])])
+        if not findings:
             self.tell('No finding was selected.')
 
     def _until(self, args: argparse.Namespace) -> datetime.datetime | None:
@@ -79,7 +81,7 @@ class Dismiss(base.Command):
         run: record.Run,
         args: argparse.Namespace,
     ) -> list[Finding]:
-        """`check` shows findings without storing them, so this may scan."""
+        """Return the selected findings. Scan for those that are not stored."""
         if selection.ids is None and args.lift:
             stored = self.cloud.db.ask(store.dismissed)
             return [each for each in stored if selection.covers(each)]
@@ -101,7 +103,7 @@ class Dismiss(base.Command):
         for old, new in survey.renamed.items():
             self.tell(f'Since its undo, finding {old} has the id {new}.')
         found = self._read({each.id for each in survey.findings()})
-        if not args.findings:  # a filter overwrites no earlier dismissal
+        if not args.findings:  # A filter overwrites no earlier dismissal.
             found = [each for each in found if not each.is_dismissed]
         return stored + found
 

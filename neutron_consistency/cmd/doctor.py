@@ -17,9 +17,12 @@ _MARGIN = 30
 
 
 class Doctor(base.Lister[examination.Line]):
-    """Test the installation, and say how to correct it. It writes nothing."""
+    """Test the installation, and say how to correct it.
 
-    columns = examination.Line._fields
+    It writes nothing.
+    """
+
+    columns = ('topic', 'answer', 'detail', 'remedy')
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
@@ -46,14 +49,11 @@ class Doctor(base.Lister[examination.Line]):
             self.exit_code = base.FAILED
         return lines
 
-    def paragraph(self, item: examination.Line) -> list[terminal.Line]:
-        word = (
-            item.answer.upper() if item.answer == answers.NO else item.answer
-        )
-        label = f'{item.topic:21} {word}'.ljust(_MARGIN)
-        # A remedy is not wrapped: it may end with a command to paste.
-        remedy = [terminal.ShellCommand(f'-> {item.remedy}')]
-        return [
-            terminal.Labelled(label, item.detail),
-            *remedy * bool(item.remedy),
-        ]
+    def print_text(self, args: argparse.Namespace) -> None:
+        for topic, answer, detail, remedy, command in self.items(args):
+            word = answer.upper() if answer == answers.NO else answer
+            label = f'{topic:21} {word}'.ljust(_MARGIN)
+            self.print(
+                terminal.Labelled(label, detail),
+                *terminal.split_at(remedy and f'-> {remedy}', [command]),
+            )

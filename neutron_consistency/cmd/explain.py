@@ -30,7 +30,10 @@ _ADDRESS_COLUMNS = (
 
 
 class Explain(base.Lister[Any]):
-    """Say who holds an address, or what blocks a delete. It writes nothing."""
+    """Say who holds an address, or what blocks a delete.
+
+    It writes nothing.
+    """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(

@@ -1,4 +1,4 @@
-"""Writing a file so that no reader sees half of it."""
+"""This module writes a file so that no reader sees half of it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from neutron_consistency.common import exceptions
 
 
 def replace(path: str, content: str, mode: int | None = None) -> None:
-    """:param mode: by default, what the umask gives."""
+    """Write the file. Without a mode, the umask decides who may read it."""
     target = os.path.realpath(path)
     try:
         if os.path.exists(target) and not os.path.isfile(target):

@@ -1,4 +1,7 @@
-"""The filters. One that selects nothing must not look like a clean cloud."""
+"""This module reads the filters.
+
+A filter that selects nothing must not look like a clean cloud.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.reconciler import scanning
 
 _KINDS = ('project', 'network', 'subnet')
-_LONGEST_NAME = 64  # of a project, in Keystone
+_LONGEST_PROJECT_NAME = 64
 _MOST_SHOWN = 20
 
 
@@ -58,7 +61,7 @@ class Filters(NamedTuple):
     def scope(
         self, args: argparse.Namespace, may_be_gone: bool = False
     ) -> finding.Scope:
-        """An empty value, as from an unset variable, is refused too."""
+        """Return the scope. An unset variable's empty value is refused."""
         ids: dict[str, str] = {}
         if args.project is not None:
             ids['project_id'] = self.project(args.project)
@@ -80,7 +83,10 @@ class Filters(NamedTuple):
     def resource(
         self, kind: str, word: str, project_id: str | None
     ) -> tuple[str, bool]:
-        """Return its id, and whether it is the project's. Those come first."""
+        """Return the resource's id, and whether the project owns it.
+
+        Among resources of one name, those of the project are preferred.
+        """
         owners = self.cloud.db.ask(lookup.owners, kind, word)
         own = {
             i: p
@@ -96,7 +102,7 @@ class Filters(NamedTuple):
         return lookup.only(kind, word, owners, names), bool(own)
 
     def project(self, word: str) -> str:
-        """Return its id, as Scope spells it."""
+        """Return the project's id, as Scope spells it."""
         id = text.parse_project(word)
         if not id:
             raise exceptions.UsageError('--project needs a project id.')
@@ -111,16 +117,16 @@ class Filters(NamedTuple):
         return id
 
     def _ask_keystone(self, word: str) -> str:
-        """The id of the one project that has this name, or this unusual id."""
+        """Return the id of the one project that has this name or id."""
         keystone, name = self.cloud.authority('keystone'), word.strip()
         if not keystone.is_configured:
             raise exceptions.UsageError(
-                f'{word!r} is not a project id. Find the id with: '
-                'openstack project show NAME'
+                f'{word!r} is not a project id. Find the id with:',
+                'openstack project show NAME',
             )
         ids, is_cut = [], False
-        if len(name) <= _LONGEST_NAME and text.is_storable(name):
-            keystone.prove_privilege()  # another domain may have the name too
+        if len(name) <= _LONGEST_PROJECT_NAME and text.is_storable(name):
+            keystone.prove_privilege()  # Another domain may have the name too.
             if keystone.project_name(name) is not None:
                 return name
             names, is_cut = keystone.projects(name)

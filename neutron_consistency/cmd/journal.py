@@ -1,4 +1,4 @@
-"""The commands that read the journal, and take its repairs back."""
+"""These commands read the journal, and take its repairs back."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from neutron_consistency.cmd import base
 from neutron_consistency.cmd import filters
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import finding_text
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db.own import journal
@@ -83,29 +85,38 @@ class History(base.Lister[journal.Entry]):
     def row(self, item: journal.Entry) -> dict[str, Any]:
         return item.public()
 
-    def paragraph(self, item: journal.Entry) -> list[str]:
+    def print_text(self, args: argparse.Namespace) -> None:
+        for entry in self.with_names(self.items(args), lambda e: e.finding):
+            self.print_paragraph(self.paragraph(entry))
+
+    def paragraph(self, item: journal.Entry) -> list[terminal.Line]:
         heading = (
             text.timestamp(item.created_at),
             item.finding_id,
             item.event,
             item.action,
             item.outcome,
-            item.actor,
-            item.run_id and f'run {item.run_id}',
         )
-        lines = [
+        more = {
+            'Check': item.finding.check,
+            'By': item.actor,
+            'Run': item.run_id,
+            'Why': item.reason,
+            'Undone': text.timestamp(item.undone_at),
+            'Changes': self._id and item.changes and json.dumps(item.changes),
+        }
+        note = None if item.note == item.reason else item.note
+        return [
             '  '.join(filter(None, heading)),
-            item.finding.detail,
-            item.note,
-            item.reason and item.reason != item.note and f'Why: {item.reason}',
-            item.undone_at and f'Undone at {text.timestamp(item.undone_at)}.',
-            self._id and item.changes and json.dumps(item.changes),
+            *self.describe(item.finding, note, more),
         ]
-        return [str(line) for line in lines if line]
 
 
 class Undo(base.Command):
-    """Take back a finding's last repair or a whole run, unless it harms."""
+    """Take back a finding's last repair, or a whole run.
+
+    An undo that would do harm is refused.
+    """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         either = parser.add_mutually_exclusive_group(required=True)
@@ -123,9 +134,19 @@ class Undo(base.Command):
         id = text.parse_finding_id(args.finding)
         try:
             entry = undoing.last_repair(self.cloud, id)
-            self.print(undoing.undo(self.cloud, entry, run))
+            self._undo(entry, run)
         except exceptions.Refused as error:
             raise exceptions.Refused(f'Undo refused: {error}') from error
+
+    def _undo(
+        self, entry: journal.Entry, run: record.Run, count: str = ''
+    ) -> None:
+        done, finding = undoing.undo(self.cloud, entry, run), entry.finding
+        # Only now does a resource that the repair deleted exist again.
+        self.load_names([finding])
+        facts = finding_text.facts(finding._asdict(), self.directory)
+        heading = f'{count}{finding.id}  {finding.check}  undone'
+        self.print_paragraph([heading, done, *terminal.facts(facts)])
 
     def _undo_run(self, run_id: str, run: record.Run) -> None:
         repairs = undoing.repairs_of_run(self.cloud, run_id)
@@ -133,12 +154,13 @@ class Undo(base.Command):
         failures = 0
         for number, entry in enumerate(left):
             self.progress('undoing', number, len(left))
-            which = f'[{number + 1}/{len(left)}] {entry.finding_id}'
+            count = f'[{number + 1}/{len(left)}] '
             try:
-                self.print(f'{which}  {undoing.undo(self.cloud, entry, run)}')
+                self._undo(entry, run, count)
             except exceptions.ConsistencyError as error:
                 failures += 1
-                self.tell(f'{which}  Not undone: {error}')
+                label = f'{count}{entry.finding_id}  Not undone: '
+                self.tell(terminal.Labelled(label, str(error)))
         self.tell(
             f'{len(left) - failures} undone, {failures} not undone, '
             f'{len(repairs) - len(left)} undone before.'

@@ -1,4 +1,4 @@
-"""The entry point: global options, logging and the list of commands."""
+"""The program starts here, with its global options and its commands."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import gc
 import logging
 import os
 import sys
-from typing import Any, Sequence
+from typing import Any, NoReturn, Sequence
 import warnings
 
 from cliff import app
@@ -28,6 +28,7 @@ from neutron_consistency.cmd import repair
 from neutron_consistency.cmd import report
 from neutron_consistency.cmd import scan
 from neutron_consistency.cmd import status
+from neutron_consistency.common import terminal
 
 _COMMANDS: dict[str, type[base.Command]] = {
     'check': check.Check,
@@ -54,7 +55,7 @@ class App(app.App):
     def __init__(
         self, program: Sequence[str] = (_PROGRAM,), **streams: Any
     ) -> None:
-        """:param program: how it was started, for the commands it prints."""
+        """:param program: starts each of our commands that it prints."""
         self.program = program
         commands = commandmanager.CommandManager('')
         for name, command in _COMMANDS.items():
@@ -68,24 +69,28 @@ class App(app.App):
         )
 
     def build_option_parser(self, *args: Any, **kwargs: Any) -> Any:
-        # Or a command's --l... would be taken for --log-file.
+        # Otherwise argparse takes a command's --l... for --log-file.
         kwargs['argparse_kwargs'] = {'allow_abbrev': False}
         parser: argparse.ArgumentParser = super().build_option_parser(
             *args, **kwargs
         )
         config.add_arguments(parser)
+        base.fit_errors(parser, self.stderr)
         return parser
 
     def configure_logging(self) -> None:
         super().configure_logging()
         if self.options.debug or self.options.verbose_level > 1:
             return
+        for handler in logging.getLogger().handlers:
+            if getattr(handler, 'stream', None) is self.stderr:
+                handler.setFormatter(_FittingFormatter())
         warnings.simplefilter('ignore')
-        # Libraries log tracebacks of errors that we report in one line.
+        # Libraries log tracebacks of errors that we report in a sentence.
         logging.getLogger().setLevel(logging.CRITICAL)
         for name in (neutron_consistency.__name__, self.LOG.name):
             logging.getLogger(name).setLevel(logging.WARNING)
-        # The one error that a library logs without raising it.
+        # oslo.messaging logs a lost notification, and raises no error.
         sender = logging.getLogger('oslo_messaging.notify.messaging')
         sender.setLevel(logging.ERROR)
         sender.addFilter(_shorten_lost_notification)
@@ -95,13 +100,15 @@ class App(app.App):
             return super().run(argv)
         except KeyboardInterrupt:
             return _INTERRUPTED
+        except SystemExit as end:  # It has printed the help, or the mistake.
+            return base.WRONG_USAGE if end.code else base.CLEAN
 
     def run_subcommand(self, argv: list[str]) -> int:
-        """cliff's own turns wrong usage into exit code 1 in some releases."""
+        """Run it here, because cliff may exit with 1 on wrong usage."""
         try:
             kind, name, arguments = self.command_manager.find_command(argv)
         except ValueError:
-            name = ''
+            self._ask_for_command(f'There is no command {argv[0]!r}. ')
         if name not in _COMMANDS:
             return super().run_subcommand(argv)
         command = kind(self, self.options)
@@ -109,23 +116,28 @@ class App(app.App):
         try:
             code = command.run(parser.parse_args(arguments))
             self.stdout.flush()
-        except SystemExit as end:  # argparse has said why
-            return base.WRONG_USAGE if end.code else base.CLEAN
         except BrokenPipeError:
-            # Or Python complains when it flushes at exit.
+            # Otherwise Python complains when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
             return _READER_LEFT
         return code
 
     def interact(self) -> Any:
-        self.parser.exit(
-            base.WRONG_USAGE,
-            f'Give a command: {", ".join(_COMMANDS)}. See --help.\n',
-        )
+        self._ask_for_command()
+
+    def _ask_for_command(self, why: str = '') -> NoReturn:
+        words = f'{why}Give a command: {", ".join(_COMMANDS)}. See --help.'
+        print(terminal.paragraph(terminal.width(), words), file=self.stderr)
+        raise SystemExit(base.WRONG_USAGE)
 
     @functools.cached_property
     def cloud(self) -> Cloud:
         return Cloud(config.load(self.options.config))
+
+
+class _FittingFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return terminal.paragraph(terminal.width(), record.message)
 
 
 def _shorten_lost_notification(record: logging.LogRecord) -> bool:

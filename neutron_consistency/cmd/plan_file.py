@@ -1,4 +1,4 @@
-"""A saved plan as a file: readable JSON, with a version."""
+"""A saved plan is a file of readable JSON, with a version."""
 
 from __future__ import annotations
 

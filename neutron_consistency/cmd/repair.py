@@ -1,9 +1,10 @@
-"""The commands that repair."""
+"""The repair command makes repairs, or shows which it would make."""
 
 from __future__ import annotations
 
 import argparse
 import collections
+import itertools
 from typing import Any, Iterable, Iterator
 
 from neutron_consistency.checks.engine import registry
@@ -12,7 +13,9 @@ from neutron_consistency.cmd import filters
 from neutron_consistency.cmd import plan_file
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
+from neutron_consistency.db import paging
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import saved_plans
@@ -22,6 +25,8 @@ _SETTLED = (constants.REPAIRED, constants.GONE, constants.DISMISSED)
 
 
 class StepLister(base.Lister[scheduling.Step]):
+    """This prints what a pass does with each finding."""
+
     columns = (
         *base.FINDING_COLUMNS,
         'outcome',
@@ -36,7 +41,7 @@ class StepLister(base.Lister[scheduling.Step]):
     def conclude(
         self, this: passes.Pass, steps: Iterable[scheduling.Step]
     ) -> Iterator[scheduling.Step]:
-        """Pass the steps on, then sum them up and set the exit code."""
+        """Yield the steps. Then print the totals, and set the exit code."""
         self._run_id = this.run.id if this.run else None
         outcomes: collections.Counter[str] = collections.Counter()
         cause = None
@@ -46,6 +51,7 @@ class StepLister(base.Lister[scheduling.Step]):
                 cause = step.finding.detail
             if step.outcome != constants.DISMISSED:
                 yield step
+        self.app.stdout.flush()  # The totals must come last in a pipe too.
         failed = self.report_troubles(this.survey.results)
         for absence in this.absences:
             self.tell(absence.note)
@@ -55,7 +61,7 @@ class StepLister(base.Lister[scheduling.Step]):
             self.tell(f'{", ".join(totals) or "Nothing to repair"}.')
         if this.run and outcomes[constants.REPAIRED] and this.has_run_ids:
             undo = self.command_line('undo', '--run', this.run.id)
-            self.tell(f'Undo this whole run with: {undo}')
+            self.tell('Undo this whole run with:', undo)
         if outcomes[constants.BRAKED]:
             self.tell(
                 cause
@@ -79,20 +85,20 @@ class StepLister(base.Lister[scheduling.Step]):
             'run_id': self._run_id,
         }
 
-    def paragraph(self, item: scheduling.Step) -> list[str]:
+    def paragraph(self, item: scheduling.Step) -> list[terminal.Line]:
         finding = item.finding
         verb = f' ({item.action.verb})' if item.action else ''
-        lines = [f'{finding.id}  {finding.check}  {item.outcome}{verb}']
-        lines += filter(None, [finding.detail, item.note])
+        heading = f'{finding.id}  {finding.check}  {item.outcome}{verb}'
+        lines = [heading, *self.describe(finding, item.note)]
         if item.outcome == constants.NEEDS_APPROVAL:
-            lines += map(' '.join, self.advice(finding))
+            lines += itertools.chain(*self.advice(finding))
         if item.outcome == constants.REPAIRED:
-            lines.append(f'Undo with: {self.command_line("undo", finding.id)}')
+            lines += ['Undo with:', self.command_line('undo', finding.id)]
         return lines
 
 
 class Repair(StepLister):
-    """Repair findings. This is a dry run unless --apply is given."""
+    """Repair findings. Without --apply, this is a dry run."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         _add_arguments(parser)
@@ -104,11 +110,14 @@ class Repair(StepLister):
         self.report_misspelt_checks()
         steps = this.schedule()
         if args.findings:
-            self._account_for_names(this, steps)
+            self._check_named_findings(this, steps)
         if args.save_plan is not None:
             plan = saved_plans.make(self.cloud, steps)
             plan_file.write(args.save_plan, plan)
-        yield from self.conclude(this, this.apply(steps))
+        applied = this.apply(steps)
+        if not args.formatter:
+            applied = self._named_first(steps, applied)
+        yield from self.conclude(this, applied)
         if run:
             return
         ahead = sum(step.is_ahead for step in steps)
@@ -123,9 +132,18 @@ class Repair(StepLister):
         else:
             apply = ('repair', '--apply', '--wait', '--plan', args.save_plan)
             self.tell(
-                f'The plan has {len(plan.items)} repair(s). Make them with: '
-                f'{self.command_line(*apply)}'
+                f'The plan has {len(plan.items)} repair(s). Make them with:',
+                self.command_line(*apply),
             )
+
+    def _named_first(
+        self, steps: list[scheduling.Step], applied: Iterator[scheduling.Step]
+    ) -> Iterator[scheduling.Step]:
+        """Look up each batch's resources before its repairs delete them."""
+        for batch in paging.batches(steps):
+            self.load_names(step.finding for step in batch)
+            yield from itertools.islice(applied, len(batch))
+        yield from applied  # The pass cleans up after its last step.
 
     def _order(self, args: argparse.Namespace) -> passes.Order:
         plan = None if args.plan is None else plan_file.read(args.plan)
@@ -148,7 +166,7 @@ class Repair(StepLister):
             is_for_later=args.save_plan is not None,
         )
 
-    def _account_for_names(
+    def _check_named_findings(
         self, this: passes.Pass, steps: list[scheduling.Step]
     ) -> None:
         for old, new in this.survey.renamed.items():
@@ -157,15 +175,15 @@ class Repair(StepLister):
             if step.outcome == constants.DISMISSED:
                 id = step.finding.id
                 raise exceptions.Refused(
-                    f'Finding {id} was dismissed. To repair it, first run: '
-                    f'{self.command_line("dismiss", "--lift", id)}'
+                    f'Finding {id} was dismissed. To repair it, first run:',
+                    self.command_line('dismiss', '--lift', id),
                 )
 
 
 def _count(value: str) -> int:
     if not value.strip().isdecimal():
         raise argparse.ArgumentTypeError(f'{value!r} is not a whole number')
-    return min(int(value), 10**9)  # more seconds would overflow a date
+    return min(int(value), 10**9)  # More seconds would overflow a date.
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -202,7 +220,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         '--action',
         choices=registry.verbs(),
-        help='What to do with approved findings that offer a choice.',
+        metavar='ACTION',
+        help='What to do with approved findings that offer a choice: '
+        '%(choices)s.',
     )
     add(
         '--save-plan',

@@ -1,4 +1,4 @@
-"""The report command."""
+"""The report command writes one HTML page."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ _MOST_SHOWN = 200
 
 
 class Report(base.Command):
-    """Write one HTML page about the whole cloud. It changes nothing."""
+    """Write one HTML page about the whole cloud.
+
+    It changes nothing.
+    """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
@@ -41,7 +44,7 @@ class Report(base.Command):
         cloud = self.cloud
         if args.max_findings < 0:
             raise exceptions.UsageError('--max-findings must be 0 or more.')
-        _require_place(args.output)
+        _require_writable(args.output)
         selection = self.filters.selection(args)
         self.report_misspelt_checks()
         content = Content(cloud, selection, args.max_findings, self.progress)
@@ -63,8 +66,8 @@ class Report(base.Command):
         self.tell(f'Wrote {args.output}: {content.total} finding(s).')
 
 
-def _require_place(path: str) -> None:
-    """Say so now, not after minutes of checking."""
+def _require_writable(path: str) -> None:
+    """Refuse a path that cannot be written, before the checks take minutes."""
     target = os.path.realpath(path)
     if os.path.isdir(target):
         raise exceptions.UsageError(f'--output {path!r} is a directory.')

@@ -1,4 +1,4 @@
-"""The scan command. Its text is short enough for a mail from cron."""
+"""The scan command prints little enough for a mail from cron."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import scheduling
 
-# Of failed repairs, of repairs made, and of all other findings.
+# The text has this many failed repairs, repairs made, and other findings.
 _MOST_SHOWN = 10
 _TRIED = (constants.FAILED, constants.REPAIRED)
 
 
 class Scan(repair.StepLister):
-    """Do what the periodic worker does, once: for cron or a timer."""
+    """Do the periodic worker's job once, for cron or a timer."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         base.add_reason(parser)
@@ -34,14 +34,17 @@ class Scan(repair.StepLister):
         this = passes.Pass(self.cloud, order, run, self.progress)
         if args.formatter:
             return self.conclude(this, this.steps())
-        for _ in self.conclude(this, self._print_some(this.steps())):
+        steps = this.schedule()
+        # A repair may delete its resource, so the names are looked up first.
+        self.load_names(step.finding for step in steps if step.is_due)
+        for _ in self.conclude(this, self._print_some(this.apply(steps))):
             pass
         return ()
 
     def _print_some(
         self, steps: Iterable[scheduling.Step]
     ) -> Iterator[scheduling.Step]:
-        """Pass every step on. A repair is printed as soon as it is tried."""
+        """Yield every step. Print repairs at once, and other findings last."""
         counts: Counter[tuple[str, str]] = collections.Counter()
         tried: Counter[str] = collections.Counter()
         others = []
@@ -51,7 +54,7 @@ class Scan(repair.StepLister):
                 if step.outcome in _TRIED:
                     tried[step.outcome] += 1
                     if tried[step.outcome] <= _MOST_SHOWN:
-                        self.print(*self.paragraph(step))
+                        self.print_paragraph(self.paragraph(step))
                 else:
                     others.append(step)
             yield step
@@ -60,23 +63,23 @@ class Scan(repair.StepLister):
             kind = step.finding.check, step.outcome
             return counts[kind], kind, ordering.key(step.finding)
 
-        for step in heapq.nsmallest(_MOST_SHOWN, others, rarest_first):
-            self.print(*self.paragraph(step))
+        shown = heapq.nsmallest(_MOST_SHOWN, others, rarest_first)
+        for step in self.with_names(shown, lambda step: step.finding):
+            self.print_paragraph(self.paragraph(step))
         sizes = (len(others), *tried.values())
         if left_out := sum(max(n - _MOST_SHOWN, 0) for n in sizes):
             self._print_counts(counts, left_out, bool(tried))
-        self.app.stdout.flush()  # so that the totals come last in a mail
 
     def _print_counts(
         self, counts: Counter[tuple[str, str]], left_out: int, has_tried: bool
     ) -> None:
-        self.print('')
-        self.print(f'{left_out} more are not listed. In all:')
         rows = [(*kind, number) for kind, number in counts.most_common()]
-        for line in terminal.table(('check', 'outcome', 'findings'), rows):
-            self.print(line)
-        self.print(f'List the findings with: {self.command_line("check")}')
+        lines: list[terminal.Line] = [
+            f'{left_out} more are not listed. In all:',
+            *terminal.table(('check', 'outcome', 'findings'), rows),
+            'List the findings with:',
+            self.command_line('check'),
+        ]
         if has_tried:
-            self.print(
-                f'List the repairs with: {self.command_line("history")}'
-            )
+            lines += ['List the repairs with:', self.command_line('history')]
+        self.print_paragraph(lines)

@@ -1,4 +1,4 @@
-"""The commands that show the status: to people, and to Prometheus."""
+"""These commands show the status to people, and to Prometheus."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import status
 
 _ESCAPES = str.maketrans({'\\': r'\\', '"': r'\"', '\n': r'\n'})
-_OF_EACH_CHECK: dict[str, tuple[str, Callable[[dict[str, Any]], int]]] = {
+_CHECK_METRICS: dict[str, tuple[str, Callable[[dict[str, Any]], int]]] = {
     'repairs_total': ('Repairs made.', lambda c: c['repairs']),
     'repair_failures_total': ('Repairs that failed.', lambda c: c['failures']),
     'check_failed': (
@@ -29,7 +29,30 @@ _OF_EACH_CHECK: dict[str, tuple[str, Callable[[dict[str, Any]], int]]] = {
 
 
 class Status(base.Command, show.ShowOne):
-    """Show the schema, the last scan, the findings and the guarded hosts."""
+    """Show what needs attention.
+
+    With -v, also show each check of the last scan, and each host's guards.
+    """
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.set_defaults(formatter=None)
+
+    def execute(self, args: argparse.Namespace) -> None:
+        if args.formatter or args.columns:
+            args.formatter = args.formatter or 'table'
+            super().execute(args)
+            return
+        self.cloud.require_tables()
+        interval = self.cloud.conf.consistency.scan_interval
+        view = status_view.Text(
+            self.cloud.db.ask(status.read),
+            self.cloud.db.now() - status_view.longest_pause(interval),
+            self.command_line,
+        )
+        for lines in view.paragraphs(self.is_verbose):
+            self.print_paragraph(lines)
+        if not self.is_verbose:
+            self.print('Add -v to see each check and host.')
 
     def take_action(self, args: argparse.Namespace) -> Any:
         report = self.cloud.db.ask(status.read)
@@ -43,7 +66,7 @@ class Status(base.Command, show.ShowOne):
 
 
 class Metrics(base.Command):
-    """Print what the last scan stored, and the totals, for Prometheus."""
+    """Print the last scan and the totals for Prometheus."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
@@ -57,7 +80,7 @@ class Metrics(base.Command):
             schema.require(db)
             document = '\n'.join(render(status.read(db))) + '\n'
         if args.output:
-            # node_exporter is another user.
+            # node_exporter reads the file as another user.
             files.replace(args.output, document, 0o644)
         else:
             self.app.stdout.write(document)
@@ -75,7 +98,7 @@ def render(report: dict[str, Any]) -> Iterator[str]:
             for state, number in check['findings'].items()
         ),
     )
-    for name, (help, value) in _OF_EACH_CHECK.items():
+    for name, (help, value) in _CHECK_METRICS.items():
         samples = (({'check': c['check']}, int(value(c))) for c in checks)
         yield from _family(name, help, samples)
     yield from _family(
@@ -118,7 +141,7 @@ def _family(
 
 
 def _label(value: str) -> str:
-    """The format has an escape for a new line, but for no other control."""
+    """Escape the value. Prometheus has an escape only for a new line."""
     lines = map(text.printable, value.split('\n'))
     return '\n'.join(lines).translate(_ESCAPES)
 

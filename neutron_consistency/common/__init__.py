@@ -1,1 +1,1 @@
-"""Words, errors and text that every layer uses."""
+"""Every layer uses these constants, errors and functions for text."""

@@ -1,25 +1,25 @@
-"""Public words. They are printed and stored, so none may ever change."""
+"""These words are printed and stored, so none of them may ever change."""
 
-# A finding's repair class.
-SAFE = 'safe'  # may run unattended
-APPROVAL = 'approval'  # only on an operator's word
-NONE = 'none'  # reported, with advice
+# A finding has one of these repair classes.
+SAFE = 'safe'  # The repair may run unattended.
+APPROVAL = 'approval'  # An operator must approve the repair.
+NONE = 'none'  # There is no repair, but only advice.
 
-# A finding's state.
+# A finding is in one of these states.
 NEW = 'new'
-CONFIRMED = 'confirmed'  # seen twice, a grace period apart
+CONFIRMED = 'confirmed'  # It was seen twice, a grace period apart.
 APPROVED = 'approved'
 DISMISSED = 'dismissed'
 STATES = (NEW, CONFIRMED, APPROVED, DISMISSED)
 
-# How a check's scan ended.
+# A check's scan ends in one of these ways.
 OK = 'ok'
 SKIPPED = 'skipped'
 DISABLED = 'disabled'
 FAILED = 'failed'
-NOT_APPLICABLE = 'not-applicable'  # stored as SKIPPED
+NOT_APPLICABLE = 'not-applicable'  # It is stored as SKIPPED.
 
-# What became of a finding in a repair pass; FAILED and PENDING too.
+# A repair pass gives a finding one of these outcomes, or FAILED or PENDING.
 REPAIRED = 'repaired'
 WOULD_REPAIR = 'would-repair'
 WAITING = 'waiting'
@@ -29,22 +29,22 @@ BRAKED = 'braked'
 CHANGED = 'changed'
 GONE = 'gone'
 
-# A journal entry's event; APPROVED and DISMISSED are events too.
+# A journal entry has one of these events, or APPROVED or DISMISSED.
 REPAIR = 'repair'
 UNDO = 'undo'
 LIFTED = 'lifted'
 
-# A journal entry's outcome; FAILED is one too.
+# A journal entry has one of these outcomes, or FAILED.
 DONE = 'done'
 PENDING = 'pending'
 
-# The check whose findings come first, wherever they are shown.
+# The findings of this check come first, wherever they are shown.
 MOST_URGENT = 'ovn-unfiltered'
 
-# What a finding concerns.
+# These keys name the resource that a finding is about.
 RESOURCE = ('resource_type', 'resource_id')
-# Where a finding is. Each is null where it does not apply.
+# These keys say where a finding is. Each is null where it does not apply.
 PLACE = ('project_id', 'network_id', 'subnet_id', 'port_id', 'ip_address')
 
-# How the global ids of our requests to Neutron begin.
+# The global id of each of our requests to Neutron begins with this.
 OUR_REQUEST = 'req-c0515ec7'

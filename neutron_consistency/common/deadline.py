@@ -1,4 +1,4 @@
-"""Work that may hang, and that nobody has to wait for."""
+"""This module runs work that may hang, so that the caller can give up."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ T = TypeVar('T')
 
 
 def start(work: Callable[[], T]) -> futures.Future[T]:
-    """Unlike an executor's thread, this one does not delay the exit."""
+    """Run the work in a thread that does not delay the program's exit."""
     future: futures.Future[T] = futures.Future()
 
     def run() -> None:

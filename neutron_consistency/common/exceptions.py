@@ -1,4 +1,4 @@
-"""Our errors. Each message is written for an operator, on one line."""
+"""These are our errors. Each message is one line, written for an operator."""
 
 from __future__ import annotations
 

@@ -1,10 +1,10 @@
-"""IP protocols, as security group rules name them."""
+"""This module knows the IP protocols that security group rules name."""
 
 from __future__ import annotations
 
 TRANSPORT = {6: 'tcp', 17: 'udp', 132: 'sctp'}
 ICMP = (1, 58)
-# IANA's numbers for the names that the API takes.
+# These are IANA's numbers for the names that the API takes.
 _NUMBERS = {
     **{name: number for number, name in TRANSPORT.items()},
     'ah': 51,
@@ -33,5 +33,5 @@ _NUMBERS = {
 
 
 def number(word: str) -> int | None:
-    """None if it is neither a number nor a name that we know."""
+    """Return the protocol's number, or None if its name is unknown."""
     return int(word) if word.isdecimal() else _NUMBERS.get(word.lower())

@@ -1,4 +1,4 @@
-"""Why a guard that the options ask for is not at work."""
+"""These types say why a guard that is switched on does not run."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 
 class Reason(enum.Enum):
-    """Where several apply, the first explains the others."""
+    """If several reasons apply, the first one here explains the others."""
 
     NOT_ML2 = 'not ML2'
     NO_L3 = 'no L3 plugin'
     OTHER_L3 = 'another L3 plugin'
     CHANGED = 'Neutron changed'
     UNKNOWN_BULK = 'bulk not recognised'
-    UNSTATED = 'see the log'  # as older releases store it
+    UNSTATED = 'see the log'  # Older releases store only this.
 
     @classmethod
     def _missing_(cls, value: object) -> Reason:
-        return cls.UNSTATED  # a host with a later release stored it
+        return cls.UNSTATED  # A host with a later release stored the value.
 
     @property
     def is_harmless(self) -> bool:
-        """The routers that our guards know do not exist in this cloud."""
+        """Return whether the cloud has no routers for the guard to protect."""
         return self in (Reason.NO_L3, Reason.OTHER_L3)
 
 

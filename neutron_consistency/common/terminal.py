@@ -7,15 +7,17 @@ import os
 import re
 import sys
 import textwrap
-from typing import Iterable, Iterator, NamedTuple, Sequence, Union
+from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
 import unicodedata
 
 from neutron_consistency.common import text
 
 _DEFAULT_WIDTH = 80
-# A column of text that is narrower than this is hard to read.
-_LEAST_ROOM = 20
-INDENT = 4
+# A value goes below its label if it would wrap in less room than this.
+_LEAST_ROOM = 40
+# A label that is longer than this does not push the other values to the right.
+_WIDEST_LABEL = 32
+_INDENT = 4
 # textwrap counts characters, so this one follows each that is two cells wide.
 _FILLER = '\0'
 # This matches an id, an address or a CIDR, or else any single character.
@@ -69,7 +71,7 @@ def paragraph(columns: int, heading: Line, *below: Line | None) -> str:
     """Return the heading with the other lines indented below it."""
     lines = fit(columns, heading)
     for line in filter(None, below):
-        lines += fit(columns, line, INDENT)
+        lines += fit(columns, line, _INDENT)
     return '\n'.join(lines)
 
 
@@ -95,14 +97,14 @@ def _fit_labelled(columns: int, line: Labelled, indent: int) -> list[str]:
         return [(label + words).rstrip()]
     longest = max(map(len, _filled(words).split(' ')))
     if room < max(longest, _LEAST_ROOM):
-        below = fit(columns, words, indent + INDENT) if words else []
+        below = fit(columns, words, indent + _INDENT) if words else []
         return fit(columns, label.rstrip()) + below
     first, *rest = _wrap(words, room)
     return [label + first, *(' ' * margin + each for each in rest)]
 
 
 def _wrap(words: str, room: int) -> list[str]:
-    filled, room = _filled(words), max(room, _LEAST_ROOM)
+    filled, room = _filled(words), max(room, 1)
     if len(filled) <= room:
         return [words]
     lines = textwrap.wrap(
@@ -133,6 +135,16 @@ def _filled(words: str) -> str:
     return ''.join(
         c + _FILLER * (unicodedata.east_asian_width(c) in 'WF') for c in words
     )
+
+
+def facts(values: Mapping[str, object]) -> list[Labelled]:
+    """Return an aligned line for each label whose value is not empty."""
+    shown = {label: value for label, value in values.items() if value}
+    widest = min(max(map(len, shown), default=0), _WIDEST_LABEL)
+    return [
+        Labelled(f'{label}: '.ljust(widest + 2), str(value))
+        for label, value in shown.items()
+    ]
 
 
 def table(

@@ -1,4 +1,4 @@
-"""Text on its way in from an operator, and out to one."""
+"""This module parses what an operator types, and formats what they read."""
 
 from __future__ import annotations
 
@@ -36,24 +36,24 @@ def printable(text: object) -> str:
 
 
 def shareable(text: object) -> str:
-    """Printable, and without the password of any URL that it quotes."""
+    """Return printable text without the password of any URL in it."""
     return printable(re.sub(r'(?<=://)[^/\s]*@', '***@', str(text)))
 
 
 def cell(value: object, formatter: str | None) -> object:
-    """A value for one of cliff's formats. JSON and YAML escape their own."""
+    """Escape a value for one of cliff's formats. JSON and YAML need none."""
     if not isinstance(value, str):
         return value
     if formatter in ('json', 'yaml'):
         return str(value)  # YAML refuses a subclass of str.
     shown = printable(value)
-    # A spreadsheet would run it.
+    # A spreadsheet would run such a cell as a formula.
     is_formula = shown.lstrip().startswith(('=', '+', '-', '@'))
     return f"'{shown}" if is_formula and formatter == 'csv' else shown
 
 
 def is_storable(text: str) -> bool:
-    """Otherwise even a search for it fails on some database."""
+    """Return whether every database can store the text, or search for it."""
     return not re.search('[\0\ud800-\udfff\U00010000-\U0010ffff]', text)
 
 
@@ -78,7 +78,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def is_uuid(text: str) -> bool:
-    """In the one spelling that OpenStack writes, so it can go into a URL."""
+    """Return whether it is a UUID as OpenStack spells one, safe in a URL."""
     return bool(re.fullmatch(r'[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}', text))
 
 
@@ -100,7 +100,7 @@ def parse_uuid(text: str, kind: str) -> str:
 
 
 def parse_project(text: str) -> str:
-    """Keystone's ids are mostly UUIDs without hyphens, but need not be."""
+    """Return the id in one spelling. A project's id need not be a UUID."""
     try:
         return uuid.UUID(text.strip().lower()).hex
     except ValueError:
@@ -108,7 +108,7 @@ def parse_project(text: str) -> str:
 
 
 def project_spellings(text: str) -> list[str]:
-    """Neutron stores a project's id as the request spelt it."""
+    """Return each spelling of the id that a request may have stored."""
     found = [parse_project(text), text.strip()]
     with contextlib.suppress(exceptions.UsageError):
         found.append(parse_uuid(text, 'project'))
@@ -116,7 +116,7 @@ def project_spellings(text: str) -> list[str]:
 
 
 def is_project_id(text: str) -> bool:
-    """Like Keystone's own ids, or those that it derives for LDAP."""
+    """Return whether it looks like Keystone's own ids, or its LDAP ids."""
     return bool(re.fullmatch(r'([0-9a-f]{32}){1,2}', parse_project(text)))
 
 
@@ -141,7 +141,7 @@ def parse_reason(text: str) -> str:
 def parse_time(
     text: str, now: datetime.datetime, *, future: bool
 ) -> datetime.datetime:
-    """A time, in UTC unless it says otherwise, or a span away from now."""
+    """Parse a time, by default in UTC, or a span such as 12h from now."""
     span = re.fullmatch(r'(\d{1,5}) ?([smhdw])', text.strip().lower())
     try:
         if span:

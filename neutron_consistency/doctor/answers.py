@@ -16,6 +16,8 @@ class Answer(NamedTuple):
     word: str
     detail: str
     remedy: str | None = None
+    # This command to paste follows the remedy.
+    command: str = ''
 
 
 class Installation(NamedTuple):

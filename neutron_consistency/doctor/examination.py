@@ -26,6 +26,8 @@ class Line(NamedTuple):
     answer: str
     detail: str
     remedy: str | None
+    # The remedy ends with this command to paste.
+    command: str
 
 
 class _Question(NamedTuple):
@@ -74,7 +76,8 @@ def examine(installation: answers.Installation, seconds: float) -> list[Line]:
 
 def line(topic: str, answer: Answer) -> Line:
     detail = text.shareable(answer.detail)
-    return Line(topic, answer.word, detail, answer.remedy)
+    remedy = text.sentences(answer.remedy, answer.command) or None
+    return Line(topic, answer.word, detail, remedy, answer.command)
 
 
 def _questions(installation: answers.Installation) -> list[_Question]:

@@ -7,6 +7,7 @@ import datetime
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import status_view
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
@@ -41,7 +42,7 @@ def tables(installation: answers.Installation) -> Answer:
     if state == schema.CURRENT:
         return Answer(answers.YES, 'They are up to date.')
     detail = f'The tables of neutron-consistency are {state}.'
-    return Answer(answers.NO, detail, f'Run: {exceptions.MIGRATE}')
+    return Answer(answers.NO, detail, 'Run:', exceptions.MIGRATE)
 
 
 def scanning(installation: answers.Installation) -> Answer:
@@ -57,30 +58,29 @@ def scanning(installation: answers.Installation) -> Answer:
         else 'Set [consistency] scan_interval above 0'
     )
     start = (
-        f'{worker}, or run from a timer: {installation.command_line("scan")}'
+        f'{worker}, or run from a timer:',
+        installation.command_line('scan'),
     )
     if not rows:
-        return Answer(answers.NO, 'Nothing has scanned yet.', start)
+        return Answer(answers.NO, 'Nothing has scanned yet.', *start)
     last = max(rows, key=lambda row: row.scanned_at)
     age = now - last.scanned_at
     detail = f'The last scan was {_span(age)} ago, by {last.scanned_by}.'
-    # Without the worker, a daily job is enough.
-    if age.total_seconds() > (
-        max(3 * interval, _HOUR) if interval else 25 * _HOUR
-    ):
-        return Answer(answers.NO, detail, start)
+    if age > status_view.longest_pause(interval):
+        return Answer(answers.NO, detail, *start)
     if failed := [r.check_name for r in rows if r.outcome == constants.FAILED]:
         return Answer(
             answers.NO,
             f'{detail} It could not check {text.listed(failed, 3)}.',
-            f'See why with: {installation.command_line("status")}',
+            'See why with:',
+            installation.command_line('status'),
         )
     if braked := sum(row.braked for row in rows):
         return Answer(
             answers.NO,
             f'{detail} The brake refused {braked} repairs.',
-            'Review them, and then repair them with a higher --limit: '
-            f'{installation.command_line("repair")}',
+            'Review them, and then repair them with a higher --limit:',
+            installation.command_line('repair'),
         )
     return Answer(answers.YES, detail)
 

@@ -1,1 +1,1 @@
-"""The plugin of the openstack client. It imports no server code."""
+"""This is the plugin of the openstack client. It imports no server code."""

@@ -1,4 +1,4 @@
-"""The extension's routes, over the client's own connection to Neutron."""
+"""This client calls our routes over the openstack client's connection."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import urllib.parse
 
 from osc_lib import exceptions
 
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
 
 _FINDINGS = '/consistency-findings'
@@ -34,6 +35,12 @@ class Client:
 
     def decide(self, id: str, **decision: str) -> None:
         self._call('PUT', _path(id), json={'consistency_finding': decision})
+
+    def resources(self, kind: str, ids: list[str]) -> list[dict[str, Any]]:
+        """Return those of Neutron's own resources that the user may see."""
+        name = kinds.NEUTRON_COLLECTION[kind]
+        path = f'/{name.replace("_", "-")}'
+        return self._call('GET', path, params={'id': ids})[name]
 
     def status(self) -> dict[str, Any]:
         return self._call('GET', '/consistency-status')['consistency_status']

@@ -1,19 +1,25 @@
-"""openstack network consistency ..."""
+"""These openstack commands show findings and the status, and decide."""
 
 from __future__ import annotations
 
 import argparse
 import functools
-from typing import Any
+import shlex
+from typing import Any, Iterator
 
 from osc_lib import exceptions as osc_exceptions
 from osc_lib.command import command
+from oslo_utils import timeutils
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import finding_text
 from neutron_consistency.common import status_view
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.osc import names
+from neutron_consistency.osc import text_view
+from neutron_consistency.osc.directory import Directory
 
 _COLUMNS = {
     'ID': 'id',
@@ -34,13 +40,36 @@ _LONG_COLUMNS = {
     'Resource ID': 'resource_id',
     'Braked': 'braked',
 }
+# In a terminal, `show` and `list --long` add these lines to a finding.
+_HISTORY = {
+    'First seen': 'first_seen_at',
+    'Last seen': 'last_seen_at',
+    'Action': 'action',
+    'Braked': 'braked',
+    'Decided by': 'decided_by',
+    'Decided at': 'decided_at',
+    'Reason': 'reason',
+    'Dismissed until': 'dismissed_until',
+}
 _PLACES = ('project', 'network', 'subnet', 'port')
 
 
-class ListFinding(command.Lister):
-    """List consistency findings"""
+def _paragraphs(
+    view: text_view.TextView, findings: list[dict[str, Any]], is_long: bool
+) -> Iterator[list[terminal.Line]]:
+    directory = Directory(view.app.client_manager, view.tell)
+    directory.load(finding_text.keys(findings))
+    for finding in findings:
+        more = {label: finding.get(key) for label, key in _HISTORY.items()}
+        more['Actions'] = ', '.join(finding['actions'])
+        body = finding_text.body(
+            finding, directory, None, more if is_long else {}
+        )
+        yield [finding_text.heading(finding), *body]
 
-    app: Any
+
+class ListFinding(text_view.TextView, command.Lister):
+    """List consistency findings"""
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
@@ -82,11 +111,26 @@ class ListFinding(command.Lister):
         try:
             return super().run(parsed_args)
         except exceptions.UsageError as error:
-            self._tell(str(error))
+            self.tell(str(error))
             return 2
 
+    def paragraphs(
+        self, args: argparse.Namespace
+    ) -> Iterator[list[terminal.Line]]:
+        return _paragraphs(self, list(self._findings(args)), args.long)
+
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
-        args, clients = parsed_args, self.app.client_manager
+        args = parsed_args
+        columns = {**_COLUMNS, **(_LONG_COLUMNS if args.long else {})}
+        # An older server lacks the newer fields.
+        rows = [
+            [text.cell(f.get(k), args.formatter) for k in columns.values()]
+            for f in self._findings(args)
+        ]
+        return list(columns), rows
+
+    def _findings(self, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+        clients = self.app.client_manager
         places: dict[str, str] = {}
         for kind in _PLACES:
             if (word := vars(args)[kind]) is not None:
@@ -94,32 +138,25 @@ class ListFinding(command.Lister):
                     clients.sdk_connection,
                     kind,
                     word,
-                    self._tell,
+                    self.tell,
                     places.get('project_id'),
                 )
         if args.check:
             self._require_checks(args.check)
         listed = [s for s in constants.STATES if s != constants.DISMISSED]
-        findings = clients.consistency.findings(
+        return clients.consistency.findings(
             check=args.check,
             state=args.state or listed,
             resource_type=args.resource_type,
             resource_id=args.resource_id,
             **places,
         )
-        columns = {**_COLUMNS, **(_LONG_COLUMNS if args.long else {})}
-        # An older server lacks the newer fields.
-        rows = [
-            [text.cell(f.get(k), args.formatter) for k in columns.values()]
-            for f in findings
-        ]
-        return list(columns), rows
 
     def _require_checks(self, wanted: list[str]) -> None:
         try:
             status = self.app.client_manager.consistency.status()
         except osc_exceptions.CommandError:
-            return  # its policy rule is another than the list's
+            return  # The policy may allow the list and forbid the status.
         known = [each['check'] for each in status['checks']]
         for name in set(wanted) - set(known):
             raise exceptions.UsageError(
@@ -127,19 +164,20 @@ class ListFinding(command.Lister):
                 f'{", ".join(known)}.'
             )
 
-    def _tell(self, note: str) -> None:
-        print(text.printable(note), file=self.app.stderr)
 
-
-class ShowFinding(command.ShowOne):
+class ShowFinding(text_view.TextView, command.ShowOne):
     """Display a consistency finding"""
-
-    app: Any
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         parser.add_argument('finding', metavar='<finding>', help='Its ID')
         return parser
+
+    def paragraphs(
+        self, args: argparse.Namespace
+    ) -> Iterator[list[terminal.Line]]:
+        finding = self.app.client_manager.consistency.finding(args.finding)
+        return _paragraphs(self, [finding], is_long=True)
 
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         client = self.app.client_manager.consistency
@@ -196,10 +234,30 @@ class SetFinding(command.Command):
         )
 
 
-class ShowStatus(command.ShowOne):
-    """Display the last consistency scan, and the hosts that run the guards"""
+class ShowStatus(text_view.TextView, command.ShowOne):
+    """Display the last consistency scan and the guarded hosts"""
 
-    app: Any
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            '--long',
+            action='store_true',
+            help='In a terminal, also show each check and host',
+        )
+        return parser
+
+    def paragraphs(
+        self, args: argparse.Namespace
+    ) -> Iterator[status_view.Paragraph]:
+        # The client does not know the scan interval, so it allows the longest.
+        view = status_view.Text(
+            self.app.client_manager.consistency.status(),
+            timeutils.utcnow() - status_view.longest_pause(0),
+            lambda *words: terminal.ShellCommand(
+                shlex.join(['neutron-consistency', *words])
+            ),
+        )
+        return view.paragraphs(args.long)
 
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         return status_view.columns(

@@ -1,4 +1,7 @@
-"""A filter's name or id. One that fits nothing must not look like health."""
+"""This module turns a filter's name or id into an id.
+
+A filter that selects nothing must not look like a clean cloud.
+"""
 
 from __future__ import annotations
 
@@ -16,10 +19,10 @@ def resolve(
     tell: Callable[[str], None],
     project_id: str | None = None,
 ) -> str:
-    """Return the id. That of a deleted resource may still have findings.
+    """Return the id. A deleted resource is allowed: it may have findings.
 
-    :param connection: openstacksdk's.
-    :param project_id: whose resource is meant, if it has one of that name.
+    :param connection: is a connection of openstacksdk.
+    :param project_id: is preferred, if it has a resource of that name.
     """
     word, id = word.strip(), _as_id(kind, word)
     if not word:
@@ -31,7 +34,7 @@ def resolve(
         find = getattr(service, f'find_{kind}')
         own = project_id and not id and find(word, True, project_id=project_id)
         found = own or find(id or word, ignore_missing=True)
-    except Exception as error:  # several have the name, or we may not ask
+    except Exception as error:  # Several have the name, or we may not ask.
         if id:
             return id
         raise exceptions.UsageError(

@@ -1,4 +1,4 @@
-"""What the openstack client asks of a plugin."""
+"""The openstack client expects these names in every plugin."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ API_VERSIONS = {'1': 'neutron_consistency.osc.client.Client'}
 
 
 def make_client(instance: Any) -> Any:
-    from neutron_consistency.osc import client  # only when a command runs
+    # The openstack client loads every plugin at its start, so this comes late.
+    from neutron_consistency.osc import client
 
     return client.Client(instance.network)
 

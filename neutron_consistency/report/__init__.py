@@ -1,1 +1,1 @@
-"""The summary and the HTML report. They only read."""
+"""This package makes the summary and the HTML report. It only reads."""

@@ -1,4 +1,4 @@
-"""The repairs of each day, and the ports that have long been idle."""
+"""This module counts each day's repairs, and the ports that are long idle."""
 
 from __future__ import annotations
 
@@ -68,8 +68,8 @@ def repairs(
     return [Day(day, *(counts[day, kind] for kind in kinds)) for day in dates]
 
 
-class Owner(NamedTuple):
-    """The idle ports of one device_owner."""
+class IdlePorts(NamedTuple):
+    """This counts the idle ports of one device_owner."""
 
     name: str
     down: int
@@ -83,8 +83,11 @@ def idle_ports(
     scope: finding.Scope,
     now: datetime.datetime,
     reported: Container[str | None],
-) -> list[Owner]:
-    """:param reported: the ports that are findings, and so are left out."""
+) -> list[IdlePorts]:
+    """Count the ports that are inactive and have not changed for DAYS.
+
+    :param reported: has the ports that are findings, which are left out.
+    """
     before = now - datetime.timedelta(DAYS)
     query = sql.select(
         t.ports.c.id,
@@ -101,15 +104,15 @@ def idle_ports(
     if scope.subnet_id:
         in_subnet = t.addresses.c.subnet_id == scope.subnet_id
         query = query.where(ports.has(t.addresses.c.port_id, in_subnet))
-    owners: dict[str, Owner] = {}
+    owners: dict[str, IdlePorts] = {}
     for page in scan.Scan(cloud, scope).port_pages():
         for row in cloud.db.fetch(query.where(page)):
             project = text.parse_project(row.project_id or '')
             if row.id in reported or scope.project_id not in (None, project):
                 continue
             name, days = row.device_owner, (now - row.changed_at).days
-            old = owners.get(name) or Owner(name, 0, 0, row.id, days)
-            owners[name] = Owner(
+            old = owners.get(name) or IdlePorts(name, 0, 0, row.id, days)
+            owners[name] = IdlePorts(
                 name,
                 old.down + bool(row.is_bound),
                 old.unbound + (not row.is_bound),

@@ -1,4 +1,4 @@
-"""Gathers all that the report says. It only reads."""
+"""This module gathers all that the report says. It only reads."""
 
 from __future__ import annotations
 
@@ -12,12 +12,15 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import finding_text
+from neutron_consistency.common import kinds
 from neutron_consistency.db import connecting
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import schema
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
 from neutron_consistency.report import pools
+from neutron_consistency.report import resources
 from neutron_consistency.report import summary
 
 AGES = (
@@ -31,7 +34,7 @@ _AGE_LIMITS = (1, 7, 30)
 
 
 class Section(NamedTuple):
-    """One check's open findings."""
+    """A section has the open findings of one check."""
 
     check: str
     total: int
@@ -40,7 +43,7 @@ class Section(NamedTuple):
 
 
 class Content:
-    """:param most_shown: how many findings of each check it lists."""
+    """:param most_shown: limits the findings that it lists for each check."""
 
     most_groups = 10
 
@@ -53,7 +56,7 @@ class Content:
     ) -> None:
         self._cloud, self.selection = cloud, selection
         self.now = cloud.db.now()
-        # The parts of the page that are missing, and why.
+        # Each of these names a part that is missing, and says why.
         self.gaps: list[tuple[str, str]] = []
         self.failures: list[tuple[str, str]] = []
         with cloud.db.read() as db:
@@ -96,21 +99,22 @@ class Content:
         return AGES[len(_AGE_LIMITS) - bisect.bisect(_AGE_LIMITS, days)]
 
     def _read_groups(self, open: list[finding.Finding]) -> None:
-        """The projects and networks with most findings, and all names."""
-        shown = [e for s in self.sections for e in s.shown]
-        self.groups: dict[str, list[summary.Group]] = {}
-        self.names: dict[str, dict[str, str]] = {}
-        for kind in ('project', 'network'):
-            groups = summary.count(self._cloud, open, kind)
-            self.groups[kind] = [group for group in groups if group.key]
-            ids = {g.key for g in self.groups[kind][: self.most_groups]}
-            ids.update(getattr(each, summary.KEYS[kind]) for each in shown)
-            self.names[kind] = summary.names(
-                self._cloud,
-                kind,
-                ids,
-                lambda why: self.gaps.append(('Names of projects', why)),
-            )
+        """Group the findings, and look up the resources on the page."""
+        self.groups = {
+            kind: [g for g in summary.count(self._cloud, open, kind) if g.key]
+            for kind in (kinds.PROJECT, kinds.NETWORK)
+        }
+        shown = (f._asdict() for s in self.sections for f in s.shown)
+        keys = list(finding_text.keys(shown))
+        for kind, groups in self.groups.items():
+            keys += [(kind, group.key) for group in groups[: self.most_groups]]
+        self.directory = resources.Directory(
+            self._cloud, lambda why: self.gaps.append(('Names', why))
+        )
+        self.directory.load(keys)
+
+    def facts(self, found: finding.Finding) -> dict[str, object]:
+        return finding_text.facts(found._asdict(), self.directory)
 
     def _read_charts(self, found: list[finding.Finding]) -> None:
         cloud, scope = self._cloud, self.selection.scope
@@ -123,7 +127,7 @@ class Content:
 
         self.subnets = self.id_pools = pools.Fullest()
         self.days: list[activity.Day] = []
-        self.idle: list[activity.Owner] | None = None
+        self.idle: list[activity.IdlePorts] | None = None
         with self._optional('Fullest subnets'):
             lost = leaks(pools.LEAKED_ADDRESS, 'Leaked addresses in the chart')
             self.subnets = pools.of_subnets(cloud, scope, lost)
@@ -143,7 +147,7 @@ class Content:
 
     @contextlib.contextmanager
     def _optional(self, part: str) -> Iterator[None]:
-        """One part's failure must not cost the findings."""
+        """Note the failure of one part, and go on with the other parts."""
         try:
             yield
         except (exceptions.NotApplicable, exceptions.SchemaMissing) as error:

@@ -1,4 +1,4 @@
-"""Renders the report. Jinja2 is slow to import, so import this module late."""
+"""This module renders the report. Import it late, because Jinja2 is slow."""
 
 from __future__ import annotations
 
@@ -51,23 +51,25 @@ def render(
 
 
 def _template(name: str) -> str:
-    """Not by its path: the package may be in a zip file."""
+    """Return the template, even if the package is in a zip file."""
     data = pkgutil.get_data(__package__, f'templates/{name}')
     return (data or b'').decode()
 
 
 def _visible(value: object) -> object:
-    """A name must not reverse or hide the text around it. Markup is ours."""
-    return text.shareable(value) if type(value) is str else value
+    """Escape text, so that no name reverses or hides the text around it."""
+    is_markup = hasattr(value, '__html__')
+    is_text = isinstance(value, str) and not is_markup
+    return text.shareable(value) if is_text else value
 
 
 def _number(value: int) -> str:
-    """An IPv6 pool has 20 digits."""
+    """Format a count. That of an IPv6 pool is too long to write out."""
     return f'{value:,}' if value < 10**10 else f'{value:.1e}'
 
 
 class Verdict(NamedTuple):
-    kind: str  # clean, findings or incomplete
+    kind: str  # This is clean, findings or incomplete.
     headline: str
 
 
@@ -93,7 +95,7 @@ def _verdict(content: Content) -> Verdict:
 
 
 def _filters(content: Content) -> list[str]:
-    """The options that select the same part of the cloud, in any check."""
+    """Return the options that select the same project, network and subnet."""
     ids = content.selection.scope._asdict().items()
     return [f'--{key[: -len("_id")]}={id}' for key, id in ids if id]
 

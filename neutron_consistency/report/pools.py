@@ -1,4 +1,4 @@
-"""The fullest subnets, and the fullest pools of VLAN and tunnel ids."""
+"""This module finds the fullest subnets and pools of VLAN and tunnel ids."""
 
 from __future__ import annotations
 
@@ -45,7 +45,8 @@ class Pool(NamedTuple):
 
 class Fullest(NamedTuple):
     pools: Sequence[Pool] = ()
-    of: int = 0
+    # They were chosen from this many.
+    total: int = 0
 
 
 def of_subnets(
@@ -119,14 +120,14 @@ def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
     for (network_type, physnet), ids in taken.items():
         pool = segment_ids.SegmentId(network_type, physnet, None)
         ranges = cloud.db.ask(segment_ids.ranges_of, cloud.conf, pool)
-        if ranges:  # a provider network's id may be outside them
+        if ranges:  # A provider network's id may be outside the ranges.
             ids = [
                 id
                 for id in ids
                 if any(a <= (id.segmentation_id or 0) <= b for a, b in ranges)
             ]
         left = free.get((network_type, physnet), 0)
-        if left or (ranges and ids):  # or it hands out no ids
+        if left or (ranges and ids):  # Any other pool hands out no ids.
             lost = sum(finding.derive_id(LEAKED_ID, *i) in leaked for i in ids)
             name = f'{network_type} on {physnet}' if physnet else network_type
             spans = ', '.join(f'{a}-{b}' for a, b in sorted(ranges)[:5])

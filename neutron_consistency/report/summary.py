@@ -1,19 +1,17 @@
-"""Findings counted by check, project, network, subnet or host."""
+"""This module counts findings by check, project, network, subnet or host."""
 
 from __future__ import annotations
 
 import collections
-from typing import Callable, Counter, Iterable, NamedTuple
+from typing import Counter, Iterable, NamedTuple
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
-from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.neutron import ports
 
-# What findings can be grouped by, and the name of its column.
+# Findings can be grouped by each of these. The value names the column.
 KEYS = {
     'check': 'check',
     'project': 'project_id',
@@ -24,11 +22,11 @@ KEYS = {
 
 
 class Group(NamedTuple):
-    # None for the findings that have no project, network, subnet or host.
+    # The key is None for the findings that have no such resource.
     key: str | None
     name: str | None
     findings: int
-    # By repair class.
+    # These count the findings of each repair class.
     safe: int
     approval: int
     none: int
@@ -37,7 +35,7 @@ class Group(NamedTuple):
 def count(
     cloud: Cloud, findings: Iterable[finding.Finding], kind: str
 ) -> list[Group]:
-    """The largest group first, and no names yet."""
+    """Return the groups without their names, the largest first."""
     counts: dict[str | None, Counter[str]]
     counts = collections.defaultdict(collections.Counter)
     for batch in paging.batches(findings):
@@ -61,23 +59,6 @@ def count(
             g.key,
         ),
     )
-
-
-def names(
-    cloud: Cloud,
-    kind: str,
-    ids: Iterable[str | None],
-    tell: Callable[[str], None],
-) -> dict[str, str]:
-    wanted = set(filter(None, ids))
-    if kind == 'project' and wanted:
-        return cloud.project_names(wanted, tell)
-    if kind not in lookup.TABLES:
-        return {}
-    c = lookup.TABLES[kind].c
-    with cloud.db.read() as db:
-        found = paging.among(db, sql.select(c.id, c.name), c.id, wanted)
-        return {id: name for id, name in found if name}
 
 
 def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:

@@ -8,11 +8,12 @@ from neutron_consistency.tests.servers import schema
 
 
 def show(c, *arguments):
-    """Run the command, and print all but its lines of advice."""
+    """Run the command, and print only each finding's heading and detail."""
     print(f'\n$ neutron-consistency {" ".join(arguments)}')
     result = c.cli.run(*arguments)
-    lines = (result.out + result.err).splitlines()
-    shown = '\n'.join(line for line in lines if ' it with: ' not in line)
+    findings = filter(None, result.out.split('\n\n'))
+    lines = [line for each in findings for line in each.splitlines()[:2]]
+    shown = '\n'.join([*lines, result.err.rstrip()])
     print(textwrap.indent(shown, '  '), flush=True)
     return result.code
 

@@ -127,8 +127,9 @@ class UndoTest(DecisionTestCase):
 
         result = self.run_well('undo', '--run', run.upper(), code=1)
 
-        self.assertRegex(
-            result.out, rf'^\[1/3\] {rows[2]["id"]}.*\n\[3/3\] {rows[0]["id"]}'
+        self.assertEqual(
+            [['[1/3]', rows[2]['id']], ['[3/3]', rows[0]['id']]],
+            [each.split()[:2] for each in result.out.strip().split('\n\n')],
         )
         self.assertIn('2 undone, 1 not undone', result.err)
         self.assertEqual([7, 8, 9], self.leaked())

@@ -131,7 +131,8 @@ class ScanTest(troubled_cloud.TestCase):
         troubled_cloud.vlans(self.cloud, network, 'physnet0', [200], 0, 1)
         result = self.cli.run('scan')
         self.assert_error(3, '31 needs-approval.', result)
-        self.assertLess(result.out.count('\n'), 45)
+        # Ten findings and the counts make eleven paragraphs.
+        self.assertEqual(11, result.out.count('\n\n'))
         self.assertIn(
             'vlan 200', result.out
         )  # the rare one is not crowded out

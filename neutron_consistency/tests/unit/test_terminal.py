@@ -49,11 +49,12 @@ class FitTest(testtools.TestCase):
         self.assertEqual(4, shown.count(r'\x1b[2J\n\x00'))
 
     def test_a_value_wraps_beside_its_label(self):
-        line = terminal.Labelled('Port:  ', 'one two three four five six')
+        first, second = terminal.facts({'Port': 'word ' * 11, 'Network': 'n'})
         self.assertEqual(
-            ['Port:  one two three four five', '       six'],
-            terminal.fit(30, line),
+            ['Port:    ' + 'word ' * 7 + 'word', '         word word word'],
+            terminal.fit(50, first),
         )
+        self.assertEqual(['Network: n'], terminal.fit(50, second))
 
     def test_a_value_goes_below_a_label_that_leaves_no_room(self):
         line = terminal.Labelled('Floating IP:  ', ID)
