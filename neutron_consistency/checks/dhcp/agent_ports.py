@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -170,15 +171,19 @@ class MissingPort(base.Check):
         )
 
     def _report(self, agent: sql.Row) -> finding.Finding:
-        ids = f'{agent.id} {agent.network_id}'
+        ids = agent.id, agent.network_id
+        remove = commands.REMOVE_FROM_DHCP_AGENT(*ids)
+        reschedule = remove.then(commands.ADD_TO_DHCP_AGENT(*ids))
         return self.finding(
             (agent.network_id, agent.id),
             f'The DHCP agent on {agent.host} serves '
             f'{text.named("network", agent.network_id, agent.name)} but has '
-            'no port there, so its address may go to someone else. Run '
-            f'"openstack network agent remove network --dhcp {ids}", then '
-            f'"openstack network agent add network --dhcp {ids}".',
+            'no port there, so its address may go to someone else. Schedule '
+            f'the network again with: {reschedule}',
             resource_id=agent.network_id,
             project_id=agent.project_id,
             network_id=agent.network_id,
+            row=agent.id,
+            touches=[agent.id],
+            commands=[reschedule],
         )

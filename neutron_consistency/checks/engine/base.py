@@ -11,6 +11,7 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine.scan import Scan
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
+from neutron_consistency.common.shell import Command
 from neutron_consistency.db.neutron import ports
 
 
@@ -55,7 +56,7 @@ class Check(abc.ABC):
         row: str | None = None,
         addresses: Iterable[str] = (),
         touches: Iterable[str] = (),
-        commands: Iterable[str] = (),
+        commands: Iterable[Command | str] = (),
     ) -> finding.Finding:
         """Build a finding; with no action, it is advice.
 
@@ -100,7 +101,7 @@ class PortCheck(Check):
         vouched: bool = False,
         row: str | None = None,
         touches: Iterable[str] = (),
-        commands: Iterable[str] = (),
+        commands: Iterable[Command | str] = (),
     ) -> finding.Finding:
         """:param vouched: as in Finding."""
         # Of several addresses, show one in the subnet that was asked about.

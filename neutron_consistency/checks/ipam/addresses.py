@@ -124,6 +124,7 @@ class LeakedAddress(_AddressCheck):
             ),
             resource_id=subnet.id,
             ip_address=row.ip_address,
+            addresses=[canonical(row.ip_address)],
             **subnets.place(subnet),
         )
 
@@ -148,5 +149,6 @@ class UnreservedAddress(_AddressCheck):
             resource_id=row.port_id,
             port_id=row.port_id,
             ip_address=row.ip_address,
+            addresses=[canonical(row.ip_address)],
             **subnets.place(subnet),
         )

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ipam import addresses
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -73,6 +74,11 @@ class DuplicateAddress(base.Check):
     ) -> finding.Finding:
         port_ids, subnet_ids = sorted(holders), sorted(set(holders.values()))
         asked = scan.scope.subnet_id
+        # The operator fills in the port, since a server may be using either.
+        old = commands.fixed_ip_option('SUBNET', address)
+        replace = commands.ADD_FIXED_IP('SUBNET', 'PORT').then(
+            commands.REMOVE_FIXED_IPS('PORT', options=[old])
+        )
         return self.finding(
             (network.id, address),
             text.sentences(
@@ -82,9 +88,8 @@ class DuplicateAddress(base.Check):
                 f'Subnets {" and ".join(subnet_ids)} overlap.'
                 if len(subnet_ids) > 1
                 else None,
-                'Keep it on one port, and give the rest another address with '
-                '"openstack port set --no-fixed-ip --fixed-ip subnet=SUBNET '
-                'PORT".',
+                'Keep it on one port. Give each other port a new address '
+                f'with: {replace}',
             ),
             resource_id=network.id,
             revision=finding.derive_id(*port_ids),
@@ -92,4 +97,7 @@ class DuplicateAddress(base.Check):
             network_id=network.id,
             subnet_id=asked if asked in subnet_ids else subnet_ids[0],
             ip_address=address,
+            addresses=[address],
+            touches=[*port_ids, *subnet_ids],
+            commands=[replace],
         )

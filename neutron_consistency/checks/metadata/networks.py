@@ -57,7 +57,7 @@ class NetworkMetadata(NamedTuple):
         The key is the id of the port that lacks their address, or None for the
         subnets that have no port at all.
         """
-        found = collections.defaultdict(list)
+        found: dict[str | None, list[str]] = collections.defaultdict(list)
         subnets = {**self.ipv4_subnets, **self.ipv6_subnets}
         for id, segment_id in sorted(subnets.items()):
             port = self.port_for(segment_id) or self.port_for(self.id)

@@ -9,6 +9,7 @@ from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.metadata import networks
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -64,13 +65,14 @@ class MissingPort(base.Check):
             metadata_ports.device_id(network.id),
             [id for id in subnet_ids if id in network.ipv4_subnets],
         )
+        update = commands.TOUCH_DHCP_SUBNET(subnet_ids[0])
         return self.finding(
             (network.id,),
             text.sentences(
                 f'Network {network.id} lacks a metadata port.',
                 _consequence(subnet_ids),
-                'Have Neutron make it, for each of them, with: openstack '
-                f'subnet set --dhcp {subnet_ids[0]}'
+                'Neutron creates the port when a subnet is updated. Update '
+                f'each of them, starting with: {update}'
                 if is_per_segment
                 else None,
             ),
@@ -82,6 +84,7 @@ class MissingPort(base.Check):
             network_id=network.id,
             subnet_id=_shown_subnet(scan, subnet_ids),
             touches=subnet_ids,
+            commands=[update] if is_per_segment else [],
         )
 
 
@@ -110,6 +113,7 @@ class MissingAddress(base.PortCheck):
                         revision=finding.derive_id(port.revision, *subnet_ids),
                         subnet_id=_shown_subnet(scan, subnet_ids),
                         ip_address=None,
+                        addresses=(),
                     )
 
 
@@ -130,6 +134,7 @@ class SecondPort(base.PortCheck):
                     ),
                     *([] if obstacle else [actions.DeleteSpare(port)]),
                     identity=(kept.id,),
+                    touches=[kept.id],
                     repair_class=constants.APPROVAL,
                 )
                 if port.addresses and not obstacle:

@@ -194,6 +194,7 @@ def report(
         *offers,
         repair_class=constants.SAFE if is_safe else constants.APPROVAL,
         vouched=bool(proven),
+        touches=[successor.id],
     ).warning(plugged)
 
 

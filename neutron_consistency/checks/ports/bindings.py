@@ -99,6 +99,7 @@ class StaleInactive(base.PortCheck):
             identity=(host,),
             repair_class=constants.SAFE if settled else constants.APPROVAL,
             vouched=settled,
+            row=host,
         )._replace(host=host)
 
 
@@ -121,6 +122,7 @@ class OrphanLevel(base.PortCheck):
                     'binding there.',
                     actions.RemoveLevels(port.id, host),
                     identity=(host,),
+                    row=host,
                 )._replace(host=host)
 
 

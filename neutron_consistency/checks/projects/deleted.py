@@ -65,18 +65,20 @@ class DeletedProject(base.Check):
             inventory = ', '.join(
                 text.counted(count, kind) for kind, count in owned[id].items()
             )
+            explain = f'neutron-consistency explain project {id}'
             yield self.finding(
                 (id,),
                 text.sentences(
                     f'Keystone has no project {shown}, which still owns '
                     f'{inventory}.',
                     _describe_public(sorted(public[id])),
-                    'See what to delete, and in which order, with: '
-                    f'neutron-consistency explain project {id}',
+                    f'See what to delete, and in which order, with: {explain}',
                 ),
                 resource_id=shown,
-                revision=finding.derive_id(inventory),
+                revision=finding.derive_id(*sorted(owned[id].items())),
                 project_id=shown,
+                addresses=public[id],
+                commands=[explain],
             )
 
 

@@ -88,4 +88,5 @@ class UsageDrift(base.Check):
             resource_id=row.project_id,
             revision=f'{row.in_use}/{row.counted}',
             project_id=row.project_id,
+            row=resource,
         )

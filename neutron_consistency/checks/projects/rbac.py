@@ -10,7 +10,10 @@ from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.projects import deleted
 from neutron_consistency.checks.projects import holdings
 from neutron_consistency.clients import keystone as client
+from neutron_consistency.common import commands
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
+from neutron_consistency.common.shell import Command
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import lookup
@@ -43,15 +46,19 @@ def _read(scan: base.Scan) -> Iterator[_Entry]:
 class _RbacCheck(base.Check):
     resource_type = 'rbac-policy'
 
-    def report(self, entry: _Entry, wrong: str) -> finding.Finding:
+    def report(
+        self, entry: _Entry, wrong: str, fix: Command
+    ) -> finding.Finding:
         return self.finding(
             (entry.id,),
             f'RBAC entry {entry.id} shares {entry.kind} {entry.object_id} '
-            f'with {wrong}',
+            f'with {wrong} {fix}',
             resource_id=entry.id,
             revision=finding.derive_id(entry.target),
             project_id=entry.project_id,
             network_id=entry.object_id if entry.kind == 'network' else None,
+            touches=[entry.object_id],
+            commands=[fix],
         )
 
 
@@ -69,8 +76,8 @@ class TargetName(_RbacCheck):
                 entry,
                 f'"{entry.target}", which is not the id of a project, so '
                 'nobody has access. If the project of that name should have '
-                'it, run: openstack network rbac set --target-project '
-                f'{id} {entry.id}',
+                'it, run:',
+                commands.SET_RBAC_TARGET(id, entry.id),
             )
 
 
@@ -126,6 +133,6 @@ class TargetGone(_RbacCheck):
                 yield self.report(
                     entry,
                     f'project {entry.target}, which Keystone does not have. '
-                    'Delete it with: openstack network rbac delete '
-                    f'{entry.id}',
+                    'Delete it with:',
+                    commands.delete(kinds.RBAC_POLICY, entry.id),
                 )

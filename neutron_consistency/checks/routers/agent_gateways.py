@@ -70,5 +70,6 @@ class SurplusAgentGateway(base.PortCheck):
                 actions.DeletePort(port),
                 repair_class=constants.APPROVAL,
                 must_choose=is_active or bool(facts.signs),
+                touches=[port.device_id, kept.id],
             )._replace(revision=f'{port.revision}.{kept.id[:8]}')
             yield found.doubted([_ACTIVE]) if is_active else found

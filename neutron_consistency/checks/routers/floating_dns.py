@@ -54,6 +54,7 @@ class StaleDns(base.Check):
                     project_id=row.project_id,
                     network_id=row.floating_network_id,
                     ip_address=row.floating_ip_address,
+                    addresses=[row.floating_ip_address],
                 )
 
     def _pages(self, scan: base.Scan) -> Iterator[sql.Condition]:

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
-from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
 
@@ -51,14 +51,6 @@ _SUSPECTS = (
 )
 
 
-def _routers(db: sql.Connection, ids: set[str]) -> dict[str, routers.Router]:
-    return {
-        router.id: router
-        for batch in paging.batches(ids)
-        for router in routers.find(db, t.routers.c.id.in_(batch))
-    }
-
-
 def _obstacle(row: sql.Row, router: routers.Router | None) -> str | None:
     its = f'its router {row.router_id}'
     if not row.subnet_id:
@@ -85,24 +77,33 @@ class Unreachable(base.Check):
         for page in pages:
             with scan.db.read() as db:
                 rows = db.execute(_SUSPECTS.where(page)).fetchall()
-                found = _routers(db, {row.router_id for row in rows} - {None})
+                ids = filter(None, (row.router_id for row in rows))
+                found = routers.by_id(db, ids)
             for row in rows:
                 if obstacle := _obstacle(row, found.get(row.router_id)):
                     yield self._report(row, obstacle)
 
     def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:
+        # Neutron cannot choose among several addresses of a port.
+        address = [f'--fixed-ip-address={row.fixed_ip_address}']
+        associate = commands.ASSOCIATE_FLOATING_IP(
+            row.fixed_port_id, row.id, options=address if row.subnet_id else []
+        )
+        # The client does not send a port that is unchanged.
+        fix = commands.DISASSOCIATE_FLOATING_IP(row.id).then(associate)
         return self.finding(
             (row.id, row.fixed_port_id, row.fixed_ip_address),
             f'Floating IP {row.floating_ip_address} points at '
             f'{row.fixed_ip_address} of port {row.fixed_port_id}, but '
             f'{obstacle}. Once a router joins both networks, associate it '
-            # The client does not send a port that is unchanged.
-            f'again with: openstack floating ip unset --port {row.id} && '
-            f'openstack floating ip set --port {row.fixed_port_id} {row.id}',
+            f'again with: {fix}',
             resource_id=row.id,
             project_id=row.project_id,
             network_id=row.network_id,
             subnet_id=row.subnet_id,
             port_id=row.fixed_port_id,
             ip_address=row.fixed_ip_address,
+            addresses=[row.floating_ip_address],
+            touches=filter(None, [row.router_id]),
+            commands=[fix],
         )

@@ -12,6 +12,7 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.routers import faults
 from neutron_consistency.checks.routers import router_check
+from neutron_consistency.common import commands
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import routers
 
@@ -41,17 +42,18 @@ class OverlappingSubnets(router_check.RouterCheck):
         asked = {scope.network_id, scope.subnet_id, scope.port_id} - {None}
         shown = narrow if asked <= set(place(narrow)) else wide
         network_id, subnet_id, port_id = place(shown)
+        detach = commands.REMOVE_ROUTER_PORT(router.id, 'PORT')
         return self.finding(
             (router.id, *place(wide), *place(narrow)),
             f'Two interfaces of {router_check.named(router)} overlap: {wide} '
-            f'and {narrow}. Detach one with: openstack router remove port '
-            f'{router.id} PORT',
+            f'and {narrow}. Detach one with: {detach}',
             resource_id=router.id,
             project_id=router.project_id,
             network_id=network_id,
             subnet_id=subnet_id,
             port_id=port_id,
             touches=(wide.port_id, narrow.port_id),
+            commands=[detach],
         )
 
 
@@ -62,16 +64,17 @@ class UnreachableRoute(router_check.RouterCheck):
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
     ) -> Iterator[finding.Finding]:
         for router in page:
-            for destination, nexthop in faults.unreachable_routes(router):
+            for route in faults.unreachable_routes(router):
+                option = commands.route_option(*route)
+                remove = commands.REMOVE_ROUTES(router.id, options=[option])
                 yield self.finding(
-                    (router.id, destination, nexthop),
-                    f'The route to {destination} of '
+                    (router.id, *route),
+                    f'The route to {route.destination} of '
                     f'{router_check.named(router)} has the next hop '
-                    f'{nexthop}, which is on none of its subnets. Attach that '
-                    'subnet, or remove the route with: '
-                    'openstack router remove route '
-                    f'--route destination={destination},gateway={nexthop} '
-                    f'{router.id}',
+                    f'{route.nexthop}, which is on none of its subnets. '
+                    f'Attach that subnet, or remove the route with: {remove}',
                     resource_id=router.id,
                     project_id=router.project_id,
+                    row=str(route),
+                    commands=[remove],
                 )

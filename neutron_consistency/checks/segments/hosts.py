@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import json
-from typing import AbstractSet, Iterator
+from typing import AbstractSet, Iterable, Iterator
 
 import sqlalchemy as sa
 
@@ -73,6 +73,7 @@ class _HostCheck(base.Check):
         what: str,
         evidence: object,
         removal: actions_base.Action,
+        addresses: Iterable[str] = (),
     ) -> finding.Finding:
         bound = scan.once('ports by host', lambda: _users_ports(scan))
         count = bound[host.lower()]
@@ -89,6 +90,7 @@ class _HostCheck(base.Check):
             resource_id=host,
             repair_class=constants.APPROVAL,
             revision=finding.derive_id(evidence),
+            addresses=addresses,
         )
 
 
@@ -158,6 +160,7 @@ class StaleTunnelEndpoint(_HostCheck):
                     f'({listed})',
                     unused,
                     actions.RemoveTunnelEndpoints(host, unused),
+                    unused.values(),
                 )
 
 

@@ -9,8 +9,11 @@ from neutron_consistency.actions import upgrade as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade.twins import Twins
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
+from neutron_consistency.common.shell import Command
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
@@ -44,6 +47,7 @@ class Quota(Twins):
                 repair_class=constants.APPROVAL,
                 revision=finding.derive_id(*row, *kept),
                 project_id=row.project_id,
+                row=row.id,
             )
 
 
@@ -84,11 +88,11 @@ class Segment(Twins):
             else:
                 then = 'Nothing uses it.'
                 repairs.append(actions.DeleteDuplicateSegment(row.id, id))
+            # The operator chooses which of two segments in use has to go.
+            which = row.id if row.id in unused else 'SEGMENT'
+            delete = commands.delete(kinds.SEGMENT, which)
             if not repairs:
-                then += (
-                    ' Then, with the segments plugin, delete it with '
-                    '"openstack network segment delete".'
-                )
+                then += f' With the segments plugin, delete it with: {delete}'
             yield self.finding(
                 (row.id,),
                 f'Network {row.network_id} has segment {row.id} '
@@ -100,6 +104,9 @@ class Segment(Twins):
                 revision=kept.id,
                 project_id=network.project_id if network else None,
                 network_id=row.network_id,
+                row=row.id,
+                touches=[row.id, kept.id],
+                commands=[] if repairs else [delete],
             )
 
 
@@ -127,15 +134,19 @@ class NdpProxy(Twins):
         )
         for row in others:
             is_spare = row.port_id == kept.port_id or row.port_id not in used
+            delete = commands.delete(kinds.NDP_PROXY, row.id).then(
+                commands.delete(kinds.NDP_PROXY, kept.id)
+            )
+            create = commands.CREATE_NDP_PROXY(
+                'PORT', row.ip_address, row.router_id
+            )
             then = (
                 f'{kept.id} stays.'
                 if is_spare
                 else f'Both ports have the address: {row.port_id} and '
                 f'{kept.port_id}. The delete of one proxy would silence the '
-                'other, so delete both: openstack router ndp proxy delete '
-                f'{row.id} {kept.id}. Then, for the port that must be '
-                'reached: openstack router ndp proxy create --port PORT '
-                f'--ip-address {row.ip_address} {row.router_id}'
+                f'other, so delete both: {delete}. Then, for the port that '
+                f'must be reached: {create}'
             )
             yield self.finding(
                 (row.id,),
@@ -146,6 +157,10 @@ class NdpProxy(Twins):
                 repair_class=constants.APPROVAL,
                 revision=kept.id,
                 project_id=row.project_id,
+                row=row.id,
+                addresses=[row.ip_address],
+                touches=[row.id, kept.id, row.port_id, kept.port_id],
+                commands=[] if is_spare else [delete, create],
             )
 
 
@@ -189,6 +204,8 @@ class HaNetwork(Twins):
                 revision=kept.network_id,
                 project_id=row.project_id,
                 network_id=row.network_id,
+                row=row.network_id,
+                touches=[kept.network_id],
             )
 
 
@@ -211,7 +228,8 @@ class SegmentRange(Twins):
                 kept.shared,
                 kept.project_id,
             )
-            then = f'{kept.id} stays.' if is_spare else _range_steps(row)
+            advice, fix = _range_advice(row)
+            then = f'{kept.id} stays.' if is_spare else f'{advice} {fix}'
             yield self.finding(
                 (row.id,),
                 f'Segment range {row.id} on "{row.physical_network}" has the '
@@ -222,21 +240,23 @@ class SegmentRange(Twins):
                 repair_class=constants.APPROVAL,
                 revision=kept.id,
                 project_id=row.project_id,
+                touches=[kept.id],
+                commands=[] if is_spare else [fix],
             )
 
 
-def _range_steps(row: sql.Row) -> str:
-    """A wider range could hand out an id that no switch carries."""
+def _range_advice(row: sql.Row) -> tuple[str, Command | str]:
+    """Return the advice for a range that is needed, and its command."""
+    why = 'They serve different projects.'
     if row.minimum == row.maximum or not text.is_uuid(row.id):
-        steps = (
-            'Delete one, once no network has an id of it: openstack network '
-            f'segment range delete {row.id}'
+        return (
+            f'{why} Delete one, once no network has an id of it:',
+            commands.delete(kinds.SEGMENT_RANGE, row.id),
         )
-    else:
-        steps = (
-            "Make one shorter; a network keeps its id. Neutron's own update "
-            'fails on the two spellings, so run in SQL: UPDATE '
-            'network_segment_ranges SET maximum = maximum - 1 WHERE id = '
-            f"'{row.id}';"
-        )
-    return f'They serve different projects. {steps}'
+    # A longer range could hand out an id that no switch carries.
+    return (
+        f"{why} Make one shorter; a network keeps its id. Neutron's own "
+        'update fails on the two spellings, so run in SQL:',
+        'UPDATE network_segment_ranges SET maximum = maximum - 1 '
+        f"WHERE id = '{row.id}';",
+    )

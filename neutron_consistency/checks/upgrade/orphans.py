@@ -52,4 +52,5 @@ class OrphanRows(blocker.Blocker):
                     f'not in {parent.name}. Restore that row. Or save '
                     'these rows, and delete them in SQL.',
                     resource_id=table.name,
+                    row=f'{name}={id}',
                 )

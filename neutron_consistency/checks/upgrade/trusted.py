@@ -64,5 +64,6 @@ class TrustedBindings(blocker.Blocker, base.PortCheck):
                     f'inactive. {then}',
                     *([delete] if has_active else []),
                     identity=(host,),
+                    row=host,
                     repair_class=constants.APPROVAL,
                 )._replace(host=host)

@@ -10,12 +10,14 @@ from neutron_consistency.actions import upgrade as actions
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade import blocker
+from neutron_consistency.common import commands
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import migrations
+from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.migrations import Migration
 
@@ -30,39 +32,38 @@ class VlanOutOfRange(blocker.Blocker):
     ) -> Iterator[finding.Finding]:
         outside = ~t.vlans.c.vlan_id.between(1, 4094)
         for row in scan.db.fetch(sql.select(t.vlans).where(outside)):
-            remove = actions.RemoveVlan(row)
-            is_unused = scan.db.ask(rows.holds, remove.is_unused(remove.row))
-            then = 'No segment has it.' if is_unused else _steps(scan, row)
-            yield self.finding(
-                (row.physical_network, row.vlan_id),
-                f'The pool of {row.physical_network} has VLAN {row.vlan_id}, '
-                f'which is not from 1 to 4094. {then}',
-                *([remove] if is_unused else []),
-                resource_id=f'vlan:{row.physical_network}:{row.vlan_id}',
-                repair_class=constants.APPROVAL,
-            )
+            yield self._report(scan, row)
 
-
-def _steps(scan: base.Scan, vlan: sql.Row) -> str:
-    segments = rows.matching(
-        t.segments,
-        physical_network=vlan.physical_network,
-        segmentation_id=vlan.vlan_id,
-    )
-    query = sql.select(t.segments.c.network_id).where(segments)
-    return text.sentences(
-        'It is in use, and Neutron fails on any request that reads the row. '
-        'So first, in SQL: DELETE FROM ml2_vlan_allocations WHERE vlan_id = '
-        f'{int(vlan.vlan_id)};',
-        *(
-            f'Network {id} has it. Choose a free VLAN that your switches '
-            'carry, and run: openstack network set --provider-segment VLAN '
-            f'{id} (Neutron refuses that for a network of several segments, '
-            'and for some bound ports: then move its ports to a new network, '
-            'and delete it).'
-            for (id,) in scan.db.fetch(query)
-        ),
-    )
+    def _report(self, scan: base.Scan, vlan: sql.Row) -> finding.Finding:
+        physnet, number = vlan.physical_network, int(vlan.vlan_id)
+        has_it = rows.matching(
+            t.segments, physical_network=physnet, segmentation_id=number
+        )
+        ids = [each.network_id for each in scan.db.ask(segments.find, has_it)]
+        delete = f'DELETE FROM ml2_vlan_allocations WHERE vlan_id = {number};'
+        moves = [commands.SET_NETWORK_VLAN('VLAN', id) for id in ids]
+        steps = text.sentences(
+            'It is in use, and Neutron fails on any request that reads the '
+            f'row. So first, in SQL: {delete}',
+            *(
+                f'Network {id} has it. Choose a free VLAN that your switches '
+                f'carry, and run: {move}.'
+                for id, move in zip(ids, moves)
+            ),
+            'Neutron refuses that for a network of several segments, and for '
+            'some bound ports. Then move its ports to a new network, and '
+            'delete it.',
+        )
+        return self.finding(
+            (physnet, number),
+            f'The pool of {physnet} has VLAN {number}, which is not from 1 to '
+            f'4094. {steps if ids else "No segment has it."}',
+            *([] if ids else [actions.RemoveVlan(vlan)]),
+            resource_id=f'vlan:{physnet}:{number}',
+            repair_class=constants.APPROVAL,
+            touches=ids,
+            commands=[delete, *moves] if ids else [],
+        )
 
 
 class LongDescription(blocker.Blocker):

@@ -13,6 +13,13 @@ from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.functional import snapshot
 
 
+def scanned(cli, checks=None):
+    """Return the findings as objects, with the fields that JSON lacks."""
+    scanner = scanning.Scanner(cloud.Cloud(config.load(cli.argv()[1:])))
+    names = checks or list(registry.all_checks())
+    return list(scanner.findings(scanning.Selection(names)))
+
+
 class Scheduled:
     """A pass that has scanned and scheduled, with everything approved."""
 

@@ -7,6 +7,7 @@ from neutron_consistency.checks.upgrade import blocker
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import every_plant
 from neutron_consistency.tests.functional import plants
+from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.functional import snapshot
 
 load_tests = testscenarios.load_tests_apply_scenarios
@@ -50,7 +51,16 @@ class PlantedStateTest(base.ReconcilerTestCase):
         self.assertEqual(
             [expected], [{key: f[key] for key in expected} for f in findings]
         )
+        self.assert_commands_are_listed()
         return findings[0]
+
+    def assert_commands_are_listed(self):
+        (found,) = races.scanned(self.cli, [self.plant.check])
+        prose = found.detail
+        for command in found.commands:
+            self.assertIn(command, prose)
+            prose = prose.replace(command, '')
+        self.assertNotIn('openstack', prose)
 
     def leave_unattended(self, broken):
         outcome = {'approval': 'needs-approval', 'none': 'no-repair'}

@@ -123,6 +123,15 @@ class DuplicateTest(one_check.TestCase):
         self.cloud.port('a', self.network, [(s, '10.0.0.5') for s in both])
         self.assertEqual([], self.found())
 
+    def test_its_fields_name_the_address_the_ports_and_the_subnets(self):
+        twin = self.cloud.subnet('twin', self.network)
+        self.port('a', self.subnet, 'fd00::a')
+        self.port('b', twin, 'fd00:0::000a')
+        (found,) = races.scanned(self.cli, [self.check])
+        self.assertEqual(('fd00::a',), found.addresses)
+        ports = self.db.column('SELECT id FROM ports')
+        self.assertCountEqual([*ports, self.subnet, twin], found.touches)
+
     def test_it_is_found_in_either_subnet_and_across_pages(self):
         self.patch(duplicates, '_ADDRESSES_PER_PAGE', 1)
         twin = self.cloud.subnet('twin', self.network)

@@ -3,6 +3,7 @@
 from neutron_consistency.checks.projects import deleted
 from neutron_consistency.checks.projects import holdings
 from neutron_consistency.clients import keystone as client
+from neutron_consistency.common import text
 from neutron_consistency.tests.functional import races
 from neutron_consistency.tests.servers import keystone_stand_in
 from neutron_consistency.tests.unit import one_check
@@ -72,6 +73,12 @@ class ProjectTest(one_check.TestCase):
             '10.0.0.6, 10.0.0.7.',
             finding['detail'],
         )
+        (found,) = races.scanned(self.cli, [self.check])
+        self.assertEqual(('10.0.0.5', '10.0.0.6', '10.0.0.7'), found.addresses)
+        self.patch(text, 'counted', lambda number, noun: 'nonsense')
+        (reworded,) = races.scanned(self.cli, [self.check])
+        self.assertNotEqual(found.detail, reworded.detail)
+        self.assertEqual(found.version, reworded.version)
 
     def test_requests_grow_with_pages_and_suspects(self):
         self.patch(client, '_PAGE', 10)

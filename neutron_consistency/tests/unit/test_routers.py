@@ -121,6 +121,8 @@ class RouteTest(small_routers.TestCase):
         self.route('::a00:9')
         finding = self.the_finding('router-unreachable-route')
         self.assertIn('gateway=::a00:9 ', finding['detail'])
+        (found,) = races.scanned(self.cli, ['router-unreachable-route'])
+        self.assertEqual('203.0.113.0/24 via ::a00:9', found.row)
 
 
 class FloatingIpTest(small_routers.TestCase):
@@ -139,6 +141,16 @@ class FloatingIpTest(small_routers.TestCase):
         self.port(terms.GATEWAY, other)
         checks = [finding['check'] for finding in self.findings()]
         self.assertEqual(['router-port-mismatch'], checks)
+
+    def test_the_command_keeps_the_address_that_the_port_still_has(self):
+        self.floating_ip()
+        self.db.sql('UPDATE floatingips SET router_id = NULL')
+        (found,) = races.scanned(self.cli, ['floatingip-unreachable'])
+        option = f'--fixed-ip-address={found.ip_address} '
+        self.assertIn(option, found.commands[0])
+        self.db.sql("UPDATE floatingips SET fixed_ip_address = '10.0.0.1'")
+        (found,) = races.scanned(self.cli, ['floatingip-unreachable'])
+        self.assertNotIn('--fixed-ip-address', found.commands[0])
 
     def test_each_obstacle(self):
         self.floating_ip()

@@ -173,7 +173,7 @@ class MetadataTest(TestCase):
         self.repair_undo_and_repair('metadata-address-missing')
         self.assertEqual(204, self.cloud.delete('port', first['id']))
         (finding,) = self.found()
-        subnet_id = finding['detail'].split('subnet set --dhcp ')[1]
+        subnet_id = finding['detail'].split()[-1]
         self.cloud.update('subnet', subnet_id, enable_dhcp=True)
         self.assertEqual([], self.found())
 

@@ -122,7 +122,7 @@ class StepsTest(base.TestCase):
             'WHERE vlan_id = 4000; UPDATE networksegments '
             'SET segmentation_id = 4095 WHERE segmentation_id = 4000'
         )
-        sql, id = self.steps(r'SQL: (.*);.* --provider-segment VLAN (\S+)')
+        sql, id = self.steps(r'SQL: (.*);.* --provider-segment VLAN ([-\w]+)')
         self.db.sql(sql)
         cloud.update('network', id, **{'provider:segmentation_id': 4001})
         self.assertEqual([], self.blockers())
@@ -165,7 +165,8 @@ class StepsTest(base.TestCase):
                 proxy_id,
             )
         *ids, router_id = self.steps(
-            r'proxy delete (\S+) ([-\w]+).* --ip-address 2001:db8::5 (\S+)$'
+            r'proxy delete (\S+) && .* proxy delete ([-\w]+).* '
+            r'--ip-address 2001:db8::5 (\S+)$'
         )
         self.assertEqual(self.world.router_id, router_id)
         self.assertCountEqual(db.column('SELECT id FROM ndp_proxies'), ids)
