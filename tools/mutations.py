@@ -185,9 +185,9 @@ MUTATIONS = (
     Mutation(
         'an undo in OVN takes back an address',
         'actions/ovn/repairs.py',
-        "set(owners) - set(changes['owners'])",
-        '[]',
-        f'{_OVN}.RaceTest.test_undo_refuses_an_address_that_has_a_new_owner',
+        "[owner.claim, owner.resource] not in changes['claims']",
+        'False',
+        'integration.ovn.drift.test_claims.NewOwnerTest',
     ),
 )
 

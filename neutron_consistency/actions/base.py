@@ -7,6 +7,7 @@ knows how it goes into the journal, and neither runs without a re-check.
 from __future__ import annotations
 
 import abc
+import datetime
 import time
 from typing import Callable, ClassVar, NamedTuple, Protocol, Union, final
 
@@ -68,9 +69,13 @@ class Repair(Protocol):
 class Undo(Protocol):
     """The reconciler's side of one undo."""
 
-    def write_ahead(self) -> None: ...
+    repaired_at: datetime.datetime
 
-    def commit(self, work: Callable[[sql.Connection], str]) -> str: ...
+    def write_ahead(self) -> None:
+        """Journal the undo before a change that may go unanswered."""
+
+    def commit(self, work: Callable[[sql.Connection], str]) -> str:
+        """Do the work and journal the undo. Return the work's report."""
 
 
 class Action(abc.ABC):

@@ -71,6 +71,7 @@ class _Undo:
         self, cloud: Cloud, entry: journal.Entry, run: record.Run
     ) -> None:
         self._cloud, self._entry = cloud, entry
+        self.repaired_at = entry.created_at
         self._id, self._is_written_ahead = uuid.uuid4().hex, False
         self._journal = functools.partial(
             journal.write,

@@ -50,7 +50,9 @@ class Change(NamedTuple):
         return self._replace(before=self.after, after=self.before)
 
     def waits(self, is_undo: bool) -> Iterator[Json]:
-        if self.before is not None:
+        if self.before is None:
+            yield {**_wait(self.table, self.uuid), 'until': '=='}
+        else:
             ignored = _COMPLETED if is_undo and self.after is None else ()
             yield unchanged(Row(self.table, self.uuid, self.before), ignored)
 

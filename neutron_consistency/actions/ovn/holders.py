@@ -1,10 +1,10 @@
-"""Which of OVN's rows use an address or a VLAN, and who has it in Neutron."""
+"""Find the rows of OVN that use an address or a VLAN."""
 
 from __future__ import annotations
 
 import collections
 import ipaddress
-from typing import Iterable, Iterator, NamedTuple
+from typing import Iterator, NamedTuple
 
 from neutron_consistency.actions import base
 from neutron_consistency.clients.cloud import Cloud
@@ -29,7 +29,7 @@ class Holder(NamedTuple):
 
 
 def wrong_database(cloud: Cloud) -> str | None:
-    """Why the northbound database cannot be this cloud's, if it is not."""
+    """Return why the northbound database cannot be this cloud's, if so."""
     north = cloud.ovn.north
     networks = sql.select(t.networks.c.id)
     sample = cloud.db.fetch(networks.limit(_SAMPLE))
@@ -54,7 +54,7 @@ def wrong_database(cloud: Cloud) -> str | None:
 
 
 def addresses(row: Row) -> set[str]:
-    """Those that the row answers for."""
+    """Return the IP addresses that the row answers for."""
     columns = row.columns.keys() & {'addresses', 'networks', 'external_ip'}
     entries = [entry for column in columns for entry in row.all(column)]
     words = [word.split('/')[0] for e in entries for word in e.split()]
@@ -62,23 +62,23 @@ def addresses(row: Row) -> set[str]:
         words += [
             vip.rpartition(':')[0].strip('[]') for vip in row.map('vips')
         ]
-    return set(filter(None, map(_canonical, words)))
+    return set(filter(None, map(canonical, words)))
 
 
-def _canonical(word: str) -> str | None:
+def canonical(word: str) -> str | None:
     try:
         return str(ipaddress.ip_address(word))
     except ValueError:
         return None
 
 
-def _segment(port: Row) -> segment_ids.SegmentId:
+def segment_of(port: Row) -> segment_ids.SegmentId:
     tag, physnet = ovn.tag(port), port.map('options').get('network_name')
     return segment_ids.SegmentId('vlan' if tag else 'flat', physnet, tag)
 
 
 class Holders:
-    """Reads each network once, so make a new one for a fresh answer."""
+    """It reads each network once, so make a new one for a fresh answer."""
 
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
@@ -86,7 +86,7 @@ class Holders:
         self._is_proven = False
 
     def obstacle(self, action: base.Action) -> str | None:
-        """Why the action must wait, if it must."""
+        """Return why the action must wait for OVN, if it must."""
         if not self._cloud.ovn.is_asked:
             return None
         with self._cloud.db.read() as db:
@@ -103,7 +103,10 @@ class Holders:
         return None
 
     def of(self, claim: base.Claim) -> list[Holder]:
-        """:raises Unknown: if OVN cannot tell."""
+        """Return the rows that use the address or the VLAN.
+
+        :raises Unknown: if OVN cannot tell.
+        """
         if not self._is_proven and (why := wrong_database(self._cloud)):
             raise exceptions.Unknown(why)
         self._is_proven = True
@@ -114,7 +117,7 @@ class Holders:
             return [
                 Holder(row, f'localnet port {row.name}')
                 for row in localnets
-                if _segment(row).folded() == claim.folded()
+                if segment_of(row).folded() == claim.folded()
             ]
         if claim.network_id not in self._networks:
             found = collections.defaultdict(list)
@@ -122,7 +125,7 @@ class Holders:
                 for address in addresses(holder.row):
                     found[address].append(holder)
             self._networks[claim.network_id] = found
-        address = _canonical(claim.ip_address) or ''
+        address = canonical(claim.ip_address) or ''
         return [
             holder
             for holder in self._networks[claim.network_id].get(address, [])
@@ -162,25 +165,3 @@ class Holders:
                 yield Holder(row, f'the NAT to {row.one("logical_ip")}')
         for row in north.walk(ovn.BALANCER, 'name vips'):
             yield Holder(row, f'load balancer {row.name}')
-
-
-def owners_in_neutron(db: sql.Connection, found: Iterable[Row]) -> list[str]:
-    """The ports and segments that have what these rows would use."""
-    owners = set()
-    for row in found:
-        labels = row.external_ids if 'external_ids' in row.columns else {}
-        network_id = labels.get(ovn.FLOATING_NETWORK) or ovn.id_in(
-            labels.get(ovn.NETWORK, '')
-        )
-        if used := sorted(addresses(row)):
-            query = sql.select(t.addresses.c.port_id).where(
-                t.addresses.c.ip_address.in_(used)
-            )
-            if network_id:
-                query = query.where(t.addresses.c.network_id == network_id)
-            owners |= {f'port {port[0]}' for port in db.execute(query)}
-        if row.columns.get('type') == 'localnet' and 'options' in row.columns:
-            same = rows.matching(t.segments, **_segment(row)._asdict())
-            query = sql.select(t.segments.c.id).where(same)
-            owners |= {f'segment {s[0]}' for s in db.execute(query)}
-    return sorted(owners)

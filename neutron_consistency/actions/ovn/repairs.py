@@ -7,12 +7,12 @@ longer finds it.
 from __future__ import annotations
 
 import time
-from typing import ClassVar, Iterator, Sequence
+from typing import ClassVar, Sequence
 
 from neutron_consistency.actions import base
 from neutron_consistency.actions.ovn import built_rows
+from neutron_consistency.actions.ovn import claims
 from neutron_consistency.actions.ovn import edits
-from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
@@ -82,15 +82,16 @@ class OvnAction(base.Action):
             *map(edits.unchanged, [*self._relies_on, *self._removes]),
             *edits.transaction(planned),
         ]
+        owners = claims.owners(cloud, [edit.inverse() for edit in planned])
         with cloud.db.read() as db:
-            owners = ovn_holders.owners_in_neutron(db, _replaced(planned))
             revisions = [ovn_revisions.of(db, mark) for mark in self._asks]
         repair.write_ahead(
             {
                 'edits': edits.dump(planned),
                 'asked': [list(mark) for mark in self._asks],
                 'revisions': revisions,
-                'owners': owners,
+                'owners': sorted({each.resource for each in owners}),
+                'claims': [[each.claim, each.resource] for each in owners],
                 **self._for_undo(cloud),
             }
         )
@@ -115,16 +116,14 @@ class OvnAction(base.Action):
     def revert(
         cls, cloud: Cloud, changes: base.Changes, undo: base.Undo
     ) -> str:
-        made = edits.load(changes['edits'])
-        with cloud.db.read() as db:
-            owners = ovn_holders.owners_in_neutron(db, _replaced(made))
-        if new := sorted(set(owners) - set(changes['owners'])):
-            raise exceptions.Refused(
-                f'Its address or VLAN now belongs to {new[0]}.'
-            )
         inverse = cls._inverse(cloud, changes)
         database = cls._database(cloud)
-        _ = database.tables  # out of reach, nothing is journalled
+        _ = database.tables  # If OVN is out of reach, nothing is journalled.
+        for owner in claims.owners(cloud, inverse):
+            if _is_new(owner, changes, undo):
+                raise exceptions.Refused(
+                    f'{owner.claim} now belongs to {owner.resource}.'
+                )
         undo.write_ahead()
         if not _commit(database, edits.transaction(inverse, is_undo=True)):
             try:
@@ -138,11 +137,15 @@ class OvnAction(base.Action):
         return [edit.inverse() for edit in edits.load(changes['edits'])][::-1]
 
 
-def _replaced(made: list[edits.Edit]) -> Iterator[Row]:
-    """What an undo would bring back."""
-    for edit in made:
-        if isinstance(edit, edits.Change) and edit.before:
-            yield Row(edit.table, edit.uuid, edit.before)
+def _is_new(
+    owner: claims.Owner, changes: base.Changes, undo: base.Undo
+) -> bool:
+    if 'claims' in changes:
+        return [owner.claim, owner.resource] not in changes['claims']
+    # An older entry names only some owners. Neutron keeps whole seconds.
+    repaired_at = undo.repaired_at.replace(microsecond=0)
+    is_older = owner.changed_at and owner.changed_at < repaired_at
+    return not is_older and owner.resource not in changes['owners']
 
 
 def _commit(database: ovsdb.Database, operations: list[Json]) -> bool:
@@ -240,7 +243,8 @@ class Rewrite(_ByNeutron):
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        (old,) = _replaced(edits.load(changes['edits']))
+        (edit,) = changes['edits']
+        old = Row(edit['table'], edit['uuid'], edit['before'])
         columns = ' '.join(old.columns)
         for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
             if now.external_ids.get(ovn.REVISION) == str(

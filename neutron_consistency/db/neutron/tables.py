@@ -148,7 +148,7 @@ port_forwardings = _table(
 trunks = _table(
     'trunks', 'id name project_id port_id admin_state_up standard_attr_id'
 )
-subports = _table('subports', 'port_id trunk_id')
+subports = _table('subports', 'port_id trunk_id segmentation_id')
 
 security_groups = _table(
     'securitygroups', 'id name project_id stateful standard_attr_id'

@@ -164,13 +164,13 @@ REWRITTEN = {
 }
 
 
-class _TestCase(small.TestCase):
+class TestCase(small.TestCase):
     def damage(self, how):
         is_sql = how.split()[0].isupper()
         (self.sql if is_sql else self.nb)(how)
 
 
-class MendedTest(_TestCase):
+class MendedTest(TestCase):
     scenarios = [(name, {'case': case}) for name, case in MENDED.items()]
 
     def test_find_repair_and_undo(self):
@@ -194,7 +194,7 @@ class MendedTest(_TestCase):
         self.assertEqual(damaged, self.tools.rows())
 
 
-class RewrittenTest(_TestCase):
+class RewrittenTest(TestCase):
     scenarios = [(w, {'words': w, 'how': how}) for w, how in REWRITTEN.items()]
 
     def test_it_stays_pending_until_ovn_shows_it(self):

@@ -94,13 +94,6 @@ class RaceTest(small.TestCase):
         self.patch(ovsdb.Database, 'write', lambda *_: None)
         self.assert_outcomes(['pending'], self.cli.repair_now(*cloud.ALL))
 
-    def test_undo_refuses_an_address_that_has_a_new_owner(self):
-        self.nb(ORPHAN_PORT)
-        (step,) = self.cli.repair_now(*cloud.ALL)
-        self.cloud.port('other', WORDS['net'], [(WORDS['sub'], '10.0.0.9')])
-        result = self.cli.run('undo', step['id'])
-        self.assert_error(1, f'belongs to port {WORDS["other"]}', result)
-
     def test_undo_puts_a_removed_port_back_into_its_groups(self):
         self.nb(ORPHAN_PORT + 'pg-set-ports neutron_pg_drop {port} {gone}')
         before = self.tools.rows()
