@@ -59,8 +59,14 @@ class Repair(Protocol):
     def commit(self, work: Callable[[sql.Connection], Changes]) -> None:
         """Do the work and journal it, in one transaction."""
 
+    def is_pending(self) -> bool:
+        """Return whether an earlier attempt waits for its effect."""
+
     def write_ahead(self, changes: Changes) -> bool:
-        """Return whether an earlier try is still without an answer."""
+        """Journal the attempt as pending.
+
+        Return whether an earlier one like it is still without an answer.
+        """
 
     def finish(self, note: str | None) -> None:
         """Journal that what was written ahead has happened."""

@@ -1,4 +1,4 @@
-"""Takes back a repair, unless that would harm what is alive."""
+"""Take back a repair, unless that would harm what is alive."""
 
 from __future__ import annotations
 
@@ -13,9 +13,14 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db.own import attempts
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.reconciler import repairing
+
+_ATTEMPT_LEFT = (
+    'One attempt at this repair was left out, since its changes are not there.'
+)
 
 
 def last_repair(cloud: Cloud, finding_id: str) -> journal.Entry:
@@ -30,7 +35,7 @@ def last_repair(cloud: Cloud, finding_id: str) -> journal.Entry:
 
 
 def repairs_of_run(cloud: Cloud, run_id: str) -> list[journal.Entry]:
-    """Last first, since a later repair may build on an earlier one."""
+    """Return the last first, since it may build on an earlier repair."""
     cloud.require_tables('--run')
     repairing.settle_pending(cloud)
     with cloud.db.read() as db:
@@ -40,10 +45,34 @@ def repairs_of_run(cloud: Cloud, run_id: str) -> list[journal.Entry]:
 
 
 def undo(cloud: Cloud, entry: journal.Entry, run: record.Run) -> str:
-    """Return what was done."""
+    """Take back each attempt at the entry's repair, and say what was done."""
+    done: list[str] = []
+    changed = None
+    for attempt in cloud.db.ask(attempts.to_undo, entry):
+        try:
+            done.append(_undo_attempt(cloud, attempt, run))
+        except exceptions.Changed as error:
+            # An attempt that was interrupted may never have written its rows.
+            changed = changed or error
+        except exceptions.ConsistencyError as error:
+            if not done:
+                raise
+            raise exceptions.ConsistencyError(
+                f'Only the later attempts at this repair are undone. {error}'
+            ) from error
+    if not done:
+        raise changed or _undone_already(entry)
+    return text.sentences(done[-1], _ATTEMPT_LEFT if changed else None)
+
+
+def _undone_already(entry: journal.Entry) -> exceptions.Refused:
+    return exceptions.Refused(
+        f'Its repair is undone already: {entry.finding_id}.'
+    )
+
+
+def _undo_attempt(cloud: Cloud, entry: journal.Entry, run: record.Run) -> str:
     this = _Undo(cloud, entry, run)
-    if entry.undone_at:
-        raise this.already()
     action = registry.action(entry.action)
     if not action:
         raise exceptions.Refused(
@@ -65,7 +94,7 @@ def undo(cloud: Cloud, entry: journal.Entry, run: record.Run) -> str:
 
 
 class _Undo:
-    """Implements actions.Undo."""
+    """This implements actions.Undo."""
 
     def __init__(
         self, cloud: Cloud, entry: journal.Entry, run: record.Run
@@ -82,16 +111,9 @@ class _Undo:
             action=entry.action,
         )
 
-    def already(self) -> exceptions.Refused:
-        return exceptions.Refused(
-            f'Its repair is undone already: {self._entry.finding_id}.'
-        )
-
     def write_ahead(self) -> None:
-        """So that the worker spares the result, even if we never hear of it.
-
-        Not as pending: an older node would settle that as a repair.
-        """
+        # The worker must spare the result even if we never hear of it. The
+        # entry is not pending, as an older node would settle it as a repair.
         note = 'The undo did not finish. It may have taken effect.'
         self._cloud.db.write(
             self._journal, outcome=constants.FAILED, note=note
@@ -105,7 +127,7 @@ class _Undo:
     def commit(self, work: Callable[[sql.Connection], str]) -> str:
         def write(db: sql.Connection) -> str:
             if not journal.mark_undone(db, self._entry.id):
-                raise self.already()
+                raise _undone_already(self._entry)
             done = text.printable(work(db))
             self._journal(db, outcome=constants.DONE, note=done)
             return done
@@ -114,16 +136,16 @@ class _Undo:
 
 
 class UndoneRepairs:
-    """The worker does not make them again.
+    """The worker does not repeat a repair that someone has undone.
 
     A port comes back under a new id, and so as a new finding. That one is
     spared too, and the old finding's id still names it.
     """
 
     def __init__(self) -> None:
-        # The check of each finding that was undone.
+        # This has the check of each finding that was undone.
         self._checks: dict[str, str] = {}
-        # The findings that were undone, by the resource that was made anew.
+        # This has the undone findings of each resource that was made anew.
         self._successors: dict[str, set[str]] = {}
 
     def read(self, db: sql.Connection) -> None:
@@ -136,12 +158,12 @@ class UndoneRepairs:
                 earlier.add(entry.finding_id)
 
     def concerning(self, finding: Finding) -> set[str]:
-        """The ids of the undone findings that this one continues."""
+        """Return the ids of the undone findings that this one continues."""
         earlier = self._successors.get(finding.resource_id or '', set())
         return earlier | ({finding.id} & self._checks.keys())
 
     def former_ids(self, finding: Finding) -> set[str]:
-        """The ids that it had before its resource was made anew."""
+        """Return the ids that it had before its resource was made anew."""
         return {
             id
             for id in self.concerning(finding) - {finding.id}
@@ -151,7 +173,7 @@ class UndoneRepairs:
     def still_needed(
         self, seen: Iterable[Finding], looked_for: list[str]
     ) -> set[str]:
-        """The findings whose journal entries must outlast a purge.
+        """Return the findings whose journal entries must outlast a purge.
 
         :param looked_for: the checks that have just seen the whole cloud.
         """

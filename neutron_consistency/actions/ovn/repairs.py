@@ -1,4 +1,4 @@
-"""Repairs of OVN's databases, by us or by Neutron's own task.
+"""These actions repair OVN's databases, or have Neutron's task do it.
 
 Each is journalled first, and is done only when its check, run again, no
 longer finds it.
@@ -30,7 +30,7 @@ _PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
 
 
 class OvnAction(base.Action):
-    """One transaction in OVN, then a word to Neutron's task.
+    """It sends one transaction to OVN, and may then ask Neutron's task.
 
     :param removes: rows that go, with all that they own.
     :param relies_on: rows that must still be as they were read.
@@ -82,19 +82,9 @@ class OvnAction(base.Action):
             *map(edits.unchanged, [*self._relies_on, *self._removes]),
             *edits.transaction(planned),
         ]
-        owners = claims.owners(cloud, [edit.inverse() for edit in planned])
-        with cloud.db.read() as db:
-            revisions = [ovn_revisions.of(db, mark) for mark in self._asks]
-        repair.write_ahead(
-            {
-                'edits': edits.dump(planned),
-                'asked': [list(mark) for mark in self._asks],
-                'revisions': revisions,
-                'owners': sorted({each.resource for each in owners}),
-                'claims': [[each.claim, each.resource] for each in owners],
-                **self._for_undo(cloud),
-            }
-        )
+        # Asking the task again gives an undo nothing more to take back.
+        if any(map(_alters, planned)) or not repair.is_pending():
+            repair.write_ahead(self._changes(cloud, planned))
         is_confirmed = not operations or _commit(database, operations)
         for mark in self._asks:
             cloud.db.write(ovn_revisions.ask_for, mark)
@@ -104,12 +94,21 @@ class OvnAction(base.Action):
     def _database(cloud: Cloud) -> ovsdb.Database:
         return cloud.ovn.north
 
-    def _for_undo(self, cloud: Cloud) -> Json:
-        """What else the journal must keep."""
-        return {}
+    def _changes(self, cloud: Cloud, planned: list[edits.Edit]) -> Json:
+        """Return all that the journal must keep for an undo."""
+        owners = claims.owners(cloud, [edit.inverse() for edit in planned])
+        with cloud.db.read() as db:
+            revisions = [ovn_revisions.of(db, mark) for mark in self._asks]
+        return {
+            'edits': edits.dump(planned),
+            'asked': [list(mark) for mark in self._asks],
+            'revisions': revisions,
+            'owners': sorted({each.resource for each in owners}),
+            'claims': [[each.claim, each.resource] for each in owners],
+        }
 
     def _took_hold(self, cloud: Cloud) -> bool:
-        """Whether it is worth reading OVN again now."""
+        """Return whether the change may show by now."""
         return True
 
     @classmethod
@@ -137,6 +136,12 @@ class OvnAction(base.Action):
         return [edit.inverse() for edit in edits.load(changes['edits'])][::-1]
 
 
+def _alters(edit: edits.Edit) -> bool:
+    if isinstance(edit, edits.Link) or not (edit.before and edit.after):
+        return True
+    return any(edit.before[key] != new for key, new in edit.after.items())
+
+
 def _is_new(
     owner: claims.Owner, changes: base.Changes, undo: base.Undo
 ) -> bool:
@@ -149,7 +154,7 @@ def _is_new(
 
 
 def _commit(database: ovsdb.Database, operations: list[Json]) -> bool:
-    """Return whether OVN confirmed it."""
+    """Send the transaction, and return whether OVN confirmed it."""
     try:
         database.write(operations)
     except exceptions.NoAnswer:
@@ -194,7 +199,10 @@ class _ByNeutron(OvnAction):
 
 
 class Rebuild(_ByNeutron):
-    """:param builds: the rows that Neutron will add, and an undo removes."""
+    """Neutron writes the rows of a resource that OVN lacks.
+
+    :param builds: the rows that Neutron will add, and an undo removes.
+    """
 
     name = 'rebuild-ovn-rows'
     verb = 'rebuild'
@@ -209,8 +217,9 @@ class Rebuild(_ByNeutron):
         super().__init__(*changes, asks=asks, removes=removes)
         self._builds = builds
 
-    def _for_undo(self, cloud: Cloud) -> Json:
-        return {'built': self._builds.before(cloud.ovn.north)._asdict()}
+    def _changes(self, cloud: Cloud, planned: list[edits.Edit]) -> Json:
+        built = self._builds.before(cloud.ovn.north)._asdict()
+        return {**super()._changes(cloud, planned), 'built': built}
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:

@@ -1,4 +1,4 @@
-"""The journal: who changed or decided what, and how to take it back."""
+"""The journal says who changed or decided what, and how to take it back."""
 
 from __future__ import annotations
 
@@ -18,8 +18,10 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables
 from neutron_consistency.db.own.finding import Finding
 
-# What an action changed, as JSON: all that its undo needs.
+# This is what an action changed, as JSON. Its undo needs nothing else.
 Changes = Dict[str, Any]
+
+ID_LENGTH, REPAIR_ID_LENGTH = 32, 24
 
 _t = tables.journal
 _IS_REPAIR = rows.matching(_t, event=constants.REPAIR, outcome=constants.DONE)
@@ -42,6 +44,11 @@ class Entry(NamedTuple):
     @property
     def finding_id(self) -> str:
         return self.finding.id
+
+    @property
+    def repair_id(self) -> str:
+        """Return the value that all attempts at one repair share."""
+        return self.id[:REPAIR_ID_LENGTH]
 
     @property
     def changes(self) -> Changes:
@@ -77,7 +84,7 @@ def write(
     note: str | None = None,
     changes: Changes | None = None,
 ) -> None:
-    """Add an entry, or replace an earlier try at the same thing."""
+    """Add an entry, or replace the one with that id."""
     values = {
         **finding.columns,
         'check_name': finding.check,
@@ -109,7 +116,7 @@ def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
 
 
 def get(db: sql.Connection, entry_id: str) -> Entry | None:
-    """The entry as it is now, locked."""
+    """Lock the entry, and return it as it is now."""
     query = schema.select(db, _t).where(_t.c.id == entry_id)
     row = db.execute(query.with_for_update()).first()
     return _entry(row) if row else None
@@ -121,7 +128,7 @@ def entries(
     run_id: str | None = None,
     since: datetime.datetime | None = None,
 ) -> Iterator[Entry]:
-    """Oldest first."""
+    """Return the entries that fit every given filter, the oldest first."""
     key = {'finding_id': finding_id, 'run_id': run_id}
     conditions = [_t.c[name] == v for name, v in key.items() if v]
     if since:
@@ -138,8 +145,14 @@ def pending(db: sql.Connection) -> list[Entry]:
     return list(_where(db, _t.c.outcome == constants.PENDING))
 
 
+def attempts(db: sql.Connection, finding_id: str) -> list[Entry]:
+    """Return each attempt to repair the finding, the oldest first."""
+    key = {'finding_id': finding_id, 'event': constants.REPAIR}
+    return list(_where(db, rows.matching(_t, **key)))
+
+
 def repairs(db: sql.Connection, **key: str) -> list[Entry]:
-    """Those that were made, of a finding_id or a run_id. Oldest first."""
+    """Return the done repairs of a finding_id or a run_id, oldest first."""
     return list(_where(db, _IS_REPAIR, rows.matching(_t, **key)))
 
 
@@ -151,7 +164,7 @@ def repaired_since(db: sql.Connection, moment: datetime.datetime) -> set[str]:
 
 
 def undone_repairs(db: sql.Connection) -> list[Entry]:
-    """The repairs of findings that someone undid, or began to undo."""
+    """Return the repairs that someone undid, or began to undo."""
     query = sql.select(_t.c.finding_id).where(_t.c.event == constants.UNDO)
     ids = {row[0] for row in db.execute(query)}
     return [
@@ -164,10 +177,9 @@ def undone_repairs(db: sql.Connection) -> list[Entry]:
 def settle(
     db: sql.Connection, entry_id: str, outcome: str, note: str | None
 ) -> bool:
-    """Give an entry its outcome. Of several callers, one gets True."""
-    this = _t.c.id == entry_id
-    is_open = _t.c.outcome.notin_([constants.DONE, outcome])
-    return bool(rows.update(db, _t, this, is_open, outcome=outcome, note=note))
+    """Give a pending entry its outcome. Of several callers, one gets True."""
+    this = rows.matching(_t, id=entry_id, outcome=constants.PENDING)
+    return bool(rows.update(db, _t, this, outcome=outcome, note=note))
 
 
 def mark_undone(db: sql.Connection, entry_id: str) -> bool:
@@ -182,7 +194,7 @@ def remove(db: sql.Connection, *entry_ids: str) -> None:
 def expired(
     db: sql.Connection, before: datetime.datetime, but: Container[str]
 ) -> list[str]:
-    """The ids of old entries, but for those of some findings."""
+    """Return the ids of old entries, except those of the findings in `but`."""
     query = sql.select(_t.c.id, _t.c.finding_id).where(
         _t.c.created_at < before
     )

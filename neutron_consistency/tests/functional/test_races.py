@@ -121,7 +121,9 @@ class RivalTest(base.ReconcilerTestCase):
         runs = [self.in_background(command.repair_now) for _ in range(2)]
         outcomes = [row['outcome'] for run in runs for row in run.result()]
         self.assertEqual(43, outcomes.count('repaired'))
-        self.assertEqual(['done'] * 43, self.outcomes_in_journal())
+        # The loser of a race for a port has an entry of its own.
+        entries = [e for e in self.outcomes_in_journal() if e != 'failed']
+        self.assertEqual(['done'] * 43, entries)
         self.assertEqual([], self.cli.findings())
 
     def test_a_command_killed_in_mid_request_loses_nothing(self):
@@ -155,9 +157,13 @@ class RivalTest(base.ReconcilerTestCase):
 
         self.patch(scheduled.api, 'delete', die)
         self.assertRaises(SystemExit, scheduled.apply)
+        # Whatever the second attempt reads, the first one's record stands.
+        self.db.sql("UPDATE ports SET name = 'later'")
         self.assert_outcomes(['repaired'], self.cli.repair_now(codes=[0]))
         self.assertIsNone(self.cloud.show('port', port['id']))
-        self.assertEqual(['done'], self.outcomes_in_journal())
+        first, second = self.cli.json('history')
+        self.assert_outcomes(['failed', 'done'], [first, second])
+        self.assertEqual(first['changes'], second['changes'])
 
     def test_a_repair_that_cannot_be_journalled_is_not_made(self):
         plants.ipam_leaked_address(self.cloud)
