@@ -2,18 +2,33 @@
 # In local.conf: enable_plugin neutron-consistency URL [BRANCH]
 
 function install_neutron_consistency {
-    # Not GITDIR: enable_plugin may have been given any name.
+    # GITDIR will not do, because enable_plugin may be given any name.
     setup_develop "$(dirname "${BASH_SOURCE[0]}")/.."
+
+    # DevStack's virtual environment is not on the user's PATH.
+    if [[ $NEUTRON_BIN_DIR != /usr/local/bin ]]; then
+        sudo ln -sf "$NEUTRON_BIN_DIR/neutron-consistency" /usr/local/bin
+    fi
+}
+
+function create_neutron_consistency_accounts {
+    # Neutron's own user has only the service role, and must stay so for the
+    # tests of its policies. This user gets both that role and admin.
+    create_service_user neutron-consistency admin
+
+    # DevStack writes [nova] even when it creates no such user.
+    if ! is_service_enabled n-api; then
+        inidelete "$NEUTRON_CONF" nova auth_type
+    fi
 }
 
 function configure_neutron_consistency {
-    # Not iniset: DevStack writes service_plugins after this phase.
+    # DevStack overwrites service_plugins after this phase.
     neutron_service_plugin_class_add consistency
 
-    # Ports are repaired through Neutron's API, as its own service user.
     # Older DevStack branches have no configure_keystoneauth.
     configure_keystone_authtoken_middleware \
-        "$NEUTRON_CONF" "$Q_ADMIN_USERNAME" consistency_neutron
+        "$NEUTRON_CONF" neutron-consistency consistency_neutron
     iniset "$NEUTRON_CONF" consistency_neutron region_name "$REGION_NAME"
 
     if [[ $NEUTRON_CONSISTENCY_IPAM_DRIVER == True ]]; then
@@ -33,13 +48,24 @@ function configure_neutron_consistency {
 if is_service_enabled q-svc neutron-api; then
     case "$1 ${2:-}" in
         "stack install")
-            # Before init_neutron, whose migration then creates our tables.
+            # init_neutron runs later, and its migration creates our tables.
             echo_summary "Installing neutron-consistency"
             install_neutron_consistency
             ;;
         "stack post-config")
             echo_summary "Configuring neutron-consistency"
+            if is_service_enabled keystone; then
+                create_neutron_consistency_accounts
+            fi
             configure_neutron_consistency
+            ;;
+        "stack test-config")
+            # The worker may have scanned before the other services were up.
+            # A failed check is printed, and must not end stack.sh.
+            "$NEUTRON_BIN_DIR/neutron-consistency" scan || true
+            ;;
+        "clean ")
+            sudo rm -f /usr/local/bin/neutron-consistency
             ;;
     esac
 fi

@@ -11,20 +11,26 @@ from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 
 PLUGIN = venvs.ROOT / 'devstack'
+COMMAND = '/usr/local/bin/neutron-consistency'
 
 # As stack.sh does, this sources the files inside a function, under errexit.
 DEVSTACK = r"""
 set -o errexit
-NEUTRON_CONF=neutron.conf Q_ADMIN_USERNAME=neutron REGION_NAME=RegionOne
+NEUTRON_CONF=neutron.conf REGION_NAME=RegionOne
+NEUTRON_BIN_DIR=${NEUTRON_BIN_DIR:-/usr/local/bin}
 
 function record { local IFS=$'\t'; echo "$*"; }
-for name in setup_develop neutron_service_plugin_class_add iniset \
+for name in setup_develop neutron_service_plugin_class_add iniset inidelete \
+        sudo create_service_user /usr/local/bin/neutron-consistency \
         configure_keystone_authtoken_middleware; do
     eval "function $name { record $name \"\$@\"; }"
 done
 function echo_summary { :; }
 function trueorfalse { echo "${!2:-$1}"; }
-function is_service_enabled { [[ " $* " == *" $ENABLED_SERVICE "* ]]; }
+function is_service_enabled {
+    for name; do [[ ,$ENABLED_SERVICES, == *,$name,* ]] && return; done
+    return 1
+}
 
 function run_phase {
     source "$PLUGIN/settings"
@@ -34,12 +40,12 @@ run_phase "$@"
 """
 
 
-def calls(phase, service='q-svc', **local_conf):
+def calls(phase, services='q-svc', **local_conf):
     """What the plugin asks of DevStack in a phase."""
     env = {
         'PATH': os.environ['PATH'],
         'PLUGIN': str(PLUGIN),
-        'ENABLED_SERVICE': service,
+        'ENABLED_SERVICES': services,
         **local_conf,
     }
     output = process.run(
@@ -68,11 +74,33 @@ class DevStackTest(testtools.TestCase):
         self.assertEqual(
             [
                 ('neutron_service_plugin_class_add', 'consistency'),
-                (helper, file, 'neutron', group),
+                (helper, file, 'neutron-consistency', group),
                 ('iniset', file, group, 'region_name', 'RegionOne'),
             ],
             calls('stack post-config'),
         )
+
+    def test_the_command_of_a_virtual_environment_is_put_on_the_path(self):
+        self.assertEqual(
+            ('sudo', 'ln', '-sf', '/v/neutron-consistency', '/usr/local/bin'),
+            calls('stack install', NEUTRON_BIN_DIR='/v')[-1],
+        )
+        self.assertEqual([('sudo', 'rm', '-f', COMMAND)], calls('clean'))
+
+    def test_our_user_is_made_on_the_node_that_runs_keystone(self):
+        self.assertIn(
+            ('create_service_user', 'neutron-consistency', 'admin'),
+            calls('stack post-config', 'q-svc,keystone'),
+        )
+
+    def test_novas_credentials_go_only_if_keystone_has_no_such_user(self):
+        removal = ('inidelete', 'neutron.conf', 'nova', 'auth_type')
+        self.assertIn(removal, calls('stack post-config', 'q-svc,keystone'))
+        for services in ('q-svc,keystone,n-api', 'q-svc'):
+            self.assertNotIn(removal, calls('stack post-config', services))
+
+    def test_the_last_phase_scans(self):
+        self.assertEqual([(COMMAND, 'scan')], calls('stack test-config'))
 
     def test_a_value_is_passed_on_whole(self):
         self.assertEqual(
@@ -112,6 +140,5 @@ class DevStackTest(testtools.TestCase):
             self.assertEqual([], calls(phase, 'q-agt'), phase)
 
     def test_the_other_phases_do_nothing(self):
-        stack = ('stack pre-install', 'stack extra', 'stack test-config')
-        for phase in (*stack, 'unstack', 'clean'):
+        for phase in ('stack pre-install', 'stack extra', 'unstack'):
             self.assertEqual([], calls(phase), phase)
