@@ -18,7 +18,7 @@ _MOST_SECONDS = 30
 
 
 class Ovn:
-    """Nothing connects before its first use."""
+    """Each database is connected when it is first used."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
@@ -53,9 +53,9 @@ class Ovn:
             options = self._conf.ovn
             remotes = deployment.ovn_remotes(self._conf, side)
             files = [f'ovn_{side}_{key}' for key in ovsdb.Tls._fields]
+            uses_tls = any(each.startswith('ssl:') for each in remotes)
             for option in files:
-                is_needed = any(each.startswith('ssl:') for each in remotes)
-                if is_needed and not os.access(options[option], os.R_OK):
+                if uses_tls and not os.access(options[option], os.R_OK):
                     raise exceptions.Unknown(
                         f'The file of [ovn] {option} cannot be read.'
                     )
@@ -64,5 +64,7 @@ class Ovn:
                 remotes,
                 ovsdb.Tls(*(options[option] for option in files)),
                 min(options.ovsdb_connection_timeout, _MOST_SECONDS),
+                # Neutron too reads the southbound database from any member.
+                leader_only=side == 'nb',
             )
         return self._databases[side]

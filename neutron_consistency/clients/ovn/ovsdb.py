@@ -1,7 +1,7 @@
-"""The OVSDB protocol (RFC 7047): one request at a time, and no replica.
+"""This client speaks OVSDB (RFC 7047), one request at a time.
 
-The `ovs` library is made for replicas, and without its optional C extension
-it parses JSON in Python.
+It keeps no replica. The `ovs` library is made for replicas, and without its
+optional C extension it parses JSON in Python.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 
-# Columns and their values, or one operation, as the protocol spells them.
+# This is a row's columns, or one operation, as the protocol spells it.
 Json = Dict[str, Any]
 Clause = List[Any]
 
@@ -28,6 +28,10 @@ _SECONDS_AT_ONCE = 0.1
 # A cluster elects a new leader well within this time.
 _ELECTION_SECONDS = 20
 _CONNECT_SECONDS = 5
+# A load balancer cuts a connection whose server is dead, and may send the next
+# one to a live server.
+_CUT = (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError)
+_ATTEMPTS = 3
 
 
 def reference(uuid: str) -> list[str]:
@@ -53,7 +57,7 @@ class Row(NamedTuple):
         return f'{self.table} row {self.uuid}'
 
     def all(self, column: str) -> list[Any]:
-        """A set's members. A reference is its UUID."""
+        """Return the members of a set, with a reference as its UUID."""
         value = self.columns[column]
         if type(value) is not list:
             return [value]
@@ -86,28 +90,37 @@ class Tls(NamedTuple):
 
     def wrap(self, plain: socket.socket) -> socket.socket:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        # As in Open vSwitch, whose certificates name no host: the CA decides.
+        # Open vSwitch's certificates name no host, so only the CA counts.
         context.check_hostname = False
         context.load_verify_locations(self.ca_cert)
         context.load_cert_chain(self.certificate, self.private_key)
         return context.wrap_socket(plain)
 
 
-class _NotLeader(ConnectionError):
-    pass
+class _NotReady(ConnectionError):
+    """A server cannot be used now, but an election may change that."""
 
 
 class Database:
-    """Talks to the leader alone, since a follower may be behind."""
+    """This is one database, on the first usable server of `remotes`.
+
+    :param leader_only: Refuse a follower of a cluster, which may be behind.
+    """
 
     def __init__(
-        self, name: str, remotes: Sequence[str], tls: Tls, timeout: float
+        self,
+        name: str,
+        remotes: Sequence[str],
+        tls: Tls,
+        timeout: float,
+        leader_only: bool = True,
     ) -> None:
         self.name, self._remotes = name, remotes
+        self._leader_only = leader_only
         self._tls, self._timeout = tls, timeout
         self._socket: socket.socket | None = None
         self._schema: Json | None = None
-        # Why we ask no more: each try would wait for a time-out.
+        # Once this is set, we ask no more: each try would wait for a time-out.
         self._gave_up: str | None = None
         self.remote: str | None = None
 
@@ -118,19 +131,22 @@ class Database:
 
     @property
     def tables(self) -> Json:
-        """The schema's."""
+        """Return the tables of the schema, by name."""
         if self._schema is None:
             self._schema = self._read('get_schema', [self.name])['tables']
         return self._schema
 
     def select(self, table: str, columns: str, *where: Clause) -> list[Row]:
-        """:param columns: with spaces between them; empty for all."""
+        """Return the rows that match every clause.
+
+        :param columns: Separate the names with spaces. Empty means all.
+        """
         return self._select(table, columns, [list(where)])[0]
 
     def search(
         self, table: str, columns: str, clauses: Iterable[Clause]
     ) -> Iterator[list[Row]]:
-        """The rows of each clause. The server walks the table for each."""
+        """Yield the rows of each clause. Each costs a walk of the table."""
         return self._paced(table, columns, clauses, 1, _SEARCHES_AT_ONCE)
 
     def get(
@@ -140,7 +156,7 @@ class Database:
         uuids: Iterable[str],
         at_once: int = _ROWS_AT_ONCE,
     ) -> Iterator[Row]:
-        """Those that still exist."""
+        """Yield those of the rows that still exist."""
         clauses = (['_uuid', '==', reference(uuid)] for uuid in uuids)
         found = self._paced(table, columns, clauses, at_once // 10, at_once)
         return itertools.chain.from_iterable(found)
@@ -152,10 +168,10 @@ class Database:
         return self.get(table, columns, uuids, at_once)
 
     def write(self, operations: list[Json]) -> None:
-        """One transaction.
+        """Send the operations as one transaction.
 
         :raises Changed: if one of its `wait` operations does not hold.
-        :raises NoAnswer: then it may have been committed.
+        :raises NoAnswer: if we cannot tell whether it was committed.
         """
         self._connect()
         try:
@@ -181,7 +197,7 @@ class Database:
         size: int,
         most: int,
     ) -> Iterator[list[Row]]:
-        """Tables and rows may be of any size, so the answers set the pace."""
+        """Send the clauses in batches, sized by the last answer's speed."""
         rest = iter(clauses)
         while batch := [[c] for c in itertools.islice(rest, max(size, 1))]:
             began = time.monotonic()
@@ -203,7 +219,7 @@ class Database:
         return [[_row(table, row) for row in r['rows']] for r in results]
 
     def _read(self, method: str, params: list[Any]) -> Any:
-        """A read can be sent again, to the next leader."""
+        """Send a read. If the connection breaks, send it on a new one."""
         for _ in range(len(self._remotes) + 1):
             self._connect()
             try:
@@ -217,6 +233,7 @@ class Database:
         if self._gave_up:
             raise exceptions.Unknown(self._gave_up)
         deadline = time.monotonic() + _ELECTION_SECONDS
+        failures = 0
         while not self._socket:
             errors = {}
             for remote in self._remotes:
@@ -225,8 +242,10 @@ class Database:
                 except (OSError, ValueError, OverflowError) as error:
                     self.close()
                     errors[remote] = error
-            is_electing = _NotLeader in map(type, errors.values())
-            if not is_electing or time.monotonic() > deadline:
+            if _NotReady not in map(type, errors.values()):
+                was_cut = any(isinstance(e, _CUT) for e in errors.values())
+                failures += 1 if was_cut else _ATTEMPTS
+            if failures >= _ATTEMPTS or time.monotonic() > deadline:
                 whys = (f'{remote}: {why}' for remote, why in errors.items())
                 raise self._give_up('; '.join(whys))
             time.sleep(0.3)
@@ -251,6 +270,11 @@ class Database:
         if kind == 'ssl':
             self._socket = self._tls.wrap(self._socket)
         self._socket.settimeout(self._timeout)
+        self._require_current_data()
+        self.remote = remote
+
+    def _require_current_data(self) -> None:
+        """Raise ConnectionError if this server's rows may be out of date."""
         ask = {
             'op': 'select',
             'table': 'Database',
@@ -261,11 +285,19 @@ class Database:
         if not rows:
             raise ConnectionError('it does not serve this database')
         state = rows[0]
-        if not state['connected'] or (
-            state['model'] == 'clustered' and not state['leader']
-        ):
-            raise _NotLeader('it is not the leader')
-        self.remote = remote
+        model = state['model']
+        if not state['connected']:
+            raise _NotReady('it is cut off from the other servers')
+        if model == 'clustered' and self._leader_only and not state['leader']:
+            raise _NotReady('it is not the leader')
+        if model == 'standalone':
+            # A standby calls itself connected, even when it is not. It shows
+            # itself only by refusing a transaction, such as this empty one.
+            nothing = {'op': 'commit', 'durable': False}
+            if _failure(self._call('transact', [self.name, nothing])):
+                raise ConnectionError(
+                    'it is read-only, like a standby, whose rows may be old'
+                )
 
     def _call(self, method: str, params: list[Any]) -> Any:
         self._send({'id': 0, 'method': method, 'params': params})
@@ -277,14 +309,14 @@ class Database:
                 raise ConnectionError(f'it answered {message["error"]}')
             elif message.get('id') == 0:
                 return message['result']
-        raise ConnectionError('it closed the connection')
+        raise ConnectionResetError('it closed the connection')
 
     def _send(self, message: Json) -> None:
         assert self._socket
         self._socket.sendall(json.dumps(message).encode())
 
     def _messages(self) -> Iterator[Json]:
-        """Nothing marks the end of a message, except that it parses."""
+        """Yield each message. Only parsing it shows where one ends."""
         assert self._socket
         data, decoder = bytearray(), json.JSONDecoder()
         while chunk := self._socket.recv(1 << 20):

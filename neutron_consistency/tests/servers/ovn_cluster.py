@@ -89,13 +89,22 @@ class OvnCluster(process.Server):
 
         process.wait_until(has_joined, 'the cluster', pause=0.3)
 
-    def kill_leader(self, database):
-        def leaders():
+    def _members(self, database, role):
+        def members():
             return [
                 member
                 for member in range(3)
-                if 'Role: leader' in self._status(database, member)
+                if f'Role: {role}' in self._status(database, member)
             ]
 
-        member = process.wait_until(leaders, 'a leader')[0]
-        self._servers[database, member].stop()
+        return process.wait_until(members, f'a {role}')
+
+    def ports(self, database, role):
+        """:param role: This is leader or follower."""
+        return [
+            self._ports[database, each]
+            for each in self._members(database, role)
+        ]
+
+    def kill_leader(self, database):
+        self._servers[database, self._members(database, 'leader')[0]].stop()
