@@ -1,8 +1,9 @@
-"""Opens Neutron's database with Neutron's options, or says why it cannot."""
+"""This module opens Neutron's database, or says why it cannot."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import re
 from typing import Any, Iterator
 
@@ -16,9 +17,14 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import conflicts
 
+# A pool logs a traceback when it closes a connection that was cut. We report
+# that error ourselves, in one line.
+_POOL_LOG = logging.getLogger(f'{__name__}.pool')
+_POOL_LOG.setLevel(logging.CRITICAL)
+
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 300
-# A repair that has to wait for a row has met something alive.
+# A locked row is in use, so a repair does not wait long for it.
 _LOCK_SECONDS = 2
 
 # A repair's conditions must hold against what a concurrent request commits,
@@ -28,7 +34,7 @@ _MYSQL_SESSION = (
     f'SET SESSION innodb_lock_wait_timeout = {_LOCK_SECONDS}',
     # oslo.db does not set it under a mariadb:// URL.
     "SET SESSION sql_mode = 'TRADITIONAL'",
-    # Or each page of a scan may read the whole of a subquery's table.
+    # Otherwise each page of a scan may read the whole of a subquery's table.
     "SET SESSION optimizer_switch = 'materialization=off'",
 )
 _POSTGRESQL_SESSION = (
@@ -46,17 +52,19 @@ def open_engine(conf: cfg.ConfigOpts) -> sa.engine.Engine:
     engine = _create(conf, url.drivername)
     session = _session_settings(conf, engine.dialect.name)
     # A server that accepts a connection and then says nothing is dead too.
-    patience = _CONNECT_SECONDS
+    read_timeout = _CONNECT_SECONDS
 
     @sa.event.listens_for(engine, 'do_connect')
-    def limit(dialect: Any, record: Any, args: Any, kwargs: Any) -> None:
+    def set_timeouts(
+        dialect: Any, record: Any, args: Any, kwargs: Any
+    ) -> None:
         if dialect.name != 'sqlite':
             kwargs.setdefault('connect_timeout', _CONNECT_SECONDS)
         if dialect.driver == 'pymysql':
-            kwargs['read_timeout'] = patience
+            kwargs['read_timeout'] = read_timeout
 
     @sa.event.listens_for(engine, 'connect')
-    def prepare(connection: Any, record: Any) -> None:
+    def set_up_session(connection: Any, record: Any) -> None:
         cursor = connection.cursor()
         for statement in session:
             cursor.execute(statement)
@@ -66,18 +74,30 @@ def open_engine(conf: cfg.ConfigOpts) -> sa.engine.Engine:
     _require_tls_files(engine.url)
     try:
         with explained(f'Cannot reach the database at {place}'):
-            engine.connect().close()
-    except OSError as error:  # drivers wrap those of the network
+            _connect_once(engine)
+    except OSError as error:  # The drivers wrap every network error.
         raise _unusable(f'its TLS files cannot be used: {error}') from None
     except (TypeError, ValueError) as error:
         raise _unusable(f'the driver refuses a parameter: {error}') from None
-    patience = _STATEMENT_SECONDS
+    read_timeout = _STATEMENT_SECONDS
     engine.dispose()
+    engine.pool.logger = _POOL_LOG  # dispose() has made a new pool.
     return engine
+
+
+def _connect_once(engine: sa.engine.Engine) -> None:
+    engine.pool.logger = _POOL_LOG
+    try:
+        engine.connect().close()
+    except NotImplementedError as error:
+        # oslo.db's error handler fails like this if the connection is cut
+        # while SQLAlchemy 2 reads the server's settings.
+        raise db_exc.DBConnectionError(error.__context__ or error) from error
 
 
 @contextlib.contextmanager
 def explained(what: str) -> Iterator[None]:
+    """Turn any error of the database into a DatabaseError of one line."""
     try:
         yield
     except (db_exc.DBError, sa.exc.SQLAlchemyError) as error:
@@ -144,7 +164,7 @@ def _session_settings(conf: cfg.ConfigOpts, dialect: str) -> tuple[str, ...]:
 
 
 def _require_tls_files(url: sa.engine.url.URL) -> None:
-    """The error of Python's ssl module names no file."""
+    """Name a file that cannot be read, as Python's ssl module does not."""
     for name in ('ssl_ca', 'ssl_cert', 'ssl_key'):
         path = url.query.get(name)
         if path and isinstance(path, str):
@@ -163,6 +183,6 @@ def _unusable(why: str) -> exceptions.DatabaseError:
 
 
 def describe(db: sql.Connection) -> str:
-    """The database's name and host, with neither user nor password."""
+    """Return the database's name and host, without user or password."""
     url = db.engine.url
     return f'database {url.database}' + (f' on {url.host}' if url.host else '')

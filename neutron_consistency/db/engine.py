@@ -1,4 +1,4 @@
-"""The reconciler's own connection to Neutron's database."""
+"""The reconciler has its own connection to Neutron's database."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Database:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[sql.Connection]:
-        """One transaction, and so one snapshot. Keep it short."""
+        """Open a transaction, which sees one snapshot. Keep it short."""
         with connecting.explained(
             'The database failed'
         ), self.connect().begin() as db:
@@ -49,7 +49,7 @@ class Database:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """Return question(connection, ...), from a read() of its own."""
+        """Call question(connection, ...) in a transaction of its own."""
         with self.read() as db:
             return question(db, *args, **kwargs)
 
@@ -58,7 +58,7 @@ class Database:
             return list(db.execute(query))
 
     def now(self) -> datetime.datetime:
-        """UTC by the database's clock, which every node shares."""
+        """Return UTC by the database's clock, which every node shares."""
         return self.ask(clock.now)
 
     def write(
@@ -67,7 +67,7 @@ class Database:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """Run work(connection, ...) in a transaction; again after a race."""
+        """Call work(connection, ...) in a transaction. Retry a lost race."""
         attempt = 1
         with connecting.explained('The database refused the change'):
             while True:

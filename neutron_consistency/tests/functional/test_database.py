@@ -1,6 +1,7 @@
 """The reconciler's connection, beside other transactions."""
 
 import datetime
+import itertools
 
 import sqlalchemy as sa
 
@@ -11,6 +12,7 @@ from neutron_consistency.db import rows
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
+from neutron_consistency.tests.servers import relay
 from neutron_consistency.tests.servers import schema
 
 COUNTERS = sa.table('counters', sa.column('id'), sa.column('n'))
@@ -88,6 +90,25 @@ class TransactionTest(base.ReconcilerTestCase):
 
         before, now, after = utc(), self.database.now(), utc()
         self.assertTrue(before <= now <= after, (before, now, after))
+
+
+class CutConnectionTest(base.ReconcilerTestCase):
+    def test_a_cut_at_any_moment_prints_no_traceback(self):
+        port = self.db.server.port
+        cutter = self.useFixture(relay.Relay(port))
+        url = self.db.url.replace(f':{port}/', f':{cutter.port}/')
+        command = cli.InProcess(self.cloud, {'database': {'connection': url}})
+        codes = set()
+        for messages in itertools.count():
+            cutter.cut_after(messages)
+            result = command.run('check', '--check=ipam-leaked-address')
+            self.assertNotIn('Traceback', result.err, messages)
+            if result.code:
+                self.assertRegex(result.err, 'reach the database|se failed')
+            codes.add(result.code)
+            if not cutter.has_cut:
+                break
+        self.assertEqual({0, 1}, codes)
 
 
 class InFlightTest(base.ReconcilerTestCase):
