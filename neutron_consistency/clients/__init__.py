@@ -1,1 +1,1 @@
-"""Other services: the REST APIs of Neutron and Nova, and the message bus."""
+"""These clients talk to Keystone, Neutron, Nova, OVN and the message bus."""

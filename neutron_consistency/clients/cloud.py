@@ -1,4 +1,4 @@
-"""Everything outside this process that the reconciler talks to."""
+"""A Cloud holds the clients of the database and of every other service."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Cloud:
         return self._authorities[name]
 
     def service(self, name: str) -> ovn.Ovn | rest.Authority:
-        """By its name in a check's `asks`."""
+        """Return the client that has this name in a check's `asks`."""
         return self.ovn if name == ovn.NAME else self.authority(name)
 
     def has_tables(self) -> bool:
@@ -59,7 +59,7 @@ class Cloud:
     def project_names(
         self, ids: Iterable[str], tell: Callable[[str], None]
     ) -> dict[str, str]:
-        """:param tell: hears why there are none, if Keystone fails."""
+        """Return names by id. If Keystone fails, call tell() with why."""
         client = self.authority('keystone')
         try:
             return client.project_names(ids) if client.is_configured else {}
@@ -68,7 +68,7 @@ class Cloud:
             return {}
 
     def start_afresh(self) -> None:
-        """Ask again the services that we gave up on, and prove them anew."""
+        """Forget which services gave no answer, and ask them again."""
         self.ovn.start_afresh()
         for authority in self._authorities.values():
             authority.start_afresh()

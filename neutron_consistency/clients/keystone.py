@@ -1,4 +1,4 @@
-"""Keystone's REST API, with the credentials of [consistency_neutron]."""
+"""This client calls Keystone's API as the user of [consistency_neutron]."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.config import options
 
-# Nothing else goes into a URL's path.
+# Only a word of this form may go into a URL's path.
 _ID = re.compile(r'[A-Za-z0-9_-]{1,64}')
 # For so few projects, one request each costs less than the list of all.
 _FEW = 5
@@ -23,12 +23,12 @@ _PAGE = 1000
 
 
 class Listing(NamedTuple):
-    names: dict[str, str]  # by id, as Keystone spells it
+    names: dict[str, str]  # The keys are ids, as Keystone spells them.
     is_cut: bool
 
 
 class Keystone(rest.Authority):
-    """Whatever is not a positive answer raises Unknown.
+    """Each method raises Unknown unless Keystone gives a clear answer.
 
     Ids are compared in every spelling that text.parse_project() accepts.
     """
@@ -39,7 +39,7 @@ class Keystone(rest.Authority):
 
     @property
     def is_configured(self) -> bool:
-        """With auth_type none or http_basic, the cloud has no Keystone."""
+        """Return False too for auth_type none and http_basic."""
         from keystoneauth1 import identity
 
         if not super().is_configured:
@@ -47,24 +47,24 @@ class Keystone(rest.Authority):
         with contextlib.suppress(exceptions.Unknown):
             auth = self._connected().session.auth
             return isinstance(auth, identity.BaseIdentityPlugin)
-        return True  # the first request names what is wrong with the options
+        return True  # The first request will say which option is wrong.
 
     def prove_privilege(self) -> None:
         """Prove that we see the projects of every domain."""
         # No project has this id, so no rule about one project or domain can
-        # allow the request. Only who may see all gets 404 instead of 403.
+        # allow the request. Only a user who sees all gets 404, not 403.
         self.exact_name(uuid.uuid4().hex)
         session: Any = self._connected().session
         with self._explained():
             access = session.auth.get_access(session)
-        if access.domain_scoped:  # its lists are filtered in silence
+        if access.domain_scoped:  # Keystone would filter its lists.
             raise exceptions.Unknown(
                 f'The token of [{self.group}] is scoped to one domain, so '
                 'Keystone hides the others. Scope it to a project.'
             )
 
     def project_names(self, ids: Iterable[str]) -> dict[str, str]:
-        """The names that we can find, by the ids as they were given."""
+        """Return the names that Keystone has, by the ids as given."""
         wanted = set(filter(None, ids))
         if len(wanted) <= _FEW:
             found = {id: self.project_name(id) for id in wanted}
@@ -80,14 +80,14 @@ class Keystone(rest.Authority):
         return {text.parse_project(id): name for id, name in names}
 
     def project_name(self, id: str) -> str | None:
-        """None is a 404, which proves nothing before prove_privilege()."""
+        """Return None for a 404. Call prove_privilege() to rely on that."""
         for spelling in filter(can_be_id, text.project_spellings(id)):
             if (name := self.exact_name(spelling)) is not None:
                 return name
         return None
 
     def projects(self, name: str | None = None) -> Listing:
-        """Of every domain, disabled ones too. Absence here proves nothing."""
+        """List the projects of every domain. The list may lack some."""
         names: dict[str, str] = {}
         query: dict[str, Any] = {'limit': _PAGE, 'name': name}
         response = self._get('/projects', **query)
@@ -103,11 +103,11 @@ class Keystone(rest.Authority):
                 return Listing(names, True)
             query['marker'] = page[-1]['id']
             response = self._get('/projects', also=404, **query)
-            if response.status_code == 404:  # the marker was just deleted
+            if response.status_code == 404:  # The marker was just deleted.
                 return Listing(names, True)
 
     def exact_name(self, id: str) -> str | None:
-        """As project_name(), for one spelling that can_be_id()."""
+        """Look up this one spelling, which must pass can_be_id()."""
         response = self._get(f'/projects/{id}', also=404)
         if response.status_code == 200:
             return self._body(response, 'project')['name']
@@ -117,7 +117,7 @@ class Keystone(rest.Authority):
         return None
 
     def _endpoint_options(self) -> dict[str, Any]:
-        """The Keystone at auth_url. The section's endpoint is Neutron's."""
+        """Use auth_url, since the section's other options locate Neutron."""
         from keystoneauth1 import plugin
 
         return {'interface': plugin.AUTH_INTERFACE, 'version': '3'}

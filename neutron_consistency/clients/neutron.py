@@ -1,4 +1,4 @@
-"""Neutron's REST API: the only way in which we change a port.
+"""We change a port only through Neutron's API.
 
 Drivers and agents must hear of the change. Calling ML2 ourselves will not do:
 outside an API worker, under OVN, delete_port leaves the OVN port and hangs.
@@ -15,7 +15,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.config import options
 
-# As Neutron shows or takes it.
+# This is a resource as Neutron's API shows or takes it.
 Resource = Dict[str, Any]
 
 
@@ -36,7 +36,7 @@ class Neutron(rest.Authority):
         self._connected()
 
     def prove_privilege(self) -> None:
-        """Only an admin may list all projects' quotas."""
+        """List all projects' quotas, which only an admin may do."""
         self.require_configuration()
         self._body(self._get('/v2.0/quotas'), 'quotas')
 
@@ -83,7 +83,7 @@ class Neutron(rest.Authority):
             raise exceptions.Changed('It has changed since it was found.')
         if response.status_code >= 500:
             raise exceptions.Unknown(self._complaint(response))
-        if response.status_code in (403, 404):  # policy hides behind both
+        if response.status_code in (403, 404):  # Policy can cause either.
             raise exceptions.Refused(
                 f'{self._complaint(response)} If it exists, the user of '
                 f'[{self.group}] needs the admin role, and for a binding '

@@ -1,4 +1,4 @@
-"""Notifications, through [oslo_messaging_notifications]."""
+"""This module sends notifications through [oslo_messaging_notifications]."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 10
 
 
 class Notifier:
-    """A dead bus costs one wait and a warning, never a repair."""
+    """A dead bus causes one wait and a warning, but never stops a repair."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
@@ -35,9 +35,9 @@ class Notifier:
                 type(error).__name__,
             )
             return
-        # In a thread, since oslo.messaging may try to connect for ever.
+        # A thread sends it, since oslo.messaging may try to connect for ever.
         if not self._sending or self._sending.done():
-            # It logs its own errors.
+            # oslo.messaging logs its own errors.
             self._sending = deadline.start(
                 lambda: self._notifier.info({}, event_type, payload)
             )
@@ -48,7 +48,7 @@ class Notifier:
             )
 
     def _connect(self) -> Any:
-        import oslo_messaging  # slow, and most commands send nothing
+        import oslo_messaging  # This is slow, and few commands need it.
 
         oslo_messaging.set_transport_defaults(control_exchange='neutron')
         return oslo_messaging.Notifier(

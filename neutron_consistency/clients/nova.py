@@ -1,4 +1,4 @@
-"""Nova's REST API, with Neutron's [nova] credentials.
+"""This client calls Nova's API with Neutron's [nova] credentials.
 
 Showing a server makes Nova call Neutron, so never use this from an API
 worker or inside a transaction.
@@ -39,7 +39,7 @@ class Server(NamedTuple):
 
 
 class Nova(rest.Authority):
-    """Whatever is not a positive answer raises Unknown."""
+    """Each method raises Unknown unless Nova gives a clear answer."""
 
     service = 'Nova'
     service_type = 'compute'
@@ -54,16 +54,17 @@ class Nova(rest.Authority):
         self.require_cells()
 
     def require_cells(self) -> None:
-        """Only the list of services always shows a down cell.
+        """Raise Unknown if a cell is down.
 
-        A list of servers skips it in silence if it is filtered, paged or full.
+        Only the list of services always shows that. A list of servers leaves
+        the cell out if the list is filtered, paged or full.
         """
         response = self._get('/os-services', binary='nova-compute')
         for service in self._body(response, 'services'):
             _require_cell(service, f'host {service["host"]}')
 
     def server_ids(self) -> Iterator[str]:
-        """All projects' servers. One may come twice."""
+        """Yield the ids of all projects' servers. One may come twice."""
         ends = set()
         response = self._get('/servers', all_tenants='1')
         while True:
@@ -81,7 +82,10 @@ class Nova(rest.Authority):
             response = self._page_after(ids)
 
     def _page_after(self, ids: list[str]) -> rest.Response:
-        """Nova lists a server with no mapping, but refuses it as marker."""
+        """Return the page that follows these servers.
+
+        Nova lists a server that has no mapping, but refuses it as a marker.
+        """
         *markers, last_resort = reversed(ids[-_MARKERS_TO_TRY:])
         for marker in markers:
             response = self._get(
@@ -92,15 +96,15 @@ class Nova(rest.Authority):
         return self._get('/servers', all_tenants='1', marker=last_resort)
 
     def server(self, server_id: str) -> Server | None:
-        """None is a 404, which alone proves nothing."""
+        """Return None for a 404, which does not prove a deletion."""
         response = self._get(f'/servers/{server_id}', also=404)
         if response.status_code == 404:
-            self._body(response, 'itemNotFound')  # Nova's, not a proxy's
+            self._body(response, 'itemNotFound')  # A proxy's 404 lacks this.
             return None
         server = self._body(response, 'server')
         _require_cell(server, f'server {server_id}')
         if 'OS-EXT-SRV-ATTR:host' not in server:
-            raise self._too_weak("it may not see servers' hosts")
+            raise self._missing_role("it may not see servers' hosts")
         macs = (
             address.get('OS-EXT-IPS-MAC:mac_addr') or ''
             for addresses in server['addresses'].values()
@@ -116,7 +120,7 @@ class Nova(rest.Authority):
         )
 
     def is_deleted(self, server_id: str) -> bool:
-        """Whether Nova lists it as deleted for good, not soft-deleted."""
+        """Return whether Nova lists it as deleted, and not soft-deleted."""
         response = self._get(
             '/servers/detail', all_tenants='1', deleted='true', uuid=server_id
         )
@@ -129,7 +133,7 @@ class Nova(rest.Authority):
         )
 
     def migrations(self, server_id: str) -> list[bool]:
-        """For each of the server's migrations, whether it has ended.
+        """Return, for each of the server's migrations, whether it has ended.
 
         A down cell gives an empty list, so show the server after this.
         """
@@ -140,7 +144,7 @@ class Nova(rest.Authority):
         ]
 
     def build_hosts(self, server_id: str) -> set[str]:
-        """The hosts on which the server's create action had an event."""
+        """Return the hosts on which Nova tried to build the server."""
         path = f'/servers/{server_id}/os-instance-actions'
         hosts: set[str] = set()
         for action in self._body(self._get(path), 'instanceActions'):

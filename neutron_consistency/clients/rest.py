@@ -1,8 +1,7 @@
-"""Another service, as an authority on what exists.
+"""An authority is another service, which we ask whether something exists.
 
-Each has its options, its proof of privilege, and its "unknown": whatever is
-not a positive answer raises Unknown, with the cause and no secret.
-keystoneauth is imported on first use: most commands never need it.
+Anything but a clear answer raises Unknown, with the cause and no secret.
+keystoneauth is imported on first use, since most commands never need it.
 """
 
 from __future__ import annotations
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     Response = requests.Response
 
 _DEFAULT_TIMEOUT = 60
-# A proxy's word that the service did not answer. It may yet do the work.
+# A proxy sends these when the service is silent. It may yet do the work.
 _GATEWAY_GAVE_UP = (502, 504)
 
 
@@ -35,7 +34,7 @@ class Authority(abc.ABC):
     service_type: ClassVar[str]
     group: ClassVar[str]
     headers: ClassVar[Mapping[str, str]] = {}
-    # The likely cause of a 5xx.
+    # This names the likely cause of a 5xx.
     hint: ClassVar[str] = ''
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
@@ -44,13 +43,14 @@ class Authority(abc.ABC):
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        # Why we ask no more in this pass: each try would wait for a time-out.
-        self._gave_up: str | None = None
+        # After a request without an answer, the pass sends no other: each
+        # would wait for a time-out.
+        self._failure: str | None = None
 
     @property
     def is_configured(self) -> bool:
         section = self._conf[self.group]
-        if 'auth_type' not in section:  # the server registers [nova]'s itself
+        if 'auth_type' not in section:  # Neutron registers those of [nova].
             self._conf.register_opts(options.client_opts(), self.group)
         with self._explained():
             return bool(section.auth_type or section.auth_section)
@@ -63,17 +63,17 @@ class Authority(abc.ABC):
 
     @abc.abstractmethod
     def prove_privilege(self) -> None:
-        """Prove that we see everything. To a weak token, all is a 404.
+        """Raise Unknown unless our user sees every project's resources.
 
-        :raises Unknown:
+        A service answers 404 for what the user may not see.
         """
 
     @abc.abstractmethod
     def _endpoint_options(self) -> dict[str, Any]:
-        """For keystoneauth's Adapter."""
+        """Return the arguments with which keystoneauth finds the endpoint."""
 
     def _get(self, path: str, also: int = 200, **params: object) -> Response:
-        """:param also: a status that is an answer too."""
+        """Raise Unknown unless the status is 200, or `also`."""
         if not self.is_configured:
             raise exceptions.Unknown(f'[{self.group}] has no credentials.')
         response = self._request(
@@ -82,15 +82,16 @@ class Authority(abc.ABC):
         status = response.status_code
         if status in (200, also):
             return response
-        if status in (401, 403):
-            raise self._too_weak(self._complaint(response))
+        # A 403 without the service's own message may come from a proxy.
+        if status == 403 and _message(response):
+            raise self._missing_role(self._complaint(response))
         hint = self.hint if status >= 500 else ''
         raise exceptions.Unknown(self._complaint(response) + hint)
 
     def _request(self, method: str, path: str, **kwargs: Any) -> Response:
-        """:raises NoAnswer: and so does every later request of this pass."""
-        if self._gave_up:
-            raise exceptions.Unknown(self._gave_up)
+        """Send a request, unless an earlier one of this pass got no answer."""
+        if self._failure:
+            raise exceptions.Unknown(self._failure)
         try:
             with self._explained(exceptions.NoAnswer):
                 response = self._connected().request(
@@ -99,12 +100,12 @@ class Authority(abc.ABC):
             if response.status_code in _GATEWAY_GAVE_UP:
                 raise exceptions.NoAnswer(self._complaint(response))
         except exceptions.NoAnswer as error:
-            self._gave_up = str(error)
+            self._failure = str(error)
             raise
         return response
 
     def _connected(self) -> ks_adapter.Adapter:
-        """Reads the options, and sends nothing."""
+        """Return the adapter. This reads the options, and sends nothing."""
         from keystoneauth1 import adapter
         from keystoneauth1 import loading
 
@@ -157,16 +158,21 @@ class Authority(abc.ABC):
             f'[{self.group}] right?'
         )
 
-    def _too_weak(self, why: str) -> exceptions.Unknown:
-        return exceptions.Unknown(
+    def _missing_role(self, why: str) -> exceptions.MissingRole:
+        return exceptions.MissingRole(
             f'The user of [{self.group}] needs the admin role: {why}'
         )
 
     def _complaint(self, response: Response) -> str:
-        message = response.reason
-        with contextlib.suppress(Exception):  # a proxy's body can be anything
-            # All wrap the message in an object that is named for the error.
-            message = next(iter(response.json().values()))['message']
+        message = _message(response) or response.reason
         return text.printable(
             f'{self.service} answered {response.status_code}: {message}'
         )
+
+
+def _message(response: Response) -> str | None:
+    """Return the error's text, if the body is that of an OpenStack service."""
+    with contextlib.suppress(Exception):  # A proxy's body can be anything.
+        # The services wrap it in an object that is named for the error.
+        return next(iter(response.json().values()))['message']
+    return None

@@ -71,6 +71,14 @@ class Unknown(ConsistencyError):
     """A look-up failed. What is unknown is never treated as gone."""
 
 
+class MissingRole(NotConfigured, Unknown):
+    """A service refuses to answer our user, who lacks a role.
+
+    A check that needs the answer is skipped. To all other code, the answer is
+    unknown.
+    """
+
+
 class NoAnswer(Unknown):
     """A request got no answer, so it may yet take effect."""
 

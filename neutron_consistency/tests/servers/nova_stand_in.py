@@ -10,6 +10,7 @@ from urllib import parse
 import fixtures
 
 NOT_FOUND = 404, {'itemNotFound': {'code': 404, 'message': 'Not found.'}}
+FORBIDDEN = 403, {'forbidden': {'code': 403, 'message': 'Not you.'}}
 
 
 class Nova(fixtures.Fixture):

@@ -160,6 +160,11 @@ class NovaTest(GateTestCase):
         self.nova.show = lambda id: (500, {})
         self.assert_class('Nova could not say')
 
+    def test_a_nova_that_we_may_not_ask(self):
+        self.plant(**INTERFACE)
+        self.nova.page = lambda marker, limit: nova_stand_in.FORBIDDEN
+        self.assert_class('Nova could not say')
+
     def test_approve_all_leaves_out_a_port_that_may_be_a_nic(self):
         self.plant(device_id=DEVICE)
         claim = {'device_owner': 'compute:nova', 'device_id': DEVICE}

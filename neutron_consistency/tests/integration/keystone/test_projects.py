@@ -92,8 +92,12 @@ class DeletedProjectTest(TestCase):
         for user in ('member', 'reader', 'unprivileged'):
             self.log_in(user)
             self.assert_unknown('needs the admin role')
+            result = self.cli.run('check')
+            self.assertIn(result.code, (0, 3), result)
+            self.assertRegex(result.err, f'Skipped .*{self.check}.*admin role')
         self.log_in('neutron', password='wrong')
         self.assert_unknown('401')
+        self.assert_error(1, '401', self.cli.run('check'))
 
     def test_a_token_of_one_domain_even_an_admins(self):
         self.deleted_project()

@@ -19,14 +19,14 @@ class UnknownTest(base.TestCase):
             self.network_id,
         )
 
-    def assert_unknown(self, cause, command=None):
+    def assert_unknown(self, cause, command=None, code=1):
         before = self.bindings()
 
         result = (command or self.cli).run(
             'repair', '--apply', '--grace-period=0', self.scope
         )
 
-        self.assertEqual(1, result.code, result)
+        self.assertEqual(code, result.code, result)
         self.assertIn(cause, result.err)
         self.assertEqual(before, self.bindings())
         self.assertEqual(
@@ -41,7 +41,7 @@ class UnknownTest(base.TestCase):
     def test_token_lacks_admin(self):
         self.boot()
         weak = {'nova': self.cloud.keystone.credentials('unprivileged')}
-        self.assert_unknown('admin role', cli.Cli(self.neutron, weak))
+        self.assert_unknown('admin role', cli.Cli(self.neutron, weak), 0)
 
     def test_cell_is_down(self):
         self.boot()
