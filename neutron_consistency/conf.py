@@ -1,4 +1,4 @@
-"""The entry point of oslo-config-generator."""
+"""oslo-config-generator reads our options from this module."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The service plugin. It only wires the parts together."""
+"""The service plugin connects the guards, the API and the periodic worker."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from neutron_consistency.api import extensions
 from neutron_consistency.api import service
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import exceptions
+from neutron_consistency.config import files
 from neutron_consistency.config import options
 from neutron_consistency.db.own import hosts
 from neutron_consistency.guards import setup
@@ -38,6 +39,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
     def __init__(self) -> None:
         super().__init__()
         self._host: hosts.Host | None = None
+        self._config_files = files.loaded(cfg.CONF)
         options.register(cfg.CONF)
         try:
             options.validate(cfg.CONF)
@@ -75,6 +77,7 @@ class ConsistencyPlugin(service.FindingsApi, base.ServicePluginBase):
             cfg.CONF.host,
             neutron_consistency.__version__,
             *setup.install(self._server()),
+            config_files=self._config_files,
         )
         LOG.info(
             'neutron-consistency %s guards: %s',

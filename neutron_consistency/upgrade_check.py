@@ -1,6 +1,6 @@
-"""Our part of `neutron-status upgrade check`. At worst, it warns.
+"""These checks are part of `neutron-status upgrade check`. They only warn.
 
-neutron-status catches no error of a check: one would cost Neutron's results.
+They never raise, since neutron-status would then lose Neutron's own results.
 """
 
 from __future__ import annotations
@@ -39,16 +39,16 @@ class Checks:
 
 
 def _check(
-    look: Callable[[Cloud], list[str]], checker: object
+    find: Callable[[Cloud], list[str]], checker: object
 ) -> upgradecheck.Result:
     try:
-        parts = deadline.start(lambda: look(_cloud())).result(_SECONDS)
+        parts = deadline.start(lambda: find(_cloud())).result(_SECONDS)
         warning = '. '.join(part.rstrip('.') for part in parts)
     except futures.TimeoutError:
         warning = f'The checks did not end within {_SECONDS} s. {_SEE}'
     except exceptions.ConsistencyError as error:
         warning = f'Could not look for findings. {error}'
-    except (Exception, SystemExit) as error:  # its text could hold a secret
+    except (Exception, SystemExit) as error:  # Its text could hold a secret.
         warning = (
             f'Could not look for findings: {type(error).__name__}. Run: '
             'neutron-consistency doctor'
@@ -60,18 +60,26 @@ def _check(
 
 
 def _cloud() -> Cloud:
-    # Imported here and below, where a failure is a warning.
+    # Imports are inside the functions, where a failure is only a warning.
     from neutron_consistency.clients.cloud import Cloud
     from neutron_consistency.cmd import config
 
-    # The same files, read apart: our twins would clash with Neutron's options.
-    arguments = [f'--config-file={path}' for path in cfg.CONF.config_file]
-    arguments += [f'--config-dir={path}' for path in cfg.CONF.config_dirs]
+    # We read the files again, since our copies of Neutron's options would
+    # clash with Neutron's in cfg.CONF.
+    given = cfg.CONF
+    if (
+        given.config_file == given.default_config_files
+        and not given.config_dirs
+    ):
+        # neutron-status then reads only a part of what the services read.
+        return Cloud(config.load([]))
+    arguments = [f'--config-file={path}' for path in given.config_file]
+    arguments += [f'--config-dir={path}' for path in given.config_dirs]
     return Cloud(config.load(arguments))
 
 
 def _blockers(cloud: Cloud) -> list[str]:
-    """A finding that was dismissed stops a migration all the same."""
+    """Return warnings about what stops a migration, dismissed or not."""
     from neutron_consistency.checks.upgrade import blocker
     from neutron_consistency.compat import sql
     from neutron_consistency.db.neutron import constraints
@@ -109,9 +117,10 @@ def _blockers(cloud: Cloud) -> list[str]:
 
 
 def _others(cloud: Cloud) -> list[str]:
-    """Runs the checks that need no other service, which may be down now.
+    """Return warnings about all other findings.
 
-    For the rest, what the last scan stored counts.
+    Other services may be down now. For the checks that ask one, this counts
+    what the last scan stored.
     """
     from neutron_consistency.checks.engine import registry
     from neutron_consistency.checks.upgrade import blocker

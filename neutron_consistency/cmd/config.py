@@ -1,26 +1,19 @@
-"""Reads Neutron's configuration, as the server would."""
+"""This module reads Neutron's configuration as the server would."""
 
 from __future__ import annotations
 
 import argparse
-import glob
-import os
 import re
 
 from oslo_config import cfg
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.config import deployment
+from neutron_consistency.config import files
 from neutron_consistency.config import options
 from neutron_consistency.config import substitution
 
-# Where distributions keep the rest of the server's options.
-_BESIDE = (
-    'plugins/ml2/ml2_conf.ini',
-    'plugin.ini',
-    'conf.d/common/*.conf',
-    'conf.d/neutron-server/*.conf',
-)
+_FILE = '--config-file='
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ),
         ('dir', 'A directory of *.conf files; may be repeated.'),
     ):
-        # One list for both, since their order decides which value wins.
+        # Both go into one list, since their order decides which value wins.
         parser.add_argument(
             f'--config-{kind}',
             dest='config',
@@ -50,11 +43,12 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
     deployment.register_outside_server(conf)
     try:
         conf(
-            arguments,
+            _complete(arguments),
             project='neutron',
-            default_config_files=[] if arguments else _default_files(),
-            default_config_dirs=[] if arguments else None,
+            default_config_files=[],
+            default_config_dirs=[],
         )
+        substitution.register_referenced(conf)
     except cfg.ConfigFileParseError as error:
         # The rest of its message quotes the line, which may hold a password.
         where = re.match(r'at .*?:\d+', str(error.msg))
@@ -70,7 +64,6 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
     except (cfg.Error, OSError) as error:
         raise exceptions.UsageError(str(error)) from None
 
-    substitution.register_referenced(conf)
     options.validate(conf)
     options.validate(conf, 'database')
     if conf.database.connection and not conf.core_plugin:
@@ -81,11 +74,12 @@ def load(arguments: list[str]) -> cfg.ConfigOpts:
     return conf
 
 
-def _default_files() -> list[str]:
-    files = cfg.find_config_files(project='neutron')
-    beside = (
-        sorted(glob.glob(os.path.join(glob.escape(directory), pattern)))
-        for directory in map(os.path.dirname, files)
-        for pattern in _BESIDE
-    )
-    return [*files, *(path for paths in beside for path in paths)]
+def _complete(arguments: list[str]) -> list[str]:
+    """Add the files that Neutron would read without being told to."""
+    if not arguments:
+        implied = files.defaults()
+    elif all(each.startswith(_FILE) for each in arguments):
+        implied = files.drop_ins_beside([a[len(_FILE) :] for a in arguments])
+    else:
+        implied = []
+    return [_FILE + path for path in implied] + arguments

@@ -1,1 +1,1 @@
-"""Our options, and what Neutron's say."""
+"""This package declares our options, and reads Neutron's."""

@@ -1,4 +1,4 @@
-"""Our options."""
+"""This module declares and validates our options."""
 
 from __future__ import annotations
 
@@ -178,8 +178,8 @@ def validate(conf: cfg.ConfigOpts, group: str = GROUP) -> None:
 
 
 def client_opts() -> list[Any]:
-    """keystoneauth's options, apart from those of the auth plugin."""
-    from keystoneauth1 import loading  # slow, and most commands need none
+    """Return keystoneauth's options, without those of the auth plugin."""
+    from keystoneauth1 import loading  # This is slow, and rarely needed.
 
     return [
         *loading.get_auth_common_conf_options(),

@@ -6,10 +6,11 @@ rest of a password.
 
 from __future__ import annotations
 
-import pathlib
 import re
 
 from oslo_config import cfg
+
+from neutron_consistency.config import files
 
 ERRORS = (
     cfg.NoSuchOptError,
@@ -18,13 +19,13 @@ ERRORS = (
 )
 
 _REFERENCE = re.compile(r'\$\{?(?:(\w+)\.(?=\w+\}))?(\w+)')
-# Libraries register these later, and would then clash with a twin.
+# Libraries register these later, and would clash with our copy of one.
 _LATER_OPTIONS = ('transport_url', 'control_exchange')
 _LATER_GROUPS = ('nova', 'consistency_neutron')
 
 
 def complaint(conf: cfg.ConfigOpts, *groups: str) -> str:
-    """Name the option that cannot be read, and none of its value."""
+    """Return an error that names the unreadable option, but not its value."""
     broken = (
         f'[{group}] {name}'
         for group in groups
@@ -46,25 +47,14 @@ def _is_readable(conf: cfg.ConfigOpts, group: str, name: str) -> bool:
     return True
 
 
-def files(conf: cfg.ConfigOpts) -> list[str]:
-    """All that were read, those of directories too."""
-    paths = [pathlib.Path(path).expanduser() for path in conf.config_file]
-    for directory in conf.config_dirs:
-        paths += sorted(pathlib.Path(directory).expanduser().glob('*.conf'))
-    return list(dict.fromkeys(map(str, paths)))
-
-
 def register_referenced(conf: cfg.ConfigOpts) -> None:
     """Register each option that the files both set and refer to.
 
     The server knows all of Neutron's options; the command line knows few.
     """
-    sections: dict[str, dict[str, list[str]]] = {}
-    for path in files(conf):
-        cfg.ConfigParser(path, sections).parse()
     are_set = {
         (group.lower(), name): values
-        for group, options in sections.items()
+        for group, options in files.sections(files.loaded(conf)).items()
         for name, values in options.items()
     }
     values = '\n'.join(value for each in are_set.values() for value in each)

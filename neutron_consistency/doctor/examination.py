@@ -85,10 +85,11 @@ def _questions(installation: answers.Installation) -> list[_Question]:
         _Question, waits_for=_DATABASE, remedy=stored.DATABASE_REMEDY
     )
     return [
-        _Question('config', settings.files),
+        _Question('config', settings.config),
         _Question('plugin', settings.plugin),
         in_database(_DATABASE, stored.database),
         in_database('tables', stored.tables),
+        in_database('plugin-config', stored.plugin_config),
         *(
             _Question(
                 f'{name}-credentials',

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import AUTHORITIES
+from neutron_consistency.common import exceptions
 from neutron_consistency.config import deployment
-from neutron_consistency.config import substitution
+from neutron_consistency.config import files
 from neutron_consistency.doctor import answers
 from neutron_consistency.doctor.answers import Answer
 
@@ -20,9 +21,9 @@ _OTHER_LOSSES = {
 }
 
 
-def files(installation: answers.Installation) -> Answer:
+def config(installation: answers.Installation) -> Answer:
     conf = installation.cloud.conf
-    paths = substitution.files(conf)
+    paths = files.loaded(conf)
     if not paths:
         return Answer(answers.NO, 'No file was found.', GIVE_FILES)
     read = f'Read {", ".join(paths)}'
@@ -53,10 +54,21 @@ def credentials_remedy(installation: answers.Installation, name: str) -> str:
 def credentials(name: str, installation: answers.Installation) -> Answer:
     authority = installation.cloud.authority(name)
     group = f'[{authority.group}]'
+    checks = [n for n, c in registry.all_checks().items() if name in c.asks]
     if authority.is_configured:
-        authority.prove_privilege()
+        try:
+            authority.prove_privilege()
+        except exceptions.MissingRole as error:
+            options = installation.cloud.conf.consistency
+            automatic, _ = registry.parse(options.auto_repair)
+            if not checks or set(checks) & set(automatic):
+                raise
+            return Answer(
+                answers.NOTE,
+                f'{len(checks)} check(s) are skipped. {error}',
+                'To run them, give that user the admin role.',
+            )
         return Answer(answers.YES, f'The credentials of {group} work.')
-    checks = [c for c in registry.all_checks().values() if name in c.asks]
     losses = [f'{len(checks)} check(s) are skipped'] if checks else []
     losses += _OTHER_LOSSES.get(name, [])
     return Answer(

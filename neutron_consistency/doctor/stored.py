@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import collections
 import datetime
+import os
+
+from oslo_config import cfg
 
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -11,6 +14,7 @@ from neutron_consistency.common import status_view
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
+from neutron_consistency.config import files
 from neutron_consistency.db import clock
 from neutron_consistency.db import connecting
 from neutron_consistency.db.neutron import allocation_pools
@@ -43,6 +47,42 @@ def tables(installation: answers.Installation) -> Answer:
         return Answer(answers.YES, 'They are up to date.')
     detail = f'The tables of neutron-consistency are {state}.'
     return Answer(answers.NO, detail, 'Run:', exceptions.MIGRATE)
+
+
+def plugin_config(installation: answers.Installation) -> Answer:
+    """Compare our configuration files with those of the running plugin."""
+    conf = installation.cloud.conf
+    with installation.cloud.db.read() as db:
+        schema.require(db)
+        rows = [row for row in hosts.known(db) if row.config_files]
+    if not rows:
+        return Answer(answers.NOTE, 'No host has said which files it reads.')
+    here = [row for row in rows if row.name == conf.host]
+    theirs = sorted({path for r in here or rows for path in r.config_files})
+    ours = set(map(os.path.realpath, files.loaded(conf)))
+    unread = [path for path in theirs if os.path.realpath(path) not in ours]
+    if not unread:
+        return Answer(answers.YES, 'This command has read all of its files.')
+    detail = f'The plugin has read {", ".join(unread)}. This command has not.'
+    if any(_may_set_our_options(conf, path) for path in unread):
+        # On another host, our files may be copies under other names.
+        is_fault = here or any(map(os.path.exists, unread))
+        return Answer(
+            answers.NO if is_fault else answers.NOTE,
+            f'{detail} So it may repair what the plugin would not.',
+            'Give the command every file with --config-file. If one has been '
+            'removed, restart Neutron.',
+        )
+    return Answer(answers.NOTE, f'{detail} It needs none of those sections.')
+
+
+def _may_set_our_options(conf: cfg.ConfigOpts, path: str) -> bool:
+    try:
+        sections = {name.lower() for name in files.sections([path])}
+    except (OSError, ValueError, cfg.ParseError):
+        return True
+    ours = {name.lower() for name in ('DEFAULT', *conf)}
+    return not sections.isdisjoint(ours)
 
 
 def scanning(installation: answers.Installation) -> Answer:

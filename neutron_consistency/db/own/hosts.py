@@ -1,11 +1,12 @@
-"""Which hosts run the guards: a half-upgraded cluster still leaks."""
+"""This table shows which hosts run the guards, since any other still leaks."""
 
 from __future__ import annotations
 
 import collections
 import datetime
+import json
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from neutron_consistency.common.skipping import Reason
 from neutron_consistency.common.skipping import Skipped
@@ -18,7 +19,8 @@ from neutron_consistency.db.own import tables
 _t = tables.hosts
 _LENGTH = 255
 _BULK_GUARDS = ('bulk-ports', 'fence')
-# The column has names and then such notes, with commas between them.
+# The guards column has the guards' names and then notes, separated by commas.
+# Released versions write a note as "skipped (REASON: SEAM): NAME NAME".
 _NOTE = re.compile(
     r'\w+ \((?P<reason>.*?)(?:: (?P<seam>\w+))?\): (?P<names>.*)'
 )
@@ -29,10 +31,11 @@ class Host(NamedTuple):
     version: str
     guards: list[str]
     skipped: list[Skipped]
-    last_seen_at: datetime.datetime = datetime.datetime.min  # once stored
+    last_seen_at: datetime.datetime = datetime.datetime.min
+    config_files: Sequence[str] = ()
 
     def summary(self) -> list[str]:
-        """The guards' names, and a note for each reason to lack some."""
+        """Return the guards' names, and notes on why others do not run."""
         notes = collections.defaultdict(list)
         for name, reason, seam in self.skipped:
             verb = 'stopped' if name in _BULK_GUARDS else 'skipped'
@@ -46,9 +49,10 @@ class Host(NamedTuple):
 def announce(
     db: sql.Connection, host: Host, bulk_guard_works: bool | None = None
 ) -> None:
-    """:param bulk_guard_works: known only to a process that served a bulk.
+    """Store the host's row.
 
-    Every other process of the host keeps the last answer.
+    :param bulk_guard_works: Only a process that has served a bulk create knows
+        this. Any other passes None, which keeps the stored answer.
     """
     if bulk_guard_works is None:
         this = schema.select(db, _t).where(_t.c.host == host.name)
@@ -65,14 +69,13 @@ def announce(
     if len(','.join(host.summary())) > _LENGTH:
         brief = [each._replace(seam=None) for each in host.skipped]
         host = host._replace(skipped=brief)
-    rows.put(
-        db,
-        _t,
-        {'host': host.name},
-        version=host.version,
-        guards=','.join(host.summary()),
-        last_seen_at=clock.Now(),
-    )
+    values = {
+        'version': host.version,
+        'guards': ','.join(host.summary()),
+        'last_seen_at': clock.Now(),
+        'config_files': json.dumps(host.config_files),
+    }
+    rows.put(db, _t, {'host': host.name}, **schema.storable(db, _t, values))
 
 
 def _without_bulk(host: Host) -> Host:
@@ -90,7 +93,10 @@ def known(db: sql.Connection) -> list[Host]:
 
 
 def _host(row: dict[str, Any]) -> Host:
-    host = Host(row['host'], row['version'], [], [], row['last_seen_at'])
+    paths = json.loads(row['config_files'] or '[]')
+    host = Host(
+        row['host'], row['version'], [], [], row['last_seen_at'], paths
+    )
     for part in filter(None, row['guards'].split(',')):
         if note := _NOTE.fullmatch(part):
             host.skipped.extend(
@@ -102,5 +108,5 @@ def _host(row: dict[str, Any]) -> Host:
     return host
 
 
-def purge(db: sql.Connection, unseen: datetime.datetime) -> None:
-    db.execute(_t.delete().where(_t.c.last_seen_at < unseen))
+def purge(db: sql.Connection, cutoff: datetime.datetime) -> None:
+    db.execute(_t.delete().where(_t.c.last_seen_at < cutoff))

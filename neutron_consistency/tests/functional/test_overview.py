@@ -34,6 +34,7 @@ class OverviewTest(base.ReconcilerTestCase):
         result = self.cli.run('doctor', '--timeout=120', '-f', 'json')
         answers = {line['topic']: line['answer'] for line in result.json}
         self.assertEqual('yes', answers['guards'], result)
+        self.assertEqual('yes', answers['plugin-config'], result)
         self.assertEqual('yes', answers['neutron-credentials'], result)
         self.assert_error(1, '', result)
         self.cli.json('scan')

@@ -1,6 +1,7 @@
 """Configuration as people really write it."""
 
 import pathlib
+from unittest import mock
 
 import fixtures
 from oslotest import base
@@ -8,6 +9,11 @@ from oslotest import base
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import config
 from neutron_consistency.common import exceptions
+
+MAIN = 'etc/neutron/neutron.conf'
+ML2 = 'etc/neutron/plugins/ml2/ml2_conf.ini'
+DROP_IN = 'etc/neutron/neutron.conf.d/a.conf'
+POD_OVN = 'tmp/pod-shared/ovn.ini'
 
 
 class ConfigTest(base.BaseTestCase):
@@ -82,6 +88,74 @@ class ConfigTest(base.BaseTestCase):
                 conf.consistency.repair_limit,
             ),
         )
+
+    def assert_order(self, *paths, arguments=(), **environment):
+        """Assert that each file is read, and wins over those before it."""
+        environment['OS_NEUTRON_CONFIG_DIR'] = f'{self.dir}/etc/neutron'
+        environment.setdefault('KUBERNETES_SERVICE_HOST', None)
+        for name, value in environment.items():
+            self.useFixture(fixtures.EnvironmentVariable(name, value))
+        for path in paths:
+            self.write(path, b'')
+        for rank, path in enumerate(paths):
+            self.write(path, b'[consistency]\nrepair_limit = %d' % rank)
+            conf = config.load(list(arguments))
+            self.assertEqual(rank, conf.consistency.repair_limit, path)
+
+    def test_debians_files(self):
+        self.assert_order(MAIN, 'etc/neutron/server.conf.d/a.conf', ML2)
+
+    def test_the_files_of_ubuntu_kolla_and_devstack(self):
+        self.assert_order(
+            DROP_IN, 'etc/neutron/neutron-server.conf.d/a.conf', MAIN, ML2
+        )
+
+    def test_rdos_files(self):
+        self.assert_order(
+            'usr/share/neutron/neutron-dist.conf',
+            'usr/share/neutron/server/a.conf',
+            MAIN,
+            'etc/neutron/plugin.ini',
+            'etc/neutron/conf.d/common/z.conf',
+            'etc/neutron/conf.d/neutron-server/a.conf',
+        )
+
+    def test_the_files_of_openstack_helm(self):
+        self.assert_order(
+            MAIN, POD_OVN, ML2, DROP_IN, KUBERNETES_SERVICE_HOST='127.0.0.1'
+        )
+
+    def test_outside_a_pod_nothing_is_read_from_tmp(self):
+        self.write(POD_OVN, b'[consistency]\ngrace_period = 0')
+        self.assert_order(MAIN)
+        self.assertEqual(900, config.load([]).consistency.grace_period)
+
+    def test_the_files_that_the_wsgi_variables_name(self):
+        self.write(ML2, b'[consistency]\ngrace_period = 0')
+        self.assert_order(
+            'etc/neutron/b.ini',
+            'srv/a.conf',
+            DROP_IN,
+            OS_NEUTRON_CONFIG_FILES=f' b.ini; {self.dir}/srv/a.conf;',
+        )
+        self.assertEqual(900, config.load([]).consistency.grace_period)
+
+    def test_a_given_file_brings_the_directory_that_neutron_would_add(self):
+        self.assert_order(DROP_IN, MAIN, arguments=[self.write(MAIN, b'')])
+        self.write(DROP_IN, b'[consistency]\ngrace_period = 0')
+        conf = config.load([self.write('another-cloud/neutron.conf', b'')])
+        self.assertEqual(900, conf.consistency.grace_period)
+
+    def test_a_directory_that_cannot_be_listed_is_an_error(self):
+        self.assert_order(MAIN, 'etc/neutron/server.conf.d/a.conf')
+        denied = PermissionError(13, 'Permission denied', 'server.conf.d')
+        # The tests may run as root, who can read every directory.
+        with mock.patch('os.listdir', side_effect=denied):
+            for arguments in [], [f'--config-dir={self.dir}']:
+                error = self.assertRaises(
+                    exceptions.UsageError, config.load, arguments
+                )
+                self.assertIn('Permission denied', str(error))
 
     def test_a_broken_line_is_located_but_not_quoted(self):
         message = self.refusal(b'[nova]\npassword s3cret\n')

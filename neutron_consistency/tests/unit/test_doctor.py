@@ -1,5 +1,6 @@
 """Each of the doctor's answers, and that no server can hold it up."""
 
+import json
 import socket
 
 from neutron_consistency.cmd import config
@@ -63,6 +64,33 @@ class DoctorTest(small_cloud.TestCase):
         detail = self.lines(f'--config-dir={extra}')['config']['detail']
         self.assertIn(str(self.cloud.config_file), detail)
         self.assertIn(str(path), detail)
+
+    def test_a_file_that_only_the_plugin_has_read(self):
+        def expect(answer, words, host, *paths, arguments=()):
+            self.db.sql(
+                'UPDATE consistency_hosts SET host = %s, config_files = %s',
+                host,
+                json.dumps([str(p) for p in (self.cloud.config_file, *paths)]),
+            )
+            line = self.lines('--timeout=120', *arguments)['plugin-config']
+            self.assertEqual(answer, line['answer'], line)
+            self.assertIn(str(words), line['detail'])
+
+        def file(section):
+            path = self.cloud.dir / f'{section}.conf'
+            return process.write_ini(path, {section: {'option': 'value'}})
+
+        self.expect('plugin-config', 'note', 'No host')
+        here, ours = socket.gethostname(), file('consistency')
+        absent = self.cloud.dir / 'absent.conf'
+        expect('yes', 'all of its files', here)
+        for host in here, 'another':
+            for path in ours, file('consistency_neutron'), file('DEFAULT'):
+                expect('no', path, host, path)
+        expect('yes', '', here, ours, arguments=[f'--config-file={ours}'])
+        expect('note', 'needs none', here, file('fwaas'))
+        expect('no', absent, here, absent)
+        expect('note', absent, 'another', absent)
 
     def test_wrong_configuration(self):
         self.cloud.config_file.write_text('[database]\ns3cret\n')
@@ -161,8 +189,20 @@ class DoctorTest(small_cloud.TestCase):
         self.expect('nova-credentials', 'note', 'check(s) are skipped')
         nova = self.useFixture(nova_stand_in.Nova())
         self.expect('nova-credentials', 'yes', 'work', nova=nova.options)
-        nova.services = lambda: (403, {'forbidden': {'message': 'Not you.'}})
-        self.expect('nova-credentials', 'no', 'Not you.', nova=nova.options)
+        nova.services = lambda: (401, {'error': {'message': 'Who is it?'}})
+        self.expect('nova-credentials', 'no', 'Who is it?', nova=nova.options)
+
+    def test_a_missing_role_is_a_fault_only_if_auto_repair_needs_it(self):
+        nova = self.useFixture(nova_stand_in.Nova())
+        nova.services = lambda: nova_stand_in.FORBIDDEN
+        for answer, checks in ('note', LEAKED), ('no', 'port-rescheduled'):
+            self.expect(
+                'nova-credentials',
+                answer,
+                'needs the admin role',
+                nova=nova.options,
+                consistency={'auto_repair': checks},
+            )
 
     def test_a_password_in_a_url_is_not_shown(self):
         url = f'http://me:s3cret@127.0.0.1:{process.free_port()}'
