@@ -28,7 +28,8 @@ not fit, Neutron does not start; any other is skipped, and `status` says why.
 
 def _row(kind: type[guard.Guard]) -> str:
     wrapped, events = [], collections.defaultdict(list)
-    for seam in (hook.seam for hook in kind.hooks()):
+    parts = (*kind.parts, kind)
+    for seam in (hook.seam for part in parts for hook in part.hooks()):
         if isinstance(seam, seams.Event):
             events[seam.resource].append(seam.event)
         elif isinstance(seam, sessions.RowEvent):
@@ -39,7 +40,7 @@ def _row(kind: type[guard.Guard]) -> str:
         f'`{kind.name}`',
         'yes' if kind.is_required else 'no',
         _listed(wrapped),
-        _listed([seam.name for seam in kind.calls]),
+        _listed([seam.name for part in parts for seam in part.calls]),
         '; '.join(f'{of}: {_listed(its)}' for of, its in events.items()),
     )
     return f'| {" | ".join(cells)} |'

@@ -40,7 +40,8 @@ class Event:
         """The resource as an update found it."""
         if self.payload:
             return self.payload.states[0]
-        return self._keywords[f'original_{self.resource}']
+        old = self._keywords.get(f'old_{self.resource}')
+        return old or self._keywords[f'original_{self.resource}']
 
     @property
     def resource_id(self) -> str:

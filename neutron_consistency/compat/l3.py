@@ -32,6 +32,7 @@ def method(name: str, *takes: str, **how: Any) -> seams.Method:
     return seams.Method(seams.L3, name, parameters, only_neutrons=True, **how)
 
 
+ROUTER_DELETE = seams.Method(seams.L3, 'delete_router', ('context', 'id'))
 # The step between a gateway's validation and its new port.
 GATEWAY_REMOVAL = seams.Method(
     seams.L3,

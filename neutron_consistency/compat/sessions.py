@@ -57,6 +57,16 @@ def after_commit(context: Any, work: Callable[[], None]) -> None:
     )
 
 
+def before_commit(session: Any, work: Callable[[Any], None]) -> None:
+    """Call work(session) when the running transaction has written all rows."""
+
+    def run(_: Any) -> None:
+        session.flush()
+        work(session)
+
+    sa_event.listen(session, 'before_commit', run, once=True)
+
+
 def in_transaction(context: Any) -> bool:
     if hasattr(db_api, 'is_session_active'):
         return db_api.is_session_active(context.session)
@@ -79,3 +89,9 @@ def stored_snat(router: Any) -> bool:
 def gets_gateway_port(router: Any) -> bool:
     """Whether this write of the router's row has a new gw_port_id."""
     return any(sa.inspect(router).attrs.gw_port_id.history.added)
+
+
+def loses_gateway_port(router: Any) -> bool:
+    """Return whether this write of the router's row clears gw_port_id."""
+    history = sa.inspect(router).attrs.gw_port_id.history
+    return router.gw_port_id is None and any(history.deleted)

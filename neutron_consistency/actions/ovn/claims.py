@@ -172,6 +172,7 @@ def _ports(
     db: sql.Connection, words: Iterable[str], network_ids: list[str] | None
 ) -> Iterator[Owner]:
     """Yield the ports that have one of these addresses or MACs."""
+    conditions: list[sql.Condition]
     for word in set(words):
         if address := holders.canonical(word.split('/')[0]):
             has = t.addresses.c.ip_address == address

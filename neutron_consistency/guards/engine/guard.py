@@ -51,8 +51,8 @@ class Hook(NamedTuple):
     method: str
     during: type | None
 
-    def bound_to(self, guard: Guard) -> Callable[..., Any]:
-        method, kind = getattr(guard, self.method), self.during
+    def bound_to(self, part: Part) -> Callable[..., Any]:
+        method, kind = getattr(part, self.method), self.during
         if kind is None:
             return method
 
@@ -92,11 +92,10 @@ def on(
     return at(seams.Event(resource, event, priority), during)
 
 
-class Guard:
-    name: ClassVar[str]
-    option: ClassVar[str]
-    # Neutron does not start if the option is on and the guard does not fit.
-    is_required: ClassVar[bool] = False
+class Part:
+    """A part has the hooks for one job of a guard."""
+
+    # The hooks call or read these names of Neutron's.
     calls: ClassVar[tuple[seams.Name, ...]] = ()
 
     def __init__(self, server: Server) -> None:
@@ -104,13 +103,29 @@ class Guard:
 
     @classmethod
     def hooks(cls) -> Iterator[Hook]:
-        for kind in reversed(cls.__mro__):
-            for member in vars(kind).values():
-                if callable(member):
-                    yield from getattr(member, 'hooks', ())
+        for member in vars(cls).values():
+            if callable(member):
+                yield from getattr(member, 'hooks', ())
+
+
+class Guard(Part):
+    """A guard has hooks of its own, and those of the parts that it lists."""
+
+    name: ClassVar[str]
+    option: ClassVar[str]
+    # Neutron does not start if the option is on and the guard does not fit.
+    is_required: ClassVar[bool] = False
+    parts: ClassVar[tuple[type[Part], ...]] = ()
+
+    @classmethod
+    def relied_on(cls) -> Iterator[Seam | seams.Name]:
+        """Yield every seam that the guard or one of its parts needs."""
+        for part in (*cls.parts, cls):
+            yield from (hook.seam for hook in part.hooks())
+            yield from part.calls
 
     def names(self) -> list[str]:
-        """What the status shows while the guard is in place."""
+        """Return the names that `status` shows while the guard is in place."""
         return [self.name]
 
     def install(self) -> None:
@@ -118,15 +133,14 @@ class Guard:
 
         :raises CannotGuard: with the most basic of the reasons.
         """
-        hooks, errors = list(self.hooks()), []
-        relied_on: list[Seam | seams.Name] = [hook.seam for hook in hooks]
-        relied_on.extend(self.calls)
-        for seam in relied_on:
+        errors = []
+        for seam in self.relied_on():
             try:
                 seam.verify(self._server)
             except exceptions.CannotGuard as error:
                 errors.append(error)
         if errors:
             raise min(errors, key=lambda e: list(Reason).index(e.reason))
-        for hook in hooks:
-            hook.seam.attach(self._server, hook.bound_to(self))
+        for part in (*(kind(self._server) for kind in self.parts), self):
+            for hook in part.hooks():
+                hook.seam.attach(self._server, hook.bound_to(part))

@@ -55,6 +55,10 @@ def apart(context: Any) -> Any:
     return n_context.Context.from_dict(context.to_dict())
 
 
+class RivalError(Exception):
+    """Another request may need what a clean-up was about to take back."""
+
+
 class Compensation:
     """Takes back steps of a request, whose caller must get its own error."""
 
@@ -67,6 +71,8 @@ class Compensation:
         """Yield an admin context. An error is logged, and not raised."""
         try:
             yield apart(self._context).elevated()
+        except RivalError:
+            self.log(f'did not {what}: another request may rely on it')
         except Exception as error:
             LOG.error('%s: could not %s: %s', self._name, what, error)
 

@@ -6,8 +6,7 @@ of two requests at once, the second removes what the first has added.
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any, Callable, ClassVar, Iterator
+from typing import Any, Callable, ContextManager
 
 from oslo_db import exception as db_exc
 from oslo_log import log as logging
@@ -31,26 +30,27 @@ class _Request:
         self.retries = 0
 
 
-class MetadataAddresses(guard.Guard):
-    """A part of the subnet-create guard."""
+def keeping(but_in: str | None = None) -> ContextManager[object]:
+    """Keep the metadata port's addresses in all subnets but that one."""
+    return request.during(_Request(but_in))
 
-    calls: ClassVar[tuple[seams.Name, ...]] = seams.public(
-        seams.CORE, 'get_ports', 'update_port'
-    )
 
-    @contextlib.contextmanager
-    def keeping_addresses(self, but_in: str | None = None) -> Iterator[None]:
-        with request.during(_Request(but_in)):
-            yield
+def give_back(core: Any, admin: Any, subnet_id: str) -> None:
+    """Free the metadata port's address in the subnet, and tell OVN.
 
-    def give_back_address(self, admin: Any, subnet_id: str) -> None:
-        """A subnet's delete does not tell OVN that the address is gone."""
-        filters = {'fixed_ips': {'subnet_id': [subnet_id]}}
-        for port in self._core.get_ports(admin, filters):
-            if _is_ovns(port):
-                with self.keeping_addresses(but_in=subnet_id):
-                    body: dict[str, Any] = {'port': {'fixed_ips': []}}
-                    self._core.update_port(admin, port['id'], body)
+    A subnet's delete would free it without a word to OVN.
+    """
+    filters = {'fixed_ips': {'subnet_id': [subnet_id]}}
+    for port in core.get_ports(admin, filters):
+        if _is_ovns(port):
+            with keeping(but_in=subnet_id):
+                core.update_port(
+                    admin, port['id'], {'port': {'fixed_ips': []}}
+                )
+
+
+class MetadataAddresses(guard.Part):
+    calls = seams.public(seams.CORE, 'get_ports', 'update_port')
 
     @guard.at(
         seams.Method(seams.CORE, 'update_subnet', ('context', 'id', 'subnet'))
@@ -58,7 +58,7 @@ class MetadataAddresses(guard.Guard):
     def _update(
         self, original: Callable[..., Any], context: Any, id: str, subnet: Any
     ) -> Any:
-        with self.keeping_addresses(but_in=id.lower()):
+        with keeping(but_in=id.lower()):
             return original(context, id, subnet)
 
     @guard.at(ml2.ADDRESS_UPDATE, during=_Request)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 from typing import Any, Callable, Iterator
 
 from neutron_lib import constants
@@ -17,6 +18,7 @@ from neutron_lib.db import api as db_api
 from oslo_config import cfg
 from oslo_log import log as logging
 import sqlalchemy as sa
+from sqlalchemy import orm
 
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import ml2
@@ -27,6 +29,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.engine import rivals
 from neutron_consistency.guards.networks import metadata_addresses
 from neutron_consistency.guards.networks import subnet_overlap
 
@@ -42,20 +45,24 @@ class _Create:
         self.request_id = request_id
         self.has_rival = False
         self.subnet_ids: set[str] = set()
+        # A later revision than this one is the work of another request.
+        self.revisions: dict[str, int | None] = {}
         # For each subnet, the ports that this request gave an address.
         self.ports: dict[str, set[str]] = collections.defaultdict(set)
+
+    def note_revision(self, subnet_id: str, db: sql.Connection) -> None:
+        self.revisions[subnet_id] = _revision(db, subnet_id)
 
 
 def _method(name: str, body: str) -> seams.Method:
     return seams.Method(seams.CORE, name, ('context', body))
 
 
-class SubnetGuard(metadata_addresses.MetadataAddresses):
+class SubnetGuard(guard.Guard):
     name, option = 'subnet-create', 'guard_subnet_create'
+    parts = (metadata_addresses.MetadataAddresses,)
     calls = (
         ml2.AUTO_DELETED_OWNERS,
-        *metadata_addresses.MetadataAddresses.calls,
-        *seams.public(seams.CORE, 'get_subnets_count'),
         *seams.public(
             seams.L3,
             'get_router',
@@ -70,6 +77,8 @@ class SubnetGuard(metadata_addresses.MetadataAddresses):
     ) -> None:
         network = sessions.network_as_read(subnet)
         create.subnet_ids.add(subnet.id)
+        note = functools.partial(create.note_revision, subnet.id)
+        sessions.before_commit(orm.object_session(subnet), note)
         # Only then, since the test locks a range that others may want.
         if not create.has_rival and network is not None:
             create.has_rival = subnet_overlap.has_changed(db, network)
@@ -135,12 +144,14 @@ class SubnetGuard(metadata_addresses.MetadataAddresses):
     @contextlib.contextmanager
     def _deleting_the_rest(self, context: Any) -> Iterator[_Create]:
         create = _Create(context.request_id)
-        try:
-            with request.during(create), self.keeping_addresses():
-                yield create
-        finally:
-            for subnet_id in sorted(create.subnet_ids):
-                self._take_back(context, subnet_id, create.ports[subnet_id])
+        # Each router that gets an address joins this registration.
+        with rivals.registration(context):
+            try:
+                with request.during(create), metadata_addresses.keeping():
+                    yield create
+            finally:
+                for subnet_id in sorted(create.subnet_ids):
+                    self._take_back(context, create, subnet_id)
 
     @guard.at(_method('delete_subnet', 'id'), during=_Create)
     def _delete(
@@ -154,23 +165,35 @@ class SubnetGuard(metadata_addresses.MetadataAddresses):
         if id not in create.subnet_ids:
             return original(context, id)
         create.subnet_ids.remove(id)
-        return self._take_back(context, id, create.ports[id])
+        return self._take_back(context, create, id)
 
-    def _take_back(self, context: Any, subnet_id: str, ours: set[str]) -> None:
+    def _take_back(
+        self, context: Any, create: _Create, subnet_id: str
+    ) -> None:
         undo = request.Compensation('Subnet create', context)
+        ours = create.ports[subnet_id]
         with undo.step(f'delete subnet {subnet_id}') as admin:
-            if not self._core.get_subnets_count(admin, {'id': [subnet_id]}):
+            with db_api.CONTEXT_WRITER.using(admin) as db:
+                revision = _revision(db, subnet_id)
+                ports = _ports_on(db, subnet_id)
+            if revision is None:
                 return
-            ports = _ports_on(admin, subnet_id)
-            if any(port.id not in ours for port in ports):
+            is_updated = revision != create.revisions[subnet_id]
+            if is_updated or any(port.id not in ours for port in ports):
                 undo.log(f'kept subnet {subnet_id}: another request uses it')
                 return
-            for port in ports:
-                if port.device_owner == constants.DEVICE_OWNER_ROUTER_GW:
-                    self._take_off_gateway(admin, port.device_id, subnet_id)
+            routers = [
+                port.device_id
+                for port in ports
+                if port.device_owner == constants.DEVICE_OWNER_ROUTER_GW
+            ]
+            for router_id in routers:
+                rivals.require_none(admin, router_id)
+            for router_id in routers:
+                self._take_off_gateway(admin, router_id, subnet_id)
             with undo.step(f'free the metadata address in {subnet_id}'):
-                self.give_back_address(admin, subnet_id)
-            with self.keeping_addresses(but_in=subnet_id):
+                metadata_addresses.give_back(self._core, admin, subnet_id)
+            with metadata_addresses.keeping(but_in=subnet_id):
                 self._core.delete_subnet(admin, subnet_id)
             undo.log(f'deleted subnet {subnet_id}')
             if deployment.has_ovn(cfg.CONF):
@@ -197,7 +220,15 @@ class SubnetGuard(metadata_addresses.MetadataAddresses):
             self._core.update_port(admin, router['gw_port_id'], body)
 
 
-def _ports_on(context: Any, subnet_id: str) -> list[sql.Row]:
+def _revision(db: sql.Connection, subnet_id: str) -> int | None:
+    query = sql.select(t.attributes.c.revision_number).where(
+        t.subnets.c.id == subnet_id,
+        t.subnets.c.standard_attr_id == t.attributes.c.id,
+    )
+    return db.execute(query).scalar()
+
+
+def _ports_on(db: sql.Connection, subnet_id: str) -> list[sql.Row]:
     """Apart from DHCP ports, whose addresses go with any subnet."""
     port = t.ports.c
     query = sql.select(port.id, port.device_id, port.device_owner).where(
@@ -207,5 +238,4 @@ def _ports_on(context: Any, subnet_id: str) -> list[sql.Row]:
             ~port.device_owner.in_(ml2.auto_deleted_owners()),
         )
     )
-    with db_api.CONTEXT_WRITER.using(context) as db:
-        return list(db.execute(query.distinct()))
+    return list(db.execute(query.distinct()))

@@ -22,6 +22,8 @@ from oslo_utils import excutils
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
+from neutron_consistency.compat import sessions
+from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.guards.engine import guard
@@ -38,6 +40,7 @@ class _Bulk:
         self.items = items
         # From the events, never from the request: those are surely ours.
         self.port_ids: list[str] = []
+        self.as_committed: dict[str, bulk_rollback.PortRows] = {}
         self.committed = False
         self.handed_back: list[dict[str, str]] = []
 
@@ -48,6 +51,10 @@ class _Bulk:
             reservations.Address(ip['subnet_id'], str(ip['ip_address']))
             for ip in ips + self.handed_back
         }
+
+    def note_ports(self, db: sql.Connection) -> None:
+        for id, rows in bulk_rollback.read_ports(db, self.port_ids).items():
+            self.as_committed.setdefault(id, rows)
 
 
 class BulkGuard(guard.Guard):
@@ -87,7 +94,9 @@ class BulkGuard(guard.Guard):
 
         # Where a retry draws new ids, an earlier attempt may have committed.
         returned = {port['id'] for port in created}
-        self._rollback.delete_ports(context, set(bulk.port_ids) - returned)
+        self._rollback.delete_ports(
+            context, set(bulk.port_ids) - returned, bulk.as_committed
+        )
         self._verify(context, bulk, created)
         return created
 
@@ -118,7 +127,9 @@ class BulkGuard(guard.Guard):
 
     def _undo(self, context: Any, bulk: _Bulk) -> None:
         # Look for ports even with no word of a commit: its answer may be lost.
-        found = self._rollback.delete_ports(context, set(bulk.port_ids))
+        found = self._rollback.delete_ports(
+            context, set(bulk.port_ids), bulk.as_committed
+        )
         # A committed port's address goes with the port. Releasing it here as
         # well would take it from its next owner.
         if not (found or bulk.committed):
@@ -137,12 +148,16 @@ class BulkGuard(guard.Guard):
         if not ml2.is_from_bulk(port):
             return
         bulk.port_ids.append(port.id)
+        # A retry may give the same port another address.
+        bulk.as_committed.pop(port.id, None)
         if port.ip_allocation == ip_allocation.IP_ALLOCATION_DEFERRED:
             # ML2 never saves this, so binding the port gave it no address.
             port.db_obj.ip_allocation = port.ip_allocation
         # Each attempt starts with the same port, so this is once an attempt.
-        if self._fence and port.id == bulk.port_ids[0]:
-            _fence(event.context, bulk.addresses)
+        if port.id == bulk.port_ids[0]:
+            sessions.before_commit(event.context.session, bulk.note_ports)
+            if self._fence:
+                _fence(event.context, bulk.addresses)
 
     @guard.on(resources.PORT, events.AFTER_CREATE, during=_Bulk)
     def _on_commit(self, bulk: _Bulk, event: callbacks.Event) -> None:

@@ -6,7 +6,7 @@ must get the bulk's own error.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Collection, Set
 
 from neutron.ipam import driver as ipam_driver
 from neutron_lib import exceptions as n_exc
@@ -19,19 +19,30 @@ from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 
+# These are the rows that read_ports() returns for one port.
+PortRows = Set['sql.Row']
+
 
 class Rollback:
     def __init__(self, core: Any, internal_ipam: bool) -> None:
         self._core = core
         self._release = _release_row if internal_ipam else _release_by_driver
 
-    def delete_ports(self, context: Any, port_ids: set[str]) -> bool:
-        """Delete those of the ports that exist; return whether any may."""
+    def delete_ports(
+        self,
+        context: Any,
+        port_ids: set[str],
+        as_committed: dict[str, PortRows],
+    ) -> bool:
+        """Delete the ports that no other request has changed.
+
+        Return whether any of the ports may have existed.
+        """
         if not port_ids:
             return False
         admin = context.elevated()
         try:
-            survivors = _subnets_by_port(admin, port_ids)
+            survivors = _surviving_ports(admin, port_ids)
         except Exception as error:
             LOG.error(
                 'Bulk %s: could not look for ports %s, which keep their '
@@ -41,8 +52,16 @@ class Rollback:
                 error,
             )
             return True
-        for port_id, subnet_ids in survivors.items():
-            self._delete_port(admin, port_id, ', '.join(subnet_ids) or 'none')
+        for port_id, rows in survivors.items():
+            if rows != as_committed.get(port_id, rows):
+                LOG.info(
+                    'Bulk %s: kept port %s: another request has changed it',
+                    context.request_id,
+                    port_id,
+                )
+                continue
+            subnet_ids = sorted({row.subnet_id or 'none' for row in rows})
+            self._delete_port(admin, port_id, ', '.join(subnet_ids))
         return bool(survivors)
 
     def _delete_port(self, context: Any, port_id: str, subnets: str) -> None:
@@ -79,22 +98,55 @@ class Rollback:
                 )
 
 
-@db_api.retry_if_session_inactive()
-def _subnets_by_port(context: Any, port_ids: set[str]) -> dict[str, list[str]]:
-    query = (
-        sql.select(t.ports.c.id, t.addresses.c.subnet_id)
-        .select_from(
-            t.ports.outerjoin(
-                t.addresses, t.addresses.c.port_id == t.ports.c.id
-            )
-        )
-        .where(t.ports.c.id.in_(sorted(port_ids)))
+def read_ports(
+    db: sql.Connection, ids: Collection[str]
+) -> dict[str, PortRows]:
+    """Return what a request may set on each port, and what uses the port.
+
+    The revision would not do, since agents and drivers raise it too.
+    """
+    port = t.ports.c
+    joined = t.ports.join(
+        t.attributes, t.attributes.c.id == port.standard_attr_id
     )
-    found: dict[str, list[str]] = {}
-    with db_api.CONTEXT_WRITER.using(context):
-        for port_id, subnet_id in context.session.execute(query):
-            found.setdefault(port_id, []).extend(filter(None, [subnet_id]))
+    for port_id in (
+        t.addresses.c.port_id,
+        t.address_pairs.c.port_id,
+        t.bindings.c.port_id,
+        t.floating_ips.c.fixed_port_id,
+        t.port_forwardings.c.internal_neutron_port_id,
+        t.group_ports.c.port_id,
+        t.port_security.c.port_id,
+    ):
+        assert port_id.table is not None
+        joined = joined.outerjoin(port_id.table, port_id == port.id)
+    query = sql.select(
+        port.id,
+        port.name,
+        port.admin_state_up,
+        port.device_id,
+        port.device_owner,
+        port.mac_address,
+        t.attributes.c.description,
+        t.addresses.c.subnet_id,
+        t.addresses.c.ip_address,
+        t.address_pairs.c.ip_address.label('allowed_address'),
+        t.bindings.c.host,
+        t.floating_ips.c.floating_ip_address,
+        t.port_forwardings.c.floatingip_id,
+        t.group_ports.c.security_group_id,
+        t.port_security.c.port_security_enabled,
+    ).select_from(joined)
+    found: dict[str, PortRows] = {}
+    for row in db.execute(query.where(port.id.in_(sorted(ids)))):
+        found.setdefault(row.id, set()).add(row)
     return found
+
+
+@db_api.retry_if_session_inactive()
+def _surviving_ports(context: Any, ids: set[str]) -> dict[str, PortRows]:
+    with db_api.CONTEXT_WRITER.using(context) as db:
+        return read_ports(db, ids)
 
 
 @db_api.retry_if_session_inactive()

@@ -14,13 +14,16 @@ from neutron_lib.callbacks import resources
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.engine import rivals
 
 
 class _Create:
-    def __init__(self) -> None:
-        # Of all attempts: each of Neutron's retries draws a new one.
+    def __init__(self, registration: rivals.Registration) -> None:
+        self.registration = registration
+        # Each of Neutron's retries draws a new id.
         self.ids: list[str] = []
 
 
@@ -30,7 +33,14 @@ class FloatingIpGuard(guard.Guard):
 
     @guard.on(resources.FLOATING_IP, events.PRECOMMIT_CREATE, during=_Create)
     def _on_insert(self, create: _Create, event: callbacks.Event) -> None:
-        create.ids.append(event.resource_id)
+        id = event.resource_id
+        create.ids.append(id)
+        create.registration.add(event.context.session, t.floating_ips, id)
+
+    @guard.on(resources.FLOATING_IP, events.PRECOMMIT_UPDATE)
+    def _on_update(self, event: callbacks.Event) -> None:
+        id = event.previous['id']
+        rivals.overrule(event.context.session, t.floating_ips, id)
 
     @guard.at(
         l3_compat.method('create_floatingip', 'floatingip', may_take=seams.ANY)
@@ -44,15 +54,16 @@ class FloatingIpGuard(guard.Guard):
         **kwargs: Any,
     ) -> Any:
         port_id = floatingip['floatingip'].get('port_id')
-        create = _Create()
-        try:
-            with request.during(create):
-                created = original(context, floatingip, *args, **kwargs)
-            create.ids = [id for id in create.ids if id != created['id']]
-            return created
-        finally:
-            for id in create.ids:
-                self._delete(context, id, port_id)
+        with rivals.registration(context) as registration:
+            create = _Create(registration)
+            try:
+                with request.during(create):
+                    created = original(context, floatingip, *args, **kwargs)
+                create.ids = [id for id in create.ids if id != created['id']]
+                return created
+            finally:
+                for id in create.ids:
+                    self._delete(context, id, port_id)
 
     def _delete(self, context: Any, id: str, port_id: str | None) -> None:
         undo = request.Compensation('Floating IP create', context)
@@ -64,5 +75,6 @@ class FloatingIpGuard(guard.Guard):
                 if is_forwarded or its_port not in ('', str(port_id).lower()):
                     undo.log(f'kept floating IP {id}: another request uses it')
                     return
+                rivals.require_none(admin, id)
                 self._l3.delete_floatingip(admin, id)
                 undo.log(f'deleted floating IP {id}')

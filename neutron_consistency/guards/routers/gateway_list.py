@@ -21,17 +21,22 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import callbacks
 from neutron_consistency.compat import l3 as l3_compat
 from neutron_consistency.compat import seams
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.engine import rivals
 from neutron_consistency.guards.routers import gateway
 from neutron_consistency.guards.routers import gateway_list_restore as restore
+from neutron_consistency.guards.routers import gateway_move
 
 
 class _Request(restore.Changes):
-    def __init__(self, context: Any, router_id: str) -> None:
+    def __init__(
+        self, plugins: seams.Plugins, context: Any, router_id: str
+    ) -> None:
         with db_api.CONTEXT_WRITER.using(context) as db:
             super().__init__(router_id, restore.read(db, router_id))
-        self.move = gateway.Move({}, seconds_for_a_rival=0)
+        self.move = gateway_move.Move(plugins, {}, seconds_for_a_rival=0)
         self.to_prepare: list[dict[str, Any]] = []
         self.removes_first = False
         self.is_whole = False
@@ -56,9 +61,7 @@ def _asked(body: Any) -> list[dict[str, Any]] | None:
     return infos if is_valid and isinstance(infos, list) else None
 
 
-class GatewayList(gateway.GatewayPorts):
-    """A part of the router-update guard."""
-
+class GatewayList(guard.Part):
     @guard.at(_action('add'))
     def _add_gateways(
         self, original: Any, context: Any, router_id: str, body: Any
@@ -86,22 +89,31 @@ class GatewayList(gateway.GatewayPorts):
                 ours.removes_first = any(map(first.is_named, infos))
             return original(context, router_id, body)
 
+    @guard.at(l3_compat.ROUTER_DELETE)
+    def _delete_router(self, original: Any, context: Any, id: str) -> Any:
+        """Set the gateways again if a new interface stops the delete."""
+        if not l3_compat.has_several_gateways(self._server):
+            return original(context, id)
+        with self._all_or_none(context, id, None):
+            return original(context, id)
+
     @contextlib.contextmanager
     def _all_or_none(
         self, context: Any, router_id: str, body: Any
     ) -> Iterator[_Request]:
-        ours = _Request(context, router_id.lower())
-        ours.asked_policies = {
-            str(info.get('qos_policy_id')).lower()
-            for info in _asked(body) or ()
-        }
-        try:
-            with request.during(ours), self.moving(context, ours.move):
-                yield ours
-        except Exception:
-            with excutils.save_and_reraise_exception():
-                if ours.has_begun and not ours.is_whole:
-                    restore.Restore(self._core, self._l3, context, ours).run()
+        with rivals.registered(context, t.routers, router_id):
+            ours = _Request(self._server, context, router_id.lower())
+            ours.asked_policies = {
+                str(info.get('qos_policy_id')).lower()
+                for info in _asked(body) or ()
+            }
+            try:
+                with request.during(ours), ours.move.running(context):
+                    yield ours
+            except Exception:
+                with excutils.save_and_reraise_exception():
+                    if ours.has_begun and not ours.is_whole:
+                        restore.Restore(self._server, context, ours).run()
 
     @guard.at(l3_compat.FIRST_GATEWAY_STEP, during=_Request)
     def _before_first_gateway(
@@ -116,7 +128,7 @@ class GatewayList(gateway.GatewayPorts):
         ours.has_begun = True
         while ours.to_prepare:
             info = ours.to_prepare.pop(0)
-            self.prepare_further(context, ours.move, ours.router_id, info)
+            ours.move.prepare_further(context, ours.router_id, info)
         return original(context, *args, **kwargs)
 
     @guard.at(l3_compat.FURTHER_GATEWAY_REMOVAL, during=_Request)
@@ -143,6 +155,18 @@ class GatewayList(gateway.GatewayPorts):
             )
         return original(context, router_id, gw_port_id)
 
+    @guard.on(
+        resources.PORT,
+        events.PRECOMMIT_DELETE,
+        callbacks.EARLY,
+        restore.FurtherPortDelete,
+    )
+    def _stop_for_rival(
+        self, delete: restore.FurtherPortDelete, event: callbacks.Event
+    ) -> None:
+        """Test in the delete's transaction, so that no rival gets between."""
+        rivals.require_none(event.context, delete.router_id)
+
     @guard.at(gateway.ROUTER_STEP, during=_Request)
     @guard.at(gateway.GATEWAY_STEP, during=_Request)
     def _note_step(self, ours: _Request, event: callbacks.Event) -> None:
@@ -159,7 +183,8 @@ class GatewayList(gateway.GatewayPorts):
     @guard.on(resources.PORT, events.AFTER_DELETE, during=_Request)
     def _note_change(self, ours: _Request, event: callbacks.Event) -> None:
         ours.has_begun = True
-        ours.changed.add(event.state['id'])
+        ips = event.state['fixed_ips']
+        ours.changed[event.state['id']] = {ip['ip_address'] for ip in ips}
 
     @guard.on(resources.ROUTER, events.AFTER_UPDATE, callbacks.EARLY, _Request)
     def _note_end(self, ours: _Request, event: callbacks.Event) -> None:

@@ -11,16 +11,18 @@ from neutron_lib.db import api as db_api
 import sqlalchemy as sa
 
 from neutron_consistency.common import terms
+from neutron_consistency.compat import seams
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.engine import rivals
 from neutron_consistency.guards.routers import router_restore
 
 GATEWAY = router_restore.GATEWAY
 
 
-class Port(NamedTuple):
+class GatewayPort(NamedTuple):
     network_id: str
     # The subnet of each address.
     addresses: dict[str, str]
@@ -44,10 +46,10 @@ class Port(NamedTuple):
 class Gateways(NamedTuple):
     first_id: str | None
     enable_snat: bool
-    ports: dict[str, Port]
+    ports: dict[str, GatewayPort]
 
     @property
-    def first(self) -> Port | None:
+    def first(self) -> GatewayPort | None:
         return self.ports.get(self.first_id or '')
 
 
@@ -73,7 +75,7 @@ def read(db: sql.Connection, router_id: str) -> Gateways:
     for row in db.execute(query.where(router.id == router_id)):
         found = Gateways(row.gw_port_id, bool(row.enable_snat), found.ports)
         if row.port_id:
-            port = Port(row.network_id.lower(), {})
+            port = GatewayPort(row.network_id.lower(), {})
             port = found.ports.setdefault(row.port_id, port)
             if row.ip_address:
                 port.addresses[row.ip_address] = row.subnet_id
@@ -87,17 +89,24 @@ class Changes:
         self.router_id, self.before = router_id, before
         self.has_begun = False
         self.created: set[str] = set()
-        self.changed: set[str] = set()
+        # This maps each updated or deleted port to its last addresses.
+        self.changed: dict[str, set[str]] = {}
         self.written_snat: set[bool] = set()
         self.asked_policies: set[str] = set()
         self.old_info: dict[str, Any] | None = None
 
 
+class FurtherPortDelete(NamedTuple):
+    """A clean-up is deleting a further gateway's port of this router."""
+
+    router_id: str
+
+
 class Restore:
     def __init__(
-        self, core: Any, l3: Any, context: Any, changes: Changes
+        self, plugins: seams.Plugins, context: Any, changes: Changes
     ) -> None:
-        self._core, self._l3, self._changes = core, l3, changes
+        self._core, self._l3, self._changes = plugins.core, plugins.l3, changes
         self._id, self._before = changes.router_id, changes.before
         self._undo = request.Compensation('Router update', context)
 
@@ -105,17 +114,19 @@ class Restore:
         """The old ports come back first; if one cannot, the new ones stay."""
         with self._undo.step(f'restore the gateways of {self._id}') as admin:
             if (found := self._read(admin)) != self._before:
-                self._restore_ports(admin, found)
-                self._restore_snat(admin, found)
+                with rivals.cleaning_up(admin, self._id):
+                    self._restore_ports(admin, found)
+                    self._restore_snat(admin, found)
                 self._update(admin)  # so that the backend hears of it
                 self._undo.log(f'restored the gateways of router {self._id}')
             self._restore_policy(admin)
 
     def _restore_ports(self, admin: Any, found: Gateways) -> None:
         first_id = self._before.first_id
-        for id in sorted(self._changes.changed & set(self._before.ports)):
+        for id in sorted(set(self._changes.changed) & set(self._before.ports)):
             new_id = self._bring_back(admin, id)
             first_id = new_id if id == first_id else first_id
+            rivals.require_none(admin, self._id)
         self._make_first(admin, first_id, found)
         self._remove_new(admin)
 
@@ -129,7 +140,9 @@ class Restore:
     def _bring_back(self, admin: Any, id: str) -> str:
         """Return the id of the port that has its addresses now."""
         old, now = self._before.ports[id], self._read(admin).ports
-        if now.get(id) == old:
+        written = self._changes.changed[id]
+        # Other addresses than ours come from an update of the port itself.
+        if id in now and (now[id] == old or {*now[id].addresses} != written):
             return id
         ips = [router_restore.askable(self._core, admin, i) for i in old.ips()]
         if id in now:
@@ -157,6 +170,7 @@ class Restore:
         )
         if first_id and found.first_id in known:
             with db_api.CONTEXT_WRITER.using(admin) as db:
+                rivals.require_none(admin, self._id)
                 router = t.routers.c.id == self._id
                 rows.update(db, t.routers, router, link, gw_port_id=first_id)
 
@@ -165,13 +179,16 @@ class Restore:
         now = self._read(admin)
         new = self._changes.created & set(now.ports)
         for id in sorted(new - {now.first_id}):
-            self._l3._delete_extra_gw_port(admin, self._id, id)
+            with request.during(FurtherPortDelete(self._id)):
+                self._l3._delete_extra_gw_port(admin, self._id, id)
+            rivals.require_none(admin, self._id)
         if now.first_id in new:
             self._update(admin, **{GATEWAY: {}})
 
     def _restore_snat(self, admin: Any, found: Gateways) -> None:
         if found.enable_snat in self._changes.written_snat:
             with db_api.CONTEXT_WRITER.using(admin) as db:
+                rivals.require_none(admin, self._id)
                 rows.update(
                     db,
                     t.router_snat,
@@ -188,6 +205,7 @@ class Restore:
         for router in self._l3.get_routers(admin, {'id': [self._id]}):
             now = router[GATEWAY]
             if now and now.get('qos_policy_id') in written:
+                rivals.require_none(admin, self._id)
                 info = {
                     'network_id': now['network_id'],
                     'enable_snat': now['enable_snat'],

@@ -81,7 +81,9 @@ class InterfaceGuard(guard.Guard):
             del event.state['device_id']
             event.state.pop('device_owner', None)
         elif is_named and is_revert and attach.lost_host:
-            event.state[portbindings.HOST_ID] = attach.lost_host
+            # Another request may have bound the port since.
+            host = event.previous[portbindings.HOST_ID] or attach.lost_host
+            event.state[portbindings.HOST_ID] = host
 
     @guard.on(resources.PORT, events.PRECOMMIT_UPDATE, during=_Attach)
     def _with_update(self, attach: _Attach, event: callbacks.Event) -> None:

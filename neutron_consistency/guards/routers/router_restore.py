@@ -12,23 +12,30 @@ import netaddr
 from neutron_lib.db import api as db_api
 
 from neutron_consistency.common import terms
+from neutron_consistency.compat import seams
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import request
-from neutron_consistency.guards.routers import gateway
+from neutron_consistency.guards.engine import rivals
+from neutron_consistency.guards.routers import gateway_move
 
 GATEWAY = 'external_gateway_info'
 NDP_PROXY = 'enable_ndp_proxy'
+RESTORED = {GATEWAY, 'routes', NDP_PROXY}
 _IPS = 'external_fixed_ips'
 
 
 class Steps:
     """What one update has asked for and written."""
 
-    def __init__(self, router_id: str, asked: dict[str, Any]) -> None:
+    def __init__(
+        self, plugins: seams.Plugins, router_id: str, asked: dict[str, Any]
+    ) -> None:
         self.router_id, self.asked = router_id, asked
         wanted = asked.get(GATEWAY)
-        self.move = gateway.Move(wanted if isinstance(wanted, dict) else {})
+        self.move = gateway_move.Move(
+            plugins, wanted if isinstance(wanted, dict) else {}
+        )
         self.before: dict[str, Any] = {}  # empty until the first step
         self.at_failure: dict[str, Any] = {}
         self.snat_before = True
@@ -62,15 +69,16 @@ def restore(
                 value = old_value(steps, now)
                 if value is None:
                     continue
-                if name == GATEWAY and value:
-                    value[_IPS] = [
-                        askable(core, admin, i) for i in value[_IPS]
-                    ]
-                    # OVN has not heard of the move, and so would see no
-                    # change, and leave the next port unplugged.
-                    with undo.step(f'tell the backend of router {id}'):
-                        update_router(admin, id, {'router': {}})
-                update_router(admin, id, {'router': {name: value}})
+                with rivals.cleaning_up(admin, id):
+                    if name == GATEWAY and value:
+                        value[_IPS] = [
+                            askable(core, admin, i) for i in value[_IPS]
+                        ]
+                        # OVN has not heard of the move. It would see no
+                        # change, and leave the next port unplugged.
+                        with undo.step(f'tell the backend of router {id}'):
+                            update_router(admin, id, {'router': {}})
+                    update_router(admin, id, {'router': {name: value}})
                 undo.log(f'restored {name} of router {id}')
     if GATEWAY in steps.asked and not steps.before[GATEWAY]:
         # Without a gateway, no request can set it.

@@ -29,8 +29,11 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
+from neutron_consistency.guards.engine import rivals
 from neutron_consistency.guards.routers import gateway
 from neutron_consistency.guards.routers import gateway_list
+from neutron_consistency.guards.routers import gateway_move
+from neutron_consistency.guards.routers import ovn_updates
 from neutron_consistency.guards.routers import router_restore
 
 LOG = logging.getLogger(__name__)
@@ -39,9 +42,8 @@ _GATEWAY = router_restore.GATEWAY
 
 
 class _Update:
-    def __init__(self, context: Any, id: str, asked: dict[str, Any]) -> None:
-        self.request_id = context.request_id
-        self.steps = router_restore.Steps(id.lower(), copy.deepcopy(asked))
+    def __init__(self, context: Any, steps: router_restore.Steps) -> None:
+        self.request_id, self.steps = context.request_id, steps
         # Old releases test If-Match at every write, and so allow only one.
         self.may_postpone = not context.get_transaction_constraint()
         self.postponed_snat: bool | None = None
@@ -53,10 +55,14 @@ class _Delete(NamedTuple):
     router_id: str
 
 
-class RouterUpdateGuard(gateway_list.GatewayList):
+class RouterUpdateGuard(guard.Guard):
     name, option = 'router-update', 'guard_router_update'
+    parts = (
+        gateway.GatewayPorts,
+        gateway_list.GatewayList,
+        ovn_updates.OvnUpdates,
+    )
     calls = (
-        *gateway.GatewayPorts.calls,
         *seams.public(seams.CORE, 'get_subnet'),
         *seams.public(seams.L3, 'get_routers'),
     )
@@ -65,29 +71,38 @@ class RouterUpdateGuard(gateway_list.GatewayList):
     def _update(
         self, original: Callable[..., Any], context: Any, id: str, router: Any
     ) -> Any:
-        asked = router['router']
-        if not {_GATEWAY, 'routes'} & set(asked):
-            return original(context, id, router)  # one transaction
-        if 'gw_port_id' in asked:  # no request can: OVN's driver reverts
+        asked = set(router['router'])
+        # Only OVN's driver sends gw_port_id, when it reverts an update.
+        if 'gw_port_id' in asked or not asked & router_restore.RESTORED:
             return original(context, id, router)
-        update = _Update(context, id, asked)
-        moving = self.moving(context, update.steps.move)
+        with rivals.registered(context, t.routers, id):
+            if asked & {_GATEWAY, 'routes'}:
+                return self._update_or_restore(original, context, id, router)
+            return original(context, id, router)  # This is one transaction.
+
+    def _update_or_restore(
+        self, original: Callable[..., Any], context: Any, id: str, router: Any
+    ) -> Any:
+        asked = copy.deepcopy(router['router'])
+        steps = router_restore.Steps(self._server, id.lower(), asked)
+        update = _Update(context, steps)
         try:
-            with request.during(update), moving:
+            with request.during(update), steps.move.running(context):
                 return original(context, id, router)
         except Exception:
             with excutils.save_and_reraise_exception():
                 set_back = functools.partial(self._set_back, original)
                 if not update.is_whole:
                     router_restore.restore(
-                        self._core, self._l3, set_back, context, update.steps
+                        self._core, self._l3, set_back, context, steps
                     )
 
-    @guard.at(seams.Method(seams.L3, 'delete_router', ('context', 'id')))
+    @guard.at(l3_compat.ROUTER_DELETE)
     def _delete(
         self, original: Callable[..., Any], context: Any, id: str
     ) -> Any:
-        with request.during(_Delete(id.lower())):
+        registered = rivals.registered(context, t.routers, id)
+        with registered, request.during(_Delete(id.lower())):
             return original(context, id)
 
     @guard.at(gateway.ROUTER_STEP, during=_Delete)
@@ -123,9 +138,19 @@ class RouterUpdateGuard(gateway_list.GatewayList):
         self, original: Callable[..., Any], context: Any, id: str, router: Any
     ) -> None:
         """If the old address is taken, the router keeps the new gateway."""
-        move = gateway.Move(router['router'].get(_GATEWAY) or {})
-        with self.moving(context, move):
+        wanted = router['router'].get(_GATEWAY) or {}
+        with gateway_move.Move(self._server, wanted).running(context):
             original(context, id, router)
+
+    @guard.at(sessions.BEFORE_ROUTER_UPDATE, during=rivals.CleanUp)
+    def _before_unlink(
+        self, clean_up: rivals.CleanUp, db: sql.Connection, router: Any
+    ) -> None:
+        """Test for rivals again, since a clean-up may have called drivers."""
+        is_ours = router.id == clean_up.resource_id
+        is_unlink = is_ours and sessions.loses_gateway_port(router)
+        if is_unlink and rivals.is_one_running(db, router.id):
+            raise request.RivalError
 
     @guard.on(resources.ROUTER, events.AFTER_UPDATE, callbacks.EARLY, _Update)
     def _step_aside(self, update: _Update, event: callbacks.Event) -> None:
@@ -133,7 +158,7 @@ class RouterUpdateGuard(gateway_list.GatewayList):
         if event.resource_id.lower() == update.steps.router_id:
             update.is_whole = True
             request.end(_Update)
-            request.end(gateway.Move)
+            request.end(gateway_move.Move)
 
     @guard.at(gateway.ROUTER_STEP, during=_Update)
     @guard.at(gateway.GATEWAY_STEP, during=_Update)

@@ -2,7 +2,8 @@
 
 It is no entry point of the package: the Neutron fixture registers it. A name
 is ACTION-STAGE[-TAG]. The stages are precommit, postcommit and delete for a
-port, and drop for a network. The actions are:
+port, drop for a network, and ovn for a router whose update is about to be
+committed to OVN. The actions are:
 
 fail      raise an error
 kill      SIGKILL this worker
@@ -18,6 +19,7 @@ the file "calls", and the action is taken at that call of that hook.
 It binds a port whose host is node-PHYSNET-ANYTHING; PHYSNET may be "any".
 """
 
+import functools
 import os
 import pathlib
 import signal
@@ -81,6 +83,24 @@ def _take(action, stage, tag):
         raise RuntimeError(f'injected failure in {stage}')
 
 
+def _act_on_router_updates(client):
+    """The routes come last in an update, when OVN's router has been read."""
+    update, update_routes = client.update_router, client.update_router_routes
+    routers = {}
+
+    @functools.wraps(update)
+    def noting(self, context, new_router, *args, **kwargs):
+        routers[id(context)] = new_router
+        return update(self, context, new_router, *args, **kwargs)
+
+    @functools.wraps(update_routes)
+    def acting(self, context, *args, **kwargs):
+        act('ovn', routers.pop(id(context), {}))
+        return update_routes(self, context, *args, **kwargs)
+
+    client.update_router, client.update_router_routes = noting, acting
+
+
 class FaultDriver(api.MechanismDriver):
     vif_details = {'connectivity': 'l2'}  # where old releases look for it
 
@@ -90,6 +110,8 @@ class FaultDriver(api.MechanismDriver):
         client = getattr(sys.modules.get(_OVN_CLIENT), 'OVNClient', None)
         if wait := getattr(client, '_wait_for_active_port_bindings_host', 0):
             wait.retry.wait = tenacity.wait_none()
+        if client:
+            _act_on_router_updates(client)
 
     @property
     def connectivity(self):

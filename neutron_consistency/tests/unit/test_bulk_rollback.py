@@ -22,8 +22,8 @@ class RollbackTest(base.BaseTestCase):
         return bulk_rollback.Rollback(self.core, internal_ipam=True)
 
     def test_ports_that_cannot_be_looked_up_count_as_present(self):
-        rollback = self.broken('_subnets_by_port', OSError('down'))
-        self.assertTrue(rollback.delete_ports(self.context, {'p'}))
+        rollback = self.broken('_surviving_ports', OSError('down'))
+        self.assertTrue(rollback.delete_ports(self.context, {'p'}, {}))
         self.assertIn(
             'ports p, which keep their reservations: down', self.log.output
         )

@@ -1,4 +1,4 @@
-"""docs/faults.md shows the verdicts that the matrix is held to."""
+"""The docs show the verdicts that the matrix is held to."""
 
 from oslotest import base
 
@@ -11,7 +11,7 @@ from neutron_consistency.tests.unit.test_docs import read
 
 class FaultsPageTest(base.BaseTestCase):
     def test_the_table_is_current(self):
-        self.assertIn(f'\n\n{verdicts.table()}\n', read('docs/faults.md'))
+        self.assertIn(f'\n\n{verdicts.table()}\n', read('docs/matrix.md'))
 
     def test_each_verdict_is_for_a_cell_and_is_explained(self):
         page = read('docs/faults.md')

@@ -44,8 +44,7 @@ class OtherL3(L3):
 
 
 def named_seams(kind):
-    found = [*(hook.seam for hook in kind.hooks()), *kind.calls]
-    return [seam for seam in found if isinstance(seam, seams.Name)]
+    return [seam for seam in kind.relied_on() if isinstance(seam, seams.Name)]
 
 
 @contextlib.contextmanager

@@ -33,6 +33,13 @@ def is_served(response):
     return 200 <= response.status < 300
 
 
+def wait_until_done_or_blocked(cloud, request):
+    deadline = time.monotonic() + _RIVALS_TIME
+    while futures.wait([request], 0.1).not_done:
+        if cloud.db.lock_waits() or time.monotonic() > deadline:
+            return
+
+
 class Runner:
     """:param patience: seconds after which a request counts as stuck."""
 
@@ -107,7 +114,7 @@ class Runner:
             if case.hook:
                 watch.wait()
             second = pool.submit(self._send, rival)
-            self._wait_until_done_or_blocked(second)
+            wait_until_done_or_blocked(self._cloud, second)
             watch.release()
             responses = [first.result(), second.result()]
         if any(response.status == http.CUT_OFF for response in responses):
@@ -148,9 +155,3 @@ class Runner:
                 return []
             damages.append(view.differences(expected, found))
         return min(damages, key=len, default=['requests are both served'])
-
-    def _wait_until_done_or_blocked(self, request):
-        deadline = time.monotonic() + _RIVALS_TIME
-        while futures.wait([request], 0.1).not_done:
-            if self._cloud.db.lock_waits() or time.monotonic() > deadline:
-                return

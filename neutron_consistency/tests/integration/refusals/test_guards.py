@@ -166,6 +166,53 @@ class RouterUpdateTest(GuardTestCase):
         self.assertEqual(m.routes('10.0.1.8'), router['routes'])
         self.assertIs(True, router['external_gateway_info']['enable_snat'])
 
+    def test_a_new_name_does_not_stop_the_clean_up(self):
+        response = self.overtaken(
+            'create_port_postcommit',
+            'doom',
+            m.gateway('plain', m.via('other'), routes=m.routes('10.0.1.9')),
+            lambda: self.send(200, m.put('router', 'plain', name='new')),
+        )
+        self.assertEqual(500, response.status)
+        router = self.show('router', 'plain')
+        self.assertEqual(('new', []), (router['name'], router['routes']))
+        blocks = (
+            "SELECT * FROM provisioningblocks WHERE entity LIKE 'neutron%%'"
+        )
+        self.assertFalse(self.cloud.db.sql(blocks))
+
+    def test_a_killed_worker_does_not_stop_later_clean_ups(self):
+        self.cloud.db.sql(
+            'INSERT INTO provisioningblocks (standard_attr_id, entity) '
+            'SELECT standard_attr_id, %s FROM routers WHERE id = %s',
+            'neutron-consistency 1700000000 killed',
+            self.ids['plain'],
+        )
+        routes = m.routes('10.0.1.9')
+        self.send(409, m.gateway('plain', m.via('full'), routes=routes))
+        self.assertEqual([], self.show('router', 'plain')['routes'])
+
+    def test_two_requests_that_both_fail_are_both_taken_back(self):
+        first = m.gateway('plain', m.via('other'), routes=m.routes('10.0.1.9'))
+        second = m.gateway('plain', m.via('full'))
+        with self.cloud.watch('create_port_postcommit', 1, 'doom') as watch:
+            held = self.in_background(self.send, 500, first)
+            watch.wait()
+            self.send(409, second)
+            watch.release()
+            held.result()
+        self.assert_unchanged()
+
+    def test_the_last_resort_gives_way_to_a_request_that_is_served(self):
+        """The rival arrives when the old gateway's new port is created."""
+        call = m.gateway('plain', m.via('other'), distributed=True)
+        with self.cloud.watch('create_port_postcommit', 2, 'hold') as watch:
+            refused = self.in_background(self.send, 400, call)
+            watch.wait()
+            self.send(200, m.gateway('plain', m.via('other')))
+        refused.result()
+        self.assertEqual(self.ids['other'], self.gateway()['network_id'])
+
     def test_the_last_resort_keeps_the_address(self):
         before = self.gateway()
         self.send(400, m.gateway('plain', m.via('other'), distributed=True))

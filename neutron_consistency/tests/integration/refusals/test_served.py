@@ -34,6 +34,20 @@ class GatewayTest(test_guards.GuardTestCase):
             first.result(), second.result()
             self.assertEqual(['203.0.113.9'], self.gateway_addresses())
 
+    def test_two_moves_to_two_addresses_are_both_served(self):
+        first, second = (
+            m.gateway('plain', m.via('other', f'203.0.113.{host}'))
+            for host in (8, 9)
+        )
+        response = self.overtaken(
+            'create_port_postcommit',
+            'hold',
+            first,
+            lambda: self.send(200, second),
+        )
+        self.assertEqual(200, response.status, response.body)
+        self.assertEqual(['203.0.113.8'], self.gateway_addresses())
+
     def test_the_same_gateway_in_upper_case(self):
         for network in 'PUBLIC', 'public':
             info = m.via(network, '198.51.100.11')

@@ -1,4 +1,4 @@
-"""How each cell of the matrix ends, and the table of docs/faults.md.
+"""How each cell of the matrix ends, and the table of docs/matrix.md.
 
 A cell is a request and a cause: a refusal, a rival or a failing driver. Where
 the driver's hook decides the end, each such hook has its own verdict. What
@@ -12,8 +12,10 @@ import collections
 from neutron_consistency.tests.integration.refusals import matrix
 
 FAILS = matrix.FAILS
-Prevented = collections.namedtuple('Prevented', 'guard')
 # No run is sure to give a race that no hook can hold, so that is no cell.
+Prevented = collections.namedtuple(
+    'Prevented', 'guard by_chance', defaults=[False]
+)
 Found = collections.namedtuple('Found', 'check by_chance', defaults=[False])
 # `touches` has the kinds of resource that may differ, as view.py names them.
 # Their rows in OVN may differ with them.
@@ -22,6 +24,7 @@ Limit = collections.namedtuple('Limit', 'heading touches')
 IN_USE = Prevented('network-in-use')
 SUBNET = Prevented('subnet-create')
 UPDATE = Prevented('router-update')
+UPDATE_BY_CHANCE = UPDATE._replace(by_chance=True)
 INTERFACE = Prevented('router-interface')
 FLOATING = Prevented('floatingip-create')
 PORT = Prevented('port-delete')
@@ -170,15 +173,14 @@ FOR_ONE_KIND = {
         'create_subnet_postcommit': LEFT_IN_OVN
     },
     ('Update a subnet', 'its delete', 'ovn'): RACED_IN_OVN,
-    ('Add routes', 'another route', 'ovn'): RACED_IN_OVN,
-    ('Remove routes', 'another route', 'ovn'): RACED_IN_OVN,
-    ('Move a gateway', 'the same request', 'ovn'): RACED_IN_OVN,
+    ('Add routes', 'another route', 'ovn'): UPDATE_BY_CHANCE,
+    ('Remove routes', 'another route', 'ovn'): UPDATE_BY_CHANCE,
     ('Create a router', FAILS, 'ha'): Limit(
         'An HA router that is not scheduled', 'port router routerports'
     ),
     ('Delete a router', FAILS, 'ha'): GATEWAY_GONE,
     ('Delete a router', 'an attach', 'ovn'): WITH_ROUTER._replace(
-        touches=f'requests {GATEWAY_GONE.touches}'
+        touches=f'requests {NEW_PORT.touches}'
     ),
     ('Clear a gateway', FAILS, 'dvr'): Limit(
         'A SNAT port that stays', 'port routerports'
@@ -211,7 +213,7 @@ def cells():
         ends = {
             end(each)
             for each in of_request(request.title)
-            if not (isinstance(each, Found) and each.by_chance)
+            if not getattr(each, 'by_chance', False)
         }
         yield from ((request, each) for each in sorted(ends))
 
