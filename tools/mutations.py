@@ -20,6 +20,7 @@ _REFUSALS = 'integration.refusals.test_guards'
 _METADATA = 'unit.test_metadata_ports.MetadataTest'
 _LATE = 'unit.test_last_moment.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
+_HARM = 'integration.ovn.drift.test_harm'
 
 
 class Mutation(NamedTuple):
@@ -178,9 +179,39 @@ MUTATIONS = (
     Mutation(
         "another owner's port in OVN is a finding",
         'checks/ovn/ports.py',
-        'rows.values() if is_neutrons(look, each))',
+        'rows.values() if is_neutrons(snapshot, each))',
         'rows.values())',
         f'{_OVN}.OthersTest.test_rows_of_other_owners_are_no_finding',
+    ),
+    Mutation(
+        "a restore of Neutron's database trips no brake",
+        'checks/ovn/drift.py',
+        '    if not signs:',
+        '    if True:',
+        f'{_HARM}.RestoreTest.'
+        'test_a_live_port_that_neutron_never_had_trips_the_brake',
+    ),
+    Mutation(
+        'the router of a live port is removed without a warning',
+        'checks/ovn/drift.py',
+        'return dependents.warning(each.removes)',
+        'return None',
+        f'{_HARM}.RestoreTest.test_its_nat_acl_and_interface_may_be_in_use',
+    ),
+    Mutation(
+        'a port comes back outside its firewall',
+        'checks/ovn/drift.py',
+        'filters.warning(each) if opens_traffic else None',
+        'None',
+        f'{_HARM}.OtherFilterTest.'
+        'test_a_port_does_not_come_back_outside_its_firewall',
+    ),
+    Mutation(
+        'stateful ACLs become stateless without a warning',
+        'checks/ovn/rules.py',
+        'found._replace(warning=_REPLIES_STOP)',
+        'found',
+        f'{_HARM}.StatelessTest',
     ),
     Mutation(
         'an undo in OVN takes back an address',

@@ -15,7 +15,6 @@ from oslo_config import cfg
 import webob.exc
 
 from neutron_consistency.api import definition
-from neutron_consistency.api import own_diagnosis
 from neutron_consistency.api import policies
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -27,7 +26,10 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import path
+from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose import walk
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
@@ -36,6 +38,7 @@ from neutron_consistency.reconciler import decisions
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import status
 from neutron_consistency.tenants import blockers
+from neutron_consistency.tenants import diagnosis
 from neutron_consistency.tenants import subject
 from neutron_consistency.tenants import viewer
 
@@ -213,16 +216,14 @@ def get_diagnosis(context: Any, query: dict[str, Any]) -> dict[str, Any]:
         stored = Stored(read, *_site(read))
         if tenant:
             id = subject.resolve(read, tenant, kind, name_or_id)
-            found = walk.walk(read, kind, id, sent, stored, tenant.project_id)
-            found = list(map(own_diagnosis.View(tenant, id, sent).step, found))
+            found = diagnosis.diagnose(
+                tenant, stored, steps.Ref(kind, id), sent
+            )
         else:
-            with read() as db:
-                id = _resolve(db, kind, name_or_id)
-            found = walk.walk(read, kind, id, sent, stored)
-    return {
-        'consistency_diagnosis': [step.public() for step in found],
-        'unseen': walk.UNSEEN,
-    }
+            asked = steps.Ref(kind, stored.ask(_resolve, kind, name_or_id))
+            whole = Resources(read, cfg.CONF)
+            found = walk.walk(tracing.find(whole, asked, sent), whole, stored)
+    return walk.public(found)
 
 
 def _resolve(db: sql.Connection, kind: str, word: str) -> str:

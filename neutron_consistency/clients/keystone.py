@@ -10,13 +10,12 @@ import uuid
 
 from neutron_consistency.clients import rest
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import resources
 from neutron_consistency.common import text
 from neutron_consistency.config import options
 
 # Only a word of this form may go into a URL's path.
 _ID = re.compile(r'[A-Za-z0-9_-]{1,64}')
-# For so few projects, one request each costs less than the list of all.
-_FEW = 5
 # Releases that have pages prefer this to their list_limit, and without it cut
 # the list in silence. Older ones ignore it.
 _PAGE = 1000
@@ -66,7 +65,7 @@ class Keystone(rest.Authority):
     def project_names(self, ids: Iterable[str]) -> dict[str, str]:
         """Return the names that Keystone has, by the ids as given."""
         wanted = set(filter(None, ids))
-        if len(wanted) <= _FEW:
+        if len(wanted) <= resources.FEW_PROJECTS:
             found = {id: self.project_name(id) for id in wanted}
         else:
             listed = self._listed_names

@@ -26,7 +26,6 @@ from cliff import lister
 
 from neutron_consistency.checks.engine import ordering
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.cmd.filters import Filters
 from neutron_consistency.common import constants
@@ -35,6 +34,7 @@ from neutron_consistency.common import finding_text
 from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import scanning
@@ -78,9 +78,7 @@ class Progress(passes.Observer):
 
     def tell(self, note: object, *below: terminal.Line | None) -> None:
         self.clear()
-        heading, *rest = _lines(note)
-        shown = terminal.paragraph(terminal.width(), heading, *rest, *below)
-        print(shown, file=self._stream)
+        terminal.write(self._stream, *_lines(note), *below)
 
     def sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -121,10 +119,6 @@ class Command(command.Command):
     def directory(self) -> resources.Directory:
         return resources.Directory(self.cloud, self.tell)
 
-    @functools.cached_property
-    def _columns(self) -> int:
-        return terminal.width()
-
     @property
     def is_verbose(self) -> bool:
         return self.app.options.verbose_level > 1
@@ -144,6 +138,8 @@ class Command(command.Command):
         parser = super().get_parser(prog_name)
         self.add_arguments(parser)
         fit_errors(parser, self.app.stderr)
+        if parser.get_default('formatter'):
+            _print_text_by_default(parser)
         return parser
 
     def run(self, args: argparse.Namespace) -> int:
@@ -175,8 +171,7 @@ class Command(command.Command):
     ) -> None:
         """Write a paragraph to stdout. It is escaped, and fits the width."""
         self.progress.clear()
-        shown = terminal.paragraph(self._columns, heading, *below)
-        self.app.stdout.write(f'{shown}\n')
+        terminal.write(self.app.stdout, heading, *below)
 
     def command_line(self, *arguments: str) -> terminal.ShellCommand:
         """Return one of our commands, with this run's configuration."""
@@ -240,11 +235,17 @@ def fit_errors(parser: Any, stream: TextIO) -> None:
     """Have the parser wrap its errors, and point to --help."""
 
     def error(message: str) -> NoReturn:
-        lines = (f'Wrong usage: {message}', f'See "{parser.prog} --help".')
-        print(terminal.paragraph(terminal.width(), *lines), file=stream)
+        advice = f'See "{parser.prog} --help".'
+        terminal.write(stream, f'Wrong usage: {message}', advice)
         raise SystemExit(WRONG_USAGE)
 
     parser.error = error
+
+
+def _print_text_by_default(parser: Any) -> None:
+    option = parser._option_string_actions['--format']
+    option.default = None
+    option.help = 'Print this format instead of text.'
 
 
 def require_columns(args: argparse.Namespace, known: Iterable[str]) -> None:
@@ -273,11 +274,6 @@ class Lister(Command, lister.Lister, Generic[T]):
     def paragraph(self, item: T) -> Sequence[terminal.Line]:
         """Return a heading, and the lines below it."""
         raise NotImplementedError
-
-    def get_parser(self, prog_name: str) -> Any:
-        parser = super().get_parser(prog_name)
-        parser.set_defaults(formatter=None)
-        return parser
 
     def execute(self, args: argparse.Namespace) -> None:
         require_columns(args, self.columns)
@@ -327,5 +323,5 @@ def _sort_key(name: str, index: int, row: Sequence[Any]) -> tuple[bool, Any]:
 
 def add_reason(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        '--reason', metavar='TEXT', help='Why, for the journal.'
+        '--reason', metavar='TEXT', help='The reason, for the journal.'
     )

@@ -41,7 +41,9 @@ class Check(base.Lister[Finding]):
             '--group-by',
             type=lambda word: word.strip().lower(),
             choices=summary.KEYS,
-            help='What --summary counts by; by default, the check.',
+            metavar='KIND',
+            help='Make --summary count by one of: %(choices)s. By default, it '
+            'counts by check.',
         )
 
     def execute(self, args: argparse.Namespace) -> None:
@@ -74,6 +76,10 @@ class Check(base.Lister[Finding]):
         nothing = (
             'Nothing found.' if constants.OK in verdicts else 'No check ran.'
         )
+        if any(
+            r.note for r in self._scanner.results if r.verdict == constants.OK
+        ):
+            nothing = 'No finding, but see the warning above.'
         self.tell(f'{total} finding(s).' if total else nothing)
 
     def items(self, args: argparse.Namespace) -> Iterator[Finding]:

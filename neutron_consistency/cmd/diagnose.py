@@ -1,4 +1,4 @@
-"""The command that says why a floating IP or a port does not answer."""
+"""The diagnose command says why a floating IP or a port does not answer."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import argparse
 from typing import Any
 
 from neutron_consistency.cmd import base
+from neutron_consistency.common import diagnosis_text
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.diagnose import packet
 from neutron_consistency.diagnose import path
 from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose import walk
 from neutron_consistency.diagnose.live import Live
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import Step
 
 
@@ -51,8 +54,9 @@ class Diagnose(base.Lister[Step]):
         sent = packet.parse(args.protocol, args.port, args.source)
         kind = path.parse_kind(args.kind)
         live = Live(self.cloud, self.command_line)
-        id = self._id(kind, args.resource)
-        found = walk.walk(self.cloud.db.read, kind, id, sent, live)
+        self._asked = steps.Ref(kind, self._id(kind, args.resource))
+        whole = Resources(self.cloud.db.read, self.cloud.conf)
+        found = walk.walk(tracing.find(whole, self._asked, sent), whole, live)
         if live.failure:
             self.tell(f'Could not check: {live.failure}')
             self.exit_code = base.FAILED
@@ -66,23 +70,13 @@ class Diagnose(base.Lister[Step]):
         return item.public()
 
     def print_text(self, args: argparse.Namespace) -> None:
-        found = self.items(args)
-        width = max(len(step.name) for step in found)
-        for step in found:
-            self.print(f'{step.state:7}  {step.name:{width}}  {step.detail}')
-        self.print(walk.UNSEEN)
-        self.print('')
-        broken = next((s for s in found if s.state == steps.BROKEN), None)
-        if broken:
-            fix = [f'Fix it with: {broken.command}'] if broken.command else []
-            cause = broken.cause.summary
-            self.print(
-                f'The first broken step is {broken.name}. {cause}', *fix
-            )
-        elif unknown := [s.name for s in found if s.state == steps.UNKNOWN]:
-            self.print(f'No step is broken. Unknown: {", ".join(unknown)}.')
-        else:
-            self.print('No step is broken.')
+        body = walk.public(self.items(args))
+        self.directory.load([self._asked])
+        subject = self.directory.describe(*self._asked)
+        *most, verdict = diagnosis_text.paragraphs(body, subject)
+        for lines in most:
+            self.print_paragraph(lines)
+        self.print(*verdict)
 
     def _id(self, kind: str, word: str) -> str:
         if kind == 'port':

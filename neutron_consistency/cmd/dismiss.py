@@ -25,7 +25,9 @@ class Dismiss(base.Command):
     """Stop listing findings, and do not repair them."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument('findings', nargs='*', metavar='FINDING')
+        parser.add_argument(
+            'findings', nargs='*', metavar='FINDING', help="A finding's id."
+        )
         filters.add(parser)
         base.add_reason(parser)
         either = parser.add_mutually_exclusive_group()
@@ -93,7 +95,7 @@ class Dismiss(base.Command):
                 return stored
             selection = selection._replace(ids=rest)
         survey = surveying.Survey(self.cloud, selection, run, self.progress)
-        troubled = (r for r in survey.results if r.outcome == constants.FAILED)
+        troubled = (r for r in survey.results if r.verdict == constants.FAILED)
         if self.report_troubles(troubled if args.findings else survey.results):
             self.exit_code = base.FAILED
         for absence in survey.absences():

@@ -1,4 +1,4 @@
-"""The doctor command."""
+"""The doctor command tests the installation."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from neutron_consistency.doctor import answers
 from neutron_consistency.doctor import examination
 from neutron_consistency.doctor import settings
 
-# Longer than the database's own limit on connecting, which names the cause.
+# The database's own time limit is shorter, because its error names the cause.
 _SECONDS = 8
 _MARGIN = 30
 
@@ -53,7 +53,10 @@ class Doctor(base.Lister[examination.Line]):
         for topic, answer, detail, remedy, command in self.items(args):
             word = answer.upper() if answer == answers.NO else answer
             label = f'{topic:21} {word}'.ljust(_MARGIN)
-            self.print(
-                terminal.Labelled(label, detail),
-                *terminal.split_at(remedy and f'-> {remedy}', [command]),
-            )
+            self.print(terminal.Labelled(label, detail))
+            arrow = '-> '.rjust(_MARGIN)
+            for line in terminal.split_at(remedy, [command]):
+                is_command = isinstance(line, terminal.ShellCommand)
+                self.print(
+                    line if is_command else terminal.Labelled(arrow, line)
+                )

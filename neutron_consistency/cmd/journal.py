@@ -120,9 +120,16 @@ class Undo(base.Command):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         either = parser.add_mutually_exclusive_group(required=True)
-        either.add_argument('finding', nargs='?', metavar='FINDING')
         either.add_argument(
-            '--run', metavar='ID', help='Every repair of this run, last first.'
+            'finding',
+            nargs='?',
+            metavar='FINDING',
+            help='The last repair of this finding.',
+        )
+        either.add_argument(
+            '--run',
+            metavar='ID',
+            help='Every repair of this run, in reverse order.',
         )
         base.add_reason(parser)
 

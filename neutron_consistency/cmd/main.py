@@ -80,7 +80,8 @@ class App(app.App):
 
     def configure_logging(self) -> None:
         super().configure_logging()
-        if self.options.debug or self.options.verbose_level > 1:
+        # One -v adds to a command's own text. The second adds every log.
+        if self.options.debug or self.options.verbose_level > 2:
             return
         for handler in logging.getLogger().handlers:
             if getattr(handler, 'stream', None) is self.stderr:
@@ -127,7 +128,7 @@ class App(app.App):
 
     def _ask_for_command(self, why: str = '') -> NoReturn:
         words = f'{why}Give a command: {", ".join(_COMMANDS)}. See --help.'
-        print(terminal.paragraph(terminal.width(), words), file=self.stderr)
+        terminal.write(self.stderr, words)
         raise SystemExit(base.WRONG_USAGE)
 
     @functools.cached_property

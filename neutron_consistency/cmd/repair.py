@@ -15,7 +15,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terminal
 from neutron_consistency.common import text
-from neutron_consistency.db import paging
 from neutron_consistency.reconciler import passes
 from neutron_consistency.reconciler import runs
 from neutron_consistency.reconciler import saved_plans
@@ -47,8 +46,8 @@ class StepLister(base.Lister[scheduling.Step]):
         cause = None
         for step in steps:
             outcomes[step.outcome] += 1
-            if step.finding.trips_brake and step.outcome == constants.BRAKED:
-                cause = step.finding.detail
+            if step.outcome == constants.BRAKED:
+                cause = cause or step.finding.brake_cause
             if step.outcome != constants.DISMISSED:
                 yield step
         self.app.stdout.flush()  # The totals must come last in a pipe too.
@@ -114,10 +113,10 @@ class Repair(StepLister):
         if args.save_plan is not None:
             plan = saved_plans.make(self.cloud, steps)
             plan_file.write(args.save_plan, plan)
-        applied = this.apply(steps)
         if not args.formatter:
-            applied = self._named_first(steps, applied)
-        yield from self.conclude(this, applied)
+            # A repair may delete its resource, and so its name.
+            self.load_names(step.finding for step in steps)
+        yield from self.conclude(this, this.apply(steps))
         if run:
             return
         ahead = sum(step.is_ahead for step in steps)
@@ -135,15 +134,6 @@ class Repair(StepLister):
                 f'The plan has {len(plan.items)} repair(s). Make them with:',
                 self.command_line(*apply),
             )
-
-    def _named_first(
-        self, steps: list[scheduling.Step], applied: Iterator[scheduling.Step]
-    ) -> Iterator[scheduling.Step]:
-        """Look up each batch's resources before its repairs delete them."""
-        for batch in paging.batches(steps):
-            self.load_names(step.finding for step in batch)
-            yield from itertools.islice(applied, len(batch))
-        yield from applied  # The pass cleans up after its last step.
 
     def _order(self, args: argparse.Namespace) -> passes.Order:
         plan = None if args.plan is None else plan_file.read(args.plan)

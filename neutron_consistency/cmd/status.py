@@ -34,9 +34,6 @@ class Status(base.Command, show.ShowOne):
     With -v, also show each check of the last scan, and each host's guards.
     """
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.set_defaults(formatter=None)
-
     def execute(self, args: argparse.Namespace) -> None:
         if args.formatter or args.columns:
             args.formatter = args.formatter or 'table'

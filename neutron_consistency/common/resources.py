@@ -12,6 +12,8 @@ from neutron_consistency.common import text
 # A key is a resource's kind and its id. One that holds None is ignored.
 Key = Tuple[Optional[str], Optional[str]]
 
+# For up to this many projects, a request for each is cheaper than a list.
+FEW_PROJECTS = 20
 _MOST_ADDRESSES = 4
 
 

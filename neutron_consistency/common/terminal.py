@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import textwrap
-from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
+from typing import IO, Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
 import unicodedata
 
 from neutron_consistency.common import text
@@ -65,6 +65,11 @@ def _split(line: str, command: str) -> Iterator[str]:
         yield from (before.rstrip(' "'), ShellCommand(command))
         line = after.lstrip('".,; ')
     yield line
+
+
+def write(stream: IO[str], heading: Line, *below: Line | None) -> None:
+    """Write a paragraph that is escaped, and fits the terminal."""
+    stream.write(f'{paragraph(width(), heading, *below)}\n')
 
 
 def paragraph(columns: int, heading: Line, *below: Line | None) -> str:

@@ -1,10 +1,10 @@
-"""Cuts a scan into pieces, so that no transaction lasts long."""
+"""These functions cut a scan into pieces, to keep transactions short."""
 
 from __future__ import annotations
 
 import collections
 import itertools
-from typing import Iterable, Iterator, TypeVar
+from typing import Any, Iterable, Iterator, TypeVar
 
 import sqlalchemy as sa
 
@@ -18,7 +18,7 @@ T = TypeVar('T')
 def boundaries(
     database: engine.Database, key: sql.Column, size: int
 ) -> list[str]:
-    """Every size-th value of an indexed column."""
+    """Return every size-th value of an indexed column."""
     found: list[str] = []
     while True:
         query = sql.select(key).order_by(key).offset(size - 1).limit(1)
@@ -29,7 +29,7 @@ def boundaries(
 
 
 def ranges(key: sql.Column, bounds: list[str]) -> list[sql.Condition]:
-    """Conditions that cover every value once, values added later included."""
+    """Return conditions that cover each value once, even a later one."""
     lower = [sa.true(), *(key > bound for bound in bounds)]
     upper = [*(key <= bound for bound in bounds), sa.true()]
     return [sa.and_(*pair) for pair in zip(lower, upper)]
@@ -44,14 +44,23 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 def among(
     db: sql.Connection, query: sql.Query, key: sql.Column, ids: Iterable[str]
 ) -> Iterator[sql.Row]:
-    """The query's rows that have one of these ids, however many they are."""
+    """Yield the query's rows that have one of these ids, in batches."""
     for batch in batches(ids):
         yield from db.execute(query.where(key.in_(batch)))
 
 
 def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
-    """Each key's values, in order. Any other key gives an empty list."""
+    """Return each key's values in order. Any other key has an empty list."""
     groups = collections.defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)
     return groups
+
+
+def by_column(
+    db: sql.Connection, key: sa.ColumnClause[Any], ids: Iterable[str]
+) -> dict[str, list[sql.Row]]:
+    """Return the rows of the column's table, grouped by these values of it."""
+    assert key.table is not None
+    found = among(db, sql.select(*key.table.c), key, ids)
+    return grouped((getattr(row, key.name), row) for row in found)

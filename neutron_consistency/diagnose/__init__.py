@@ -1,1 +1,1 @@
-"""Why a packet does not reach a port. It only reads."""
+"""This package finds out why a packet does not reach a port. It only reads."""

@@ -1,4 +1,4 @@
-"""Neutron's agents, as the steps need them."""
+"""This module reads Neutron's agents, and says whether they work."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ import datetime
 import json
 from typing import Any, NamedTuple
 
-from oslo_config import cfg
-
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.segments import Segment
 
 L3, DHCP, METADATA = 'L3 agent', 'DHCP agent', 'Metadata agent'
-# By the mechanism driver that binds ports for each.
+# Each mechanism driver binds ports for one type of agent.
 L2 = {
     'linuxbridge': 'Linux bridge agent',
     'macvtap': 'Macvtap agent',
@@ -50,7 +49,7 @@ class Agent(NamedTuple):
         since = text.timestamp(self.heard_at)
         return f'the {self.type} on {self.host} is dead since {since}'
 
-    def reaches(self, segment: sql.Row) -> bool:
+    def reaches(self, segment: Segment) -> bool:
         if physnet := segment.physical_network:
             return any(physnet in self.settings.get(k, ()) for k in _MAPPINGS)
         types = ('local', *self.settings.get('tunnel_types', ()))
@@ -58,9 +57,9 @@ class Agent(NamedTuple):
 
 
 def find(
-    db: sql.Connection, conf: cfg.ConfigOpts, *conditions: sql.Condition
+    db: sql.Connection, down_time: int, *conditions: sql.Condition
 ) -> list[Agent]:
-    since = clock.now(db) - datetime.timedelta(seconds=conf.agent_down_time)
+    since = clock.now(db) - datetime.timedelta(seconds=down_time)
     query = sql.select(t.agents).where(*conditions).order_by(t.agents.c.host)
     return [
         Agent(
@@ -77,11 +76,10 @@ def find(
     ]
 
 
-def on_hosts(
-    db: sql.Connection, conf: cfg.ConfigOpts, type: str, *hosts: str
-) -> list[Agent]:
-    here = t.agents.c.host.in_(hosts)
-    return find(db, conf, t.agents.c.agent_type == type, here)
+def hosting_router(router_id: str) -> sql.Condition:
+    """Return the condition for the agents that the router is scheduled to."""
+    row = t.l3_schedule.c
+    return (row.router_id == router_id) & (row.l3_agent_id == t.agents.c.id)
 
 
 def troubles(found: list[Agent]) -> str:
@@ -93,15 +91,15 @@ def hosts(found: list[Agent]) -> str:
 
 
 def in_zones(found: list[Agent], hints: str | None) -> list[Agent]:
-    """:param hints: a resource's availability_zone_hints, as stored."""
+    """Return the agents that fit a resource's availability_zone_hints."""
     zones = json.loads(hints or '[]')
     return [agent for agent in found if not zones or agent.zone in zones]
 
 
-def beside(
+def on_network(
     db: sql.Connection, found: list[Agent], network_id: str
 ) -> list[Agent]:
-    """Those whose host has the network; all, if no host is known to."""
+    """Return the agents whose host has the network, if Neutron knows any."""
     query = sql.select(t.segment_hosts.c.host).where(
         t.segment_hosts.c.segment_id == t.segments.c.id,
         t.segments.c.network_id == network_id,

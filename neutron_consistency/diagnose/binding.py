@@ -1,4 +1,4 @@
-"""Where a port is plugged in."""
+"""This module reads where a port is plugged in."""
 
 from __future__ import annotations
 
@@ -7,64 +7,56 @@ from typing import NamedTuple, Sequence
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
-from neutron_consistency.diagnose import packet as packets
+from neutron_consistency.db.neutron.ports import Port
 
-FAILED = 'binding_failed'
-_MOST_SHARERS = 3
+FAILED, UNBOUND = 'binding_failed', 'unbound'
+# A port whose owner or name starts like this is healthy without a host.
+_NEVER_BOUND = (terms.OF_NEUTRON, 'Octavia', 'ovn-lb-')
 
 
 class Binding(NamedTuple):
-    # The port's own id; for a subport, that of its trunk's parent.
+    # This is the port's own id. For a subport, it is the trunk's parent.
     port_id: str
-    host: str = ''
-    vif_type: str = 'unbound'
+    is_bound: bool = False
     vnic_type: str = 'normal'
-    # Of the level next to the host.
+    # If the port is not bound, these other ports may use its address.
+    address_users: Sequence[str] = ()
+    # Only an operator sees the rest.
+    host: str = ''
+    vif_type: str = UNBOUND
+    # These two come from the binding level that is next to the host.
     driver: str | None = None
-    segment: sql.Row | None = None
-    # If it has no host: some ports that may use its address, as for VRRP.
-    sharers: Sequence[str] = ()
+    segment: segments.Segment | None = None
+
+    @property
+    def is_bare_metal(self) -> bool:
+        return self.vnic_type == 'baremetal'
+
+    @property
+    def is_plugged_in(self) -> bool:
+        return self.is_bound and self.vif_type not in (FAILED, UNBOUND)
 
 
-def read(db: sql.Connection, port: sql.Row, address: str | None) -> Binding:
-    id = port.id
+def read(db: sql.Connection, port_id: str) -> Binding:
+    """Return the active binding of the port, or of its trunk's parent."""
+    id = port_id
     if subport := rows.get(db, t.subports, port_id=id):
         trunk = rows.get(db, t.trunks, id=subport.trunk_id)
         id = trunk.port_id if trunk else id
     row = rows.get(db, t.bindings, port_id=id, status=terms.ACTIVE)
-    # OVN's driver may note the host that has claimed a virtual address.
-    if not (row and row.host) or row.vif_type == 'unbound':
-        users = sharers(db, port.network_id, address) if address else []
-        others = [each for each in users if each != id]
-        if not (row and row.host) or (others and not _is_servers(port)):
-            return Binding(id, sharers=others)
-    found = Binding(id, row.host, row.vif_type, row.vnic_type)
-    levels = whole_rows.having(db, t.levels.c.port_id, [id])
-    here = (level for level in levels if level.host == row.host)
-    if last := max(here, key=lambda level: level.level, default=None):
-        segment = rows.get(db, t.segments, id=last.segment_id)
-        is_own = id == port.id
-        found = found._replace(
-            driver=last.driver, segment=segment if is_own else None
-        )
+    if not (row and row.host):
+        return Binding(id)
+    found = Binding(id, True, row.vnic_type, (), row.host, row.vif_type)
+    here = rows.matching(t.levels, port_id=id, host=row.host)
+    query = sql.select(t.levels).where(here).order_by(t.levels.c.level.desc())
+    if last := db.execute(query).first():
+        segment = segments.get(db, last.segment_id) if id == port_id else None
+        found = found._replace(driver=last.driver, segment=segment)
     return found
 
 
-def _is_servers(port: sql.Row) -> bool:
-    return port.device_owner.startswith('compute:')
-
-
-def sharers(db: sql.Connection, network_id: str, address: str) -> list[str]:
-    """Some ports whose allowed address pairs let them use the address."""
-    pair = t.address_pairs.c
-    here = pair.port_id == t.ports.c.id, t.ports.c.network_id == network_id
-    ranges = sql.select(pair.ip_address).distinct()
-    ranges = ranges.where(*here, pair.ip_address.contains('/'))
-    fitting = [
-        p for (p,) in db.execute(ranges) if packets.contains(p, address)
-    ]
-    ids = sql.select(pair.port_id).distinct().order_by(pair.port_id)
-    ids = ids.where(*here, pair.ip_address.in_([address, *fitting]))
-    return [row.port_id for row in db.execute(ids.limit(_MOST_SHARERS))]
+def is_never_bound(port: Port) -> bool:
+    labels = port.device_owner, port.name or ''
+    return any(label.startswith(_NEVER_BOUND) for label in labels)

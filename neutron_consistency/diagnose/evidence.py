@@ -1,19 +1,34 @@
-"""What the checks say of a path: scanned now, or stored by the last scan."""
+"""Evidence is what only an operator may know of a path.
+
+It has the findings of the checks, OVN's chassis and Neutron's agents.
+"""
 
 from __future__ import annotations
 
 import abc
 import datetime
-from typing import NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple, TypeVar
 
 from oslo_config import cfg
 
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.common import kinds
+from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.db.own.finding import Finding
+from neutron_consistency.diagnose import agents
+from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
-from neutron_consistency.explain import answer
+from neutron_consistency.diagnose.steps import OK
+from neutron_consistency.diagnose.steps import UNKNOWN
+from neutron_consistency.diagnose.steps import Note
+from neutron_consistency.explain import findings
 
+T = TypeVar('T')
+
+# The steps read the findings of these checks.
 DRIFT = (
     fault.UNFILTERED,
     fault.LEFTOVER,
@@ -31,8 +46,8 @@ DEAD_ROUTE = 'router-unreachable-route'
 NO_BINDING = 'binding-missing'
 DUPLICATE = 'ipam-duplicate-address'
 NO_DHCP_PORT = 'dhcp-missing-port'
-OF_OVN = (*DRIFT, UNHOSTED)
-OF_NEUTRON = (
+OVN_CHECKS = (*DRIFT, UNHOSTED)
+NEUTRON_CHECKS = (
     UNREACHABLE,
     NO_ATTRIBUTES,
     MISMATCH,
@@ -43,6 +58,11 @@ OF_NEUTRON = (
     NO_DHCP_PORT,
 )
 
+# We never offer to cure a symptom by deleting a resource.
+_DELETES = ('delete', 'unlabel')
+# These repairs put back what a port in use needs.
+_HARMLESS = ('link', 'restore')
+
 
 class Chassis(NamedTuple):
     is_alive: bool
@@ -50,35 +70,106 @@ class Chassis(NamedTuple):
 
 
 class Evidence(abc.ABC):
+    """A subclass either runs the checks now, or reads the last scan."""
+
     def __init__(
-        self, conf: cfg.ConfigOpts, command_line: answer.CommandLine
+        self,
+        read: findings.Read,
+        conf: cfg.ConfigOpts,
+        command_line: CommandLine,
     ) -> None:
-        self.conf, self.command_line = conf, command_line
-        self.has_ovn = deployment.has_ovn(conf)
+        self.read, self._command_line = read, command_line
+        self.conf, self.has_ovn = conf, deployment.has_ovn(conf)
         self.found: list[Finding] = []
-        # Why each check did not run, though it may apply.
-        self.unread: dict[str, str] = {}
-        # Of the scan of OVN, unless that is this one.
-        self.scanned_at: datetime.datetime | None = None
-        # The ids of findings whose resource has changed as they were made,
-        # or since.
-        self.doubtful: set[str] = set()
-        # The last change on the path, if the findings are stored ones.
-        self._changed_at: datetime.datetime | None = None
-        # Those on the port's host. None if OVN was not asked, or failed.
+        # These checks may apply but gave no answer. Each has the reason.
+        self.unanswered: dict[str, str] = {}
+        # The resources of the findings with these ids have just changed.
+        self.outdated_ids: set[str] = set()
+        # The chassis are those of the port's host. None means unknown.
         self.chassis: list[Chassis] | None = None
+        # For stored findings, this is the time of the last scan of OVN.
+        self.scanned_at: datetime.datetime | None = None
+        self.has_changed_since_scan = False
 
     @abc.abstractmethod
-    def gather(
-        self, path: Path, ids: dict[str, set[str]], host: str | None
-    ) -> None:
-        """:param ids: of the resources on the path, as a Scan takes them."""
+    def gather(self, path: Path) -> None:
+        """Fill the attributes for this path."""
 
-    def of(self, *checks: str) -> list[Finding]:
+    def ask(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call the function with a connection to Neutron's database."""
+        with self.read() as db:
+            return function(db, *arguments)
+
+    def find_agents(self, *conditions: sql.Condition) -> list[agents.Agent]:
+        return self.ask(agents.find, self.conf.agent_down_time, *conditions)
+
+    def agents_on(self, type: str, *hosts: str) -> list[agents.Agent]:
+        agent = t.agents.c
+        return self.find_agents(
+            agent.agent_type == type, agent.host.in_(hosts)
+        )
+
+    def findings(self, *checks: str) -> list[Finding]:
         return [each for each in self.found if each.check in checks]
 
-    def is_outdated(self, seen_at: datetime.datetime) -> bool:
-        return bool(self._changed_at and self._changed_at >= seen_at)
+    def why_unanswered(self, *checks: str) -> str | None:
+        return next(filter(None, map(self.unanswered.get, checks)), None)
 
-    def why_unread(self, *checks: str) -> str | None:
-        return next(filter(None, map(self.unread.get, checks)), None)
+    def gaps(self, *checks: str) -> Iterator[Note]:
+        """Yield an `unknown` note if one of the checks gave no answer."""
+        if why := self.why_unanswered(*checks):
+            yield Note(UNKNOWN, f'A check did not run: {why.rstrip(".")}.')
+
+    def notes(self, state: str, *checks: str) -> Iterator[Note]:
+        """Yield a note with that state for each finding of the checks."""
+        return (self.note(found, state) for found in self.findings(*checks))
+
+    def note(self, found: Finding, state: str) -> Note:
+        """Return a note that quotes the finding and offers its repair."""
+        if found.id in self.outdated_ids:
+            words = 'This may be over: the path has changed meanwhile.'
+            state = OK if state == OK else UNKNOWN
+            return Note(
+                state, f'{found.detail} {words}', quoted=found.commands
+            )
+        words = f'Finding {found.id} ({found.check}): {found.description}'
+        verbs = _safe_verbs(found)
+        repair = found.command(self._command_line, verbs[0]) if verbs else None
+        fix = None if state == OK else repair
+        return Note(state, words, fix, repair, found.commands)
+
+
+def _safe_verbs(found: Finding) -> list[str]:
+    return [
+        verb
+        for verb in found.verbs
+        if not found.is_dismissed
+        and verb not in _DELETES
+        # Outside OVN, this verb detaches a port from its router.
+        and (verb != 'remove' or found.check in OVN_CHECKS)
+        and (verb in _HARMLESS or not found.may_be_in_use)
+    ]
+
+
+def resource_ids(path: Path) -> dict[str, set[str]]:
+    """Return the ids of the resources on the path, by kind."""
+    ids: dict[str, set[str]] = {
+        kinds.FLOATING_IP: set(),
+        kinds.ROUTER: set(),
+        kinds.SUBNET: set(),
+        kinds.PORT: {port.id for port in path.ports},
+        kinds.NETWORK: {port.network_id for port in path.ports},
+        kinds.SECURITY_GROUP: set(),
+        kinds.ADDRESS_GROUP: set(),
+    }
+    refs = list(map(path.ref, (kinds.FLOATING_IP, kinds.ROUTER, kinds.SUBNET)))
+    if path.filter:
+        ids[kinds.SECURITY_GROUP] = {group.id for group in path.filter.groups}
+        refs += map(rules.remote, path.filter.for_source)
+    for ref in filter(None, refs):
+        ids[ref.kind].add(ref.id)
+    # An interface that has lost its row is not on the path, but has a finding.
+    for each in path.router.ports if path.router else ():
+        if each.is_interface and ids[kinds.SUBNET] & each.subnets.keys():
+            ids[kinds.PORT].add(each.port.id)
+    return ids

@@ -1,135 +1,120 @@
-"""The first step: the floating IP leads to an address of a port."""
+"""This step checks that the floating IP leads to an address of a port."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
+from neutron_consistency.common import commands
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
 from neutron_consistency.db.neutron.forwardings import Forwarding
-from neutron_consistency.diagnose import evidence
-from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import evidence as checks
+from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
-from neutron_consistency.diagnose.scene import Scene
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.diagnose.steps import Ref
 
 _MOST_SHOWN = 10
 
 
-def judge(scene: Scene) -> Iterator[Note]:
-    path = scene.path
+def applies(path: Path, resources: Resources) -> bool:
+    """Return whether the path has a floating IP, or SNAT makes it need one."""
+    is_from_outside = (
+        path.packet.source and path.entry and path.entry.is_gateway
+    )
+    has_snat = path.version == 4 and path.router and path.router.enable_snat
+    return bool(path.floating_ip or (is_from_outside and has_snat))
+
+
+def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     ip = path.floating_ip
     if not ip:
-        yield _lacking(path)
-        return
-    name, about = (
-        f'Floating IP {ip.floating_ip_address}',
-        path.ref('floating-ip'),
-    )
-    if path.forwardings and not path.forwarding:
-        yield _no_single_forwarding(path, name)
+        yield _no_floating_ip(path)
+    elif ip.forwardings and not path.forwarding:
+        yield _no_single_forwarding(path, ip)
+    elif kinds.PORT in path.hidden:
+        yield Note(OK, f'{_named(ip)} leads to a port that you cannot see.')
     elif not path.port:
-        yield Note(
-            BROKEN,
-            f'{name} is not associated. Choose its port. {steps.REPAIR_IT} '
-            f'openstack floating ip set --port PORT {ip.id}',
-            (about,),
-        )
+        words = f'{_named(ip)} is not associated. Choose its port.'
+        associate = commands.ASSOCIATE_FLOATING_IP('PORT', ip.id)
+        yield Note(BROKEN, words, suggestion=associate)
     elif not path.address:
-        yield _given_up(path, name)
+        yield _lost_address(path, ip)
     else:
         target = f'leads to {path.address}'
         if path.forwarding:
-            target = f'forwards {_words(path.forwarding)}'
-        words = f'{name} {target} of port {path.port.id}.'
-        yield Note(OK, words, (about, path.ref('port')))
-    if path.port and not path.address:
-        yield from scene.reports(BROKEN, evidence.UNREACHABLE)
-    yield from scene.unread(evidence.UNREACHABLE)
+            target = f'forwards {_described(path.forwarding)}'
+        yield Note(OK, f'{_named(ip)} {target} of port {path.port.id}.')
 
 
-def is_needed(path: Path) -> bool:
-    """Whether a router with SNAT hides the port from the packet's source."""
-    entry, source = path.entry, path.packet.source
-    return bool(
-        source
-        and path.version == 4
-        and entry
-        and entry.is_gateway
-        and path.router_row
-        and path.router_row.enable_snat
+def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
+    if path.floating_ip:
+        if path.port and not path.address:
+            yield from evidence.notes(BROKEN, checks.UNREACHABLE)
+        yield from evidence.gaps(checks.UNREACHABLE)
+
+
+def _named(ip: FloatingIp) -> str:
+    return f'Floating IP {ip.floating_ip_address}'
+
+
+def _described(forwarding: Forwarding) -> str:
+    outer, inner = (
+        f'{ports[0]}-{ports[-1]}' if len(ports) > 1 else ports[0]
+        for ports in (forwarding.outer_ports, forwarding.inner_ports)
     )
+    return f'{forwarding.protocol} {outer} to {forwarding.address}:{inner}'
 
 
-def _lacking(path: Path) -> Note:
+def _no_floating_ip(path: Path) -> Note:
     assert path.port and path.subnet and path.entry and path.address
-    port = path.ref('port')
-    about = port, path.ref('router'), Ref('network', path.entry.network.id)
+    state = BROKEN
     words = (
-        f'Port {port.id} has no floating IP or port forwarding for this '
+        f'Port {path.port.id} has no floating IP or port forwarding for this '
         f'packet, and its router hides {path.address} behind SNAT.'
     )
     if path.subnet.subnetpool_id:
+        state = UNKNOWN
         words += ' It needs none only within one address scope.'
-    state = UNKNOWN if path.subnet.subnetpool_id else BROKEN
     if path.is_forwarded_to:
-        return Note(state, f'{words} It has other port forwardings.', about)
+        return Note(state, f'{words} It has other port forwardings.')
     words += ' A floating IP exposes all that its groups let in.'
-    fix = steps.creation(
-        port,
-        path.port.project_id,
-        'floating ip create',
-        f'--port={port.id}',
-        f'--fixed-ip-address={path.address}',
-        path.entry.network.id,
+    create = commands.CREATE_FLOATING_IP(
+        path.port.id, path.address, path.entry.port.network_id
     )
-    return Note(state, words, about, fix)
+    return Note(state, words, create.in_project(path.port.project_id))
 
 
-def _words(each: Forwarding) -> str:
-    outer, inner = (
-        f'{ports[0]}-{ports[-1]}' if len(ports) > 1 else ports[0]
-        for ports in (each.outer_ports, each.inner_ports)
-    )
-    return f'{each.protocol} {outer} to {each.address}:{inner}'
-
-
-def _no_single_forwarding(path: Path, name: str) -> Note:
-    listed = text.listed(list(map(_words, path.forwardings)), _MOST_SHOWN)
-    about = (path.ref('floating-ip'),)
+def _no_single_forwarding(path: Path, ip: FloatingIp) -> Note:
+    listed = text.listed(list(map(_described, ip.forwardings)), _MOST_SHOWN)
     if path.packet.protocol is None:
-        words = f'{name} forwards {listed}. Give a protocol and a port.'
-        return Note(UNKNOWN, words, about)
+        words = f'forwards {listed}. Give a protocol and a port.'
+        return Note(UNKNOWN, f'{_named(ip)} {words}')
     wanted = path.packet._replace(source=None)
-    words = f'{name} has no port forwarding for {wanted}, only for {listed}.'
-    return Note(BROKEN, words, about)
+    words = f'has no port forwarding for {wanted}, only for {listed}.'
+    return Note(BROKEN, f'{_named(ip)} {words}')
 
 
-def _given_up(path: Path, name: str) -> Note:
-    assert path.floating_ip
-    ip, port = path.ref('floating-ip'), path.ref('port')
-    forwarding, router = path.forwarding, path.router
-    old = (
-        forwarding.address if forwarding else path.floating_ip.fixed_ip_address
-    )
-    reached = [
+def _lost_address(path: Path, ip: FloatingIp) -> Note:
+    """Say that the port no longer has the floating IP's inner address."""
+    port, router = path.port, path.router
+    assert port
+    old = path.forwarding.address if path.forwarding else ip.fixed_ip_address
+    routed = [
         address
-        for address, subnet in path.addresses.items()
-        if subnet.ip_version == 4
-        and router
-        and router.interfaces_on(subnet.id)
+        for subnet_id, address in port.addresses
+        if ':' not in address and router and router.interfaces_on(subnet_id)
     ]
     fix = None
-    if len(reached) == 1 and path.entry and not forwarding:
-        address = f'--fixed-ip-address={reached[0]}'
+    if len(routed) == 1 and path.entry and not path.forwarding:
+        options = [f'--fixed-ip-address={routed[0]}']
         # The client does not send a port that is unchanged.
-        command = steps.in_turn(
-            steps.openstack('floating ip unset --port', ip.id),
-            steps.openstack('floating ip set --port', port.id, address, ip.id),
+        fix = commands.DISASSOCIATE_FLOATING_IP(ip.id).then(
+            commands.ASSOCIATE_FLOATING_IP(port.id, ip.id, options=options)
         )
-        fix = steps.Fix(command, (ip,), command)
-    words = f'{name} leads to {old}, which port {port.id} no longer has.'
-    return Note(BROKEN, words, (ip, port), fix)
+    words = f'leads to {old}, which port {port.id} no longer has.'
+    return Note(BROKEN, f'{_named(ip)} {words}', fix)

@@ -1,179 +1,191 @@
-"""The router is on the port's subnet, and the reply goes back through it."""
+"""This step checks that the subnet has a router, which gets the reply."""
 
 from __future__ import annotations
 
 import ipaddress
 from typing import Iterator
 
-from neutron_consistency.common import terms
-from neutron_consistency.compat import sql
-from neutron_consistency.config import deployment
-from neutron_consistency.db import rows
-from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
-from neutron_consistency.diagnose import binding
-from neutron_consistency.diagnose import evidence
+from neutron_consistency.common import commands
+from neutron_consistency.common import kinds
+from neutron_consistency.common import shell
+from neutron_consistency.db.neutron.routers import Router
+from neutron_consistency.db.neutron.routers import RouterPort
+from neutron_consistency.db.neutron.subnets import Subnet
+from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose import packet as packets
-from neutron_consistency.diagnose import path as paths
 from neutron_consistency.diagnose import router as router_step
-from neutron_consistency.diagnose import steps
-from neutron_consistency.diagnose.path import Leg
+from neutron_consistency.diagnose.evidence import Evidence
+from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.path import named
-from neutron_consistency.diagnose.scene import Scene
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.diagnose.steps import Ref
 
 
-def judge(scene: Scene) -> Iterator[Note]:
-    path = scene.path
-    assert path.subnet
-    subnet, leg = path.ref('subnet'), path.interface
+def from_api(path: Path, resources: Resources) -> Iterator[Note]:
+    subnet, interface = path.subnet, path.interface
+    if not subnet:
+        return
     if path.is_local:
         words = f'The source is on subnet {subnet.id}, so no router is needed.'
-        yield Note(OK, words, (subnet,))
-    elif not leg:
-        yield from _detached(scene, path.subnet)
+        yield Note(OK, words)
+    elif interface:
+        address = _address_in(subnet, interface)
+        words = f'{named(subnet)} is attached to the router, at {address}.'
+        yield Note(OK, words)
+        yield from router_step.port_from_api(path, interface)
+        yield from _guests_reply(path, subnet, interface, resources)
+        yield from _routers_reply(path, resources)
+    elif kinds.ROUTER not in path.hidden and resources.owns(
+        kinds.SUBNET, subnet.id
+    ):
+        yield _not_attached(path, subnet, resources)
     else:
-        words = (
-            f'{named("subnet", path.subnet)} is attached to the router, '
-            f'at {leg.addresses[subnet.id]}.'
+        # A hidden router looks the same as a physical one, or as none at all.
+        yield Note(
+            UNKNOWN if path.needs_router else OK,
+            f'{named(subnet)} is attached to no router that you can see. '
+            'Packets from other subnets need one.',
         )
-        yield Note(OK, words, (subnet, leg.ref))
-        yield from router_step.of_leg(scene, leg)
-        yield from _guests_reply(scene, path.subnet, leg)
-        yield from _routers_reply(scene)
-        for found in scene.evidence.of(evidence.OVERLAP):
-            if leg.port.id in found.detail:
-                yield scene.report(found, UNKNOWN)
-        yield from scene.reports(OK, evidence.DEAD_ROUTE)
-        yield from scene.unread(evidence.OVERLAP, evidence.DEAD_ROUTE)
 
 
-def _is_taken(scene: Scene, subnet: sql.Row, address: str) -> bool:
-    """Whether anything may answer for it."""
-    return bool(
-        scene.path.is_physical
-        or paths.holder(scene.db, subnet.id, address)
-        or binding.sharers(scene.db, subnet.network_id, address)
-    )
-
-
-def _detached(scene: Scene, subnet: sql.Row) -> Iterator[Note]:
-    path, ref, hop = scene.path, scene.path.ref('subnet'), scene.path.next_hop
-    name = named('subnet', subnet)
-    is_taken = hop and _is_taken(scene, subnet, hop)
-    # A port that lost its row in routerports holds the gateway's address.
-    lost = scene.evidence.of(evidence.MISMATCH)
-    lost = [found for found in lost if found.network_id == subnet.network_id]
-    yield from (scene.report(found, BROKEN) for found in lost)
+def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
+    if not path.subnet or path.is_local:
+        return
+    if path.interface:
+        yield from router_step.port_from_backend(path.interface, evidence)
+        for found in evidence.findings(checks.OVERLAP):
+            if path.interface.port.id in found.touches or not found.has_fields:
+                yield evidence.note(found, UNKNOWN)
+        yield from evidence.notes(OK, checks.DEAD_ROUTE)
+        yield from evidence.gaps(checks.OVERLAP, checks.DEAD_ROUTE)
+        return
+    # The subnet's interface may have lost its row in routerports.
+    for found in evidence.findings(checks.MISMATCH):
+        if found.network_id == path.subnet.network_id:
+            yield evidence.note(found, BROKEN)
+    yield from evidence.gaps(checks.MISMATCH)
     if path.floating_ip:
-        yield from scene.reports(BROKEN, evidence.UNREACHABLE)
-    elif is_taken:
-        words = f"{name} has no router of Neutron's. Its way out is {hop}."
-        yield Note(UNKNOWN if path.needs_router else OK, words, (ref,))
+        yield from evidence.notes(BROKEN, checks.UNREACHABLE)
+
+
+def _address_in(subnet: Subnet, interface: RouterPort) -> str:
+    return next(a for a, each in interface.addresses if each.id == subnet.id)
+
+
+def _not_attached(path: Path, subnet: Subnet, resources: Resources) -> Note:
+    hop = path.next_hop
+    is_taken = hop and resources.may_answer(subnet, hop)
+    if is_taken and not path.floating_ip:
+        which = "of Neutron's" if resources.is_complete else 'that you can see'
+        return Note(
+            UNKNOWN if path.needs_router else OK,
+            f'{named(subnet)} has no router {which}. Its way out is {hop}.',
+        )
+    if not path.needs_router:
+        words = 'has no router, so only its own ports reach it.'
+        return Note(OK, f'{named(subnet)} {words}')
+    router, fix = path.router, None
+    which = 'the router' if router else 'a router'
+    if hop and hop == subnet.gateway_ip and not is_taken:
+        router = router or resources.only_router_of(subnet.project_id)
+        if router and not _overlaps(router, subnet):
+            fix = commands.ADD_ROUTER_SUBNET(router.id, subnet.id)
+    return Note(BROKEN, f'{named(subnet)} is not attached to {which}.', fix)
+
+
+def _overlaps(router: Router, subnet: Subnet) -> bool:
+    cidr = ipaddress.ip_network(subnet.cidr)
+    others = (other for each in router.ports for other in each.cidrs.values())
+    return any(cidr.overlaps(ipaddress.ip_network(c)) for c in others)
+
+
+def _guests_reply(
+    path: Path, subnet: Subnet, interface: RouterPort, resources: Resources
+) -> Iterator[Note]:
+    """Yield a note if the guest does not send its reply to the router."""
+    hop = path.next_hop
+    # A guest takes the sender of router advertisements for its router.
+    if hop in dict(interface.addresses) or subnet.ipv6_ra_mode:
         return
-    elif not path.needs_router:
-        words = f'{name} has no router, so only its own ports reach it.'
-        yield Note(OK, words, (ref,))
-        return
-    router = path.router or _only_router(scene.db, subnet)
-    which = 'the router' if path.router else 'a router'
-    words = f'{name} is not attached to {which}.'
-    if router and hop and hop == subnet.gateway_ip and not is_taken:
-        cidr = ipaddress.ip_network(subnet.cidr)
-        others = (c for link in router.ports for c in link.cidrs.values())
-        if not any(cidr.overlaps(ipaddress.ip_network(c)) for c in others):
-            command = steps.openstack('router add subnet', router.id, ref.id)
-            both = ref, Ref('router', router.id)
-            yield Note(BROKEN, words, both, steps.Fix(command, both, command))
-            return
-    yield Note(BROKEN, words, (ref,))
-
-
-def _only_router(db: sql.Connection, subnet: sql.Row) -> routers.Router | None:
-    """Of the subnet's project."""
-    own = t.routers.c.project_id == subnet.project_id
-    ids = db.execute(sql.select(t.routers.c.id).where(own).limit(2)).fetchall()
-    return routers.find(db, own)[0] if len(ids) == 1 else None
-
-
-def _guests_reply(scene: Scene, subnet: sql.Row, leg: Leg) -> Iterator[Note]:
-    path, ref, hop = scene.path, scene.path.ref('subnet'), scene.path.next_hop
-    # A guest takes the sender of advertisements for its router.
-    if hop in leg.addresses.values() or subnet.ipv6_ra_mode:
-        return
-    address = leg.addresses[subnet.id]
     words = 'The subnet has no gateway'
     if path.host_route:
         words = f'The subnet gives its guests the route {path.host_route}'
     elif hop:
         words = f"The subnet's gateway is {hop}"
     words += ', so replies do not go to the router.'
-    is_taken = bool(hop) and _is_taken(scene, subnet, hop or '')
-    state = BROKEN
-    if is_taken and not _is_a_routers(scene, subnet, hop or ''):
+    state, is_taken = BROKEN, bool(hop and resources.may_answer(subnet, hop))
+    if is_taken and not _is_wrong_router(path, subnet, resources):
         state = UNKNOWN
         words += ' That address may pass them on.'
     if not path.needs_router and (is_taken or not hop):
-        state = OK
-    fix, source = None, path.packet.source
-    if not (is_taken or path.host_route or _in_pool(scene, subnet, address)):
-        fix = steps.owners_fix(ref, 'subnet set --gateway', address, ref.id)
-    elif source and subnet.enable_dhcp and path.version == 4:
-        alone = packets.alone(source)
-        if not path.host_route or path.host_route.destination != alone:
-            route = f'destination={alone},gateway={address}'
-            change: steps.Change = 'subnet set --host-route'
-            fix = steps.owners_fix(ref, change, route, ref.id)
-    if fix and state != OK:
+        yield Note(OK, words)
+        return
+    address = _address_in(subnet, interface)
+    if is_taken or path.host_route or _in_pool(subnet, address, resources):
+        fix = _host_route(path, subnet, address)
+    else:
+        fix = commands.SET_SUBNET_GATEWAY(address, subnet.id)
+    if fix:
         words += ' A guest learns of the fix when it renews its lease.'
-    yield Note(state, words, (ref, leg.ref), fix if state != OK else None)
+    yield Note(state, words, fix)
 
 
-def _is_a_routers(scene: Scene, subnet: sql.Row, address: str) -> bool:
-    """Another router would not translate a floating IP's reply."""
-    id = paths.holder(scene.db, subnet.id, address)
-    link = id and rows.get(scene.db, t.router_ports, port_id=id)
-    is_interface = link and link.port_type in terms.INTERFACE_OWNERS
-    return bool(scene.path.floating_ip and is_interface)
+def _host_route(
+    path: Path, subnet: Subnet, next_hop: str
+) -> shell.Command | None:
+    """Return the command that adds a host route for the source alone."""
+    source = path.packet.source
+    if not (source and subnet.enable_dhcp and path.version == 4):
+        return None
+    prefix = packets.host_prefix(source)
+    if path.host_route and path.host_route.destination == prefix:
+        return None
+    return commands.ADD_HOST_ROUTE(prefix, next_hop, subnet.id)
 
 
-def _in_pool(scene: Scene, subnet: sql.Row, address: str) -> bool:
-    """Neutron takes no gateway from there."""
+def _is_wrong_router(path: Path, subnet: Subnet, resources: Resources) -> bool:
+    """Return whether a floating IP's reply goes to another Neutron router.
+
+    That router would not translate the reply.
+    """
+    if not path.floating_ip:
+        return False
+    router = next(resources.routers_on(subnet, path.next_hop), None)
+    interfaces = router.interfaces_on(subnet.id) if router else ()
+    return any(path.next_hop in dict(each.addresses) for each in interfaces)
+
+
+def _in_pool(subnet: Subnet, address: str, resources: Resources) -> bool:
+    """Return whether a pool has the address. It cannot be a gateway then."""
     parse = ipaddress.ip_address
     return any(
         int(parse(pool.first_ip))
         <= int(parse(address))
         <= int(parse(pool.last_ip))
-        for pool in whole_rows.having(
-            scene.db, t.pools.c.subnet_id, [subnet.id]
-        )
+        for pool in resources.allocation_pools(subnet)
     )
 
 
-def _routers_reply(scene: Scene) -> Iterator[Note]:
-    """Only a floating IP's reply must leave by one port: the gateway."""
-    path, route, entry = scene.path, scene.path.reply_route, scene.path.entry
-    if not (path.floating_ip and path.router and route and entry):
+def _routers_reply(path: Path, resources: Resources) -> Iterator[Note]:
+    """Yield a note if a floating IP's reply does not leave by the gateway."""
+    router, route, entry = path.router, path.reply_route, path.entry
+    if not (path.floating_ip and router and route and entry):
         return
-    link = path.link_to(route.nexthop)
-    if not link or link.port.id == entry.port.id:
+    if path.router_port_to(route.nexthop) in (None, entry):
         return
-    ref, fix, source = path.ref('router'), None, path.packet.source
-    subnets = whole_rows.having(scene.db, t.subnets.c.id, entry.addresses)
+    fix, source = None, path.packet.source
+    subnets = entry.subnets.values()
     hops = [
         s.gateway_ip for s in subnets if s.ip_version == 4 and s.gateway_ip
     ]
-    if source and hops and route.destination != packets.alone(source):
-        narrow = f'destination={packets.alone(source)},gateway={hops[0]}'
-        fix = steps.owners_fix(ref, 'router add route --route', narrow, ref.id)
-    # There, agents route a floating IP's packets by a table of their own.
-    is_apart = path.router.distributed and not deployment.has_ovn_routers(
-        scene.evidence.conf
-    )
+    if source and hops and route.destination != packets.host_prefix(source):
+        prefix = packets.host_prefix(source)
+        fix = commands.ADD_ROUTE(prefix, hops[0], router.id)
+    # Agents give a distributed floating IP a routing table of its own.
+    may_be_distributed = router.distributed or not resources.is_complete
+    has_own_table = may_be_distributed and not resources.has_ovn_routers
     words = f"The router's route {route} takes replies away from its gateway."
-    yield Note(UNKNOWN if is_apart else BROKEN, words, (ref,), fix)
+    yield Note(UNKNOWN if has_own_table else BROKEN, words, fix)

@@ -1,12 +1,13 @@
-"""The evidence of the command, which runs the checks for the path alone."""
+"""The command gets its evidence by running the checks for the path alone."""
 
 from __future__ import annotations
 
 from typing import Iterable, Iterator, Sequence
 
-from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import finding
+from neutron_consistency.checks.ovn import drift
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
@@ -14,47 +15,43 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import kinds
 from neutron_consistency.common import text
-from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose.path import Path
-from neutron_consistency.explain import answer
 from neutron_consistency.reconciler import scanning
 
 
 class Live(evidence.Evidence):
-    def __init__(self, cloud: Cloud, command_line: answer.CommandLine) -> None:
-        super().__init__(cloud.conf, command_line)
+    def __init__(self, cloud: Cloud, command_line: CommandLine) -> None:
+        super().__init__(cloud.db.read, cloud.conf, command_line)
         self._cloud, self._scanner = cloud, scanning.Scanner(cloud)
-        # The first error.
+        # This is the first error that a check has met.
         self.failure: str | None = None
 
-    def gather(
-        self, path: Path, ids: dict[str, set[str]], host: str | None
-    ) -> None:
-        # These read all that is on a network, which the others must not.
+    def gather(self, path: Path) -> None:
+        ids = evidence.resource_ids(path)
+        # These checks read a whole network, so they get only the port's own.
         networks = {path.network.id} if path.network else set()
-        self._scan(evidence.OF_NEUTRON, {**ids, 'network': networks})
+        self._scan(evidence.NEUTRON_CHECKS, {**ids, kinds.NETWORK: networks})
         if subnet := path.subnet:
             scope = finding.Scope(None, subnet.network_id, subnet.id)
             self._scan(evidence.METADATA, ids, scope)
         if not self.has_ovn:
             return
         try:
-            self._scan(evidence.OF_OVN, self._with_rivals(path, ids))
-            self._find_chassis(host)
+            self._scan(evidence.OVN_CHECKS, self._with_rivals(path, ids))
+            self._find_chassis(path.binding.host if path.binding else None)
         except (exceptions.Unknown, exceptions.NotConfigured) as error:
-            self.unread.update(
-                dict.fromkeys(evidence.OF_OVN, text.printable(error))
+            self.unanswered.update(
+                dict.fromkeys(evidence.OVN_CHECKS, text.printable(error))
             )
             if isinstance(error, exceptions.Unknown):
                 self.failure = self.failure or text.printable(error)
             return
-        suspects = {
-            each.resource_id or '' for each in self.of(*evidence.DRIFT)
-        }
-        busy = self._cloud.db.ask(ovn_revisions.in_flight, suspects)
-        self.doubtful = {
-            f.id for f in self.of(*evidence.DRIFT) if f.resource_id in busy
+        self.outdated_ids = {
+            found.id
+            for found in self.found
+            if found.revision == drift.IN_FLIGHT
         }
 
     def _scan(
@@ -70,32 +67,39 @@ class Live(evidence.Evidence):
             if result.verdict == constants.FAILED:
                 self.failure = self.failure or result.note
             # The steps can do without these, if an operator wants so.
-            elif result.check in evidence.OF_NEUTRON:
+            elif result.check in evidence.NEUTRON_CHECKS:
                 continue
-            if result.note and result.verdict != constants.NOT_APPLICABLE:
-                self.unread[result.check] = result.note
+            if (
+                result.note
+                and result.verdict != constants.NOT_APPLICABLE
+                and not (
+                    result.verdict == constants.OK
+                    and result.check in evidence.DRIFT
+                )
+            ):
+                self.unanswered[result.check] = result.note
 
     def _with_rivals(
         self, path: Path, ids: dict[str, set[str]]
     ) -> dict[str, set[str]]:
-        """Also those that answer for the packet's addresses in OVN."""
+        """Add the ports and routers that have the same addresses in OVN."""
         north = self._cloud.ovn.north
         ports: Iterable[str] = ()
         routers: Iterable[str] = ()
         if path.port and path.address:
             ports = _ports_at(north, path.port.network_id, path.address)
-        if path.floating_ip:
-            routers = _routers_at(north, path.floating_ip.floating_ip_address)
+        if ip := path.floating_ip:
+            routers = _routers_at(north, ip.floating_ip_address)
         return {
             **ids,
             kinds.SECURITY_GROUP: {*ids[kinds.SECURITY_GROUP], ovn.DROP_GROUP},
-            'port': {*ids['port'], *ports},
-            'router': {*ids['router'], *routers},
+            kinds.PORT: {*ids[kinds.PORT], *ports},
+            kinds.ROUTER: {*ids[kinds.ROUTER], *routers},
         }
 
     def _find_chassis(self, host: str | None) -> None:
         client = self._cloud.ovn
-        if host and not self.why_unread(*evidence.DRIFT):
+        if host and not self.why_unanswered(*evidence.DRIFT):
             self.chassis = [
                 evidence.Chassis(
                     each.is_alive, ovn_chassis.physnets(client, each)
@@ -113,12 +117,18 @@ def _ports_at(
     name = ['name', '==', ovn.NEUTRON_PREFIX + network_id]
     for switch in north.select(ovn.SWITCH, 'ports', name):
         for row in north.get(ovn.PORT, 'name addresses', switch.all('ports')):
-            if address in ovn_holders.addresses(row):
+            if addresses.canonical(address) in addresses.of_row(row):
                 yield row.name
 
 
 def _routers_at(north: ovsdb.Database, address: str) -> Iterator[str]:
-    rows = north.select(ovn.NAT, '_uuid', ['external_ip', '==', address])
-    clauses = (['nat', 'includes', ovsdb.reference(r.uuid)] for r in rows)
+    nats = north.select(ovn.NAT, '_uuid', ['external_ip', '==', address])
+    clauses = [['nat', 'includes', ovsdb.reference(r.uuid)] for r in nats]
+    is_forwarding = ovn.has_external_id(ovn.DEVICE_OWNER, ovn.FORWARDING_OWNER)
+    for row in north.select(ovn.BALANCER, 'vips', is_forwarding):
+        if address in addresses.of_row(row):
+            clauses.append(
+                ['load_balancer', 'includes', ovsdb.reference(row.uuid)]
+            )
     for routers in north.search(ovn.ROUTER, 'name', clauses):
         yield from filter(None, (ovn.id_in(row.name) for row in routers))

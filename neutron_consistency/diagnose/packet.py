@@ -1,4 +1,4 @@
-"""The packet that a diagnosis follows. Any part of it may be left open."""
+"""A diagnosis follows one packet. Any part of it may be left open."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ _ICMP6 = 58
 
 
 class Packet(NamedTuple):
-    # IANA's number. ICMP stands for a ping.
+    # This is IANA's number. ICMP stands for a ping.
     protocol: int | None = None
     port: int | None = None
     source: str | None = None
 
     @property
     def version(self) -> int | None:
-        """Of IP, if the packet shows it."""
+        """Return the IP version, or None if the packet leaves it open."""
         if self.source:
             return version_of(self.source)
         return 6 if self.protocol == _ICMP6 else None
 
     @property
     def protocol_name(self) -> str:
-        """As the client takes it."""
+        """Return the protocol as the `openstack` client spells it."""
         if self.protocol in protocols.ICMP:
             return 'icmp'
         return protocols.TRANSPORT.get(self.protocol or 0, str(self.protocol))
@@ -49,9 +49,14 @@ def contains(prefix: str, address: str) -> bool:
     return ipaddress.ip_address(address) in ipaddress.ip_network(prefix, False)
 
 
-def alone(address: str) -> str:
-    """The prefix that has no other address."""
+def host_prefix(address: str) -> str:
+    """Return the /32 or /128 prefix that has only this address."""
     return str(ipaddress.ip_network(address))
+
+
+def default_prefix(version: int) -> str:
+    """Return the prefix that has every address of that IP version."""
+    return '::/0' if version == 6 else '0.0.0.0/0'
 
 
 def parse(

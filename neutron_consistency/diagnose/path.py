@@ -1,89 +1,70 @@
-"""The resources that a packet meets."""
+"""A path holds the resources that a packet meets."""
 
 from __future__ import annotations
 
 import dataclasses
 import re
-from typing import Literal, NamedTuple, Sequence
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
 from neutron_consistency.db.neutron.forwardings import Forwarding
+from neutron_consistency.db.neutron.networks import Network
+from neutron_consistency.db.neutron.ports import Port
+from neutron_consistency.db.neutron.routers import Route
+from neutron_consistency.db.neutron.routers import Router
+from neutron_consistency.db.neutron.routers import RouterPort
+from neutron_consistency.db.neutron.subnets import Subnet
+from neutron_consistency.diagnose import binding as bindings
 from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.packet import Packet
+from neutron_consistency.diagnose.rules import Filter
 from neutron_consistency.diagnose.steps import Ref
 
-Kind = Literal['floating-ip', 'router', 'subnet', 'network', 'port']
-# Where a diagnosis can begin.
-KINDS = ('floating-ip', 'port')
-
-
-class Route(NamedTuple):
-    destination: str
-    nexthop: str
-
-    def __str__(self) -> str:
-        return f'{self.destination} via {self.nexthop}'
-
-
-class Leg(NamedTuple):
-    """A port of the router. Rows have every column of their table."""
-
-    link: routers.RouterPort
-    port: sql.Row
-    network: sql.Row
-    # By subnet id.
-    addresses: dict[str, str]
-
-    @property
-    def ref(self) -> Ref:
-        return Ref('port', self.port.id)
-
-    @property
-    def is_gateway(self) -> bool:
-        return self.link.role == terms.GATEWAY
+# A diagnosis can begin at these kinds of resource.
+KINDS = (kinds.FLOATING_IP, kinds.PORT)
 
 
 @dataclasses.dataclass
 class Path:
-    """Rows have every column of their table."""
+    """A field is empty if the path does not lead that far."""
 
     asked: Ref
-    # As it is sent.
+    # This is the packet as its sender sends it, before any translation.
     packet: Packet
-    floating_ip: sql.Row | None = None
-    forwardings: Sequence[Forwarding] = ()
-    # The one of them that takes the packet.
+    # The packet comes from the port's own subnet, and passes no router.
+    is_local: bool = False
+    # With no source, a port may well do without a router.
+    needs_router: bool = False
+    # The path has a resource of these kinds, but the asker cannot see it.
+    hidden: set[str] = dataclasses.field(default_factory=set)
+
+    floating_ip: FloatingIp | None = None
+    # This port forwarding of the floating IP takes the packet.
     forwarding: Forwarding | None = None
-    # The port that was asked about has some, for this packet or others.
+    # The port has port forwardings, for this packet or for others.
     is_forwarded_to: bool = False
 
-    port: sql.Row | None = None
-    network: sql.Row | None = None
-    segments: Sequence[sql.Row] = ()
-    # All of the port's, each with its subnet; and the packet's.
-    addresses: dict[str, sql.Row] = dataclasses.field(default_factory=dict)
+    port: Port | None = None
+    network: Network | None = None
+    # The packet goes to this address of the port, which is in this subnet.
     address: str | None = None
-    # Where the guest sends its reply: by this route, or else to the gateway.
+    subnet: Subnet | None = None
+    binding: bindings.Binding | None = None
+    filter: Filter | None = None
+    # The guest replies by this route. Without one, it uses the gateway.
     host_route: Route | None = None
 
-    router: routers.Router | None = None
-    router_row: sql.Row | None = None
-    # Where the packet enters the router, and where it leaves.
-    entry: Leg | None = None
-    interface: Leg | None = None
-    # The route that the reply follows, unless the source is on a subnet of
-    # the router. For the gateway, it is the default route.
+    router: Router | None = None
+    # The packet enters the router by one port, and leaves by an interface.
+    entry: RouterPort | None = None
+    interface: RouterPort | None = None
+    # The reply follows this route, unless the source is on a subnet of the
+    # router.
     reply_route: Route | None = None
-
-    @property
-    def subnet(self) -> sql.Row | None:
-        return self.addresses.get(self.address or '')
 
     @property
     def version(self) -> int:
@@ -93,87 +74,75 @@ class Path:
 
     @property
     def needs_lease(self) -> bool:
-        """Whether the guest gets the address by DHCP."""
+        """Return whether the guest gets its address by DHCP."""
         subnet = self.subnet
-        return bool(
-            subnet
-            and subnet.enable_dhcp
-            and terms.STATELESS_MODES.isdisjoint(
-                [subnet.ipv6_address_mode, subnet.ipv6_ra_mode]
-            )
-        )
+        return bool(subnet and subnet.enable_dhcp and not subnet.is_stateless)
 
     @property
-    def is_local(self) -> bool:
-        """The packet comes from the port's own subnet, past no router."""
-        source, subnet = self.packet.source, self.subnet
-        if self.floating_ip or not (source and subnet):
-            return False
-        return packets.contains(subnet.cidr, source)
-
-    @property
-    def turns_back(self) -> bool:
-        """It comes to the floating IP from behind the same router."""
+    def is_hairpin(self) -> bool:
+        """Return whether the floating IP's own router has the source too."""
         source = self.packet.source
-        link = self.link_to(source) if source else None
-        return bool(self.floating_ip and link and link.is_interface)
+        if not (self.floating_ip and source):
+            return False
+        if self.subnet and self.subnet.contains(source):
+            return True
+        near = self.router_port_to(source)
+        return bool(near and near.is_interface)
 
     @property
-    def needs_router(self) -> bool:
-        """With no source, a port may well do without one."""
-        is_remote = self.packet.source and not self.is_local
-        return bool(self.floating_ip or is_remote)
+    def is_virtual(self) -> bool:
+        """Return whether the port only holds an address for other ports."""
+        port, binding = self.port, self.binding
+        if not (port and binding) or binding.is_bound:
+            return False
+        return bool(binding.address_users) or bindings.is_never_bound(port)
 
     @property
     def next_hop(self) -> str | None:
+        """Return the address to which the guest sends its reply."""
         if self.host_route:
             return self.host_route.nexthop
         return self.subnet.gateway_ip if self.subnet else None
 
     @property
-    def is_physical(self) -> bool:
-        """Then a device that Neutron does not know can have any address."""
-        return any(segment.physical_network for segment in self.segments)
+    def router_ports(self) -> list[RouterPort]:
+        return [each for each in (self.entry, self.interface) if each]
 
-    def state_without(self, id: str | None) -> str:
-        """Of a step where this port or network on the path is at fault."""
+    @property
+    def ports(self) -> list[Port]:
+        """Return the router's ports on the path, and the guest's."""
+        guests = [self.port] if self.port else []
+        return [each.port for each in self.router_ports] + guests
+
+    def state_if_down(self, id: str | None) -> str:
+        """Return the state of a step whose port or network is broken."""
         entry = self.entry
-        is_outer = entry and id in (entry.port.id, entry.network.id)
-        # Such a packet may never leave the router.
-        return steps.UNKNOWN if is_outer and self.turns_back else steps.BROKEN
+        is_outer = entry and id in (entry.port.id, entry.port.network_id)
+        # A hairpinned packet may never leave the router.
+        return steps.UNKNOWN if is_outer and self.is_hairpin else steps.BROKEN
 
-    def link_to(self, address: str) -> routers.RouterPort | None:
-        """The router's port whose subnet has that address."""
-        for link in self.router.ports if self.router else ():
-            is_used = link.role == terms.GATEWAY or link.is_interface
-            cidrs = link.cidrs.values() if is_used else ()
-            if any(packets.contains(cidr, address) for cidr in cidrs):
-                return link
+    def router_port_to(self, address: str) -> RouterPort | None:
+        """Return the router's port whose subnet has that address."""
+        for each in self.router.ports if self.router else ():
+            is_used = each.role == terms.GATEWAY or each.is_interface
+            if is_used and any(
+                subnet.contains(address) for subnet in each.subnets.values()
+            ):
+                return each
         return None
 
-    @property
-    def legs(self) -> list[Leg]:
-        return [leg for leg in (self.entry, self.interface) if leg]
-
-    @property
-    def ports(self) -> list[sql.Row]:
-        """The router's and the guest's."""
-        own = [self.port] if self.port else []
-        return [leg.port for leg in self.legs] + own
-
-    def row(self, kind: Kind) -> sql.Row | None:
-        return {
-            'floating-ip': self.floating_ip,
-            'router': self.router_row,
-            'subnet': self.subnet,
-            'network': self.network,
-            'port': self.port,
-        }[kind]
-
-    def ref(self, kind: Kind) -> Ref:
-        row = self.row(kind)
-        assert row
-        return Ref(kind, row.id)
+    def ref(self, kind: str | None) -> Ref | None:
+        """Return the path's resource of that kind, or else the asked one."""
+        if not kind:
+            return self.asked
+        resources: dict[str, FloatingIp | Router | Subnet | Port | None] = {
+            kinds.FLOATING_IP: self.floating_ip,
+            kinds.ROUTER: self.router,
+            kinds.SUBNET: self.subnet,
+            kinds.PORT: self.port,
+        }
+        resource = resources[kind]
+        return Ref(kind, resource.id) if resource else None
 
 
 def parse_kind(word: str) -> str:
@@ -185,15 +154,6 @@ def parse_kind(word: str) -> str:
     return kind
 
 
-def holder(db: sql.Connection, subnet_id: str, address: str) -> str | None:
-    """The id of the port that has the address."""
-    held = t.addresses.c
-    query = sql.select(held.port_id).where(
-        held.ip_address == address, held.subnet_id == subnet_id
-    )
-    return db.execute(query).scalar()
-
-
-def named(kind: str, row: sql.Row | routers.Router) -> str:
-    """To begin a sentence."""
-    return text.named(kind.capitalize(), row.id, row.name)
+def named(resource: Network | Port | Router | Subnet) -> str:
+    """Return words such as "Port ID (NAME)", to begin a sentence."""
+    return text.named(type(resource).__name__, resource.id, resource.name)

@@ -1,166 +1,166 @@
-"""The port is enabled, and plugged in on a host that has its network."""
+"""This step checks that the port is enabled, and plugged in on a live host."""
 
 from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
-from neutron_consistency.compat import sql
+from neutron_consistency.db.neutron import segments
+from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.networks import Network
+from neutron_consistency.db.neutron.ports import Port
 from neutron_consistency.diagnose import agents
-from neutron_consistency.diagnose import binding
-from neutron_consistency.diagnose import evidence
-from neutron_consistency.diagnose import ovn
-from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose.binding import Binding
+from neutron_consistency.diagnose.evidence import Evidence
+from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.path import named
-from neutron_consistency.diagnose.scene import Scene
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.diagnose.steps import Ref
 
-# Their ports are healthy without a host, and Octavia's are disabled too.
-_NEVER_BOUND = (terms.OF_NEUTRON, 'Octavia', 'ovn-lb-')
+_MOST_SHOWN = 3
 
 
-def judge(scene: Scene) -> Iterator[Note]:
-    path, bound = scene.path, scene.binding
-    assert path.port and path.network and bound
-    ref, name = path.ref('port'), named('port', path.port)
-    yield from _address(scene, name)
-    if stands_for_others(scene):
-        yield _address_only(bound, ref, name)
+def from_api(path: Path, resources: Resources) -> Iterator[Note]:
+    port, binding = path.port, path.binding
+    if not (port and binding):
         return
-    if not path.port.admin_state_up:
-        fix = steps.owners_fix(ref, 'port set --enable', ref.id)
-        yield Note(BROKEN, f'{name} is disabled.', (ref,), fix)
-    if not path.network.admin_state_up:
-        yield _disabled_network(scene, path.network)
-    if bound.port_id != ref.id:
-        parent = Ref('port', bound.port_id)
-        yield Note(
-            OK, f"Its trunk's parent is port {parent.id}.", (ref, parent)
+    yield _address(path, port)
+    if path.is_virtual:
+        yield _virtual(port, binding)
+        return
+    if not port.admin_state_up:
+        fix = commands.ENABLE_PORT(port.id)
+        yield Note(BROKEN, f'{named(port)} is disabled.', fix)
+    if path.network and not path.network.admin_state_up:
+        yield _disabled_network(path.network, resources)
+    if not binding.is_bound:
+        words = f'{named(port)} is unbound: it is attached to no server.'
+        yield Note(BROKEN, words)
+    elif port.admin_state_up and port.status != terms.ACTIVE:
+        words = (
+            f'Its status is {port.status}: its server may be stopped, or gone.'
         )
-    yield from scene.reports(BROKEN, evidence.NO_BINDING)
-    yield from scene.unread(evidence.NO_BINDING)
-    if not bound.host:
-        words = f'{name} is unbound: it is attached to no server.'
-        yield Note(BROKEN, words, (ref,))
+        yield Note(UNKNOWN, words)
+
+
+def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
+    port, binding = path.port, path.binding
+    if not (port and binding):
         return
-    troubles = list(_of_host(scene, bound))
-    yield from troubles
-    if bound.vif_type in (binding.FAILED, 'unbound'):
-        yield _failed(bound, is_host_ready=not troubles)
-        return
-    yield Note(OK, f'It is bound to {bound.host}.')
-    yield from ovn.unheard(scene)
-    if path.port.admin_state_up and path.port.status != terms.ACTIVE:
-        words = f'Its status is {path.port.status}: its server may be stopped.'
-        yield Note(UNKNOWN, words, (ref,))
-
-
-def stands_for_others(scene: Scene) -> bool:
-    """It only holds an address, and packets go to another port."""
-    port, bound = scene.path.port, scene.binding
-    assert port and bound
-    labels = port.device_owner, port.name or ''
-    is_labelled = any(label.startswith(_NEVER_BOUND) for label in labels)
-    return not bound.host and (bool(bound.sharers) or is_labelled)
-
-
-def _address_only(bound: Binding, ref: Ref, name: str) -> Note:
-    if not bound.sharers:
-        words = f'{name} has no host, as is usual for its kind.'
-        return Note(UNKNOWN, words, (ref,))
-    words = (
-        f'{name} is unbound, but other ports may use its address. Diagnose '
-        f'the one that has it now: {", ".join(bound.sharers)}.'
-    )
-    others = (Ref('port', id) for id in bound.sharers)
-    return Note(UNKNOWN, words, (ref, *others))
-
-
-def _address(scene: Scene, name: str) -> Iterator[Note]:
-    path, ref = scene.path, scene.path.ref('port')
-    if path.address:
-        others = [each for each in path.addresses if each != path.address]
-        rest = f', and also {text.listed(others, 3)}' if others else ''
-        yield Note(OK, f'{name} has {path.address}{rest}.', (ref,))
-    elif path.floating_ip:
-        yield Note(OK, f'{name} exists.', (ref,))
-    else:
-        kind = f'IPv{path.packet.version} ' if path.packet.version else ''
-        yield Note(BROKEN, f'{name} has no {kind}address.', (ref,))
-    yield from scene.unread(evidence.DUPLICATE)
-    for found in scene.evidence.of(evidence.DUPLICATE):
+    yield from evidence.gaps(checks.DUPLICATE)
+    for found in evidence.findings(checks.DUPLICATE):
         if found.ip_address == path.address:
-            yield scene.report(found, BROKEN)
+            yield evidence.note(found, BROKEN)
+    if path.is_virtual:
+        return
+    if binding.port_id != port.id:
+        yield Note(OK, f"Its trunk's parent is port {binding.port_id}.")
+    yield from evidence.notes(BROKEN, checks.NO_BINDING)
+    yield from evidence.gaps(checks.NO_BINDING)
+    if not binding.is_bound:
+        return
+    troubles = list(_host_troubles(path, port, binding, evidence))
+    yield from troubles
+    if not binding.is_plugged_in:
+        yield _binding_failed(binding, is_host_ready=not troubles)
+        return
+    yield Note(OK, f'It is bound to {binding.host}.')
+    for found in evidence.findings(fault.DOWN):
+        if found.resource_id == port.id:
+            yield evidence.note(found, UNKNOWN)
 
 
-def _disabled_network(scene: Scene, network: sql.Row) -> Note:
-    ref, name = scene.path.ref('network'), named('network', network)
-    if scene.evidence.has_ovn:
-        return Note(OK, f'{name} is disabled, which OVN ignores.', (ref,))
-    fix = steps.owners_fix(ref, 'network set --enable', ref.id)
-    return Note(BROKEN, f'{name} is disabled.', (ref,), fix)
+def _address(path: Path, port: Port) -> Note:
+    if path.address:
+        others = [a for _, a in port.addresses if a != path.address]
+        rest = others and f', and also {text.listed(others, _MOST_SHOWN)}'
+        return Note(OK, f'{named(port)} has {path.address}{rest or ""}.')
+    if path.floating_ip:
+        return Note(OK, f'{named(port)} exists.')
+    kind = f'IPv{path.packet.version} ' if path.packet.version else ''
+    return Note(BROKEN, f'{named(port)} has no {kind}address.')
 
 
-def _failed(bound: Binding, is_host_ready: bool) -> Note:
-    words = f'It could not be bound on {bound.host}.'
+def _virtual(port: Port, binding: Binding) -> Note:
+    words = 'has no host, as is usual for its kind.'
+    if binding.address_users:
+        words = (
+            'is unbound, but other ports may use its address. Diagnose the '
+            f'one that has it now: {", ".join(binding.address_users)}.'
+        )
+    return Note(UNKNOWN, f'{named(port)} {words}')
+
+
+def _disabled_network(network: Network, resources: Resources) -> Note:
+    if resources.has_ovn:
+        return Note(OK, f'{named(network)} is disabled, which OVN ignores.')
+    fix = commands.ENABLE_NETWORK(network.id)
+    return Note(BROKEN, f'{named(network)} is disabled.', fix)
+
+
+def _binding_failed(binding: Binding, is_host_ready: bool) -> Note:
+    words = f'It could not be bound on {binding.host}.'
     if not is_host_ready:
         return Note(BROKEN, words)
     # The client sends no value that is unchanged.
-    command = steps.in_turn(
-        steps.openstack('port unset --host', bound.port_id),
-        steps.openstack('port set --host', bound.host, bound.port_id),
+    fix = commands.UNBIND_PORT(binding.port_id).then(
+        commands.BIND_PORT(binding.host, binding.port_id)
     )
-    words += ' Nothing is wrong with that host now.'
-    return Note(BROKEN, words, None, steps.Fix(command))
+    return Note(BROKEN, f'{words} Nothing is wrong with that host now.', fix)
 
 
-def _of_host(scene: Scene, bound: Binding) -> Iterator[Note]:
-    """Nothing, if the host is ready."""
-    path, drivers = scene.path, scene.evidence.conf.ml2.mechanism_drivers
-    segment_id = path.subnet.segment_id if path.subnet else None
-    segments = [s for s in path.segments if segment_id in (None, s.id)]
-    if bound.segment:
-        segments = [bound.segment]
-    if bound.driver:
-        drivers = [bound.driver]
-    elif bound.vnic_type != 'normal':
+def _host_troubles(
+    path: Path, port: Port, binding: Binding, evidence: Evidence
+) -> Iterator[Note]:
+    """Yield nothing if the host is ready to serve the port."""
+    if binding.segment:
+        usable = [binding.segment]
+    else:
+        here = t.segments.c.network_id == port.network_id
+        segment_id = path.subnet.segment_id if path.subnet else None
+        every = evidence.ask(segments.find, here)
+        usable = [each for each in every if segment_id in (None, each.id)]
+    drivers = evidence.conf.ml2.mechanism_drivers
+    if binding.driver:
+        drivers = [binding.driver]
+    elif binding.vnic_type != 'normal':
         drivers = [name for name in drivers if name == 'sriovnicswitch']
     types = [agents.L2[name] for name in drivers if name in agents.L2]
-    if scene.evidence.has_ovn and bound.vnic_type == 'normal':
-        yield from _of_chassis(scene, bound.host, segments)
+    host = binding.host
+    if evidence.has_ovn and binding.vnic_type == 'normal':
+        yield from _chassis_troubles(host, usable, evidence)
     elif types:
-        found = [
-            a for type in types for a in scene.agents_on(type, bound.host)
-        ]
-        yield from _of_agents(found, bound.host, segments)
+        found = [a for type in types for a in evidence.agents_on(type, host)]
+        yield from _agent_troubles(host, usable, found)
     else:
-        yield Note(UNKNOWN, f'We cannot see how {bound.host} plugs it in.')
+        yield Note(UNKNOWN, f'We cannot see how {host} plugs it in.')
 
 
-def _of_agents(
-    found: list[agents.Agent], host: str, segments: Sequence[sql.Row]
+def _agent_troubles(
+    host: str, usable: Sequence[segments.Segment], found: list[agents.Agent]
 ) -> Iterator[Note]:
     alive = [agent for agent in found if agent.is_alive]
     if not alive:
         why = agents.troubles(found) or f'{host} has no L2 agent'
         yield Note(BROKEN, f'Its host does not serve it: {why}.')
-    elif not any(agent.reaches(s) for agent in alive for s in segments):
-        yield _lacks(f'The {alive[0].type} on {host}', segments)
+    elif not any(agent.reaches(s) for agent in alive for s in usable):
+        yield _lacks_segments(f'The {alive[0].type} on {host}', usable)
 
 
-def _of_chassis(
-    scene: Scene, host: str, segments: Sequence[sql.Row]
+def _chassis_troubles(
+    host: str, usable: Sequence[segments.Segment], evidence: Evidence
 ) -> Iterator[Note]:
-    chassis = scene.evidence.chassis
-    if chassis is None and scene.evidence.scanned_at:
+    chassis = evidence.chassis
+    if chassis is None and evidence.scanned_at:
         words = 'The last scan does not say whether its host is alive.'
-        yield Note(UNKNOWN, words, ())
+        yield Note(UNKNOWN, words)
     elif chassis is None:
         yield Note(UNKNOWN, f'OVN did not say whether {host} is alive.')
     elif not any(each.is_alive for each in chassis):
@@ -168,19 +168,19 @@ def _of_chassis(
         yield Note(BROKEN, f'The chassis of {host} {state}.')
     elif not any(
         not segment.physical_network or segment.physical_network in c.physnets
-        for segment in segments
+        for segment in usable
         for c in chassis
         if c.is_alive
     ):
-        yield _lacks(f'The chassis of {host}', segments)
+        yield _lacks_segments(f'The chassis of {host}', usable)
 
 
-def _lacks(who: str, segments: Sequence[sql.Row]) -> Note:
+def _lacks_segments(who: str, usable: Sequence[segments.Segment]) -> Note:
     needs = {
-        f'physical network {s.physical_network}'
-        if s.physical_network
-        else f'{s.network_type} tunnels'
-        for s in segments
+        f'physical network {each.physical_network}'
+        if each.physical_network
+        else f'{each.network_type} tunnels'
+        for each in usable
     }
-    listed = text.listed(sorted(needs), 3) or 'a segment of its network'
-    return Note(BROKEN, f'{who} lacks {listed}.')
+    listed = text.listed(sorted(needs), _MOST_SHOWN)
+    return Note(BROKEN, f'{who} lacks {listed or "a segment of its network"}.')

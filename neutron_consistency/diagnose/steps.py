@@ -1,50 +1,17 @@
-"""What a diagnosis consists of."""
+"""A diagnosis is a list of steps, and each step is a list of notes."""
 
 from __future__ import annotations
 
-import shlex
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
+from neutron_consistency.common import shell
 from neutron_consistency.common import text
 
-# The steps, in the packet's order, and their states. All are public words.
-FLOATING_IP = 'floating-ip'
-ROUTER = 'router'
-INTERFACE = 'interface'
-PORT = 'port'
-DHCP = 'dhcp'
-GROUPS = 'security-groups'
-OVN = 'ovn'
-
+# These states are public words.
 OK, UNKNOWN, BROKEN = 'ok', 'unknown', 'broken'
-_WORST_FIRST = (BROKEN, UNKNOWN, OK)
-
-# In a note on a finding, its command follows these words.
-REPAIR_IT = 'Repair it with:'
+_BEST_FIRST = (OK, UNKNOWN, BROKEN)
 
 KEYS = ('step', 'state', 'resource_id', 'detail', 'command')
-
-# Every command that a fix can have. The tests run each with the real client.
-Change = Literal[
-    'floating ip create',
-    'floating ip set --port',
-    'floating ip unset --port',
-    'network agent add network --dhcp',
-    'network agent add router --l3',
-    'network set --enable',
-    'port set --enable',
-    'port set --host',
-    'port set --security-group',
-    'port unset --host',
-    'router add route --route',
-    'router add subnet',
-    'router set --enable',
-    'router set --external-gateway',
-    'security group create',
-    'security group rule create',
-    'subnet set --gateway',
-    'subnet set --host-route',
-]
 
 
 class Ref(NamedTuple):
@@ -52,24 +19,24 @@ class Ref(NamedTuple):
     id: str
 
 
-class Fix(NamedTuple):
-    command: str
-    changes: tuple[Ref, ...] = ()
-    # The same for the owner of all that it changes, if the owner may.
-    own_command: str | None = None
-
-
 class Note(NamedTuple):
+    """A note is one fact about a step. Only people read its text."""
+
     state: str
     text: str
-    # Each resource of which the text or the fix shows something. None if it
-    # is only for operators: hosts, agents, segments and findings.
-    about: tuple[Ref, ...] | None = None
-    fix: Fix | None = None
+    # This command cures the fault. A str is a line of our own command.
+    fix: shell.Command | str | None = None
+    # This command is shown after the text, even if it is not a fix.
+    suggestion: shell.Command | str | None = None
+    # The text quotes these command lines.
+    quoted: Sequence[str] = ()
+    # The state holds only if the backend follows the security group rules.
+    rests_on_rules: bool = False
 
     @property
-    def summary(self) -> str:
-        return self.text.partition(REPAIR_IT)[0].rstrip()
+    def detail(self) -> str:
+        advice = f'Repair it with: {self.suggestion}'
+        return text.sentences(self.text, advice if self.suggestion else None)
 
 
 class Step(NamedTuple):
@@ -79,26 +46,34 @@ class Step(NamedTuple):
 
     @property
     def state(self) -> str:
-        return self.ranked[0].state
-
-    @property
-    def ranked(self) -> list[Note]:
-        return sorted(self.notes, key=lambda n: _WORST_FIRST.index(n.state))
+        return max((note.state for note in self.notes), key=severity)
 
     @property
     def detail(self) -> str:
-        return text.printable(text.sentences(*(n.text for n in self.ranked)))
+        """Return the text of all notes, with the worst first."""
+        notes = sorted(self.notes, key=lambda note: -severity(note.state))
+        return text.printable(text.sentences(*(n.detail for n in notes)))
+
+    @property
+    def quoted(self) -> list[str]:
+        """Return the command lines that the detail quotes."""
+        return [
+            text.printable(command)
+            for note in self.notes
+            for command in (*note.quoted, note.suggestion)
+            if command
+        ]
 
     @property
     def cause(self) -> Note:
-        """The worst note; of several, the first that has a fix."""
+        """Return the worst note, and prefer one that has a fix."""
         worst = [note for note in self.notes if note.state == self.state]
         return next((note for note in worst if note.fix), worst[0])
 
     @property
     def command(self) -> str | None:
         fix = self.cause.fix
-        return text.printable(fix.command) if fix else None
+        return text.printable(fix) if fix else None
 
     def public(self) -> dict[str, str | None]:
         id = self.resource.id if self.resource else None
@@ -106,26 +81,16 @@ class Step(NamedTuple):
         return dict(zip(KEYS, values))
 
 
-def openstack(change: Change, *arguments: str) -> str:
-    return f'openstack {change} {shlex.join(arguments)}'
+def verdict(steps: Sequence[Step]) -> dict[str, Any]:
+    """Return the conclusion of a diagnosis, under its public keys."""
+    detail, command = 'No step is broken.', None
+    if broken := next((s for s in steps if s.state == BROKEN), None):
+        detail = f'The first broken step is {broken.name}. {broken.cause.text}'
+        command = broken.command
+    elif unknown := [step.name for step in steps if step.state == UNKNOWN]:
+        detail += f' Unknown: {", ".join(unknown)}.'
+    return {'detail': text.printable(detail), 'command': command}
 
 
-def in_turn(*commands: str) -> str:
-    return ' && '.join(commands)
-
-
-def owners_fix(changed: Ref, change: Change, *arguments: str) -> Fix:
-    command = openstack(change, *arguments)
-    return Fix(command, (changed,), command)
-
-
-def in_project(id: str | None) -> list[str]:
-    return [f'--project={id}'] if id else []
-
-
-def creation(
-    changed: Ref, project_id: str, change: Change, *arguments: str
-) -> Fix:
-    """What an operator creates would else be in the operator's project."""
-    command = openstack(change, *in_project(project_id), *arguments)
-    return Fix(command, (changed,), openstack(change, *arguments))
+def severity(state: str) -> int:
+    return _BEST_FIRST.index(state)

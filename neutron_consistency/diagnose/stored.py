@@ -1,14 +1,14 @@
-"""The evidence of an API worker, which calls no other service."""
+"""An API worker calls no other service, so it reads the last scan."""
 
 from __future__ import annotations
 
 import datetime
-from typing import Mapping
 
 from oslo_config import cfg
 import sqlalchemy as sa
 
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import constants
 from neutron_consistency.common import kinds
@@ -20,18 +20,18 @@ from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import scans
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables as own
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose.path import Path
-from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 
 _TABLES = {
     kinds.FLOATING_IP: t.floating_ips,
-    'network': t.networks,
-    'port': t.ports,
-    'router': t.routers,
+    kinds.NETWORK: t.networks,
+    kinds.PORT: t.ports,
+    kinds.ROUTER: t.routers,
     kinds.SECURITY_GROUP: t.security_groups,
-    'subnet': t.subnets,
+    kinds.SUBNET: t.subnets,
 }
 
 
@@ -40,44 +40,46 @@ class Stored(evidence.Evidence):
         self,
         read: findings.Read,
         conf: cfg.ConfigOpts,
-        command_line: answer.CommandLine,
+        command_line: CommandLine,
         has_tables: bool,
     ) -> None:
-        super().__init__(conf, command_line)
-        self._read, self._has_tables = read, has_tables
+        super().__init__(read, conf, command_line)
+        self._has_tables = has_tables
+        self._changed_at: datetime.datetime | None = None
 
-    def gather(
-        self, path: Path, ids: dict[str, set[str]], host: str | None
-    ) -> None:
-        needed: list[str] = []
-        if self.has_ovn:
-            needed += evidence.OF_OVN
-            needed += (
-                evidence.METADATA if self.conf.ovn.ovn_metadata_enabled else ()
-            )
-        last = {}
-        if self._has_tables:
-            with self._read() as db:
-                last, now = scans.by_check(db), clock.now(db)
-                columns = schema.columns(db, own.findings)
-                stored = store.find(db, _concerns(columns, path, ids))
-                self._changed_at = _last_change(db, ids)
-            self.doubtful = {
-                f.id
-                for f in stored
-                if f.last_seen_at and self.is_outdated(f.last_seen_at)
-            }
-            self.found = [
-                f._replace(record=f.record.as_of(f.record.version, now))
-                for f in stored
-            ]
+    def read_last_scan(self, path: Path) -> None:
+        """Find out which checks have run, and whether the path is newer."""
+        last = self.ask(scans.by_check) if self._has_tables else {}
+        needed: list[str] = [*evidence.OVN_CHECKS] if self.has_ovn else []
+        if self.has_ovn and self.conf.ovn.ovn_metadata_enabled:
+            needed += evidence.METADATA
         for check in needed:
             if check not in last or last[check].outcome != constants.OK:
-                self.unread[check] = f'The last scan did not run {check}.'
-        if self.has_ovn and not self.why_unread(*evidence.DRIFT):
+                self.unanswered[check] = f'The last scan did not run {check}.'
+        self._changed_at = self.ask(_last_change, evidence.resource_ids(path))
+        if self.has_ovn and not self.why_unanswered(*evidence.DRIFT):
             self.scanned_at = min(
                 last[name].succeeded_at for name in evidence.DRIFT
             )
+            self.has_changed_since_scan = self._is_outdated(self.scanned_at)
+
+    def gather(self, path: Path) -> None:
+        self.read_last_scan(path)
+        if not self._has_tables:
+            return
+        with self.read() as db:
+            stored, now = store.find(db, _concerns(db, path)), clock.now(db)
+        self.found = [
+            f._replace(record=f.record.as_of(f.record.version, now))
+            for f in stored
+        ]
+        self.outdated_ids = {
+            f.id for f in stored if self._is_outdated(f.last_seen_at)
+        }
+
+    def _is_outdated(self, seen_at: datetime.datetime | None) -> bool:
+        changed_at = self._changed_at
+        return bool(changed_at and seen_at and changed_at >= seen_at)
 
 
 def _last_change(
@@ -92,22 +94,25 @@ def _last_change(
     return max(filter(None, times), default=None)
 
 
-def _concerns(
-    columns: Mapping[str, sql.Column], path: Path, ids: dict[str, set[str]]
-) -> sql.Condition:
-    every = {ovn.DROP_GROUP}.union(*ids.values())
+def _concerns(db: sql.Connection, path: Path) -> sql.Condition:
+    columns = schema.columns(db, own.findings)
+    every = {ovn.DROP_GROUP}.union(*evidence.resource_ids(path).values())
     conditions: list[sql.Condition] = [
         columns['resource_id'].in_(sorted(every))
     ]
-    # A rival has another id, and the port of metadata is not on the path.
+    # A row of another resource may answer for one of the packet's addresses.
     floating = path.floating_ip and path.floating_ip.floating_ip_address
-    for address in filter(None, (path.address, floating)):
-        is_left = columns['check_name'] == fault.LEFTOVER
-        conditions.append(is_left & columns['detail'].contains(f' {address} '))
+    wanted = map(addresses.canonical, filter(None, (path.address, floating)))
+    is_rival = columns['check_name'].in_([fault.LEFTOVER, fault.DIFFERENT])
+    conditions.append(is_rival & store.mentions(db, *filter(None, wanted)))
     if path.network:
         is_here = columns['network_id'] == path.network.id
         conditions.append(
             columns['check_name'].in_(evidence.METADATA) & is_here
         )
-    checks = (*evidence.OF_NEUTRON, *evidence.OF_OVN, *evidence.METADATA)
+    checks = (
+        *evidence.NEUTRON_CHECKS,
+        *evidence.OVN_CHECKS,
+        *evidence.METADATA,
+    )
     return columns['check_name'].in_(checks) & sa.or_(*conditions)

@@ -1,4 +1,4 @@
-"""Finds a packet's path in Neutron's tables, as far as it leads."""
+"""This module finds a packet's path, as far as it leads."""
 
 from __future__ import annotations
 
@@ -6,63 +6,147 @@ import ipaddress
 from typing import Sequence
 
 from neutron_consistency.common import exceptions
-from neutron_consistency.common import terms
-from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import forwardings
-from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
+from neutron_consistency.common import kinds
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
+from neutron_consistency.db.neutron.routers import Route
+from neutron_consistency.db.neutron.routers import RouterPort
 from neutron_consistency.diagnose import packet as packets
+from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.packet import Packet
-from neutron_consistency.diagnose.path import Leg
 from neutron_consistency.diagnose.path import Path
-from neutron_consistency.diagnose.path import Route
-from neutron_consistency.diagnose.path import holder
+from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import Ref
 
 
-def find(db: sql.Connection, kind: str, id: str, packet: Packet) -> Path:
-    path = Path(Ref(kind, id), packet)
-    row = _one(db, t.ports if kind == 'port' else t.floating_ips, id)
-    if not row:
-        noun = kind.replace('-ip', ' IP')
-        raise exceptions.NotFound(f'There is no {noun} {id}.')
-    if kind == 'port':
-        _from_port(db, path, row)
+def find(resources: Resources, asked: Ref, packet: Packet) -> Path:
+    """Return the path of the packet to a floating IP or a port.
+
+    :raises NotFound: if there is no such resource.
+    """
+    path = Path(asked, packet)
+    if asked.kind == kinds.PORT:
+        _to_port(resources, path)
     else:
-        _from_floating_ip(db, path, row)
-    if path.router:
-        _cross_router(db, path, path.router)
+        _to_floating_ip(resources, path)
+    if not path.ref(asked.kind):
+        noun = kinds.noun(asked.kind)
+        raise exceptions.NotFound(f'There is no {noun} {asked.id}.')
+    is_remote = packet.source and not path.is_local
+    path.needs_router = bool(path.floating_ip or is_remote)
+    _finish(resources, path, _entry(path))
     return path
 
 
-def _one(db: sql.Connection, table: sql.Table, id: str) -> sql.Row | None:
-    return next(whole_rows.having(db, table.c.id, [id]), None)
+def without_packet(resources: Resources, model: Path) -> Path:
+    """Read a path again with other resources, and leave its packet open.
+
+    The result has the model's floating IP, port, address, router and routes.
+    Nothing else in it depends on the model's source, protocol or port number.
+    """
+    path = Path(model.asked, Packet(), model.is_local, model.needs_router)
+    if model.port:
+        _set_port(resources, path, model.port.id)
+        _set_address(resources, path, model.address)
+        path.host_route = model.host_route or path.host_route
+    if model.floating_ip:
+        _set_floating_ip(resources, path, model.floating_ip)
+        path.forwarding = model.forwarding
+    elif model.router:
+        _set_router(resources, path, model.router.id)
+    elif not model.is_local:
+        _set_router_of_subnet(resources, path)
+    entry = _entry(path)
+    if path.router and model.entry and model.entry.is_interface:
+        id = model.entry.port.id
+        entry = next((p for p in path.router.ports if p.port.id == id), entry)
+    _finish(resources, path, entry)
+    if model.router and model.reply_route in model.router.routes:
+        path.reply_route = model.reply_route
+    return path
 
 
-def _from_floating_ip(db: sql.Connection, path: Path, ip: sql.Row) -> None:
+def _to_floating_ip(resources: Resources, path: Path) -> None:
+    ip = resources.floating_ip(path.asked.id)
+    if not ip:
+        return
     if path.packet.version == 6:
         raise exceptions.UsageError(
             'A floating IP takes only IPv4. For IPv6, diagnose its port.'
         )
-    _set_floating_ip(db, path, ip)
+    _set_floating_ip(resources, path, ip)
     port_id, address = ip.fixed_port_id, ip.fixed_ip_address
     if path.forwarding:
         port_id, address = path.forwarding.port_id, path.forwarding.address
-    if port := port_id and _one(db, t.ports, port_id):
-        _set_port(db, path, port)
-        _set_address(db, path, address)
+    if port_id:
+        _set_port(resources, path, port_id)
+        _set_address(resources, path, address)
 
 
-def _set_floating_ip(db: sql.Connection, path: Path, ip: sql.Row) -> None:
+def _to_port(resources: Resources, path: Path) -> None:
+    _set_port(resources, path, path.asked.id)
+    if not path.port:
+        return
+    source = path.packet.source
+    floating = {
+        ip.fixed_ip_address or '': ip
+        for ip in resources.floating_ips_of(fixed_port_id=path.port.id)
+    }
+    _set_address(resources, path, _best_address(resources, path, floating))
+    if not path.address:
+        return
+    if source and path.subnet and path.subnet.contains(source):
+        path.is_local = True
+        return
+    _set_router_of_subnet(resources, path)
+    near = _router_port_towards_source(path)
+    if source and near and near.is_interface:
+        return
+    if ip := floating.get(path.address):
+        _set_floating_ip(resources, path, ip)
+    elif source:
+        _find_forwarding(resources, path)
+
+
+def _best_address(
+    resources: Resources, path: Path, floating: dict[str, FloatingIp]
+) -> str | None:
+    """Prefer the source's subnet, then a floating IP, and then IPv4."""
+    assert path.port
+    source, ranked = path.packet.source, []
+    for subnet_id, address in path.port.addresses:
+        version = packets.version_of(address)
+        if path.packet.version in (None, version):
+            subnet = resources.subnet(subnet_id) if source else None
+            is_far = not (source and subnet and subnet.contains(source))
+            ranked.append((is_far, address not in floating, version, address))
+    return min(ranked)[-1] if ranked else None
+
+
+def _find_forwarding(resources: Resources, path: Path) -> None:
+    """Find the port forwarding that brings the packet to the guest's port."""
+    packet = path.packet
+    for ip in resources.forwarding_to(path.asked.id):
+        path.is_forwarded_to = True
+        for each in ip.forwardings:
+            takes_packet = packet.protocol is None or (
+                each.protocol == packet.protocol_name
+                and packet.port in each.inner_ports
+            )
+            target = each.port_id, each.address
+            if takes_packet and target == (path.asked.id, path.address):
+                if packet.port:
+                    index = each.inner_ports.index(packet.port)
+                    path.packet = packet._replace(port=each.outer_ports[index])
+                _set_floating_ip(resources, path, ip)
+                path.forwarding = each
+                return
+
+
+def _set_floating_ip(resources: Resources, path: Path, ip: FloatingIp) -> None:
     path.floating_ip, packet = ip, path.packet
-    rows = whole_rows.having(db, t.port_forwardings.c.floatingip_id, [ip.id])
-    path.forwardings = sorted(
-        map(forwardings.from_row, rows), key=lambda f: f.outer_ports.start
-    )
     taking = [
         each
-        for each in path.forwardings
+        for each in ip.forwardings
         if packet.protocol is None
         or (
             each.protocol == packet.protocol_name
@@ -72,83 +156,43 @@ def _set_floating_ip(db: sql.Connection, path: Path, ip: sql.Row) -> None:
     # With no protocol, several will do if they lead to one place.
     if len({(each.port_id, each.address) for each in taking}) == 1:
         path.forwarding = taking[0]
-    _set_router(db, path, ip.router_id)
+    _set_router(resources, path, ip.router_id)
 
 
-def _from_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
-    _set_port(db, path, port)
-    source = path.packet.source
-    floating = {
-        ip.fixed_ip_address: ip
-        for ip in whole_rows.having(
-            db, t.floating_ips.c.fixed_port_id, [port.id]
-        )
-    }
-    fitting = sorted(
-        (
-            not (source and packets.contains(subnet.cidr, source)),
-            address not in floating,
-            packets.version_of(address),
-            address,
-        )
-        for address, subnet in path.addresses.items()
-        if path.packet.version in (None, packets.version_of(address))
-    )
-    if not fitting:
-        return
-    _set_address(db, path, fitting[0][-1])
-    if path.is_local:
-        return
-    _set_router(db, path, _router_of_subnet(db, path))
-    if source and _is_inside(path, source):
-        return
-    if ip := floating.get(path.address):
-        _set_floating_ip(db, path, ip)
-    elif source:
-        _find_forwarding(db, path)
+def _set_port(resources: Resources, path: Path, id: str) -> None:
+    path.port = resources.port(id)
+    if path.port:
+        path.network = resources.network(path.port.network_id)
+    elif not resources.sees(kinds.PORT, id):
+        path.hidden |= {kinds.PORT, kinds.SUBNET}
 
 
-def _find_forwarding(db: sql.Connection, path: Path) -> None:
-    """The one that brings a packet from outside to this port of the guest."""
-    packet, column = path.packet, t.port_forwardings.c.internal_neutron_port_id
-    for row in whole_rows.having(db, column, [path.asked.id]):
-        each, path.is_forwarded_to = forwardings.from_row(row), True
-        is_taken = packet.protocol is None or (
-            each.protocol == packet.protocol_name
-            and packet.port in each.inner_ports
-        )
-        ip = _one(db, t.floating_ips, row.floatingip_id) if is_taken else None
-        if ip and each.address == path.address:
-            if packet.port:
-                outer = each.outer_ports[each.inner_ports.index(packet.port)]
-                path.packet = packet._replace(port=outer)
-            _set_floating_ip(db, path, ip)
-            path.forwarding = each
-            return
+def _set_address(resources: Resources, path: Path, wanted: str | None) -> None:
+    for subnet_id, address in path.port.addresses if path.port else ():
+        if address == wanted:
+            path.address, path.subnet = address, resources.subnet(subnet_id)
+            if not resources.sees(kinds.SUBNET, subnet_id):
+                path.hidden.add(kinds.SUBNET)
+    # Only DHCP for IPv4 tells a guest of host routes.
+    if path.subnet and path.subnet.enable_dhcp and path.subnet.ip_version == 4:
+        routes = resources.host_routes(path.subnet)
+        path.host_route = _best_route(routes, path.packet.source)
 
 
-def _set_port(db: sql.Connection, path: Path, port: sql.Row) -> None:
-    path.port, path.network = port, _one(db, t.networks, port.network_id)
-    path.segments = list(
-        whole_rows.having(db, t.segments.c.network_id, [port.network_id])
-    )
-    for held in whole_rows.having(db, t.addresses.c.port_id, [port.id]):
-        if subnet := _one(db, t.subnets, held.subnet_id):
-            path.addresses[held.ip_address] = subnet
+def _set_router(resources: Resources, path: Path, id: str | None) -> None:
+    path.router = resources.router(id) if id else None
+    if id and not resources.sees(kinds.ROUTER, id):
+        path.hidden.add(kinds.ROUTER)
 
 
-def _set_address(db: sql.Connection, path: Path, address: str) -> None:
-    if subnet := path.addresses.get(address):
-        path.address = address
-        rows = whole_rows.having(db, t.host_routes.c.subnet_id, [subnet.id])
-        # Only DHCP for IPv4 tells a guest of them.
-        if subnet.enable_dhcp and subnet.ip_version == 4:
-            routes = [Route(row.destination, row.nexthop) for row in rows]
-            path.host_route = _best(routes, path.packet.source)
+def _set_router_of_subnet(resources: Resources, path: Path) -> None:
+    if path.subnet:
+        found = resources.routers_on(path.subnet, path.next_hop)
+        path.router = next(found, None)
 
 
-def _best(routes: Sequence[Route], address: str | None) -> Route | None:
-    """With no address, only a default route is sure to count."""
+def _best_route(routes: Sequence[Route], address: str | None) -> Route | None:
+    """Return the longest match. With no address, return a default route."""
 
     def length(route: Route) -> int:
         return ipaddress.ip_network(route.destination, False).prefixlen
@@ -165,82 +209,96 @@ def _best(routes: Sequence[Route], address: str | None) -> Route | None:
     return max(fitting, key=length, default=None)
 
 
-def _router_of_subnet(db: sql.Connection, path: Path) -> str | None:
-    """The one to which the guest replies; or else, any that is attached."""
-    assert path.subnet
-    hop_id = path.next_hop and holder(db, path.subnet.id, path.next_hop)
-    labelled = (t.ports.c.network_id == path.subnet.network_id) & (
-        t.ports.c.device_owner.in_(terms.INTERFACE_OWNERS)
-    )
-    links = t.router_ports.c
-    attached = sql.select(links.router_id).where(
-        links.port_id == t.ports.c.id,
-        links.port_type.in_(terms.INTERFACE_OWNERS),
-        t.addresses.c.port_id == t.ports.c.id,
-        t.addresses.c.subnet_id == path.subnet.id,
-    )
-    queries = [attached.where(labelled).order_by(links.router_id)]
-    if hop_id:
-        queries.insert(0, attached.where(t.ports.c.id == hop_id))
-    ids = (db.execute(query.limit(1)).scalar() for query in queries)
-    return next(filter(None, ids), None)
-
-
-def _set_router(db: sql.Connection, path: Path, id: str | None) -> None:
-    found = routers.find(db, t.routers.c.id == id) if id else []
-    path.router = found[0] if found else None
-    path.router_row = _one(db, t.routers, found[0].id) if found else None
-
-
 def _static_route(path: Path) -> Route | None:
+    """Return the router's own route that the reply follows, if any."""
     source = path.packet.source
-    if not path.router or (source and path.link_to(source)):
+    if not path.router or (source and path.router_port_to(source)):
         return None
+    # A router ignores a route whose next hop is on none of its subnets.
     routes = [
         route
-        for route in map(Route._make, path.router.routes)
+        for route in path.router.routes
         if packets.version_of(route.destination) == path.version
-        and path.link_to(route.nexthop)  # or it is not followed
+        and path.router_port_to(route.nexthop)
     ]
-    return _best(routes, source)
+    return _best_route(routes, source)
 
 
-def _is_inside(path: Path, source: str) -> bool:
-    """Whether the router reaches it by an interface, not by a gateway."""
+def _router_port_towards_source(path: Path) -> RouterPort | None:
     route = _static_route(path)
-    link = path.link_to(route.nexthop if route else source)
-    return bool(link and link.is_interface)
+    address = route.nexthop if route else path.packet.source
+    return path.router_port_to(address) if address else None
 
 
-def _cross_router(
-    db: sql.Connection, path: Path, router: routers.Router
+def _entry(path: Path) -> RouterPort | None:
+    """Return the port by which the packet enters the router."""
+    if not path.router:
+        return None
+    if path.floating_ip:
+        return path.router.gateway_on(path.floating_ip.floating_network_id)
+    return _router_port_towards_source(path) or path.router.first_gateway
+
+
+def _finish(
+    resources: Resources, path: Path, entry: RouterPort | None
 ) -> None:
-    source, ip = path.packet.source, path.floating_ip
-    path.reply_route = route = _static_route(path)
-    if path.subnet:
-        legs = [_leg(db, k) for k in router.interfaces_on(path.subnet.id)]
+    """Add the way through the router, the binding and the security groups."""
+    path.entry, path.reply_route = entry, _static_route(path)
+    source = path.packet.source
+    is_connected = source and path.router_port_to(source)
+    if entry and not (path.reply_route or is_connected):
+        for subnet in entry.subnets.values():
+            if subnet.gateway_ip and subnet.ip_version == path.version:
+                everywhere = packets.default_prefix(path.version)
+                path.reply_route = Route(everywhere, subnet.gateway_ip)
+    if path.router and path.subnet:
         path.interface = min(
-            filter(None, legs),
-            key=lambda leg: path.next_hop not in leg.addresses.values(),
+            path.router.interfaces_on(path.subnet.id),
+            key=lambda each: path.next_hop not in dict(each.addresses),
             default=None,
         )
-    if ip:
-        link = router.gateway_on(ip.floating_network_id)
-    else:
-        near = route.nexthop if route else source
-        link = (near and path.link_to(near)) or router.first_gateway
-    path.entry = entry = _leg(db, link) if link else None
-    if entry and not (route or (source and path.link_to(source))):
-        subnets = whole_rows.having(db, t.subnets.c.id, entry.addresses)
-        for subnet in subnets:
-            if subnet.gateway_ip and subnet.ip_version == path.version:
-                everywhere = '::/0' if path.version == 6 else '0.0.0.0/0'
-                path.reply_route = Route(everywhere, subnet.gateway_ip)
+    if path.port:
+        path.binding = resources.binding(path.port, path.address)
+        packet = _arriving_packet(resources, path)
+        path.filter = rules.read(resources, path.port, packet, path.version)
 
 
-def _leg(db: sql.Connection, link: routers.RouterPort) -> Leg | None:
-    port = _one(db, t.ports, link.port.id)
-    network = _one(db, t.networks, link.port.network_id)
-    held = whole_rows.having(db, t.addresses.c.port_id, [link.port.id])
-    addresses = {each.subnet_id: each.ip_address for each in held}
-    return Leg(link, port, network, addresses) if port and network else None
+def _arriving_packet(resources: Resources, path: Path) -> Packet:
+    """Return the packet as the router has translated it for the port."""
+    packet = path.packet
+    if path.forwarding and packet.port:
+        packet = packet._replace(port=path.forwarding.inner_port(packet.port))
+    if path.is_hairpin and (path.entry or kinds.ROUTER in path.hidden):
+        packet = packet._replace(source=_outer_address(resources, path))
+    return packet
+
+
+def _outer_address(resources: Resources, path: Path) -> str | None:
+    """Return the address that a source behind the router has outside it.
+
+    Return None if that depends on something that the asker cannot see.
+    """
+    router, entry, source = path.router, path.entry, path.packet.source
+    if not (router and entry and source):
+        return None
+    for ip in resources.floating_ips_of(
+        router_id=router.id, fixed_ip_address=source
+    ):
+        return ip.floating_ip_address
+    if not (resources.is_complete or _is_own_port(resources, path, source)):
+        return None
+    outer = (address for _, address in entry.port.addresses)
+    translated = (a for a in outer if router.enable_snat and ':' not in a)
+    return next(translated, source)
+
+
+def _is_own_port(resources: Resources, path: Path, address: str) -> bool:
+    """Return whether a port of the router's project has the address."""
+    assert path.router
+    near = path.router_port_to(address)
+    for subnet_id in near.subnets if near else ():
+        id = resources.holder(subnet_id, address)
+        port = resources.port(id) if id else None
+        if port and port.project_id == path.router.project_id:
+            return True
+    return False

@@ -13,8 +13,6 @@ from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 
@@ -75,9 +73,7 @@ def _gateways(
         for gateway in ovn_chassis.gateways(cloud.ovn, port_ids)
         if gateway.chassis & here
     )
-    with cloud.db.read() as db:
-        ids = {gateway.router_id for gateway in gateways}
-        by_id = whole_rows.grouped(db, t.routers.c.id, ids)
+    by_id = cloud.db.ask(routers.by_id, {each.router_id for each in gateways})
     for gateway in gateways:
         rest = ', '.join(sorted(gateway.chassis & others))
         detail, role = f'OVN can move it to {rest}.', answer.AUTOMATIC
@@ -87,7 +83,7 @@ def _gateways(
                 'It has no other live chassis, so it would have no way out.'
             )
         detail = f'Its gateway {gateway.port_id} is on this chassis. {detail}'
-        for router in by_id[gateway.router_id]:
+        if router := by_id.get(gateway.router_id):
             yield _item('router', router.id, detail, role, not rest)._replace(
                 name=text.printable(router.name or '') or None,
                 project_id=router.project_id,

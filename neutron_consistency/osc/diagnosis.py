@@ -1,13 +1,16 @@
-"""openstack network consistency diagnose"""
+"""This module has the command `openstack network consistency diagnose`."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from typing import Any, Iterable, Sequence
 
 from osc_lib.command import command
 
+from neutron_consistency.common import diagnosis_text
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
+from neutron_consistency.osc import text_view
 
 _COLUMNS = {
     'Step': 'step',
@@ -18,7 +21,7 @@ _COLUMNS = {
 }
 
 
-class Diagnose(command.Lister):
+class Diagnose(text_view.TextView, command.Lister):
     """Say why a floating IP or a port does not answer"""
 
     app: Any
@@ -51,15 +54,32 @@ class Diagnose(command.Lister):
         )
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Any:
-        body = self.app.client_manager.consistency.diagnosis(
+    def _ask(self, parsed_args: argparse.Namespace) -> dict[str, Any]:
+        return self.app.client_manager.consistency.diagnosis(
             resource_type=parsed_args.kind,
             resource_id=parsed_args.resource,
             protocol=parsed_args.protocol,
             port=parsed_args.port,
             source=parsed_args.source,
         )
-        self.log.warning(text.printable(body['unseen']))
+
+    def paragraphs(
+        self, args: argparse.Namespace
+    ) -> Iterable[Sequence[terminal.Line]]:
+        subject = f'{args.kind} {args.resource}'
+        return diagnosis_text.paragraphs(self._ask(args), subject)
+
+    def produce_output(self, *args: Any) -> Any:
+        """End with the verdict. It goes to stderr, which no script parses."""
+        code = super().produce_output(*args)
+        self.app.stdout.flush()
+        self.tell(self._body['unseen'])
+        for lines in diagnosis_text.verdict(self._body):
+            self.tell(*lines)
+        return code
+
+    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+        self._body = body = self._ask(parsed_args)
         rows = [
             [
                 text.cell(step[key], parsed_args.formatter)

@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterator
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import kinds
 from neutron_consistency.common import resources
+from neutron_consistency.common import text
 from neutron_consistency.common.resources import Resource
 
 # More ids than this would make too long a URL.
@@ -14,7 +15,7 @@ _IDS_PER_REQUEST = 100
 
 
 class Directory(resources.Directory):
-    """:param clients: is the client manager of the openstack client."""
+    """This directory asks through the openstack client's client manager."""
 
     def __init__(self, clients: Any, tell: Callable[[str], None]) -> None:
         super().__init__(tell)
@@ -33,7 +34,13 @@ class Directory(resources.Directory):
 
     def read_project_names(self, ids: set[str]) -> dict[str, str]:
         try:
-            projects = self._clients.sdk_connection.identity.projects()
+            identity = self._clients.sdk_connection.identity
+            if len(ids) > resources.FEW_PROJECTS:
+                projects = identity.projects()
+            else:
+                # Other text must not get into the path of a URL.
+                real_ids = filter(text.is_project_id, ids)
+                projects = filter(None, map(identity.find_project, real_ids))
             return {project.id: project.name for project in projects}
         except Exception as error:
             raise exceptions.Unknown(error) from error

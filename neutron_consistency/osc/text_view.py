@@ -31,15 +31,16 @@ class TextView(command.Command):
         return parser
 
     def run(self, parsed_args: argparse.Namespace) -> int:
-        args, columns = parsed_args, terminal.width()
+        args = parsed_args
         has_width = self.app.stdout.isatty() or 'COLUMNS' in os.environ
         wants_table = any(vars(args).get(name) for name in _TABLE_OPTIONS)
         if args.formatter or wants_table or not has_width:
             args.formatter = args.formatter or 'table'
             return super().run(args)
         for lines in self.paragraphs(args):
-            self.app.stdout.write(f'{terminal.paragraph(columns, *lines)}\n\n')
+            terminal.write(self.app.stdout, *lines)
+            self.app.stdout.write('\n')
         return 0
 
-    def tell(self, note: str) -> None:
-        print(terminal.paragraph(terminal.width(), note), file=self.app.stderr)
+    def tell(self, *lines: terminal.Line) -> None:
+        terminal.write(self.app.stderr, *lines)

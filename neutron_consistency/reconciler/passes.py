@@ -1,4 +1,4 @@
-"""The one pass: scan, schedule, brake, repair and purge.
+"""A pass scans, schedules, brakes, repairs and purges.
 
 The worker, `scan` and `repair` differ only in their Order. A dry run is a
 pass without a run: it writes nothing.
@@ -33,21 +33,21 @@ class Order(NamedTuple):
     selection: scanning.Selection
     grace_period: int
     limit: int
-    # The checks whose safe repairs need no approval.
+    # The safe repairs of these checks need no approval.
     unattended: Sequence[str] = ()
-    # Whether to leave alone what someone has undone.
+    # If this is true, a repair that someone has undone is not made again.
     spares_undone: bool = False
-    # Whether the operator approves all that the first scan selects.
+    # If this is true, the operator approves all that the first scan selects.
     approves: bool = False
     verb: str | None = None
     plan: saved_plans.Plan | None = None
     waits: bool = False
-    # A dry run for a plan, which other credentials may apply.
+    # This dry run makes a plan, which other credentials may apply.
     is_for_later: bool = False
 
 
 def periodic(conf: cfg.ConfigOpts) -> Order:
-    """Only auto_repair's checks, and what was approved."""
+    """Return the worker's order, which repairs by auto_repair or approval."""
     options = conf.consistency
     return Order(
         scanning.Selection(list(registry.all_checks())),
@@ -59,10 +59,10 @@ def periodic(conf: cfg.ConfigOpts) -> Order:
 
 
 class Observer:
-    """Whoever watches a pass. This one sees nothing."""
+    """An observer hears how a pass goes. This one ignores all of it."""
 
     def __call__(self, what: str, done: int, total: int) -> None:
-        """Progress."""
+        """Note that so much of a task is done."""
 
     def tell(self, note: object) -> None:
         pass
@@ -90,27 +90,27 @@ class Pass:
                 self.has_run_ids = schema.has_runs(db)
 
     def steps(self) -> Iterator[scheduling.Step]:
-        """The whole pass. Each repair is made as its step is asked for."""
+        """Run the whole pass. Each repair is made when its step is read."""
         return self.apply(self.schedule())
 
     def schedule(self) -> list[scheduling.Step]:
-        steps = self._look()
+        steps = self._scan()
         if self.order.waits:
             # What is known to be in the way is said now, not after the wait.
             ahead = scheduling.brake(steps, self.order.limit, ahead=True)
-            steps = self._hindered(ahead)
+            steps = self._without_means(ahead)
             if self._wait(steps):
                 held_back = {
                     new.finding.id: new
                     for old, new in zip(ahead, steps)
                     if new.outcome == constants.BRAKED or new is not old
                 }
-                steps = [held_back.get(s.finding.id, s) for s in self._look()]
+                steps = [held_back.get(s.finding.id, s) for s in self._scan()]
         return scheduling.brake(steps, self.order.limit)
 
     def apply(self, steps: list[scheduling.Step]) -> Iterator[scheduling.Step]:
         if not self.run:
-            yield from self._held_by_ovn(self._hindered(steps))
+            yield from self._held_by_ovn(self._without_means(steps))
             return
         is_whole = self.order.selection.is_whole_cloud
         if is_whole:
@@ -125,7 +125,7 @@ class Pass:
         if is_whole:
             housekeeping.purge(self._cloud, self.survey)
 
-    def _look(self) -> list[scheduling.Step]:
+    def _scan(self) -> list[scheduling.Step]:
         cloud, order = self._cloud, self.order
         cloud.start_afresh()
         if self.run:
@@ -137,7 +137,9 @@ class Pass:
             self.absences = survey.absences()
         policy = self._policy()
         steps = [
-            scheduling.step(each, result.started_at, policy)
+            scheduling.Step(each, constants.FAILED, survey.unstored[each.id])
+            if each.id in survey.unstored
+            else scheduling.step(each, result.started_at, policy)
             for result in survey.results
             if result.outcome == constants.OK
             for each in scanning.with_records(cloud, result.findings)
@@ -150,9 +152,12 @@ class Pass:
         order = self.order
         if order.plan:
             self._approvals = order.plan.approvals()
-        elif self._approvals is None:  # what changes later was not approved
+        elif self._approvals is None:  # What changes later was not approved.
+            by_name = order.selection.ids is not None or order.is_for_later
             self._approvals = {
-                each.id: scheduling.Approval(each.version, order.verb)
+                each.id: scheduling.Approval(
+                    each.version, order.verb, is_by_name=by_name
+                )
                 for each in self._approved()
             }
         policy = scheduling.Policy(
@@ -163,20 +168,22 @@ class Pass:
         return policy
 
     def _approved(self) -> list[finding.Finding]:
-        """What may be in use must be named, or be read in a plan."""
+        """Return what is approved. What may be in use must be named."""
         order = self.order
         selected = list(self.survey.findings()) if order.approves else []
         if order.selection.ids is not None or order.is_for_later:
             return selected
         if doubtful := sum(each.may_be_in_use for each in selected):
             self._observer.tell(
-                f'--approve-all leaves out {doubtful} finding(s) whose port '
+                f'--approve-all leaves out {doubtful} finding(s) that '
                 'may be in use. Name them, or review them with --save-plan.'
             )
         return [each for each in selected if not each.may_be_in_use]
 
-    def _hindered(self, steps: list[scheduling.Step]) -> list[scheduling.Step]:
-        """Say which repairs lack their means; fail those that are at hand."""
+    def _without_means(
+        self, steps: list[scheduling.Step]
+    ) -> list[scheduling.Step]:
+        """Say which repairs lack credentials, and fail those that are due."""
         order = self.order
         lacks: dict[type, str | None] = {}
         judged = []
@@ -198,7 +205,7 @@ class Pass:
     def _held_by_ovn(
         self, steps: list[scheduling.Step]
     ) -> Iterator[scheduling.Step]:
-        """For a dry run. A repair asks OVN afresh, just before it acts."""
+        """Show in a dry run which repairs would wait for a row of OVN."""
         holders = ovn_holders.Holders(self._cloud)
         for step in steps:
             if step.action and (why := holders.obstacle(step.action)):

@@ -1,4 +1,4 @@
-"""Decides which findings are due for repair. It reads and writes nothing."""
+"""This module decides which repairs are due. It reads and writes nothing."""
 
 from __future__ import annotations
 
@@ -12,20 +12,22 @@ from neutron_consistency.common import text
 
 
 class Approval(NamedTuple):
-    """The operator's word on a finding, as it was shown."""
+    """The operator has approved a finding, as it was shown."""
 
     version: str
     verb: str | None = None
-    # When a saved plan saw it.
+    # A saved plan saw the finding at this time.
     reviewed_at: datetime.datetime | None = None
+    # This is false if the operator approved all findings at once.
+    is_by_name: bool = True
 
 
 class Policy(NamedTuple):
     grace_period: int
-    # The checks whose safe repairs may run without approval.
+    # The safe repairs of these checks may run without approval.
     unattended: Container[str]
     approvals: Mapping[str, Approval] = {}
-    # Whether a finding is left alone unless it is approved.
+    # This says whether a finding is left alone unless it is approved.
     spares: Callable[[Finding], object] = lambda finding: False
 
 
@@ -43,7 +45,7 @@ class Step(NamedTuple):
 
     @property
     def is_ahead(self) -> bool:
-        """Due now, or once its grace period is over."""
+        """Return whether it is due now, or will be after its grace period."""
         return self.is_due or self.outcome == constants.WAITING
 
 
@@ -52,20 +54,26 @@ def step(
     seen_at: datetime.datetime,
     policy: Policy,
 ) -> Step:
-    """:param seen_at: when the scan that has just seen the finding began."""
+    """Return what a pass is to do about the finding.
+
+    :param seen_at: The scan that has just seen the finding began then.
+    """
     record = finding.record
     if record.is_dismissed:
         return Step(finding, constants.DISMISSED)
-    if finding.trips_brake:
-        return Step(finding, constants.BRAKED)
     if not finding.actions:
-        return Step(finding, constants.NO_REPAIR)
+        is_braked = finding.brake_cause
+        return Step(
+            finding, constants.BRAKED if is_braked else constants.NO_REPAIR
+        )
 
     approval = policy.approvals.get(finding.id)
     if approval and approval.version != finding.version:
         approval = None
     if not approval and record.state == constants.APPROVED:
         approval = Approval(record.version)
+    if finding.brake_cause and not (approval and approval.is_by_name):
+        return Step(finding, constants.BRAKED)
     if not approval:
         if (
             finding.repair_class != constants.SAFE
@@ -94,11 +102,11 @@ def step(
 
 
 def brake(steps: list[Step], limit: int, ahead: bool = False) -> list[Step]:
-    """So many at once more likely means a fault of ours: refuse them all.
+    """Refuse all repairs if there are so many that we may be wrong.
 
     The approved ones still go, if they alone are within the limit.
 
-    :param ahead: count those too that wait for their grace period.
+    :param ahead: Count those too that wait for their grace period.
     """
 
     def counts(step: Step) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the findings that a command selects, and accounts for each name."""
+"""A survey finds what a command selects, and accounts for each named id."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ from neutron_consistency.reconciler import undoing
 
 
 class Absence(NamedTuple):
-    """A named finding that the scan did not yield."""
+    """The scan did not yield a finding that was named."""
 
-    # Whether its check looked for it. Otherwise it may well be there.
+    # This is true if its check looked for it. Otherwise it may still be there.
     is_gone: bool
     note: str
 
 
 class Survey:
-    """:param run: with one, the sightings are stored."""
+    """A survey scans once. If it has a run, it stores what it sees."""
 
     def __init__(
         self,
@@ -39,8 +39,10 @@ class Survey:
     ) -> None:
         self._cloud, self._selection = cloud, selection
         self.results: list[scanning.Result] = []
-        # From a finding's former id to its id of today.
+        # This maps a finding's former id to its id of today.
         self.renamed: dict[str, str] = {}
+        # The database has refused these findings. Each id has the reason.
+        self.unstored: dict[str, str] = {}
         self.unseen = set(selection.ids or ())
         self.undone = undoing.UndoneRepairs()
         self._known: dict[str, finding.Finding] = {}
@@ -49,7 +51,7 @@ class Survey:
         narrowed = selection._replace(checks=self._checks())
         for result in scanning.Scanner(cloud, progress).run(narrowed):
             if run:
-                self._store(result, run)
+                result = self._store(result, run)
             self.results.append(self._selected(result))
             if selection.ids is not None and not self.unseen:
                 # The other checks' troubles do not concern these findings.
@@ -76,16 +78,25 @@ class Survey:
             return [name for name in checks if name in theirs]
         return list(checks)
 
-    def _store(self, result: scanning.Result, run: record.Run) -> None:
-        _store_sightings(self._cloud, result, self._selection.scope)
+    def _store(
+        self, result: scanning.Result, run: record.Run
+    ) -> scanning.Result:
+        """Store the result. It has failed if a finding cannot be stored."""
+        refused = _store_sightings(self._cloud, result, self._selection.scope)
+        self.unstored.update(refused)
+        outcome = constants.FAILED if refused else result.outcome
+        if refused:
+            id, why = min(refused.items())
+            note = (
+                f'{len(refused)} finding(s) could not be stored, such as '
+                f'{id}. {why}'
+            )
+            result = result._replace(verdict=constants.FAILED, note=note)
         if self._selection.is_whole_cloud:
             self._cloud.db.write(
-                scans.note_scan,
-                result.check,
-                result.outcome,
-                result.note,
-                run.actor,
+                scans.note_scan, result.check, outcome, result.note, run.actor
             )
+        return result
 
     def _selected(self, result: scanning.Result) -> scanning.Result:
         wanted = self._selection.ids
@@ -101,7 +112,7 @@ class Survey:
         return result._replace(findings=selected)
 
     def absences(self) -> list[Absence]:
-        """:raises UsageError: for an id that is mistyped or filtered out."""
+        """Return why each id was not seen. A mistyped one is a UsageError."""
         return [self._absence(id) for id in sorted(self.unseen)]
 
     def _absence(self, id: str) -> Absence:
@@ -134,19 +145,38 @@ class Survey:
 
 def _store_sightings(
     cloud: Cloud, result: scanning.Result, scope: finding.Scope
-) -> None:
-    """Start the clock of new findings, and close those that have gone."""
+) -> dict[str, str]:
+    """Start the clock of new findings, and close those that have gone.
+
+    Return the reason for each finding that the database has refused.
+    """
+    refused: dict[str, str] = {}
     if result.outcome not in (constants.OK, constants.DISABLED):
-        return
+        return refused
     grace = datetime.timedelta(seconds=cloud.conf.consistency.grace_period)
-    for batch in paging.batches(result.findings):
+
+    def write(batch: list[finding.Finding]) -> None:
         by_id = {each.id: each for each in batch}
         sight = functools.partial(_sighted, by_id, result.started_at - grace)
-        cloud.db.write(store.change, list(by_id), sight)
+        try:
+            cloud.db.write(store.change, list(by_id), sight)
+        except exceptions.DatabaseError as error:
+            # If this write fails too, the findings are not the cause.
+            cloud.db.write(store.remove, '')
+            if len(batch) == 1:
+                refused[batch[0].id] = str(error)
+                return
+            middle = len(batch) // 2
+            write(batch[:middle])
+            write(batch[middle:])
+
+    for batch in paging.batches(result.findings):
+        write(batch)
     unseen = cloud.db.ask(store.unseen_since, result.check, result.started_at)
-    gone = (s.id for s in unseen if scope.covers(s))
+    gone = (s.id for s in unseen if scope.covers(s) and s.id not in refused)
     for ids in paging.batches(gone):
         cloud.db.write(store.close, ids, result.started_at)
+    return refused
 
 
 def _sighted(

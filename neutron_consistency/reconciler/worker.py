@@ -99,7 +99,7 @@ def _acquire(db: sql.Connection, holder: str, seconds: int) -> bool:
 
 def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:
     for result in results:
-        if result.outcome == constants.FAILED:
+        if result.verdict == constants.FAILED:
             LOG.error('Could not check %s: %s', result.check, result.note)
         elif result.outcome == constants.OK and result.note:
             LOG.warning('%s: %s', result.check, result.note)
@@ -109,8 +109,11 @@ def _log(results: list[scanning.Result], steps: list[scheduling.Step]) -> None:
                 'Could not repair finding %s: %s', step.finding.id, step.note
             )
     outcomes = collections.Counter(step.outcome for step in steps)
-    if causes := [s.finding.detail for s in steps if s.finding.trips_brake]:
-        LOG.error('%s', causes[0])
+    held = (
+        s.finding.brake_cause for s in steps if s.outcome == constants.BRAKED
+    )
+    if cause := next(filter(None, held), None):
+        LOG.error('%s', cause)
     elif outcomes[constants.BRAKED]:
         LOG.error(
             'The brake refused %d repairs, more than [consistency] '

@@ -1,4 +1,4 @@
-"""The rows that Neutron's task builds for a repair, which an undo removes.
+"""An undo removes the rows that Neutron's task has built for a repair.
 
 They do not exist when the repair is journalled, so it keeps how to find them.
 """
@@ -13,10 +13,10 @@ from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
 
-# The values that each of a row's columns or labels may have.
+# A pattern has the allowed values of some columns or external_ids of a row.
 Pattern = Mapping[str, Sequence[Optional[str]]]
 
-# The columns in which other repairs, or other owners, put their rows.
+# Other repairs, or other owners, put their rows into these columns.
 _HOLDS = {
     ovn.SWITCH: {'ports': ovn.PORT, 'acls': ovn.ACL},
     ovn.GROUP: {'ports': ovn.PORT, 'acls': ovn.ACL},
@@ -31,13 +31,13 @@ _HOLDS = {
 
 
 class BuiltRows(NamedTuple):
-    """It is journalled, so its fields may never change."""
+    """The journal keeps this, so its fields may never change."""
 
     table: str
     where: ovsdb.Clause
-    # What Neutron builds in those rows' columns.
+    # Neutron builds rows like these in the columns of those rows.
     parts: dict[str, Pattern]
-    # The UUIDs of the rows that fit, but were there before.
+    # The rows with these UUIDs fit too, but were there before the repair.
     had: Sequence[str] = ()
     # A row that does not fit this is a later request's.
     itself: Pattern | None = None
@@ -47,7 +47,7 @@ class BuiltRows(NamedTuple):
         return cls(table, ['name', '==', name], parts)
 
     @classmethod
-    def labelled(
+    def with_external_id(
         cls, table: str, key: str, value: str, itself: Pattern | None = None
     ) -> BuiltRows:
         return cls(table, ovn.has_external_id(key, value), {}, itself=itself)
@@ -60,7 +60,10 @@ class BuiltRows(NamedTuple):
         return self._replace(had=had)
 
     def removal(self, north: ovsdb.Database) -> list[edits.Edit]:
-        """:raises Refused: if more would go than the repair has built."""
+        """Return the edits that remove what the task has built.
+
+        :raises Refused: if they would remove anything else.
+        """
         doomed: list[Row] = []
         for row in north.select(self.table, '', self.where):
             held = list(self._held(north, row))
@@ -80,7 +83,7 @@ class BuiltRows(NamedTuple):
     def _held(
         self, north: ovsdb.Database, row: Row
     ) -> Iterator[tuple[Row, bool]]:
-        """Each row that it holds, and whether Neutron builds that with it."""
+        """Yield each part of the row, and whether Neutron builds that too."""
         for column, table in _HOLDS.get(row.table, {}).items():
             pattern = self.parts.get(column)
             for part in north.get(table, '', row.all(column)):

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import holders
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
@@ -135,7 +136,7 @@ def _of_router_row(
     attached = [port.network_id for port in db.execute(query)]
     # The router sends packets to these, or has routes for them.
     targets: list[str] = []
-    answered = sorted(holders.addresses(row))
+    answered = sorted(addresses.of_row(row))
     if row.table == ovn.ROUTER_PORT:
         answered.append(row.one('mac'))
         yield from _subnets(db, row.all('networks'), is_attached)
@@ -174,7 +175,7 @@ def _ports(
     """Yield the ports that have one of these addresses or MACs."""
     conditions: list[sql.Condition]
     for word in set(words):
-        if address := holders.canonical(word.split('/')[0]):
+        if address := addresses.canonical(word.split('/')[0]):
             has = t.addresses.c.ip_address == address
             holding = sql.select(t.addresses.c.port_id).where(has)
             conditions = [t.ports.c.id.in_(holding)]

@@ -1,4 +1,4 @@
-"""Changes to one of OVN's databases, as values that can be inverted."""
+"""An edit is a change to an OVN database, as a value that has an inverse."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _COMPLETED = ('external_ids', 'options', 'enabled')
 
 
 def _wait(table: str, uuid: str, *where: ovsdb.Clause) -> Json:
-    """Fails the transaction unless the row exists, and is like this."""
+    """Return an operation that fails unless the row matches the clauses."""
     return {
         'op': 'wait',
         'table': table,
@@ -39,7 +39,10 @@ def unchanged(row: Row, ignored: tuple[str, ...] = ()) -> Json:
 
 
 class Change(NamedTuple):
-    """Of one row. With nothing before it adds; with nothing after, removes."""
+    """A change updates, adds or removes one row.
+
+    It adds the row if `before` is None, and removes it if `after` is None.
+    """
 
     table: str
     uuid: str
@@ -72,14 +75,14 @@ class Change(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Puts one reference into a row's set, or takes it out."""
+    """A link puts one reference into a row's set, or takes it out."""
 
     table: str
     uuid: str
     column: str
     member: str
     adds: bool = True
-    # A weak reference to a removed row. Its holder may go before the undo.
+    # The reference is weak, and its holder may be gone before the undo.
     is_optional: bool = False
 
     def inverse(self) -> Link:
@@ -109,15 +112,15 @@ def update(row: Row, **values: Any) -> Change:
     return Change(row.table, row.uuid, before, values)
 
 
-def relabel(row: Row, labels: dict[str, str]) -> Change:
+def set_external_ids(row: Row, values: dict[str, str]) -> Change:
     return update(
-        row, external_ids=ovsdb.map_of({**row.external_ids, **labels})
+        row, external_ids=ovsdb.map_of({**row.external_ids, **values})
     )
 
 
 def outdate(row: Row) -> Change:
-    """Neutron's task skips a row that has the resource's revision."""
-    return relabel(row, {ovn.REVISION: '-1'})
+    """Lower the row's revision, or else Neutron's task would skip the row."""
+    return set_external_ids(row, {ovn.REVISION: '-1'})
 
 
 def new(table: str, **values: Any) -> Change:
@@ -130,7 +133,7 @@ def add(parent: Row, column: str, table: str, **values: Any) -> list[Edit]:
 
 
 def removal(database: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
-    """All that goes with the rows: what they own, and references to them."""
+    """Return edits that remove the rows, their parts and all references."""
     references = list(_references(database.tables))
     doomed: dict[str, Row] = {}
     wanted = [(row.table, [row.uuid]) for row in rows]
@@ -184,12 +187,12 @@ def transaction(edits: list[Edit], is_undo: bool = False) -> list[Json]:
 
 
 def proof(edits: list[Edit]) -> list[Json]:
-    """A transaction that writes nothing, and fails unless they were made."""
+    """Return a transaction that only fails unless the edits were made."""
     return [wait for edit in edits for wait in edit.inverse().waits(True)]
 
 
 def dump(edits: list[Edit]) -> list[Json]:
-    """For the journal, so the fields of an edit may never change."""
+    """Return the edits for the journal. Their fields may never change."""
     return [edit._asdict() for edit in edits]
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import collections
-import ipaddress
 from typing import Iterator, NamedTuple
 
 from neutron_consistency.actions import base
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
@@ -51,25 +51,6 @@ def wrong_database(cloud: Cloud) -> str | None:
         "OVN's northbound database is empty: it has no switch for any of "
         f"Neutron's {len(ours)} network(s)."
     )
-
-
-def addresses(row: Row) -> set[str]:
-    """Return the IP addresses that the row answers for."""
-    columns = row.columns.keys() & {'addresses', 'networks', 'external_ip'}
-    entries = [entry for column in columns for entry in row.all(column)]
-    words = [word.split('/')[0] for e in entries for word in e.split()]
-    if 'vips' in row.columns:
-        words += [
-            vip.rpartition(':')[0].strip('[]') for vip in row.map('vips')
-        ]
-    return set(filter(None, map(canonical, words)))
-
-
-def canonical(word: str) -> str | None:
-    try:
-        return str(ipaddress.ip_address(word))
-    except ValueError:
-        return None
 
 
 def segment_of(port: Row) -> segment_ids.SegmentId:
@@ -122,10 +103,10 @@ class Holders:
         if claim.network_id not in self._networks:
             found = collections.defaultdict(list)
             for holder in self._on(claim.network_id):
-                for address in addresses(holder.row):
+                for address in addresses.of_row(holder.row):
                     found[address].append(holder)
             self._networks[claim.network_id] = found
-        address = canonical(claim.ip_address) or ''
+        address = addresses.canonical(claim.ip_address) or ''
         return [
             holder
             for holder in self._networks[claim.network_id].get(address, [])

@@ -46,7 +46,7 @@ class OvnAction(base.Action):
         *changes: edits.Edit,
         removes: Sequence[Row] = (),
         relies_on: Sequence[Row] = (),
-        asks: Sequence[ovn_revisions.Mark] = (),
+        asks: Sequence[ovn_revisions.Key] = (),
         needs: str | None = None,
     ) -> None:
         self._edits, self._removes = changes, removes
@@ -86,8 +86,8 @@ class OvnAction(base.Action):
         if any(map(_alters, planned)) or not repair.is_pending():
             repair.write_ahead(self._changes(cloud, planned))
         is_confirmed = not operations or _commit(database, operations)
-        for mark in self._asks:
-            cloud.db.write(ovn_revisions.ask_for, mark)
+        for key in self._asks:
+            cloud.db.write(ovn_revisions.ask_for, key)
         return None if is_confirmed else _UNCONFIRMED
 
     @staticmethod
@@ -98,10 +98,10 @@ class OvnAction(base.Action):
         """Return all that the journal must keep for an undo."""
         owners = claims.owners(cloud, [edit.inverse() for edit in planned])
         with cloud.db.read() as db:
-            revisions = [ovn_revisions.of(db, mark) for mark in self._asks]
+            revisions = [ovn_revisions.of(db, key) for key in self._asks]
         return {
             'edits': edits.dump(planned),
-            'asked': [list(mark) for mark in self._asks],
+            'asked': [list(key) for key in self._asks],
             'revisions': revisions,
             'owners': sorted({each.resource for each in owners}),
             'claims': [[each.claim, each.resource] for each in owners],
@@ -210,7 +210,7 @@ class Rebuild(_ByNeutron):
     def __init__(
         self,
         *changes: edits.Edit,
-        asks: Sequence[ovn_revisions.Mark],
+        asks: Sequence[ovn_revisions.Key],
         builds: built_rows.BuiltRows,
         removes: Sequence[Row] = (),
     ) -> None:
@@ -224,8 +224,8 @@ class Rebuild(_ByNeutron):
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
         built = built_rows.BuiltRows(**changes['built'])
-        mark = ovn_revisions.Mark(*changes['asked'][0])
-        now = cloud.db.ask(ovn_revisions.of, mark)
+        key = ovn_revisions.Key(*changes['asked'][0])
+        now = cloud.db.ask(ovn_revisions.of, key)
         # The rebuild itself revises these, by their status.
         has_status = built.table in (ovn.PORT, ovn.NAT)
         if now != changes['revisions'][0] and not has_status:
@@ -245,10 +245,10 @@ class Rewrite(_ByNeutron):
     name = 'rewrite-ovn-row'
     verb = 'rewrite'
 
-    def __init__(self, row: Row, mark: ovn_revisions.Mark) -> None:
+    def __init__(self, row: Row, key: ovn_revisions.Key) -> None:
         before = {k: v for k, v in row.columns.items() if k != 'up'}
         change = edits.outdate(row)._replace(before=before)
-        super().__init__(change, asks=[mark])
+        super().__init__(change, asks=[key])
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:

@@ -14,23 +14,38 @@ from neutron_consistency.common import text
 from neutron_consistency.common.shell import Command
 from neutron_consistency.db.neutron import ports
 
+_LONGEST_DETAIL = 6000
+
+
+def _bounded(
+    detail: str, commands: Iterable[Command | str]
+) -> tuple[str, tuple[str, ...]]:
+    """Return the detail and its commands. Half a command is never left."""
+    detail, quoted = text.printable(detail), map(text.printable, commands)
+    if len(detail) <= _LONGEST_DETAIL:
+        return detail, tuple(quoted)
+    first_command = min(map(detail.find, quoted), default=len(detail))
+    return text.shortened(
+        detail, min(max(first_command, 100), _LONGEST_DETAIL)
+    ), ()
+
 
 class Check(abc.ABC):
-    # Printed and stored, so it may never change.
+    # The name is printed and stored, so it may never change.
     name: str
-    # What its findings concern: port, router, subnet, host, project...
+    # Its findings concern this kind of resource, such as a port or a host.
     resource_type: ClassVar[str]
-    # The authorities without which it is skipped.
+    # The check is skipped without these authorities.
     asks: ClassVar[tuple[str, ...]] = ()
-    # The signs of life that its own evidence accounts for.
+    # The check's own evidence accounts for these signs of life.
     explains: ClassVar[frozenset[port_gate.Sign]] = frozenset()
-    # Whether a finding says that a whole port has lost its user. Other checks
+    # This is true if a finding says that a whole port is unused. Other checks
     # delete parts of a port that is alive, such as a binding.
     finds_unused_ports: ClassVar[bool] = False
 
     @abc.abstractmethod
     def find(self, scan: Scan) -> Iterator[finding.Finding]:
-        """May yield findings beyond the scan's scope; they are dropped.
+        """Yield the findings. Those outside the scan's scope are dropped.
 
         Just before a repair it runs again, with the finding's network, port
         and resource as the scope.
@@ -63,12 +78,12 @@ class Check(abc.ABC):
         :param identity: exactly what is at fault; never a reusable name.
         :param revision: a short value that changes when the evidence does.
         """
-        quoted = tuple(map(text.printable, commands))
+        detail, quoted = _bounded(detail, commands)
         return finding.Finding(
             finding.derive_id(self.name, *identity),
             self.name,
             repair_class if actions else constants.NONE,
-            text.printable(detail),
+            detail,
             self.resource_type,
             resource_id and text.printable(resource_id)[:255],
             actions,
@@ -103,7 +118,7 @@ class PortCheck(Check):
         touches: Iterable[str] = (),
         commands: Iterable[Command | str] = (),
     ) -> finding.Finding:
-        """:param vouched: as in Finding."""
+        """Build a finding about a port, which changes with its revision."""
         # Of several addresses, show one in the subnet that was asked about.
         addresses = sorted(
             port.addresses, key=lambda a: a.subnet_id != scan.scope.subnet_id

@@ -1,37 +1,38 @@
-"""The ACL that Neutron writes for a security group rule."""
+"""This module spells the ACL that Neutron writes for a rule."""
 
 from __future__ import annotations
 
-import contextlib
-import ipaddress
-from typing import Any
+import netaddr
 
-from neutron_consistency.checks.ovn import look as looking
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import protocols
+from neutron_consistency.db.neutron.security_groups import Rule
 
 
-def direction(rule: Any) -> str:
-    return 'to-lport' if rule.direction == 'ingress' else 'from-lport'
+def direction(rule: Rule) -> str:
+    return 'to-lport' if rule.is_ingress else 'from-lport'
 
 
-def matches(look: looking.Look, rule: Any) -> list[str]:
-    """Today's spelling first. None at all, if we cannot tell."""
-    address_group = getattr(rule, 'remote_address_group_id', None)
-    found = _matches(rule, address_group)
-    if address_group and not look.writes_sets(address_group):
-        found += _matches(rule, None)  # old releases ignore the group
-    return found
+def matches(rule: Rule) -> list[str]:
+    """Return each spelling of the rule's match, with today's first.
+
+    The list is empty if we cannot tell the match.
+    """
+    return _matches(rule, rule.remote_address_group_id)
 
 
-def _matches(rule: Any, address_group: str | None) -> list[str]:
+def matches_without_group(rule: Rule) -> list[str]:
+    """Return the matches of a release that ignores the address group."""
+    return _matches(rule, None) if rule.remote_address_group_id else []
+
+
+def _matches(rule: Rule, address_group: str | None) -> list[str]:
     protocol = rule.protocol or ''
     number = protocols.number(protocol)
     ip = {'IPv4': 'ip4', 'IPv6': 'ip6'}.get(rule.ethertype)
     if not ip or (protocol and number is None):
         return []
-    is_ingress = rule.direction == 'ingress'
-    port, end = ('outport', 'src') if is_ingress else ('inport', 'dst')
+    port, end = ('outport', 'src') if rule.is_ingress else ('inport', 'dst')
     head = [f'{port} == @{ovn.group_name(rule.security_group_id)}', ip]
     tail = _protocol(rule, number, ip)
     for kind, id in (('ag', address_group), ('pg', rule.remote_group_id)):
@@ -41,16 +42,15 @@ def _matches(rule: Any, address_group: str | None) -> list[str]:
             )
     if not (prefix := rule.remote_ip_prefix):
         return [' && '.join(head + tail)]
-    spellings = [prefix]  # Neutron 16 kept a prefix's host bits
-    with contextlib.suppress(ValueError):
-        spellings.insert(0, str(ipaddress.ip_network(prefix, strict=False)))
+    # Neutron 16 kept a prefix's host bits.
+    spellings = [str(netaddr.IPNetwork(prefix).cidr), prefix]
     return [
         ' && '.join([*head, f'{ip}.{end} == {each}', *tail])
         for each in spellings
     ]
 
 
-def _protocol(rule: Any, number: int | None, ip: str) -> list[str]:
+def _protocol(rule: Rule, number: int | None, ip: str) -> list[str]:
     low, high = rule.port_range_min, rule.port_range_max
     if number is None:
         return []

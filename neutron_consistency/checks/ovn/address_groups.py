@@ -2,69 +2,85 @@
 
 from __future__ import annotations
 
-import ipaddress
-from typing import Any, Collection, Iterator
+from typing import Collection, Iterator
+
+import netaddr
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import ovn_revisions
-from neutron_consistency.db.neutron import whole_rows
 
 _VERSIONS = (4, 6)
 
 
-def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
+def faults(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> Iterator[Fault]:
     names = None
     if only is not None:
         names = {ovn.set_name(id, v) for id in only for v in _VERSIONS}
     uuids = {
         (id, row.name): row.uuid
-        for row in look.named(ovn.SET, 'name', names)
+        for row in snapshot.named(ovn.SET, 'name', names)
         if (id := ovn.id_in(row.name[:-4].replace('_', '-'), 'ag-'))
     }
     # Old releases have groups, but give none to OVN.
-    given = look.db.ask(ovn_revisions.given, 'address_groups', only)
+    given = snapshot.db.ask(ovn_revisions.given, 'address_groups', only)
     for batch in paging.batches(sorted({*given, *(i for i, _ in uuids)}), 50):
         keys = ((i, ovn.set_name(i, v)) for i in batch for v in _VERSIONS)
-        found = look.north.get(ovn.SET, '', filter(None, map(uuids.get, keys)))
+        found = snapshot.north.get(
+            ovn.SET, '', filter(None, map(uuids.get, keys))
+        )
         rows = {row.name: row for row in found}
-        with look.db.read() as db:
-            groups = whole_rows.grouped(db, x.address_groups.c.id, batch)
+        with snapshot.db.read() as db:
+            groups = paging.by_column(db, x.address_groups.c.id, batch)
             key = x.group_addresses.c.address_group_id
-            members = whole_rows.grouped(db, key, batch)
+            members = paging.by_column(db, key, batch)
         for id in batch:
-            group = next(iter(groups[id]), None)
-            yield from _of_group(id, group, members[id], rows, given.get(id))
+            project_id = groups[id][0].project_id if groups[id] else None
+            resource = fault.Resource(
+                kinds.ADDRESS_GROUP, id, None, project_id
+            )
+            prefixes = [row.address for row in members[id]]
+            yield from resource.isolated(
+                _of_group(resource, prefixes, rows, given.get(id))
+                if groups[id]
+                else _leftovers(resource, rows)
+            )
+
+
+def _leftovers(
+    resource: fault.Resource, rows: dict[str, Row]
+) -> Iterator[Fault]:
+    for version in _VERSIONS:
+        row = rows.get(ovn.set_name(resource.id, version))
+        if row and row.external_ids.get(ovn.ADDRESS_GROUP_ID) == resource.id:
+            yield resource.leftover(row, 'is gone, but OVN has its set')
 
 
 def _of_group(
-    id: str,
-    group: Any,
-    members: list[Any],
+    resource: fault.Resource,
+    prefixes: list[str],
     rows: dict[str, Row],
     revision: int | None,
 ) -> Iterator[Fault]:
-    resource = fault.Resource(
-        'address-group', id, None, group and group.project_id
-    )
-    ranges = [ipaddress.ip_network(each.address, False) for each in members]
+    id = resource.id
+    ranges = [netaddr.IPNetwork(prefix).cidr for prefix in prefixes]
     for version in _VERSIONS:
         name = ovn.set_name(id, version)
         row = rows.get(name)
         wanted = {str(each) for each in ranges if each.version == version}
         addresses = ovsdb.set_of(sorted(wanted))
-        if not group:
-            if row and row.external_ids.get(ovn.ADDRESS_GROUP_ID) == id:
-                yield resource.leftover(row, 'is gone, but OVN has its set')
-        elif row:
+        if row:
             has = set(row.all('addresses'))
             if wrong := fault.differences(('its list', has, wanted)):
                 yield resource.fault(
@@ -74,11 +90,14 @@ def _of_group(
                     actions.Correct(edits.update(row, addresses=addresses)),
                 )
         elif revision is not None:
-            labels = ovsdb.map_of(
+            external_ids = ovsdb.map_of(
                 {ovn.ADDRESS_GROUP_ID: id, ovn.REVISION: str(revision)}
             )
             added = edits.new(
-                ovn.SET, name=name, addresses=addresses, external_ids=labels
+                ovn.SET,
+                name=name,
+                addresses=addresses,
+                external_ids=external_ids,
             )
             yield resource.fault(
                 fault.MISSING,

@@ -3,44 +3,51 @@
 from __future__ import annotations
 
 import collections
-from typing import Any, Collection, Iterator
+from typing import Collection, Iterator, NamedTuple
 
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import look as looking
+from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
+from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import networks
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.db.neutron.subnets import Subnet
 
 _COLUMNS = 'cidr options external_ids'
 _NO_NAME_SERVER = {'0.0.0.0', '::'}
 
 
-def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
-    rows = _rows(look, only)
-    ids = look.ids(t.subnets.c.id, only) | rows.keys()
+class _Wanted(NamedTuple):
+    subnet: Subnet
+    mtu: int
+    name_servers: list[sql.Row]
+    host_routes: list[sql.Row]
+
+
+def faults(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> Iterator[Fault]:
+    rows = _rows(snapshot, only)
+    ids = snapshot.ids(t.subnets.c.id, only) | rows.keys()
     for batch in paging.batches(sorted(ids)):
-        with look.db.read() as db:
-            subnets = {
-                s.id: s for s in whole_rows.having(db, t.subnets.c.id, batch)
-            }
-            networks = {s.network_id for s in subnets.values()}
-            mtus = {
-                n.id: n.mtu
-                for n in whole_rows.having(db, t.networks.c.id, networks)
-            }
-            servers = whole_rows.grouped(db, t.name_servers.c.subnet_id, batch)
-            routes = whole_rows.grouped(db, t.host_routes.c.subnet_id, batch)
+        with snapshot.db.read() as db:
+            found = subnets.by_id(db, batch)
+            owners = networks.by_id(db, (s.network_id for s in found.values()))
+            servers = paging.by_column(db, t.name_servers.c.subnet_id, batch)
+            routes = paging.by_column(db, t.host_routes.c.subnet_id, batch)
         for id in batch:
-            subnet, own = subnets.get(id), rows.get(id, [])
+            subnet, own = found.get(id), rows.get(id, [])
             if not (subnet and subnet.enable_dhcp):
                 what = 'has no DHCP' if subnet else 'is gone'
                 for row in own:
@@ -48,48 +55,56 @@ def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
                         row, f'{what}, but OVN still has its DHCP options'
                     )
             elif subnet.ipv6_address_mode != 'slaac':
-                mtu = mtus[subnet.network_id]
-                yield from _of_ports(look, subnet, own)
-                yield from _of_subnet(
-                    look, subnet, own, mtu, servers[id], routes[id]
+                wanted = _Wanted(
+                    subnet,
+                    owners[subnet.network_id].mtu,
+                    servers[id],
+                    routes[id],
+                )
+                yield from _of_ports(snapshot, subnet, own)
+                yield from _resource(id, subnet).isolated(
+                    _of_subnet(snapshot, wanted, own)
                 )
 
 
-def _rows(look: Look, only: Collection[str] | None) -> dict[str, list[Row]]:
-    if only is not None and len(only) <= looking.FEW:
+def _rows(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> dict[str, list[Row]]:
+    if only is not None and len(only) <= snapshots.FEW:
         clauses = (ovn.has_external_id('subnet_id', id) for id in only)
-        searched = look.north.search(ovn.DHCP, _COLUMNS, clauses)
+        searched = snapshot.north.search(ovn.DHCP, _COLUMNS, clauses)
         rows = (row for each in searched for row in each)
     else:
-        rows = (row for row in look.north.walk(ovn.DHCP, _COLUMNS))
+        rows = (row for row in snapshot.north.walk(ovn.DHCP, _COLUMNS))
     found = collections.defaultdict(list)
     for row in rows:
-        labels = row.external_ids
-        id = labels.get('subnet_id', '')
-        is_neutrons = ovn.REVISION in labels and text.is_uuid(id)
+        id = row.external_ids.get('subnet_id', '')
+        is_neutrons = ovn.REVISION in row.external_ids and text.is_uuid(id)
         if is_neutrons and (only is None or id in only):
             found[id].append(row)
     return found
 
 
-def _resource(id: str, subnet: Any) -> fault.Resource:
+def _resource(id: str, subnet: Subnet | None) -> fault.Resource:
     return fault.Resource(
-        'subnet',
+        kinds.SUBNET,
         id,
-        project_id=subnet and subnet.project_id,
-        network_id=subnet and subnet.network_id,
+        project_id=subnet.project_id if subnet else None,
+        network_id=subnet.network_id if subnet else None,
         subnet_id=id,
     )
 
 
-def _of_ports(look: Look, subnet: Any, own: list[Row]) -> Iterator[Fault]:
-    """A port with options of its own has a copy of its subnet's row."""
+def _of_ports(
+    snapshot: Snapshot, subnet: Subnet, own: list[Row]
+) -> Iterator[Fault]:
+    """Yield the copies of the subnet's row whose ports are gone."""
     copies = [
         (r.external_ids['port_id'], r)
         for r in own
         if 'port_id' in r.external_ids
     ]
-    existing = look.ids(t.ports.c.id, [id for id, _ in copies])
+    existing = snapshot.ids(t.ports.c.id, [id for id, _ in copies])
     for id, row in copies:
         if id not in existing:
             what = (
@@ -99,14 +114,13 @@ def _of_ports(look: Look, subnet: Any, own: list[Row]) -> Iterator[Fault]:
 
 
 def _of_subnet(
-    look: Look,
-    subnet: Any,
-    own: list[Row],
-    mtu: int,
-    servers: list[Any],
-    routes: list[Any],
+    snapshot: Snapshot, wanted: _Wanted, own: list[Row]
 ) -> Iterator[Fault]:
-    resource, mark = _resource(subnet.id, subnet), Mark('subnets', subnet.id)
+    subnet = wanted.subnet
+    resource, key = (
+        _resource(subnet.id, subnet),
+        ovn_revisions.Key('subnets', subnet.id),
+    )
     rows = [row for row in own if 'port_id' not in row.external_ids]
     if not rows:
         yield resource.fault(
@@ -114,31 +128,29 @@ def _of_subnet(
             ovn.DHCP,
             'has no DHCP options in OVN, so its servers get no lease',
             actions.Rebuild(
-                asks=[mark],
-                builds=BuiltRows.labelled(
+                asks=[key],
+                builds=BuiltRows.with_external_id(
                     ovn.DHCP, 'subnet_id', subnet.id, {'port_id': [None]}
                 ),
             ),
         )
     elif len(rows) > 1:
-        yield from _twins(look, resource, rows, subnet.ip_version)
-    elif wrong := fault.differences(
-        *_fields(rows[0], subnet, mtu, servers, routes)
-    ):
+        yield from _twins(snapshot, resource, rows, subnet.ip_version)
+    elif wrong := fault.differences(*_fields(rows[0], wanted)):
         yield resource.fault(
             fault.DIFFERENT,
             ovn.DHCP,
             f'gives its servers wrong leases, since in OVN {wrong}',
-            actions.Rewrite(rows[0], mark),
-        )
+            actions.Rewrite(rows[0], key),
+        ).compared_with(rows[0], subnet.revision)
 
 
 def _twins(
-    look: Look, subnet: fault.Resource, rows: list[Row], version: int
+    snapshot: Snapshot, subnet: fault.Resource, rows: list[Row], version: int
 ) -> Iterator[Fault]:
     column = f'dhcpv{version}_options'
     clauses = ([column, 'includes', ovsdb.reference(r.uuid)] for r in rows)
-    users = map(len, look.north.search(ovn.PORT, '_uuid', clauses))
+    users = map(len, snapshot.north.search(ovn.PORT, '_uuid', clauses))
     ranked = sorted(zip(users, rows), key=lambda p: (-p[0], p[1].uuid))
     what = 'has its DHCP options twice in OVN, and only one copy is updated'
     for in_use, row in ranked[1:]:
@@ -148,18 +160,17 @@ def _twins(
             yield subnet.leftover(row, what)
 
 
-def _fields(
-    row: Row, subnet: Any, mtu: int, servers: list[Any], routes: list[Any]
-) -> Iterator[fault.Field]:
+def _fields(row: Row, values: _Wanted) -> Iterator[fault.Field]:
+    subnet, mtu, servers, routes = values
     yield 'the range', row.one('cidr'), subnet.cidr
     options = row.map('options')
     if not (options or subnet.gateway_ip):
-        return  # OVN has no address to answer from
+        return  # OVN has no address to answer from.
 
     def words(option: str) -> set[str]:
         return set(options.get(option, '').strip('{}').split(', ')) - {''}
 
-    # Without any, the configuration or the host decides.
+    # If the subnet has no name server, the configuration or the host decides.
     wanted = {server.address for server in servers}
     if wanted and wanted.isdisjoint(_NO_NAME_SERVER):
         yield 'the DNS list', words('dns_server'), wanted

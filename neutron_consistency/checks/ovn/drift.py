@@ -7,7 +7,7 @@ so a suspect is read again on both sides, and a request in flight is left out.
 from __future__ import annotations
 
 import time
-from typing import Callable, Collection, Iterator, Optional
+from typing import Callable, Collection, Iterable, Iterator, Optional
 
 from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import base
@@ -18,24 +18,30 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import groups
 from neutron_consistency.checks.ovn import routers
 from neutron_consistency.checks.ovn import switches
+from neutron_consistency.checks.ovn.dependents import Dependents
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.other_filters import OtherFilters
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import kinds
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
 
-# Compares the resources that have these ids, or all of its kind.
-Family = Callable[[Look, Optional[Collection[str]]], Iterator[Fault]]
+# A family compares the resources that have these ids, or all of its kind.
+Family = Callable[[Snapshot, Optional[Collection[str]]], Iterator[Fault]]
+
+# A finding has this revision while a request may be writing its row.
+IN_FLIGHT = 'in-flight'
 
 _SECONDS_BETWEEN_READINGS = 1
 
 
 class OvnCheck(base.Check):
-    resource_type = 'ovn'  # a finding has the type of its own resource
+    resource_type = 'ovn'  # Each finding gets the type of its own resource.
     asks = ('ovn',)
 
     @staticmethod
@@ -56,26 +62,49 @@ class WrongDatabase(OvnCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         if why := self.wrong_database(scan):
-            yield self.finding(
-                (),
+            detail = (
                 f'{why} The brake holds every repair that needs OVN. Check '
                 '[ovn] ovn_nb_connection. If it is right, restore a backup, '
-                'or fill the database with neutron-ovn-db-sync-util.',
-                resource_id=scan.cloud.ovn.north.name,
-            )._replace(trips_brake=True)
+                'or fill the database with neutron-ovn-db-sync-util.'
+            )
+            name = scan.cloud.ovn.north.name
+            found = self.finding((), detail, resource_id=name)
+            yield found._replace(brake_cause=detail)
 
 
 class _Drift(OvnCheck):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         self.require_our_database(scan)
-        for each in scan.once('ovn drift', lambda: _confirmed(scan)):
-            if each.check == self.name:
-                yield self._report(each)
+        faults, busy = scan.once('ovn drift', lambda: _compare(scan))
+        cause = _restore_cause(f for f in faults if busy.isdisjoint(f.writers))
+        # A repair and a diagnosis must not take a row in flight for healthy.
+        keeps_all = scan.is_narrow or scan.scope.resource_id
+        left_out = 0
+        for each in faults:
+            is_unread = each.row == fault.NOT_COMPARED
+            if is_unread and scan.scope.resource_id == each.resource.id:
+                raise exceptions.Unknown(each.detail)
+            if each.check != self.name:
+                continue
+            found = self._report(each)._replace(brake_cause=cause)
+            if busy.isdisjoint(each.writers):
+                scan.warning = cause
+                yield found
+            elif keeps_all:
+                yield found._replace(revision=IN_FLIGHT)
+            else:
+                left_out += scan.scope.covers(found)
+        if left_out:
+            scan.warning = text.sentences(
+                scan.warning,
+                f'{left_out} difference(s) are left out, since a request may '
+                'still be writing those rows. Check again in a minute.',
+            )
 
     def _report(self, each: Fault) -> finding.Finding:
         resource = each.resource
         found = self.finding(
-            (resource.id, each.key),
+            (resource.id, each.row),
             each.detail,
             *filter(None, [each.action]),
             resource_id=resource.id,
@@ -83,6 +112,9 @@ class _Drift(OvnCheck):
             revision=finding.derive_id(
                 resource.revision, each.detail, each.warning
             ),
+            row=each.row,
+            addresses=each.addresses,
+            touches=each.touches,
             **{key: getattr(resource, key) for key in constants.PLACE},
         )
         return found._replace(resource_type=resource.type).warning(
@@ -110,32 +142,58 @@ class Down(_Drift):
     name = fault.DOWN
 
 
-def _confirmed(scan: base.Scan) -> list[Fault]:
-    look = Look(scan.cloud)
-    suspects = {family: list(family(look, ids)) for family, ids in _plan(scan)}
+def _restore_cause(faults: Iterable[Fault]) -> str | None:
+    """Return the brake's message, if OVN seems newer than Neutron's tables."""
+    signs = sorted({each.restore_sign for each in faults if each.restore_sign})
+    if not signs:
+        return None
+    return (
+        f"OVN is ahead of Neutron's tables: {text.listed(signs, 3)}. Was "
+        "Neutron's database restored from a backup? A repair of OVN could "
+        'then cut off running servers, so the brake holds it unless you name '
+        'its finding.'
+    )
+
+
+def _compare(scan: base.Scan) -> tuple[list[Fault], set[str]]:
+    """Return the faults that two readings show, and the ids in flight."""
+    snapshot = Snapshot(scan.cloud)
+    suspects = {
+        family: list(family(snapshot, ids)) for family, ids in _plan(scan)
+    }
     # Before a repair, this reading is itself the second.
     if any(suspects.values()) and not scan.scope.resource_id:
         time.sleep(_SECONDS_BETWEEN_READINGS)
-        look = Look(scan.cloud)
+        snapshot = Snapshot(scan.cloud)
         for family, first in suspects.items():
             ids = {f.resource.part_of or f.resource.id for f in first}
             seen = {each.evidence for each in first}
-            again = family(look, ids) if ids else iter(())
+            again = family(snapshot, ids) if ids else iter(())
             first[:] = [each for each in again if each.evidence in seen]
-    found = [each for faults in suspects.values() for each in faults]
-    if scan.is_narrow:  # a diagnosis, which must not take them for healthy
-        return found
-    with scan.db.read() as db:
-        busy = ovn_revisions.in_flight(db, set().union(*map(_ids, found)))
-    return [each for each in found if busy.isdisjoint(_ids(each))]
+    dependents, filters = Dependents(snapshot), OtherFilters(snapshot)
+    found = [
+        each._replace(warning=_warning(each, dependents, filters))
+        for faults in suspects.values()
+        for each in faults
+    ]
+    writers = {id for each in found for id in each.writers}
+    return found, scan.db.ask(ovn_revisions.in_flight, writers)
 
 
-def _ids(each: Fault) -> set[str]:
-    return {each.resource.id, each.key}
+def _warning(
+    each: Fault, dependents: Dependents, filters: OtherFilters
+) -> str | None:
+    """Return why the fault's repair may do harm."""
+    if each.warning or not each.action:
+        return each.warning
+    if each.removes:
+        return dependents.warning(each.removes)
+    opens_traffic = each.check in (fault.MISSING, fault.DIFFERENT)
+    return filters.warning(each) if opens_traffic else None
 
 
 def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
-    """Each family that can have a finding in the scope, with its ids."""
+    """Yield each family that can have a finding in the scope, with its ids."""
     if scan.is_narrow:
         yield groups.faults, scan.only(kinds.SECURITY_GROUP)
         yield address_groups.faults, scan.only(kinds.ADDRESS_GROUP)

@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Iterator
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.router_pairs import Pair
+from neutron_consistency.checks.ovn.router_rows import RouterRows
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.common import kinds
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
 
 
-def resource(pair: Pair, ip: Any) -> fault.Resource:
+def resource(router: RouterRows, ip: FloatingIp) -> fault.Resource:
     return fault.Resource(
-        'floating-ip',
+        kinds.FLOATING_IP,
         ip.id,
         project_id=ip.project_id,
         ip_address=ip.floating_ip_address,
-        part_of=pair.resource.id,
+        part_of=router.resource.id,
     )
 
 
-def faults(pair: Pair) -> Iterator[Fault]:
-    wanted = {ip.id: ip for ip in pair.floating_ips if ip.fixed_ip_address}
+def faults(router: RouterRows) -> Iterator[Fault]:
+    wanted = {ip.id: ip for ip in router.floating_ips if ip.fixed_ip_address}
     rows = [
         (id, row)
-        for row in pair.parts['nat']
+        for row in router.parts['nat']
         if (id := row.external_ids.get(ovn.FLOATING_IP))
     ]
     # Of two rows, the right one stays.
@@ -41,20 +43,25 @@ def faults(pair: Pair) -> Iterator[Fault]:
     for id, row in rows:
         pointing = f'{row.one("external_ip")} to {row.one("logical_ip")}'
         if id not in wanted:
-            yield pair.resource.leftover(
+            yield router.resource.leftover(
                 row,
                 f'no longer has floating IP {id}, but OVN still translates '
                 f'{pointing}',
-            )
+            )._replace(writers=[id])
         elif id in served:
             what = f'has a second NAT row in OVN, from {pointing}'
-            yield resource(pair, wanted[id]).leftover(row, what)
+            yield resource(router, wanted[id]).leftover(row, what)
         elif wrong := _wrong(wanted[id], row):
-            yield resource(pair, wanted[id]).fault(
-                fault.DIFFERENT,
-                ovn.NAT,
-                f'leads to the wrong place: in OVN {wrong}',
-                _correction(wanted[id], row),
+            yield (
+                resource(router, wanted[id])
+                .fault(
+                    fault.DIFFERENT,
+                    ovn.NAT,
+                    f'leads to the wrong place: in OVN {wrong}',
+                    _correction(wanted[id], row),
+                )
+                .compared_with(row, wanted[id].revision)
+                .answering_for([row])
             )
         served.add(id)
     for id in sorted(wanted.keys() - served):
@@ -63,21 +70,21 @@ def faults(pair: Pair) -> Iterator[Fault]:
             'logical_ip': [ip.fixed_ip_address],
             ovn.FIXED_PORT: [ip.fixed_port_id],
         }
-        yield resource(pair, ip).fault(
+        yield resource(router, ip).fault(
             fault.MISSING,
             ovn.NAT,
             f'has no NAT row in OVN, so {ip.floating_ip_address} does not '
             f'reach {ip.fixed_ip_address}',
             actions.Rebuild(
-                asks=[Mark('floatingips', id)],
-                builds=BuiltRows.labelled(
+                asks=[ovn_revisions.Key('floatingips', id)],
+                builds=BuiltRows.with_external_id(
                     ovn.NAT, ovn.FLOATING_IP, id, target
                 ),
             ),
         )
 
 
-def _wrong(ip: Any, row: Row) -> str:
+def _wrong(ip: FloatingIp, row: Row) -> str:
     # Neutron clears the port of a member of a load balancer.
     port_id = row.one('logical_port') or ip.fixed_port_id
     return fault.differences(
@@ -88,8 +95,8 @@ def _wrong(ip: Any, row: Row) -> str:
     )
 
 
-def _correction(ip: Any, row: Row) -> actions.Correct:
-    """Neutron would delete the row and add another, which has no undo."""
+def _correction(ip: FloatingIp, row: Row) -> actions.Correct:
+    """Correct the row ourselves: Neutron would replace it, with no undo."""
     has_port = row.all('logical_port')
     change = edits.update(
         row,
@@ -98,7 +105,7 @@ def _correction(ip: Any, row: Row) -> actions.Correct:
         logical_ip=ip.fixed_ip_address,
         logical_port=ip.fixed_port_id if has_port else ovsdb.set_of([]),
         external_ids=ovsdb.map_of(
-            {**row.external_ids, ovn.FIXED_PORT: ip.fixed_port_id}
+            {**row.external_ids, ovn.FIXED_PORT: ip.fixed_port_id or ''}
         ),
     )
     return actions.Correct(change, relies_on=[row])

@@ -2,169 +2,101 @@
 
 from __future__ import annotations
 
-from typing import Any, Collection, Iterator
+from typing import Collection, Iterator
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.built_rows import BuiltRows
-from neutron_consistency.checks.ovn import acls
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import look as looking
+from neutron_consistency.checks.ovn import rules
+from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
-from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows as sql_rows
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import security_groups
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.db.neutron.security_groups import SecurityGroup
 
 _ACL_COLUMNS = 'direction match action priority external_ids'
-_ALLOW_PRIORITY, _DROP_PRIORITY = 1002, 1000
+_DROP_PRIORITY = 1000
 _DROPS = {
     'from-lport': f'inport == @{ovn.DROP_GROUP} && ip',
     'to-lport': f'outport == @{ovn.DROP_GROUP} && ip',
 }
 
 
-def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
-    if not look.has_security_groups:
+def faults(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> Iterator[Fault]:
+    if not snapshot.has_security_groups:
         return
     if only is None or ovn.DROP_GROUP in only:
-        yield from _of_drop_group(look)
+        yield from _of_drop_group(snapshot)
     names = None if only is None else set(map(ovn.group_name, only))
     rows = {
         row.external_ids[ovn.GROUP_ID]: row
-        for row in look.named(ovn.GROUP, 'name acls external_ids', names)
-        if row.name != ovn.DROP_GROUP and looking.is_neutrons(row)
+        for row in snapshot.named(ovn.GROUP, 'name acls external_ids', names)
+        if row.name != ovn.DROP_GROUP and snapshots.is_neutrons(row)
     }
-    ids = look.ids(t.security_groups.c.id, only) | rows.keys()
+    ids = snapshot.ids(t.security_groups.c.id, only) | rows.keys()
     for batch in paging.batches(sorted(ids), 200):
         uuids = [u for id in batch if id in rows for u in rows[id].all('acls')]
         found = {
-            r.uuid: r for r in look.north.get(ovn.ACL, _ACL_COLUMNS, uuids)
+            r.uuid: r for r in snapshot.north.get(ovn.ACL, _ACL_COLUMNS, uuids)
         }
-        with look.db.read() as db:
-            groups = whole_rows.grouped(db, t.security_groups.c.id, batch)
-            rules = whole_rows.grouped(
-                db, t.group_rules.c.security_group_id, batch
-            )
+        groups = snapshot.db.ask(security_groups.by_id, batch)
         for id in batch:
-            row, group = rows.get(id), next(iter(groups[id]), None)
+            row, group = rows.get(id), groups.get(id)
+            project_id = group.project_id if group else None
             resource = fault.Resource(
-                'security-group', id, None, group and group.project_id
+                kinds.SECURITY_GROUP, id, None, project_id
             )
             if group and row:
                 own = [found[u] for u in sorted(row.all('acls')) if u in found]
-                yield from _of_rules(look, resource, group, rules[id], own)
+                found_here = rules.faults(snapshot, resource, group, own)
+                yield from resource.isolated(found_here)
             elif row:
                 what = 'is gone, but OVN still has its port group'
                 yield resource.leftover(row, what)
             elif group:
-                own_rules = {ovn.RULE_ID: [rule.id for rule in rules[id]]}
-                built = BuiltRows.named(
-                    ovn.GROUP, ovn.group_name(id), acls=own_rules
-                )
-                yield resource.fault(
-                    fault.MISSING,
-                    ovn.GROUP,
-                    'has no port group in OVN, so its rules have no effect',
-                    actions.Rebuild(
-                        asks=[Mark('security_groups', id)], builds=built
-                    ),
-                )
+                yield _missing(snapshot, resource, group)
 
 
-def _of_rules(
-    look: Look,
-    resource: fault.Resource,
-    group: Any,
-    rules: list[Any],
-    rows: list[Row],
-) -> Iterator[Fault]:
-    """Two rules that mean the same may share one ACL."""
-    verdicts = ['allow-related']
-    if not getattr(group, 'stateful', True):
-        # Where OVN has no allow-stateless, Neutron wrote a plain allow.
-        older = [] if look.writes_stateless else verdicts
-        verdicts = [*older, 'allow-stateless', 'allow']
-    matches = {rule.id: acls.matches(look, rule) for rule in rules}
-    by_id = {rule.id: rule for rule in rules}
-    wanted = {match for each in matches.values() for match in each}
-    own = [
-        (row.external_ids[ovn.RULE_ID], row)
-        for row in rows
-        if ovn.RULE_ID in row.external_ids
-    ]
-    own.sort(key=lambda p: p[1].one('match') not in matches.get(p[0], ()))
-    served: set[str] = set()
-    present: set[str] = set()
-    for id, row in own:
-        match = row.one('match')
-        if id in served:
-            what = f'has a second ACL in OVN for rule {id}: "{match}"'
-            yield resource.leftover(row, what)
-        elif id in by_id:
-            yield from _of_acl(resource, by_id[id], row, matches[id], verdicts)
-        elif match in present or match not in wanted:
-            what = f'has lost rule {id}, but OVN still lets "{match}" pass'
-            yield resource.leftover(row, what)
-        served.add(id)
-        present.add(match)
-    for id in sorted(by_id.keys() - served):
-        if matches[id] and present.isdisjoint(matches[id]):
-            yield resource.fault(
-                fault.MISSING,
-                id,
-                f'has no ACL in OVN for rule {id}, so "{matches[id][0]}" is '
-                'blocked',
-                actions.Rebuild(
-                    asks=[Mark('security_group_rules', id)],
-                    builds=BuiltRows.labelled(ovn.ACL, ovn.RULE_ID, id),
-                ),
-            )
+def _missing(
+    snapshot: Snapshot, resource: fault.Resource, group: SecurityGroup
+) -> Fault:
+    acls = {ovn.RULE_ID: [rule.id for rule in group.rules]}
+    found = resource.fault(
+        fault.MISSING,
+        ovn.GROUP,
+        'has no port group in OVN, so its rules have no effect',
+        actions.Rebuild(
+            asks=[ovn_revisions.Key('security_groups', group.id)],
+            builds=BuiltRows.named(
+                ovn.GROUP, ovn.group_name(group.id), acls=acls
+            ),
+        ),
+    )
+    for rule in group.rules:
+        if rules.ignores_address_group(snapshot, rule):
+            why = f'this Neutron would open rule {rule.id} to every address'
+            return found._replace(warning=why)
+    return found
 
 
-def _of_acl(
-    resource: fault.Resource,
-    rule: Any,
-    row: Row,
-    matches: list[str],
-    verdicts: list[str],
-) -> Iterator[Fault]:
-    accepted: dict[str, list[Any]] = {
-        'match': matches,
-        'direction': [acls.direction(rule)],
-        'action': verdicts,
-        'priority': [_ALLOW_PRIORITY],
-    }
-    values = {
-        column: each[0]
-        for column, each in accepted.items()
-        if each and row.one(column) not in each
-    }
-    if values:  # Neutron never updates an ACL
-        wrong = fault.differences(
-            *((f'its {c}', row.one(c), value) for c, value in values.items())
-        )
-        yield resource.fault(
-            fault.DIFFERENT,
-            rule.id,
-            f'lets the wrong traffic pass for rule {rule.id}: in OVN {wrong}',
-            actions.Correct(edits.update(row, **values), relies_on=[row]),
-        )
-
-
-def _of_drop_group(look: Look) -> Iterator[Fault]:
+def _of_drop_group(snapshot: Snapshot) -> Iterator[Fault]:
     group = next(
-        iter(look.named(ovn.GROUP, 'name acls', [ovn.DROP_GROUP])), None
+        iter(snapshot.named(ovn.GROUP, 'name acls', [ovn.DROP_GROUP])), None
     )
     is_needed = sql_rows.exists(t.port_security, port_security_enabled=True)
-    if not (group or look.db.ask(sql_rows.holds, is_needed)):
-        return  # Neutron 16 makes it with the first such port
-    rows = look.north.get(
+    if not (group or snapshot.db.ask(sql_rows.holds, is_needed)):
+        return  # Neutron 16 makes it with the first such port.
+    rows = snapshot.north.get(
         ovn.ACL, _ACL_COLUMNS, group.all('acls') if group else ()
     )
     priorities = {

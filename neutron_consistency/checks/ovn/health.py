@@ -14,8 +14,6 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import routers
-from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
 
 
 class UnhostedGateway(drift.OvnCheck):
@@ -35,12 +33,10 @@ class UnhostedGateway(drift.OvnCheck):
             for gateway in ovn_chassis.gateways(scan.cloud.ovn, port_ids, only)
             if alive.isdisjoint(gateway.chassis)
         ]
-        with scan.db.read() as db:
-            ids = {gateway.router_id for gateway in gateways}
-            by_id = whole_rows.grouped(db, t.routers.c.id, ids)
+        found = scan.db.ask(routers.by_id, {g.router_id for g in gateways})
         for gateway in gateways:
             names = ', '.join(sorted(gateway.chassis)) or 'none'
-            for router in by_id[gateway.router_id]:
+            if router := found.get(gateway.router_id):
                 yield self.finding(
                     (gateway.port_id,),
                     f'Router {router.id} has no way out: its gateway '
@@ -49,6 +45,7 @@ class UnhostedGateway(drift.OvnCheck):
                     'chassis enable-chassis-as-gw and its physnet.',
                     resource_id=router.id,
                     project_id=router.project_id,
+                    touches=[gateway.port_id],
                 )._replace(resource_type='router')
 
 
@@ -57,7 +54,7 @@ class StaleChassis(drift.OvnCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         self.require_our_database(scan)
-        # First, since ovn-controller adds both rows in one transaction.
+        # These are read first, since ovn-controller adds both at once.
         private = ovn_chassis.private_rows(scan.cloud.ovn)
         chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
         alive = {each.host: each.name for each in chassis if each.is_alive}
@@ -99,10 +96,10 @@ class MaintenanceBehind(drift.OvnCheck):
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         with scan.db.read() as db:
-            marks = ovn_revisions.overdue(db)
+            keys = ovn_revisions.overdue(db)
         ids = collections.defaultdict(list)
-        for mark in marks:
-            ids[mark.resource_type].append(mark.id)
+        for key in keys:
+            ids[key.resource_type].append(key.id)
         for kind, own in ids.items():
             yield self.finding(
                 (kind,),

@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Iterator
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.db.neutron.segments import Segment
 
 _TYPE = 'localnet'
-# They follow from the release and the configuration: the same on every port.
+# These depend on the release and its options, so each port has the same.
 _COMMON_OPTIONS = ('localnet_learn_fdb', 'mcast_flood', 'mcast_flood_reports')
 
 
 def id_of(row: Row) -> str | None:
-    """Its segment's; or its network's, if Neutron 16 made it."""
+    """Return the id of its segment, or of its network on Neutron 16."""
     if row.columns['type'] != _TYPE:
         return None
     return ovn.id_in(row.name, ovn.LOCALNET_PREFIX)
 
 
 def faults(
-    look: Look,
+    snapshot: Snapshot,
     network: fault.Resource,
     switch: Row,
     members: list[Row],
-    segments: list[Any],
+    segments: list[Segment],
 ) -> Iterator[Fault]:
     rows = {id: row for row in members if (id := id_of(row))}
     physical = [s for s in segments if s.physical_network and not s.is_dynamic]
@@ -46,21 +47,21 @@ def faults(
                 segment.id,
                 f'has no localnet port in OVN for segment {segment.id}, so it '
                 f'is cut off from {segment.physical_network}',
-                _add(look, switch, segment),
+                _add(snapshot, switch, segment),
             )
         elif len(physical) == 1:
             yield from _differences(network, rows[network.id], segment)
 
 
 def _differences(
-    network: fault.Resource, row: Row, segment: Any
+    network: fault.Resource, row: Row, segment: Segment
 ) -> Iterator[Fault]:
     options, tag = row.map('options'), segment.segmentation_id or None
     if wrong := fault.differences(
         ('the VLAN', ovn.tag(row), tag),
         ('the physnet', options.get('network_name'), segment.physical_network),
     ):
-        options['network_name'] = segment.physical_network
+        options['network_name'] = segment.physical_network or ''
         values = _tags(tag, is_requested=bool(row.all('tag_request')))
         yield network.fault(
             fault.DIFFERENT,
@@ -73,20 +74,23 @@ def _differences(
 
 
 def _tags(tag: int | None, is_requested: bool) -> ovsdb.Json:
-    """tag_request would override every VLAN that an old Neutron sets later."""
+    """Return the columns that set the VLAN.
+
+    An old Neutron writes only `tag`, which a `tag_request` would override.
+    """
     columns = ('tag', 'tag_request') if is_requested else ('tag',)
     return dict.fromkeys(columns, tag or ovsdb.set_of([]))
 
 
-def _add(look: Look, switch: Row, segment: Any) -> actions.Correct:
-    """Neutron never rebuilds one, so we make it like the cloud's others."""
+def _add(snapshot: Snapshot, switch: Row, segment: Segment) -> actions.Correct:
+    """Add a port like the cloud's others, since Neutron never rebuilds one."""
     columns = 'name type options tag tag_request external_ids'
-    rows = look.north.select(ovn.PORT, columns, ['type', '==', _TYPE])
+    rows = snapshot.north.select(ovn.PORT, columns, ['type', '==', _TYPE])
     others = [row for row in rows if id_of(row)]
     model = others[0].map('options') if others else {}
     options = {key: model[key] for key in _COMMON_OPTIONS if key in model}
-    options['network_name'] = segment.physical_network
-    is_labelled = any(ovn.PHYSNET in row.external_ids for row in others)
+    options['network_name'] = segment.physical_network or ''
+    has_physnet = any(ovn.PHYSNET in row.external_ids for row in others)
     tagged = [row for row in others if ovn.tag(row)]
     is_requested = (
         any(row.all('tag_request') for row in tagged)
@@ -103,7 +107,7 @@ def _add(look: Look, switch: Row, segment: Any) -> actions.Correct:
             addresses='unknown',
             options=ovsdb.map_of(options),
             external_ids=ovsdb.map_of(
-                {ovn.PHYSNET: segment.physical_network} if is_labelled else {}
+                {ovn.PHYSNET: options['network_name']} if has_physnet else {}
             ),
             **_tags(segment.segmentation_id, is_requested),
         )

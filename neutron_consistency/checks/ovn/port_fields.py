@@ -1,25 +1,27 @@
-"""The columns of a switch port. Every release's spelling is accepted."""
+"""This module compares a switch port's columns, in each release's spelling."""
 
 from __future__ import annotations
 
 from typing import Iterable, Iterator
 
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.checks.ovn.wanted_ports import Port
+from neutron_consistency.checks.ovn.snapshot import Snapshot
+from neutron_consistency.checks.ovn.wanted_ports import WantedPort
+from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import metadata_ports
+from neutron_consistency.db.neutron import tables as t
 
 _UNKNOWN = 'unknown'
 _NORMAL = 'normal'
 _MIGRATING = 'migrating_to'
-# Octavia's OVN provider: the load balancer answers for the address.
+# Octavia's OVN provider names a port so. Its load balancer has the address.
 _OF_OCTAVIA = 'ovn-lb-vip-'
 
 
-def differences(look: Look, port: Port, row: Row) -> str:
+def differences(snapshot: Snapshot, port: WantedPort, row: Row) -> str:
     profile = port.profile
     if 'vtep-physical-switch' in profile:
         return ''
@@ -32,11 +34,11 @@ def differences(look: Look, port: Port, row: Row) -> str:
         *_type(port, row),
         *_addresses(port, row),
         *_host(port, row, _MIGRATING in profile or 'parent_name' in profile),
-        *_dhcp(look, port, row),
+        *_dhcp(snapshot, port, row),
     )
 
 
-def is_up_unheard(port: Port, row: Row) -> bool:
+def is_up_only_in_ovn(port: WantedPort, row: Row) -> bool:
     return (
         port.status == 'DOWN'
         and row.one('up') is True
@@ -48,12 +50,12 @@ def is_up_unheard(port: Port, row: Row) -> bool:
     )
 
 
-def _type(port: Port, row: Row) -> Iterator[fault.Field]:
+def _type(port: WantedPort, row: Row) -> Iterator[fault.Field]:
     has = row.one('type')
-    if metadata_ports.is_labelled(port.owner, port.device_id):
+    if metadata_ports.is_labelled(port.device_owner, port.device_id):
         yield 'its type', has, 'localport'
     elif port.vnic_type != _NORMAL:
-        return  # whether it is external depends on the release
+        return  # The release decides whether such a port is external.
     elif port.parents:
         yield 'its type', has, 'virtual'
         if has == 'virtual':
@@ -62,12 +64,14 @@ def _type(port: Port, row: Row) -> Iterator[fault.Field]:
         # Releases differ in which pairs make a parent.
         if not row.map('options').get('virtual-parents'):
             yield 'its type', has, ''
-    elif not (has == 'localport' and 'distributed' in port.owner):
-        yield 'its type', has, has if port.owner == terms.DHCP else ''
+    elif not (has == 'localport' and 'distributed' in port.device_owner):
+        yield 'its type', has, has if port.device_owner == terms.DHCP else ''
 
 
-def _virtual(port: Port, options: dict[str, str]) -> Iterator[fault.Field]:
-    """OVN takes one address. Releases differ in which other ports count."""
+def _virtual(
+    port: WantedPort, options: dict[str, str]
+) -> Iterator[fault.Field]:
+    """Yield a virtual port's fields. Releases may add further parents."""
     address = options.get('virtual-ip', '')
     if address not in (own for _, own in port.addresses):
         yield 'its virtual address', address, min(port.parents)
@@ -77,15 +81,15 @@ def _virtual(port: Port, options: dict[str, str]) -> Iterator[fault.Field]:
 
 
 def _spelt(entries: Iterable[Iterable[str]]) -> set[str]:
-    """A MAC, then its addresses in any order."""
+    """Spell each entry as its MAC address, and then its sorted addresses."""
     spelt = set()
     for entry in entries:
-        mac, *addresses = entry
-        spelt.add(' '.join([mac, *sorted(set(addresses))]).lower())
+        mac, *ips = map(addresses.respelled, entry)
+        spelt.add(' '.join([mac, *sorted(set(ips))]).lower())
     return spelt
 
 
-def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
+def _addresses(port: WantedPort, row: Row) -> Iterator[fault.Field]:
     own = [port.mac, *(address for _, address in port.addresses)]
     entries, rules = row.all('addresses'), row.all('port_security')
     if (
@@ -93,7 +97,7 @@ def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
         and not port.pairs
         and entries == rules == [' '.join(own)]
     ):
-        return  # as nearly every port is
+        return  # Nearly every port takes this quick way out.
     is_filtered = bool(rules) if port.is_filtered is None else port.is_filtered
     pairs = port.pairs if is_filtered else ()
     others = [pair for pair in pairs if pair[0] != port.mac]
@@ -116,29 +120,37 @@ def _addresses(port: Port, row: Row) -> Iterator[fault.Field]:
 
 
 def _is_cut_short(row: Row, has: set[str], own: list[str]) -> bool:
-    """Old releases stop listing a port's addresses at its virtual one."""
+    """Return whether an old release ended the list at a virtual address."""
     words = {word for entry in has for word in entry.split()}
     least = {own[0], row.map('options').get('virtual-ip')}
     is_virtual = row.one('type') == 'virtual'
     return is_virtual and len(has) == 1 and least <= words <= set(own)
 
 
-def _host(port: Port, row: Row, is_inherited: bool) -> Iterator[fault.Field]:
+def _host(
+    port: WantedPort, row: Row, is_inherited: bool
+) -> Iterator[fault.Field]:
     if port.host and port.vnic_type == _NORMAL and not is_inherited:
         hosts = row.map('options').get('requested-chassis', '')
         if not row.one('type') and port.host not in hosts.split(','):
             yield 'its chassis', hosts, port.host
 
 
-def _dhcp(look: Look, port: Port, row: Row) -> Iterator[fault.Field]:
-    """The port's own options, or Neutron's, may turn DHCP off for it."""
-    if (
-        port.has_dhcp_options
-        or port.vnic_type != _NORMAL
-        or port.owner.startswith((terms.OF_NEUTRON, 'neutron:'))
+def _dhcp(
+    snapshot: Snapshot, port: WantedPort, row: Row
+) -> Iterator[fault.Field]:
+    """Yield a field if the port has no DHCP, and no option turns it off."""
+    if port.vnic_type != _NORMAL or port.device_owner.startswith(
+        (terms.OF_NEUTRON, 'neutron:')
     ):
         return
     for subnet_id, address in port.addresses:
         version = 6 if ':' in address else 4
-        if not row.all(f'dhcpv{version}_options') and look.serves(subnet_id):
+        if (
+            not row.all(f'dhcpv{version}_options')
+            and snapshot.has_dhcp(subnet_id)
+            and not snapshot.rows_of(t.port_dhcp_options, port.network_id)[
+                port.id
+            ]
+        ):
             yield f'DHCPv{version} for {address}', 'off', 'on'

@@ -7,20 +7,22 @@ from typing import Iterator, Mapping
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.checks.ovn import dependents
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import port_fields
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.checks.ovn.wanted_ports import Port
+from neutron_consistency.checks.ovn.snapshot import Snapshot
+from neutron_consistency.checks.ovn.wanted_ports import WantedPort
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.db.neutron import ovn_revisions
 
-# The labels are most of a row, and only a suspect needs them.
+# The external_ids are most of a row, and only a suspect needs them.
 COLUMNS = (
     'name type addresses port_security enabled up options parent_name tag '
     'tag_request dhcpv4_options dhcpv6_options'
@@ -28,64 +30,86 @@ COLUMNS = (
 _ROUTER_ROLES = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
 
 
-def is_neutrons(look: Look, row: Row) -> bool:
-    labels = look.labelled(row).external_ids if text.is_uuid(row.name) else {}
+def is_neutrons(snapshot: Snapshot, row: Row) -> bool:
+    external_ids = (
+        snapshot.with_external_ids(row).external_ids
+        if text.is_uuid(row.name)
+        else {}
+    )
     return (
-        ovn.REVISION in labels
-        and ovn.id_in(labels.get(ovn.NETWORK, '')) is not None
+        ovn.REVISION in external_ids
+        and ovn.id_in(external_ids.get(ovn.NETWORK, '')) is not None
     )
 
 
 def faults(
-    look: Look,
+    snapshot: Snapshot,
     network: fault.Resource,
     switch: Row | None,
     members: list[Row],
-    wanted: list[Port],
+    wanted: list[WantedPort],
     groups: Mapping[str, tuple[str, ...]],
 ) -> Iterator[Fault]:
     rows = {row.name: row for row in members}
-    has_routers = deployment.has_ovn_routers(look.conf)
-    has_groups = look.has_security_groups
+    has_routers = deployment.has_ovn_routers(snapshot.conf)
+    has_groups = snapshot.has_security_groups
     for port in wanted:
         row = rows.pop(port.id, None)
-        if port.owner == terms.FLOATING_IP:
+        if port.device_owner == terms.FLOATING_IP:
             continue
         is_peer = has_routers and port.router_role in _ROUTER_ROLES
         if not row:
             yield _missing(port, switch, is_peer)
             continue
-        if has_groups:
-            yield from _membership(look, port, row, groups.get(row.uuid, ()))
-        if is_peer:
-            yield from _peer(look, port, row)
-        elif port.owner not in terms.ROUTER_OWNERS:  # else it is half attached
-            yield from _fields(look, port, row)
-    for row in (each for each in rows.values() if is_neutrons(look, each)):
+        found = _of_port(
+            snapshot, port, row, groups if has_groups else None, is_peer
+        )
+        for each in _resource(port).isolated(found):
+            yield each.compared_with(
+                snapshot.with_external_ids(row), port.revision
+            )
+    for row in (each for each in rows.values() if is_neutrons(snapshot, each)):
         id = row.name
         held = ', '.join(row.all('addresses')) or 'no address'
         gone = network._replace(
-            type='port', id=id, port_id=id, part_of=network.id
+            type=kinds.PORT, id=id, port_id=id, part_of=network.id
         )
         what = (
             f'is gone from network {network.id}, but OVN still answers for '
             f'it with {held}'
         )
-        yield gone.leftover(row, what)._replace(warning=sign_of_life([row]))
+        sign = restore_sign(snapshot, [row])
+        yield gone.leftover(row, what)._replace(restore_sign=sign)
 
 
-def sign_of_life(rows: list[Row]) -> str | None:
-    """If it is Neutron's database that went back, a server still runs."""
-    for row in rows:
-        if row.one('up') and row.one('type') in ('', 'virtual'):
-            return f'port {row.name} is up on a chassis, so something uses it'
+def restore_sign(snapshot: Snapshot, gone: list[Row]) -> str | None:
+    """Say if one of the ports is up, and Neutron shows no delete of it."""
+    for name in sorted(row.name for row in gone if dependents.is_live(row)):
+        if not snapshot.db.ask(ovn_revisions.is_being_deleted, name):
+            return f'port {name} is up, but Neutron has no trace of it'
     return None
 
 
-def _resource(port: Port) -> fault.Resource:
+def _of_port(
+    snapshot: Snapshot,
+    port: WantedPort,
+    row: Row,
+    groups: Mapping[str, tuple[str, ...]] | None,
+    is_peer: bool,
+) -> Iterator[Fault]:
+    if groups is not None:
+        yield from _membership(snapshot, port, row, groups.get(row.uuid, ()))
+    if is_peer:
+        yield from _peer(snapshot, port, row)
+    # Other checks report a router's port that is only half attached.
+    elif port.device_owner not in terms.ROUTER_OWNERS:
+        yield from _fields(snapshot, port, row)
+
+
+def _resource(port: WantedPort) -> fault.Resource:
     subnet_id, address = min(port.addresses, default=(None, None))
     return fault.Resource(
-        'port',
+        kinds.PORT,
         port.id,
         port.revision,
         port.project_id,
@@ -97,24 +121,24 @@ def _resource(port: Port) -> fault.Resource:
     )
 
 
-def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
-    asks = [Mark('ports', port.id)]
+def _missing(port: WantedPort, switch: Row | None, is_peer: bool) -> Fault:
+    asks = [ovn_revisions.Key('ports', port.id)]
     action: actions.OvnAction = actions.Rebuild(
         asks=asks, builds=BuiltRows.named(ovn.PORT, port.id)
     )
     effect = 'it cannot send or receive'
-    if is_peer:  # Neutron would make it a plain port
+    if is_peer:  # Neutron would make it a plain port.
         effect = f'its network is cut off from router {port.device_id}'
         action = actions.Correct(needs="its network's switch")
     if is_peer and switch:
-        labels = {ovn.REVISION: '-1', ovn.NETWORK: switch.name}
+        external_ids = {ovn.REVISION: '-1', ovn.NETWORK: switch.name}
         added = edits.add(
             switch,
             'ports',
             ovn.PORT,
             name=port.id,
             enabled=bool(port.is_enabled),
-            external_ids=ovsdb.map_of(labels),
+            external_ids=ovsdb.map_of(external_ids),
             **_peer_columns(port, {}),
         )
         action = actions.Correct(*added, asks=asks)
@@ -123,7 +147,7 @@ def _missing(port: Port, switch: Row | None, is_peer: bool) -> Fault:
     )
 
 
-def _peer_columns(port: Port, options: dict[str, str]) -> ovsdb.Json:
+def _peer_columns(port: WantedPort, options: dict[str, str]) -> ovsdb.Json:
     options = {**options, 'router-port': ovn.ROUTER_PORT_PREFIX + port.id}
     if port.router_role == terms.GATEWAY:
         options['nat-addresses'] = 'router'
@@ -135,7 +159,7 @@ def _peer_columns(port: Port, options: dict[str, str]) -> ovsdb.Json:
     }
 
 
-def _peer(look: Look, port: Port, row: Row) -> Iterator[Fault]:
+def _peer(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
     options = row.map('options')
     if wrong := fault.differences(
         ('its type', row.one('type'), 'router'),
@@ -150,19 +174,24 @@ def _peer(look: Look, port: Port, row: Row) -> Iterator[Fault]:
             fault.DIFFERENT,
             'peer',
             f'does not lead to router {port.device_id} in OVN: {wrong}',
-            actions.Correct(change, relies_on=[look.labelled(row)]),
+            actions.Correct(
+                change, relies_on=[snapshot.with_external_ids(row)]
+            ),
         )
 
 
-def _fields(look: Look, port: Port, row: Row) -> Iterator[Fault]:
-    if wrong := port_fields.differences(look, port, row):
+def _fields(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
+    if wrong := port_fields.differences(snapshot, port, row):
         yield _resource(port).fault(
             fault.DIFFERENT,
             ovn.PORT,
             f'gets or sends the wrong traffic, since in OVN {wrong}',
-            actions.Rewrite(look.labelled(row), Mark('ports', port.id)),
+            actions.Rewrite(
+                snapshot.with_external_ids(row),
+                ovn_revisions.Key('ports', port.id),
+            ),
         )
-    elif port_fields.is_up_unheard(port, row):
+    elif port_fields.is_up_only_in_ovn(port, row):
         yield _resource(port).fault(
             fault.DOWN,
             ovn.PORT,
@@ -173,7 +202,7 @@ def _fields(look: Look, port: Port, row: Row) -> Iterator[Fault]:
 
 
 def _membership(
-    look: Look, port: Port, row: Row, has: tuple[str, ...]
+    snapshot: Snapshot, port: WantedPort, row: Row, has: tuple[str, ...]
 ) -> Iterator[Fault]:
     ids = [] if port.is_trusted else sorted(id for (id,) in port.groups)
     wanted = {ovn.group_name(id) for id in ids}
@@ -201,15 +230,15 @@ def _membership(
             check = fault.DIFFERENT
             predicate = f'has no port security, but {name} drops its traffic'
         action = actions.Correct(needs=f'port group {name}')
-        if group := look.group(name):
+        if group := snapshot.group(name):
             action = actions.Correct(
                 edits.Link(group.table, group.uuid, 'ports', row.uuid, joins),
-                *_label(look.labelled(row), ids),
+                *_set_group_ids(snapshot.with_external_ids(row), ids),
                 relies_on=[row],
             )
         yield _resource(port).fault(check, name, predicate, action)
 
 
-def _label(row: Row, ids: list[str]) -> Iterator[edits.Change]:
+def _set_group_ids(row: Row, ids: list[str]) -> Iterator[edits.Change]:
     if sorted(row.external_ids.get(ovn.GROUP_IDS, '').split()) != ids:
-        yield edits.relabel(row, {ovn.GROUP_IDS: ' '.join(ids)})
+        yield edits.set_external_ids(row, {ovn.GROUP_IDS: ' '.join(ids)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Collection, Iterator
 
 from neutron_consistency.actions.ovn import edits
@@ -9,172 +10,201 @@ from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import floating_ips
 from neutron_consistency.checks.ovn import port_forwardings
-from neutron_consistency.checks.ovn import router_pairs
+from neutron_consistency.checks.ovn import router_rows
 from neutron_consistency.checks.ovn import routes
 from neutron_consistency.checks.ovn import snat
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
-from neutron_consistency.checks.ovn.router_pairs import Pair
-from neutron_consistency.checks.ovn.router_pairs import Port
+from neutron_consistency.checks.ovn.router_rows import RouterRows
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.db.neutron.routers import RouterPort
 
 
-def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
-    if not deployment.has_ovn_routers(look.conf):
+def faults(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> Iterator[Fault]:
+    if not deployment.has_ovn_routers(snapshot.conf):
         return
-    for pair in router_pairs.read(look, only):
-        if not pair.router:
-            yield from _orphans(look, pair)
-        elif not pair.router.flavor_id:  # else another driver has it
-            yield from _of_router(pair)
-            yield from _left_ports(look, pair)
-            for port in pair.ports:
-                yield from _of_port(pair, port)
-            yield from snat.faults(pair)
-            yield from routes.faults(pair)
-            yield from floating_ips.faults(pair)
-            yield from port_forwardings.faults(look, pair)
+    for router in router_rows.read(snapshot, only):
+        if not router.record:
+            yield from _orphans(snapshot, router)
+        elif not router.record.flavor_id:  # A flavor has its own driver.
+            for found in router.resource.isolated(_of_parts(snapshot, router)):
+                yield found.compared_with(router.row, router.record.revision)
+
+
+def _of_parts(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
+    yield from _of_router(router)
+    yield from _left_ports(snapshot, router)
+    for port in router.ports:
+        yield from _of_port(router, port)
+    yield from snat.faults(router)
+    yield from routes.faults(router)
+    yield from floating_ips.faults(router)
+    yield from port_forwardings.faults(snapshot, router)
 
 
 def _port_id(row: Row) -> str | None:
-    """Only if the row is Neutron's."""
+    """Return the id of the row's port, or None if it is not Neutron's row."""
     if ovn.REVISION not in row.external_ids:
         return None
     return ovn.id_in(row.name, ovn.ROUTER_PORT_PREFIX)
 
 
-def _orphans(look: Look, pair: Pair) -> Iterator[Fault]:
+def _orphans(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     what = 'is gone, but OVN still has it, with any addresses that it had'
-    for row in pair.rows:
+    for row in router.rows:
         if ovn.ROUTER_NAME not in row.external_ids:
             continue
-        if row.all('policies') or not all(map(_port_id, pair.parts['ports'])):
+        if row.all('policies') or not all(
+            map(_port_id, router.parts['ports'])
+        ):
             why = "it has ports or policies that are not Neutron's"
-            yield pair.resource.kept(row, what, why)
+            found = router.resource.kept(row, what, why)
         else:
             balancers = [
                 each
-                for each in port_forwardings.balancers(pair)
-                if not port_forwardings.other_routers(look, pair, each)
+                for each in port_forwardings.balancers(router)
+                if not port_forwardings.other_routers(snapshot, router, each)
             ]
-            yield pair.resource.leftover(row, what, *balancers)
+            found = router.resource.leftover(row, what, *balancers)
+        yield found.answering_for(itertools.chain(*router.parts.values()))
 
 
-def _of_router(pair: Pair) -> Iterator[Fault]:
-    router, is_enabled = pair.resource, bool(pair.router.admin_state_up)
-    if not pair.row:
-        yield router.fault(
+def _of_router(router: RouterRows) -> Iterator[Fault]:
+    resource, is_enabled = (
+        router.resource,
+        bool(router.in_neutron.admin_state_up),
+    )
+    if not router.row:
+        yield resource.fault(
             fault.MISSING,
             ovn.ROUTER,
             'is not in OVN, so it forwards nothing',
             actions.Rebuild(
-                asks=[Mark('routers', router.id)],
-                builds=pair.built(
-                    ports={'name': [port.name for port in pair.ports]},
-                    nat=snat.pattern(pair),
-                    static_routes=routes.pattern(pair, with_extra=True),
+                asks=[ovn_revisions.Key('routers', resource.id)],
+                builds=router.built(
+                    ports={
+                        'name': [
+                            router_rows.row_name(port) for port in router.ports
+                        ]
+                    },
+                    nat=snat.pattern(router),
+                    static_routes=routes.pattern(router, with_extra=True),
                 ),
             ),
         )
-    elif (pair.row.one('enabled') is not False) != is_enabled:
-        yield router.fault(
+    elif (router.row.one('enabled') is not False) != is_enabled:
+        yield resource.fault(
             fault.DIFFERENT,
             ovn.ROUTER,
             'is enabled, but in OVN it forwards nothing'
             if is_enabled
             else 'is disabled, but in OVN it still forwards',
             actions.Correct(
-                edits.update(pair.row, enabled=is_enabled),
-                relies_on=[pair.row],
+                edits.update(router.row, enabled=is_enabled),
+                relies_on=[router.row],
             ),
         )
-    for twin in pair.rows[1:]:
+    for twin in router.rows[1:]:
         what = 'is in OVN twice, and a change may reach either copy'
         if any(map(twin.all, ('ports', 'nat', 'static_routes', 'policies'))):
-            yield router.kept(twin, what, 'both copies are in use')
+            yield resource.kept(twin, what, 'both copies are in use')
         else:
-            yield router.leftover(twin, what)
+            yield resource.leftover(twin, what)
 
 
-def _left_ports(look: Look, pair: Pair) -> Iterator[Fault]:
-    """Neutron deletes a port as it detaches it."""
-    rows = {_port_id(row) or '': row for row in pair.parts['ports']}
-    strangers = rows.keys() - {'', *(port.id for port in pair.ports)}
-    for id in sorted(strangers - look.ids(t.ports.c.id, strangers)):
+def _left_ports(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
+    """Yield the router ports whose port Neutron has detached and deleted."""
+    rows = {_port_id(row) or '': row for row in router.parts['ports']}
+    strangers = rows.keys() - {'', *(port.port.id for port in router.ports)}
+    for id in sorted(strangers - snapshot.ids(t.ports.c.id, strangers)):
         row = rows[id]
         networks = row.all('networks')
-        yield pair.resource.leftover(
+        yield router.resource.leftover(
             row,
             f'has lost port {id}, but in OVN it still routes through '
             f'{", ".join(networks)}',
-            *snat.made_for(pair, networks),
+            *snat.made_for(router, networks),
         )
 
 
-def _of_port(pair: Pair, port: Port) -> Iterator[Fault]:
-    row = next((r for r in pair.parts['ports'] if r.name == port.name), None)
-    networks = {address.with_prefix for address in port.addresses}
+def _of_port(router: RouterRows, port: RouterPort) -> Iterator[Fault]:
+    row = next(
+        (
+            r
+            for r in router.parts['ports']
+            if r.name == router_rows.row_name(port)
+        ),
+        None,
+    )
+    networks = router_rows.networks(port)
     if not networks:
-        return  # OVN refuses a router port without one
-    values = {'mac': port.mac, 'networks': ovsdb.set_of(sorted(networks))}
+        return  # OVN refuses a router port without an address.
+    values = {
+        'mac': port.port.mac_address,
+        'networks': ovsdb.set_of(sorted(networks)),
+    }
     if row:
         has = set(row.all('networks'))
         if wrong := fault.differences(
-            ('its MAC', row.one('mac'), port.mac),
+            ('its MAC', row.one('mac'), port.port.mac_address),
             ('its address list', has, networks),
         ):
-            yield pair.resource.fault(
+            yield router.resource.fault(
                 fault.DIFFERENT,
-                port.id,
-                f'answers wrongly on port {port.id}: in OVN {wrong}',
+                port.port.id,
+                f'answers wrongly on port {port.port.id}: in OVN {wrong}',
                 actions.Correct(
                     edits.update(row, **values),
-                    removes=snat.made_for(pair, has - networks),
+                    removes=snat.made_for(router, has - networks),
                     relies_on=[row],
                 ),
             )
     elif not port.is_gateway:
-        yield _missing_interface(pair, port, values)
-    elif pair.row:  # else it comes with its router
+        yield _missing_interface(router, port, values)
+    elif router.row:  # A missing router is rebuilt with its gateway.
         # Neutron adds the routes and the SNAT too, even if they are there.
-        is_alone = not any(map(pair.has, pair.gateways))
-        again = [*routes.defaults(pair), *snat.neutrons(pair)]
-        yield pair.rebuild(
-            port.id,
-            f'lacks its gateway {port.id} in OVN, so it has no way out',
-            pair.built(
-                ports={'name': [port.name]},
-                nat=snat.pattern(pair),
-                static_routes=routes.pattern(pair, with_extra=False),
+        is_alone = not any(map(router.has, router.gateways))
+        again = [*routes.defaults(router), *snat.neutrons(router)]
+        yield router.rebuild(
+            port.port.id,
+            f'lacks its gateway {port.port.id} in OVN, so it has no way out',
+            router.built(
+                ports={'name': [router_rows.row_name(port)]},
+                nat=snat.pattern(router),
+                static_routes=routes.pattern(router, with_extra=False),
             ),
             again if is_alone else (),
             has_gateway=not is_alone,
         )
 
 
-def _missing_interface(pair: Pair, port: Port, values: ovsdb.Json) -> Fault:
-    """Old releases would add SNAT rows twice. They update it correctly."""
-    labels = {
+def _missing_interface(
+    router: RouterRows, port: RouterPort, values: ovsdb.Json
+) -> Fault:
+    """Add the row ourselves: old releases would add its SNAT row twice."""
+    external_ids = {
         ovn.REVISION: '-1',
-        ovn.NETWORK: ovn.NEUTRON_PREFIX + port.network_id,
-        ovn.ROUTER_NAME: pair.resource.id,
-        ovn.SUBNET_IDS: ' '.join(a.subnet.id for a in port.addresses),
+        ovn.NETWORK: ovn.NEUTRON_PREFIX + port.port.network_id,
+        ovn.ROUTER_NAME: router.resource.id,
+        ovn.SUBNET_IDS: ' '.join(s.id for _, s in port.addresses),
     }
-    return pair.resource.fault(
+    return router.resource.fault(
         fault.MISSING,
-        port.id,
-        f'lacks its interface {port.id} in OVN, so network {port.network_id} '
-        'is cut off from it',
-        pair.add(
+        port.port.id,
+        f'lacks its interface {port.port.id} in OVN, so network '
+        f'{port.port.network_id} is cut off from it',
+        router.add(
             'ports',
-            name=port.name,
-            external_ids=ovsdb.map_of(labels),
-            asks=[Mark('router_ports', port.id)],
+            name=router_rows.row_name(port),
+            external_ids=ovsdb.map_of(external_ids),
+            asks=[ovn_revisions.Key('router_ports', port.port.id)],
             **values,
         ),
     )

@@ -1,7 +1,7 @@
 """A router with SNAT translates each of its subnets, once.
 
-These rows have no label. One is Neutron's only if it joins the address of a
-gateway to the subnet of an interface, or to every address.
+These rows have no external_ids. One is Neutron's only if it joins the address
+of a gateway to the subnet of an interface, or to every address.
 """
 
 from __future__ import annotations
@@ -11,41 +11,49 @@ from typing import Iterable, Iterator
 
 from neutron_consistency.actions.ovn.built_rows import Pattern
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import router_rows
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.router_pairs import Pair
+from neutron_consistency.checks.ovn.router_rows import RouterRows
 from neutron_consistency.clients.ovn.ovsdb import Row
 
-# One row for all, with ovn_router_indirect_snat.
+# With ovn_router_indirect_snat, one row translates every address.
 _EVERY = '0.0.0.0/0'
 
 
-def _rows(pair: Pair) -> list[Row]:
-    return [row for row in pair.parts['nat'] if row.one('type') == 'snat']
+def _rows(router: RouterRows) -> list[Row]:
+    return [row for row in router.parts['nat'] if row.one('type') == 'snat']
 
 
-def _joining(pair: Pair, ips: set[str], cidrs: set[str]) -> list[Row]:
+def _joining(router: RouterRows, ips: set[str], cidrs: set[str]) -> list[Row]:
     return [
         row
-        for row in _rows(pair)
+        for row in _rows(router)
         if row.one('external_ip') in ips
         and row.one('logical_ip') in cidrs
         and not row.external_ids
     ]
 
 
-def _ends(pair: Pair) -> tuple[set[str], set[str]]:
-    outer = {a.ip for port in pair.gateways for a in port.ipv4}
-    inner = (a for p in pair.ports if not p.is_gateway for a in p.ipv4)
-    return outer, {address.subnet.cidr for address in inner}
+def _ends(router: RouterRows) -> tuple[set[str], set[str]]:
+    """Return the gateways' addresses, and the interfaces' subnets."""
+    inner = (port for port in router.ports if not port.is_gateway)
+    return (
+        {ip for port in router.gateways for ip, _ in router_rows.ipv4(port)},
+        {
+            subnet.cidr
+            for port in inner
+            for _, subnet in router_rows.ipv4(port)
+        },
+    )
 
 
-def neutrons(pair: Pair) -> list[Row]:
-    ips, cidrs = _ends(pair)
-    return _joining(pair, ips, {_EVERY, *cidrs})
+def neutrons(router: RouterRows) -> list[Row]:
+    ips, cidrs = _ends(router)
+    return _joining(router, ips, {_EVERY, *cidrs})
 
 
-def pattern(pair: Pair) -> Pattern:
-    ips, cidrs = _ends(pair)
+def pattern(router: RouterRows) -> Pattern:
+    ips, cidrs = _ends(router)
     return {
         'type': ['snat'],
         'external_ip': sorted(ips),
@@ -53,20 +61,20 @@ def pattern(pair: Pair) -> Pattern:
     }
 
 
-def made_for(pair: Pair, networks: Iterable[str]) -> list[Row]:
-    """The rows that only these addresses of a router port account for."""
+def made_for(router: RouterRows, networks: Iterable[str]) -> list[Row]:
+    """Return the rows that exist only for these addresses of a router port."""
     old = list(map(ipaddress.ip_interface, networks))
     in_ovn = [
         ipaddress.ip_interface(network)
-        for row in pair.parts['ports']
+        for row in router.parts['ports']
         for network in row.all('networks')
     ]
     ips = {str(each.ip) for each in in_ovn}
     cidrs = {_EVERY, *(str(each.network) for each in in_ovn)}
-    needed = neutrons(pair)
+    needed = neutrons(router)
     return [
         row
-        for row in _joining(pair, ips, cidrs)
+        for row in _joining(router, ips, cidrs)
         if row not in needed
         and any(
             str(each.ip) == row.one('external_ip')
@@ -76,56 +84,49 @@ def made_for(pair: Pair, networks: Iterable[str]) -> list[Row]:
     ]
 
 
-def faults(pair: Pair) -> Iterator[Fault]:
+def faults(router: RouterRows) -> Iterator[Fault]:
     seen = []
-    for row in neutrons(pair):
+    for row in neutrons(router):
         cidr = row.one('logical_ip')
-        if not pair.router.enable_snat:
+        if not router.in_neutron.enable_snat:
             what = f'has SNAT off, but OVN still translates {cidr}'
-            yield pair.resource.leftover(row, what)
+            yield router.resource.leftover(row, what)
         elif row.columns in seen:
             what = f'has its SNAT for {cidr} twice in OVN'
-            yield pair.resource.leftover(row, what)
+            yield router.resource.leftover(row, what)
         seen.append(row.columns)
-    gateway = next(
-        (p for p in pair.gateways if p.id == pair.router.gw_port_id), None
-    )
-    # A missing gateway brings its SNAT with it.
-    if (
-        gateway
-        and gateway.ipv4
-        and pair.has(gateway)
-        and pair.router.enable_snat
-    ):
-        yield from _missing(pair, [address.ip for address in gateway.ipv4])
+    gateway = next((port for port in router.gateways if port.reference), None)
+    # A missing gateway is rebuilt with its SNAT.
+    if gateway and router.has(gateway) and router.in_neutron.enable_snat:
+        ips = [ip for ip, _ in router_rows.ipv4(gateway)]
+        yield from _missing(router, ips) if ips else ()
 
 
-def _missing(pair: Pair, ips: list[str]) -> Iterator[Fault]:
+def _missing(router: RouterRows, ips: list[str]) -> Iterator[Fault]:
     # Any owner's row will do. Neutron takes only one subnet of an interface.
-    stale = _stale(pair)
+    stale = _stale(router)
     covered = {
-        row.one('logical_ip') for row in _rows(pair) if row not in stale
+        row.one('logical_ip') for row in _rows(router) if row not in stale
     }
-    lacking = sorted(
-        port.ipv4[0].subnet.cidr
-        for port in pair.ports
-        if not port.is_gateway and len(port.ipv4) == 1
-    )
+    inner = (router_rows.ipv4(p) for p in router.ports if not p.is_gateway)
+    lacking = sorted(each[0][1].cidr for each in inner if len(each) == 1)
     for cidr in lacking:
         if covered.isdisjoint([cidr, _EVERY]):
             what = f'has no SNAT in OVN for {cidr}, which has no way out'
-            if len(stale) == len(_rows(pair)):
+            if len(stale) == len(_rows(router)):
                 # Only Neutron knows which of the two forms it is to have.
-                yield pair.rebuild('snat', what, pair.built(nat=pattern(pair)))
+                yield router.rebuild(
+                    'snat', what, router.built(nat=pattern(router))
+                )
                 return
-            action = pair.add(
+            action = router.add(
                 'nat', type='snat', external_ip=min(ips), logical_ip=cidr
             )
-            yield pair.resource.fault(fault.MISSING, cidr, what, action)
+            yield router.resource.fault(fault.MISSING, cidr, what, action)
 
 
-def _stale(pair: Pair) -> list[Row]:
-    """Those that go when the router's ports are repaired."""
-    wanted = {a.with_prefix for port in pair.ports for a in port.addresses}
-    has = {n for row in pair.parts['ports'] for n in row.all('networks')}
-    return made_for(pair, has - wanted) if has - wanted else []
+def _stale(router: RouterRows) -> list[Row]:
+    """Return the rows that a repair of the router's ports removes."""
+    wanted = {n for port in router.ports for n in router_rows.networks(port)}
+    has = {n for row in router.parts['ports'] for n in row.all('networks')}
+    return made_for(router, has - wanted) if has - wanted else []

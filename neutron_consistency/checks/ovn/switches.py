@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, Collection, Iterator
+from typing import Callable, Collection, Iterable, Iterator
 
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.built_rows import BuiltRows
@@ -12,58 +12,77 @@ from neutron_consistency.checks.ovn import localnets
 from neutron_consistency.checks.ovn import ports
 from neutron_consistency.checks.ovn import wanted_ports
 from neutron_consistency.checks.ovn.fault import Fault
-from neutron_consistency.checks.ovn.look import Look
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
+from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import networks
+from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import records
+from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron import whole_rows
-from neutron_consistency.db.neutron.ovn_revisions import Mark
+from neutron_consistency.db.neutron.segments import Segment
 
 _COLUMNS = 'name ports acls external_ids'
 _SWITCHES_AT_ONCE = 100
-# What is in memory at one time, unless a single network has more.
+# So many ports are in memory at once, unless one network has more.
 _PORTS_PER_PAGE = 2000
 
 
-def faults(look: Look, only: Collection[str] | None) -> Iterator[Fault]:
-    for page in _pages(look, only):
+def faults(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> Iterator[Fault]:
+    for page in _pages(snapshot, only):
         uuids = [
             u for rows in page.values() for s in rows for u in s.all('ports')
         ]
-        found = look.north.get(ovn.PORT, ports.COLUMNS, uuids)
-        yield from _compare(look, page, {row.uuid: row for row in found}, None)
+        found = snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
+        yield from _compare(
+            snapshot, page, {row.uuid: row for row in found}, None
+        )
 
 
 def of_ports(
     port_ids: set[str],
-) -> Callable[[Look, Collection[str] | None], Iterator[Fault]]:
-    """As faults(), but of the networks' ports it reads only these."""
+) -> Callable[[Snapshot, Collection[str] | None], Iterator[Fault]]:
+    """Return a function like faults(), which reads only these ports."""
     return functools.partial(_port_faults, port_ids)
 
 
 def _port_faults(
-    port_ids: set[str], look: Look, networks: Collection[str] | None
+    port_ids: set[str], snapshot: Snapshot, only: Collection[str] | None
 ) -> Iterator[Fault]:
-    for page in _pages(look, networks):
-        with look.db.read() as db:
-            segments = whole_rows.having(db, t.segments.c.network_id, page)
-            bridged = [s for s in segments if s.physical_network]
+    for page in _pages(snapshot, only):
+        bridged = [
+            s for s in snapshot.db.ask(_segments, page) if s.physical_network
+        ]
         ids = {id for s in bridged for id in (s.id, s.network_id)}
         names = port_ids | {ovn.LOCALNET_PREFIX + id for id in ids}
-        found = look.named(ovn.PORT, ports.COLUMNS, names)
-        yield from _compare(look, page, {r.uuid: r for r in found}, port_ids)
+        found = snapshot.named(ovn.PORT, ports.COLUMNS, names)
+        yield from _compare(
+            snapshot, page, {r.uuid: r for r in found}, port_ids
+        )
+
+
+def _segments(db: sql.Connection, network_ids: Iterable[str]) -> list[Segment]:
+    return records.among(
+        db, segments.find, t.segments.c.network_id, network_ids
+    )
 
 
 def _pages(
-    look: Look, only: Collection[str] | None
+    snapshot: Snapshot, only: Collection[str] | None
 ) -> Iterator[dict[str, list[Row]]]:
-    """The switches of each network that either side has."""
-    switches = look.by_id(ovn.SWITCH, only)
-    ids = look.ids(t.networks.c.id, only) | switches.keys()
+    """Yield the switches of each network that either side has, in pages."""
+    switches = snapshot.by_id(ovn.SWITCH, only)
+    ids = snapshot.ids(t.networks.c.id, only) | switches.keys()
     for batch in paging.batches(sorted(ids), _SWITCHES_AT_ONCE):
         uuids = [uuid for id in batch for uuid in switches.get(id, ())]
-        rows = {r.uuid: r for r in look.north.get(ovn.SWITCH, _COLUMNS, uuids)}
+        rows = {
+            r.uuid: r for r in snapshot.north.get(ovn.SWITCH, _COLUMNS, uuids)
+        }
         page, size = {}, 0
         for id in batch:
             page[id] = [rows[u] for u in switches.get(id, ()) if u in rows]
@@ -74,20 +93,20 @@ def _pages(
 
 
 def _compare(
-    look: Look,
+    snapshot: Snapshot,
     page: dict[str, list[Row]],
     rows: dict[str, Row],
     port_ids: set[str] | None,
 ) -> Iterator[Fault]:
-    groups = look.groups_of(list(rows))
-    with look.db.read() as db:
-        networks = {
-            n.id: n for n in whole_rows.having(db, t.networks.c.id, page)
-        }
-        segments = whole_rows.grouped(db, t.segments.c.network_id, page)
+    groups = snapshot.groups_of(list(rows))
+    with snapshot.db.read() as db:
+        in_neutron = networks.by_id(db, page)
+        own = paging.grouped((s.network_id, s) for s in _segments(db, page))
         wanted = wanted_ports.of_networks(db, list(page), port_ids)
     # New releases can give each VLAN segment a switch, named by its id.
-    segment_switches = look.ids(t.segments.c.id, page.keys() - networks.keys())
+    segment_switches = snapshot.ids(
+        t.segments.c.id, page.keys() - in_neutron.keys()
+    )
     for id, switches in page.items():
         switches.sort(key=lambda s: (-len(s.all('ports')), s.uuid))
         members = [
@@ -95,36 +114,39 @@ def _compare(
         ]
         if id in segment_switches:
             continue
-        if id not in networks:
-            yield from _orphans(look, id, switches, members)
+        if id not in in_neutron:
+            yield from _orphans(snapshot, id, switches, members)
             continue
-        if not switches and _may_have_no_switch(look, segments[id]):
+        if not switches and _may_have_no_switch(snapshot, own[id]):
             continue
         network = fault.Resource(
-            'network', id, None, networks[id].project_id, id
+            kinds.NETWORK, id, None, in_neutron[id].project_id, id
         )
         switch = switches[0] if switches else None
-        yield from _of_switch(network, switches, segments[id])
+        yield from _of_switch(network, switches, own[id])
         if switch:
             yield from localnets.faults(
-                look, network, switch, members, segments[id]
+                snapshot, network, switch, members, own[id]
             )
         yield from ports.faults(
-            look, network, switch, members, wanted[id], groups
+            snapshot, network, switch, members, wanted[id], groups
         )
 
 
-def _may_have_no_switch(look: Look, segments: list[Any]) -> bool:
-    is_on = getattr(look.conf.ovn, 'logical_switch_per_vlan_segment', False)
-    return is_on and all(s.network_type == 'vlan' for s in segments)
+def _may_have_no_switch(snapshot: Snapshot, own: list[Segment]) -> bool:
+    is_on = getattr(
+        snapshot.conf.ovn, 'logical_switch_per_vlan_segment', False
+    )
+    return is_on and all(s.network_type == 'vlan' for s in own)
 
 
 def _of_switch(
-    network: fault.Resource, switches: list[Row], segments: list[Any]
+    network: fault.Resource, switches: list[Row], own: list[Segment]
 ) -> Iterator[Fault]:
     if not switches:
         names = [
-            ovn.LOCALNET_PREFIX + each.id for each in (network, *segments)
+            ovn.LOCALNET_PREFIX + id
+            for id in (network.id, *(s.id for s in own))
         ]
         built = BuiltRows.named(
             ovn.SWITCH, ovn.NEUTRON_PREFIX + network.id, ports={'name': names}
@@ -133,7 +155,9 @@ def _of_switch(
             fault.MISSING,
             ovn.SWITCH,
             'has no switch in OVN, so none of its ports can send or receive',
-            actions.Rebuild(asks=[Mark('networks', network.id)], builds=built),
+            actions.Rebuild(
+                asks=[ovn_revisions.Key('networks', network.id)], builds=built
+            ),
         )
     for twin in switches[1:]:
         what = 'has a second switch in OVN, and a new port may land on either'
@@ -144,11 +168,12 @@ def _of_switch(
 
 
 def _orphans(
-    look: Look, id: str, switches: list[Row], members: list[Row]
+    snapshot: Snapshot, id: str, switches: list[Row], members: list[Row]
 ) -> Iterator[Fault]:
-    network = fault.Resource('network', id, network_id=id)
+    network = fault.Resource(kinds.NETWORK, id, network_id=id)
     is_shared = not all(
-        ports.is_neutrons(look, row) or localnets.id_of(row) for row in members
+        ports.is_neutrons(snapshot, row) or localnets.id_of(row)
+        for row in members
     )
     what = 'is gone, but OVN still has its switch, with any VLAN that it had'
     for switch in switches:
@@ -158,5 +183,5 @@ def _orphans(
             why = "it has ports or ACLs that are not Neutron's"
             yield network.kept(switch, what, why)
         else:
-            warning = ports.sign_of_life(members)
-            yield network.leftover(switch, what)._replace(warning=warning)
+            sign = ports.restore_sign(snapshot, members)
+            yield network.leftover(switch, what)._replace(restore_sign=sign)

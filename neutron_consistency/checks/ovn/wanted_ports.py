@@ -1,4 +1,7 @@
-"""Neutron's ports, with all that decides their rows in OVN."""
+"""This module reads ports with all that decides their rows in OVN.
+
+It is a second reader of ports, because a whole scan reads every port.
+"""
 
 from __future__ import annotations
 
@@ -16,38 +19,37 @@ from neutron_consistency.db.neutron import tables as t
 _p = t.ports
 
 
-class Port(NamedTuple):
+class WantedPort(NamedTuple):
     id: str
     network_id: str
     name: str | None
     project_id: str | None
     mac: str
-    owner: str
+    device_owner: str
     device_id: str
     status: str
     is_enabled: bool
     revision: int
-    # None if the port security extension has no row for it.
+    # This is None if the port security extension has no row for it.
     has_port_security: bool | None
     host: str | None
     vnic_type: str | None
     vif_type: str | None
     profile_text: str | None
-    # Its port_type in routerports, if OVN has its router.
+    # This is its port_type in routerports, if OVN has its router.
     router_role: str | None
-    # Pairs of a subnet's id and an address.
+    # Each pair has a subnet's id and an address.
     addresses: Sequence[tuple[str, str]]
-    # Pairs of a MAC and an address or a range.
+    # Each allowed address pair has a MAC address, and an address or a range.
     pairs: Sequence[tuple[str, str]]
     groups: Sequence[tuple[str]]
-    has_dhcp_options: bool
     waits_for_another_agent: bool
-    # Of an unused port: by its address, the ports that may take that over.
+    # For each address of an unused port, these ports may take it over.
     parents: dict[str, set[str]]
 
     @property
     def is_trusted(self) -> bool:
-        return self.owner.startswith(terms.OF_NEUTRON)
+        return self.device_owner.startswith(terms.OF_NEUTRON)
 
     @property
     def is_filtered(self) -> bool | None:
@@ -60,7 +62,7 @@ class Port(NamedTuple):
 
 def of_networks(
     db: sql.Connection, network_ids: list[str], port_ids: set[str] | None
-) -> dict[str, list[Port]]:
+) -> dict[str, list[WantedPort]]:
     here = _p.c.network_id.in_(network_ids)
     these = here if port_ids is None else here & _p.c.id.in_(sorted(port_ids))
 
@@ -75,7 +77,6 @@ def of_networks(
     addresses = parts(a.port_id, a.subnet_id, a.ip_address)
     pairs = parts(pair.port_id, pair.mac_address, pair.ip_address)
     groups = parts(t.group_ports.c.port_id, t.group_ports.c.security_group_id)
-    dhcp_options = parts(t.port_dhcp_options.c.port_id)
     blocked = sql.select(_p.c.id).where(
         sa.and_(
             these,
@@ -89,7 +90,7 @@ def of_networks(
     )
     shared = paging.grouped(((r[0], r[1]), r[2]) for r in db.execute(lent))
 
-    ports: dict[str, list[Port]] = {id: [] for id in network_ids}
+    ports: dict[str, list[WantedPort]] = {id: [] for id in network_ids}
     for row in db.execute(_query(these)).fetchall():
         id = row[0]
         own = addresses.get(id, ())
@@ -103,11 +104,10 @@ def of_networks(
             own,
             pairs.get(id, ()),
             groups.get(id, ()),
-            id in dhcp_options,
             id in waiting,
             parents,
         )
-        ports[row[1]].append(Port._make(fields))
+        ports[row[1]].append(WantedPort._make(fields))
     return ports
 
 

@@ -36,6 +36,9 @@ PHYSNET = 'neutron:provnet-physical-network'
 IS_GATEWAY = 'neutron:is_ext_gw'
 IS_ROUTE = 'neutron:is_static_route'
 
+# The load balancer of a port forwarding has this as its DEVICE_OWNER.
+FORWARDING_OWNER = 'port_forwarding_plugin'
+
 # A row's name is one of these prefixes, followed by the id of its resource.
 NEUTRON_PREFIX = 'neutron-'
 ROUTER_PORT_PREFIX = 'lrp-'

@@ -1,4 +1,4 @@
-"""Tables of Neutron's extensions, whose rows can block a delete.
+"""These are the tables of Neutron's extensions.
 
 Those in NEWER are missing from old releases.
 """
@@ -45,6 +45,11 @@ ndp_proxies = _table(
 )
 evpn_routers = _table('evpn_l3_instances', 'router_id')
 evpn_networks = _table('evpn_networks', 'network_id router_id')
+# Only some clouds have these two.
+firewall_ports = _table(
+    'firewall_group_port_associations_v2', 'firewall_group_id port_id'
+)
+pvlan_ports = _table('portpvlan', 'port_id pvlan_type')
 NEWER = (
     address_groups,
     local_ips,
@@ -71,7 +76,7 @@ RBAC = {
 
 
 def rbac_targets(db: sql.Connection) -> dict[str, sql.Column]:
-    """Of each kind that this release has. Neutron 20 renamed the column."""
+    """Return each RBAC table's target column, which Neutron 20 renamed."""
     inspector = sa.inspect(db)
     present = set(inspector.get_table_names())
     return {

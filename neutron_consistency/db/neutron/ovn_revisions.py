@@ -1,4 +1,4 @@
-"""ovn_revision_numbers: the revision of each resource that OVN was given.
+"""The table ovn_revision_numbers has the revision that OVN was last given.
 
 Neutron's maintenance task writes a resource to OVN again if its row differs.
 """
@@ -20,6 +20,9 @@ from neutron_consistency.db.neutron.tables import _table
 ROUND = datetime.timedelta(seconds=300)
 # The task leaves a younger resource to the request that makes it.
 YOUNG = datetime.timedelta(seconds=60)
+# An update reaches OVN within this time, and raises the revision no more than
+# this. So a resource that changes all the time is not always in flight.
+_UPDATE_TIME, _UPDATE_REVISIONS = datetime.timedelta(seconds=20), 5
 
 _t = _table(
     'ovn_revision_numbers',
@@ -37,7 +40,7 @@ _RESOURCES = {
     'subnets': t.subnets,
 }
 # With -1, the task would build a subnet's DHCP row and tell none of its ports.
-_ASKED = -2
+_NEVER_WRITTEN, _ASKED = -1, -2
 _BEHIND = sql.select(_t.c.resource_type, _t.c.resource_uuid).where(
     sa.and_(
         _t.c.standard_attr_id == t.attributes.c.id,
@@ -46,7 +49,9 @@ _BEHIND = sql.select(_t.c.resource_type, _t.c.resource_uuid).where(
 )
 
 
-class Mark(NamedTuple):
+class Key(NamedTuple):
+    """A key names one row of the table."""
+
     resource_type: str
     id: str
 
@@ -54,21 +59,21 @@ class Mark(NamedTuple):
 def current(
     db: sql.Connection, table: sql.Table, ids: Iterable[str]
 ) -> dict[str, int]:
-    """The resources' own revisions."""
+    """Return the resources' own revisions."""
     query = sql.select(table.c.id, t.attributes.c.revision_number).where(
         table.c.standard_attr_id == t.attributes.c.id
     )
     return {r[0]: r[1] for r in paging.among(db, query, table.c.id, ids)}
 
 
-def of(db: sql.Connection, mark: Mark) -> int | None:
-    return current(db, _RESOURCES[mark.resource_type], [mark.id]).get(mark.id)
+def of(db: sql.Connection, key: Key) -> int | None:
+    return current(db, _RESOURCES[key.resource_type], [key.id]).get(key.id)
 
 
 def given(
     db: sql.Connection, resource_type: str, ids: Collection[str] | None
 ) -> dict[str, int]:
-    """The revisions that OVN was given, of those resources that exist."""
+    """Return the revisions that OVN was given, of resources that exist."""
     query = (
         sql.select(_t.c.resource_uuid, _t.c.revision_number)
         .where(_t.c.resource_type == resource_type)
@@ -82,14 +87,14 @@ def given(
     return {row[0]: row[1] for row in found}
 
 
-def ask_for(db: sql.Connection, mark: Mark) -> None:
+def ask_for(db: sql.Connection, key: Key) -> None:
     """Have the task write the resource to OVN, unless it is gone."""
-    resource = rows.get(db, _RESOURCES[mark.resource_type], id=mark.id)
+    resource = rows.get(db, _RESOURCES[key.resource_type], id=key.id)
     if resource:
         rows.put(
             db,
             _t,
-            {'resource_type': mark.resource_type, 'resource_uuid': mark.id},
+            {'resource_type': key.resource_type, 'resource_uuid': key.id},
             standard_attr_id=resource.standard_attr_id,
             revision_number=_ASKED,
             created_at=sa.func.now(),
@@ -98,23 +103,36 @@ def ask_for(db: sql.Connection, mark: Mark) -> None:
 
 
 def in_flight(db: sql.Connection, ids: Iterable[str]) -> set[str]:
-    """Those that a request has just changed, and not yet written to OVN."""
-    query = _BEHIND.where(_t.c.revision_number != _ASKED).where(
-        t.attributes.c.updated_at > clock.now(db) - YOUNG
+    """Return those that a request has changed, and may be writing to OVN."""
+    now, own, given = clock.now(db), t.attributes.c, _t.c.revision_number
+    is_created = (given == _NEVER_WRITTEN) & (own.created_at > now - YOUNG)
+    is_updated = sa.and_(
+        own.updated_at > now - _UPDATE_TIME,
+        own.revision_number - given <= _UPDATE_REVISIONS,
+        given != _ASKED,
+        # Each rule raises its group's revision, which OVN is never given.
+        _t.c.resource_type != 'security_groups',
     )
-    return {
-        row.resource_uuid
-        for batch in paging.batches(ids)
-        for row in db.execute(query.where(_t.c.resource_uuid.in_(batch)))
-    }
+    query = _BEHIND.where(is_created | is_updated)
+    found = paging.among(db, query, _t.c.resource_uuid, ids)
+    return {row.resource_uuid for row in found}
 
 
-def overdue(db: sql.Connection) -> list[Mark]:
-    """Behind for two rounds. A deleted resource's row does not show when."""
+def is_being_deleted(db: sql.Connection, id: str) -> bool:
+    """Return whether Neutron deleted it, and has yet to delete OVN's row."""
+    gone = rows.exists(_t, resource_uuid=id, standard_attr_id=None)
+    return rows.holds(db, gone)
+
+
+def overdue(db: sql.Connection) -> list[Key]:
+    """Return the resources that OVN has lacked for two rounds of the task.
+
+    A deleted resource is left out, since nothing shows when it was deleted.
+    """
     age = 2 * ROUND + YOUNG
     # Neutron writes this table's times in the database's own time zone.
     local_now = db.execute(sql.select(sa.func.now())).fetchall()[0][0]
     query = _BEHIND.where(
         t.attributes.c.updated_at < clock.now(db) - age
     ).where(_t.c.updated_at < local_now - age)
-    return sorted(Mark(*row) for row in db.execute(query))
+    return sorted(Key(*row) for row in db.execute(query))

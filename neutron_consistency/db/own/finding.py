@@ -40,8 +40,8 @@ class Finding(NamedTuple):
     vouched: bool = False
     # The fault is on this host, if that is not the host of its port.
     host: str | None = None
-    # The finding shows that repairs would rest on wrong data.
-    trips_brake: bool = False
+    # The brake holds the repair for this reason, unless someone names it.
+    brake_cause: str | None = None
 
     project_id: str | None = None
     network_id: str | None = None

@@ -1,4 +1,4 @@
-"""Stored findings. Record decides their state; this only keeps it."""
+"""This module stores findings. `Record` decides their state."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from neutron_consistency.db.own import tables
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.db.own.record import Record
 
-# From a finding's id, what is stored, and the time, to what should be stored.
+# A change gets an id, the stored finding and the time. It returns the new one.
 Change = Callable[
     [str, Optional[Finding], datetime.datetime], Optional[Finding]
 ]
@@ -35,7 +35,7 @@ _API_NAMES = {'check': 'check_name', 'tenant_id': 'project_id'}
 
 def of_row(row: sql.Row) -> Finding:
     is_timed = row.until_decided_at == row.decided_at
-    # Interned, since a pass may hold a hundred thousand records.
+    # The words are interned, since a pass may hold 100,000 records.
     record = Record(
         sys.intern(row.state),
         sys.intern(row.version),
@@ -177,7 +177,7 @@ def _closable(moment: datetime.datetime) -> sql.Condition:
 
 
 def ending_with(db: sql.Connection, *subnet_ids: str) -> list[str]:
-    """The findings that the subnets' delete makes void."""
+    """Return the findings that the subnets' delete makes void."""
     query = sql.select(_t.c.id).where(
         _t.c.subnet_id.in_(subnet_ids), ~_OUTLIVES_SUBNET
     )
@@ -215,7 +215,7 @@ def remove(db: sql.Connection, finding_id: str) -> None:
 
 
 def braked(db: sql.Connection) -> Mapping[str, str]:
-    """The findings that are marked as braked, each with its check."""
+    """Return the check of each finding that is marked as braked."""
     query = sql.select(_t.c.id, _t.c.check_name).where(
         _t.c.braked == sa.true()
     )
@@ -227,7 +227,7 @@ def mark_braked(db: sql.Connection, ids: list[str], braked: bool) -> None:
 
 
 def counts(db: sql.Connection) -> dict[tuple[str, str], int]:
-    """By check and state."""
+    """Return the number of findings for each check and state."""
     key = (_t.c.check_name, _t.c.state)
     query = sql.select(*key, sa.func.count()).group_by(*key)
     return {(check, state): n for check, state, n in db.execute(query)}
@@ -252,7 +252,7 @@ def page(
     marker: str | None,
     backwards: bool,
 ) -> list[Finding]:
-    """Filtered, sorted and paged for the REST API.
+    """Return one filtered and sorted page for the REST API.
 
     :param sorts: in the default order, what is open to all comes first.
     :param marker: the id after which, or before which, the page starts.
@@ -264,7 +264,7 @@ def page(
     keys.update({alias: keys[name] for alias, name in _API_NAMES.items()})
     query = schema.select(db, _t)
     for name, values in filters.items():
-        if name in keys:  # with filter validation off, anything comes
+        if name in keys:  # Neutron may let any name through.
             wanted = [text.printable(value) for value in values]
             query = query.where(keys[name].in_(wanted))
 
@@ -273,7 +273,7 @@ def page(
         (keys[name], ascending != backwards)
         for name, ascending in [*sorts, ('id', True)]
     ]
-    if sorts in ([], [('id', True)]):  # Neutron's default
+    if sorts in ([], [('id', True)]):  # This is Neutron's default.
         is_urgent = _t.c.check_name == constants.MOST_URGENT
         rank = sql.case((is_urgent, 0), (~is_urgent, 1))
         order.insert(0, (rank, not backwards))
@@ -287,7 +287,9 @@ def page(
 
 def _comparable(declared: sa.Column[object], column: sql.Column) -> sql.Column:
     """NULL compares with nothing, so it stands as the empty string."""
-    is_text = isinstance(declared.type, sa.String)
+    is_text = isinstance(
+        getattr(declared.type, 'impl', declared.type), sa.String
+    )
     if is_text and declared.nullable:
         return sa.func.coalesce(column, '')
     return column

@@ -7,6 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from neutron_consistency.common import text
+
 METADATA = sa.MetaData()
 VERSION_TABLE = 'alembic_version_consistency'
 
@@ -16,6 +18,17 @@ def _with_mysql(generic: Any, special: Any) -> Any:
     return generic.with_variant(special, 'mysql').with_variant(
         special, 'mariadb'
     )
+
+
+class _Prose(sa.types.TypeDecorator):
+    """This column cuts a long text. MySQL's TEXT has 65,535 bytes."""
+
+    impl, cache_ok = sa.Text, True
+
+    def process_bind_param(
+        self, value: str | None, dialect: Any
+    ) -> str | None:
+        return value and text.shortened(value, 20_000)
 
 
 _TIME = _with_mysql(sa.DateTime(), mysql.DATETIME(fsp=6))
@@ -47,13 +60,13 @@ findings = _table(
     sa.Column('state', sa.String(16), nullable=False),
     sa.Column('repair', sa.String(16), nullable=False),
     *_place(),
-    sa.Column('detail', sa.Text, nullable=False),
+    sa.Column('detail', _Prose, nullable=False),
     sa.Column('version', sa.String(128), nullable=False),
     sa.Column('actions', sa.String(64), nullable=False),
     sa.Column('action', sa.String(16)),
     sa.Column('first_seen_at', _TIME, nullable=False),
     sa.Column('last_seen_at', _TIME, nullable=False),
-    sa.Column('reason', sa.Text),
+    sa.Column('reason', _Prose),
     sa.Column('decided_by', sa.String(255)),
     sa.Column('decided_at', _TIME),
     sa.Column('dismissed_until', _TIME),
@@ -70,29 +83,29 @@ journal = _table(
     sa.Column('finding_id', sa.String(16), nullable=False, index=True),
     sa.Column('check_name', sa.String(64), nullable=False),
     *_place(),
-    sa.Column('detail', sa.Text, nullable=False),
+    sa.Column('detail', _Prose, nullable=False),
     sa.Column('event', sa.String(16), nullable=False),
     sa.Column('action', sa.String(32)),
     sa.Column('outcome', sa.String(16), nullable=False, index=True),
     sa.Column('actor', sa.String(255), nullable=False),
-    sa.Column('note', sa.Text),
+    sa.Column('note', _Prose),
     # This holds all that an undo needs.
     sa.Column('changes', _JSON),
     sa.Column('created_at', _TIME, nullable=False, index=True),
     sa.Column('undone_at', _TIME),
     sa.Column('run_id', sa.String(36), index=True),
-    sa.Column('reason', sa.Text),
+    sa.Column('reason', _Prose),
 )
 
 checks = _table(
     'checks',
     sa.Column('check_name', sa.String(64), primary_key=True),
     sa.Column('outcome', sa.String(16)),
-    sa.Column('note', sa.Text),
+    sa.Column('note', _Prose),
     sa.Column('scanned_at', _TIME),
     sa.Column('scanned_by', sa.String(255)),
     sa.Column('succeeded_at', _TIME),
-    # Totals, which must outlast the journal's purge.
+    # These totals must outlast the journal's purge.
     sa.Column('repairs', sa.BigInteger, nullable=False, default=0),
     sa.Column('failures', sa.BigInteger, nullable=False, default=0),
     sa.Column('braked', sa.BigInteger, nullable=False, default=0),

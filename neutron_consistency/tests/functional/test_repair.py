@@ -207,7 +207,7 @@ class JournalTest(RepairTestCase):
         self.leak(2)
         config = {'oslo_messaging_notifications': {'driver': 'log'}}
         result = cli.Cli(self.cloud, config).run(
-            '-v', 'repair', '--apply', '--grace-period=0'
+            '-vv', 'repair', '--apply', '--grace-period=0'
         )
         sent = [
             json.loads(line)

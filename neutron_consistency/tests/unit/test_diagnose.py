@@ -23,24 +23,26 @@ class DiagnoseTest(small_cloud.TestCase):
             'floatingips', id=self.floating_ip, floating_ip_address='192.0.2.7'
         )
 
-    def test_it_prints_a_line_for_each_step_and_then_the_fix(self):
+    def test_it_prints_a_paragraph_for_each_step_and_then_the_fix(self):
         before = self.db.content()
         result = self.cli.run('diagnose', 'port', NAME)
         self.assertEqual(3, result.code, result)
-        *lines, unseen, _, cause, fix = result.out.splitlines()
+        subject, *steps, unseen, verdict = result.out.split('\n\n')
+        self.assertIn('10.0.0.5', subject)
         self.assertEqual(
             [
-                ['ok', 'interface'],
-                ['broken', 'port'],
-                ['unknown', 'dhcp'],
-                ['broken', 'security-groups'],
+                'interface: ok',
+                'port: broken',
+                'dhcp: unknown',
+                'security-groups: broken',
             ],
-            [line.split()[:2] for line in lines],
+            [step.splitlines()[0] for step in steps],
         )
         self.assertIn('the guest, the physical network', unseen)
-        self.assertIn('The first broken step is port.', cause)
+        self.assertIn('The first broken step is port.', verdict)
         self.assertEqual(
-            f'    Fix it with: openstack port set --enable {self.port}', fix
+            f'openstack port set --enable {self.port}',
+            verdict.splitlines()[-1].strip(),
         )
         self.assertNotIn('\x1b', result.out)
         self.assertEqual(before, self.db.content())

@@ -1,14 +1,22 @@
 """What the cases share: diagnose, paste the fix, and diagnose again."""
 
 import functools
-import typing
+import pathlib
+import re
 
 import testtools
 
+from neutron_consistency.common import commands
 from neutron_consistency.diagnose import steps
+from neutron_consistency.tests.integration.explain import cases
 from neutron_consistency.tests.integration.explain import terminal
 
-PRINTABLE = set(typing.get_args(steps.Change))
+# Each command that a step's source names, by its first words.
+PRINTABLE = {
+    cases.name_of(getattr(commands, name))
+    for path in pathlib.Path(steps.__file__).parent.glob('*.py')
+    for name in re.findall(r'commands\.([A-Z_0-9]+)\b', path.read_text())
+}
 COVERED = set()
 OUTSIDE = '198.51.100.4'
 SSH = ('--protocol=tcp', '--port=22', f'--from={OUTSIDE}')

@@ -2,17 +2,23 @@
 
 import types
 
+import testscenarios
 import testtools
 
-from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.cmd import config
 from neutron_consistency.diagnose import packet
+from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose import walk
+from neutron_consistency.diagnose.resources import Resources
+from neutron_consistency.diagnose.steps import Ref
 from neutron_consistency.diagnose.stored import Stored
+from neutron_consistency.tests import nonsense
 from neutron_consistency.tests.integration.diagnose import base
 from neutron_consistency.tests.integration.ovn.drift import small
+from neutron_consistency.tests.integration.ovn.drift import test_rows
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
 from neutron_consistency.tests.servers import schema
+
+load_tests = testscenarios.load_tests_apply_scenarios
 
 ASKED = ('floating-ip', '172.20.0.5', *base.SSH)
 
@@ -132,13 +138,14 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
 
     def stored(self, name='ovn'):
         """A step, as an API worker gives it."""
-        cloud = Cloud(config.load(self.cli.argv()[1:]))
+        cloud = self.open()
         last = Stored(
             cloud.db.read, cloud.conf, lambda *words: ' '.join(words), True
         )
         sent = packet.parse('tcp', '22', base.OUTSIDE)
-        kind = 'floating-ip'
-        found = walk.walk(cloud.db.read, kind, WORDS['fip'], sent, last)
+        whole = Resources(cloud.db.read, cloud.conf)
+        path = tracing.find(whole, Ref('floating-ip', WORDS['fip']), sent)
+        found = walk.walk(path, whole, last)
         return next(step for step in found if step.name == name)
 
     def test_the_last_scan_stands_for_ovn_until_the_path_changes(self):
@@ -161,3 +168,61 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
             "UPDATE standardattributes SET updated_at = '2999-01-01 00:00:00'"
         )
         self.assertEqual('unknown', self.stored().state)
+
+    def assert_stopped(self):
+        """Assert that the command and the API both see the broken step."""
+        self.assert_broken('ovn', '(ovn-leftover)', *ASKED)
+        self.cli.run('scan')
+        self.assertEqual('broken', self.stored().state)
+
+    def test_a_deleted_router_still_translates_the_floating_ip(self):
+        self.leave_a_router_with_the_address()
+        self.nb('set Logical_Router neutron-{other} n:router_name=old')
+        self.sql("DELETE FROM routers WHERE id = '{other}'")
+        self.assert_stopped()
+
+    def test_a_port_without_port_security_still_has_the_address(self):
+        self.nb("""
+lsp-add neutron-{net} {gone} -- set Logical_Switch_Port {gone}
+  n:revision_number=1 n:network_name=neutron-{net}
+lsp-set-addresses {gone} '{mac_gone} 10.0.0.5' unknown
+""")
+        self.assert_stopped()
+
+    def test_a_finding_without_fields_is_unknown_until_the_next_scan(self):
+        self.leave_a_router_with_the_address()
+        self.cli.run('scan')
+        self.sql('UPDATE consistency_findings SET fields = NULL')
+        self.assertEqual('unknown', self.stored().state)
+        self.assert_stopped()
+
+
+class NonsenseTest(test_rows.TestCase):
+    """No verdict, mark or command depends on the words of a finding."""
+
+    scenarios = [
+        (name, {'how': case[2]}) for name, case in test_rows.MENDED.items()
+    ]
+    stored = RowTest.stored
+
+    def answers(self):
+        self.cli.run('scan')
+        rows = [
+            *self.cli.json('diagnose', *ASKED, codes=(0, 3)),
+            *self.cli.json('explain', 'network', WORDS['net'], codes=(0, 3)),
+            *self.cli.json('repair', '--approve-all', codes=(0, 1, 3)),
+            self.stored().public(),
+        ]
+        return [
+            {**row, 'detail': None, 'note': None, 'due_at': None}
+            for row in rows
+        ]
+
+    def test_every_sentence_may_be_nonsense(self):
+        self.damage(self.how)
+        before = self.answers()
+        self.useFixture(nonsense.Sentences())
+        self.assertEqual(
+            {nonsense.WORDS}, {f['detail'] for f in self.findings()}
+        )
+        self.assertEqual(before, self.answers())

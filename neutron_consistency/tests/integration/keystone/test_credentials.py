@@ -48,7 +48,7 @@ class CredentialsTest(base.TestCase):
         )
 
     def test_a_wrong_password(self):
-        note = self.failure({'password': WRONG_PASSWORD}, '--verbose')
+        note = self.failure({'password': WRONG_PASSWORD}, '-vv')
         self.assertIn('401', note)
 
     def test_a_user_who_is_no_admin(self):

@@ -1,10 +1,8 @@
 """An admin, and a project's members, ask why something does not answer."""
 
+import re
 import shlex
-import typing
 
-from neutron_consistency.api import own_diagnosis
-from neutron_consistency.diagnose import steps
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.integration.keystone import base
 from neutron_consistency.tests.integration.keystone import tenants
@@ -139,11 +137,6 @@ class FixTest(TestCase):
         self.assertIsNone(self.steps(**question)[name]['command'])
         self.assertNotEqual(step, self.steps(**question)[name])
 
-    def test_each_command_has_its_rule_or_is_the_operators(self):
-        others = set(typing.get_args(steps.Change)) - set(own_diagnosis.RULES)
-        for change in others:
-            self.assertRegex(change, '^network agent | --host$')
-
     def test_what_is_disabled(self):
         for kind, id, step in (
             ('router', self.router_id, 'router'),
@@ -247,6 +240,103 @@ class SharingTest(TestCase):
         self.assertEqual('ok', self.states()['security-groups'])
 
 
+class HiddenTest(TestCase):
+    """The stranger has a port on a shared network, and sees no more of it."""
+
+    SOURCES = (
+        None,
+        '10.0.0.77',
+        '10.7.0.5',
+        '10.8.0.5',
+        '10.9.0.5',
+        '192.0.2.200',
+        SSH['source'],
+    )
+    PACKETS = ({}, {'protocol': 'icmp'}, {'protocol': 'tcp', 'port': '22'})
+
+    def answers(self):
+        return [
+            self.answer(
+                'stranger',
+                'diagnosis',
+                'port',
+                self.theirs,
+                **packet,
+                **({'source': source} if source else {}),
+            )
+            for source in self.SOURCES
+            for packet in self.PACKETS
+        ]
+
+    def changes(self):
+        """Change what the stranger cannot see, and yield after each change."""
+        path = f'routers/{self.router_id}'
+        subnet_id = self.network(self.demo, '10.7.0.0/24')[1]
+        yield self.cloud.expect(
+            200,
+            'PUT',
+            f'{path}/add_router_interface',
+            {'subnet_id': subnet_id},
+        )
+        routes = [
+            {'destination': '10.8.0.0/24', 'nexthop': '10.7.0.9'},
+            {'destination': '10.9.0.0/24', 'nexthop': '10.0.0.77'},
+        ]
+        yield self.cloud.update('router', self.router_id, routes=routes)
+        yield self.port(
+            self.network_id,
+            self.demo,
+            fixed_ips=[{'ip_address': '10.0.0.77'}],
+            security_groups=[self.common],
+        )
+        self.cloud.delete('floatingip', self.ip_id)
+        yield self.cloud.update(
+            'router', self.router_id, external_gateway_info={}
+        )
+        yield self.cloud.update('router', self.router_id, admin_state_up=False)
+        yield self.cloud.update('port', self.theirs, **{'binding:host_id': ''})
+        self.cloud.update('router', self.router_id, routes=[])
+        yield self.cloud.expect(
+            200,
+            'PUT',
+            f'{path}/remove_router_interface',
+            {'subnet_id': self.subnet_id},
+        )
+
+    def told(self, answer):
+        """Return what each step says by itself, and the marked steps."""
+        hidden = re.compile(
+            r' ?(Something that you cannot|Part of this step).*?quote \S+ ?'
+        )
+        marked = [
+            (s['step'], s['state'])
+            for s in answer
+            if hidden.search(s['detail'])
+        ]
+        self.assertLessEqual(len(marked), 1, answer)
+        rest = {
+            s['step']: (hidden.sub('', s['detail']), s['command'])
+            for s in answer
+        }
+        return {name: each for name, each in rest.items() if each[0]}, marked
+
+    def test_the_answers_differ_by_no_more_than_one_ask_your_operator(self):
+        self.common = self.group(self.demo, shared_with=self.other)
+        own = self.group(self.other)
+        self.rule(own, remote_group_id=self.common)
+        self.theirs = self.guest(self.other, own)
+        first = [self.told(answer)[0] for answer in self.answers()]
+        marks = set()
+        for _ in self.changes():
+            told, marked = zip(*map(self.told, self.answers()))
+            self.assertEqual(first, list(told))
+            # No source outside the subnet learns more than another.
+            remote = marked[2 * len(self.PACKETS) :]
+            self.assertEqual(1, len({tuple(each) for each in remote}), remote)
+            marks.update(*marked)
+        self.assertIn(('router', 'broken'), marks)
+
+
 class _WithOvn(keystone.Neutron, ovn.OvnCloud):
     pass
 
@@ -313,6 +403,9 @@ class ClientTest(base.TestCase):
             'openstack', *shlex.split(line), '-f', 'json', user='member'
         )
         self.assertIn('Not looked at', result.err)
+        self.assertRegex(
+            result.err, r'(?s)first broken step is port.*--enable \S+\s*$'
+        )
         self.assertIn(
             f'openstack port set --enable {port["id"]}',
             [row['Command'] for row in result.json],

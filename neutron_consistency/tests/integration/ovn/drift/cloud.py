@@ -1,5 +1,6 @@
 """A real OVN cloud with many features on, whose task runs every 2 s."""
 
+import contextlib
 import functools
 import itertools
 import time
@@ -141,6 +142,31 @@ class DriftCloud(ovn.OvnCloud):
             f'SELECT standard_attr_id FROM {table} WHERE id = %s', id
         )
         self.db.sql('DELETE FROM standardattributes WHERE id = %s', attributes)
+
+    def tables(self):
+        names = self.db.column('SHOW TABLES')
+        return {name: self.db.sql(f'SELECT * FROM `{name}`') for name in names}
+
+    @contextlib.contextmanager
+    def restored(self, backup):
+        """Let Neutron's database go back to what tables() has returned."""
+        today = self.tables()
+        self._load(backup)
+        try:
+            yield
+        finally:
+            self._load(today)
+
+    def _load(self, tables):
+        with contextlib.closing(self.db.connect()) as connection:
+            connection.begin()
+            cursor = connection.cursor()
+            cursor.execute('SET foreign_key_checks = 0')
+            for name, rows in tables.items():
+                cursor.execute(f'DELETE FROM `{name}`')
+                for row in rows:
+                    cursor.execute(f'INSERT INTO `{name}` VALUES %s', [row])
+            connection.commit()
 
     def wait_for_interfaces(self):
         """Gateways stay DOWN, since no ovn-controller claims them."""

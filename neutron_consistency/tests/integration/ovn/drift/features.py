@@ -156,7 +156,8 @@ def _stateless(c, t):
 def _address_group(c, t):
     addresses = ['10.3.0.1/32', '10.3.1.0/24', '2001:db8:9::/64']
     group = c.post('address_group', addresses=addresses)
-    c.rule(t.group, 443, remote_address_group_id=group)
+    if cloud.HAS_ADDRESS_SETS:  # Otherwise such a rule is a fault.
+        c.rule(t.group, 443, remote_address_group_id=group)
 
 
 def _gateways(c, t):

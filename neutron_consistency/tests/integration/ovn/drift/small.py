@@ -3,6 +3,8 @@
 import shlex
 
 from neutron_consistency.checks.ovn import drift
+from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.cmd import config
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import northbound
 from neutron_consistency.tests.servers import ovn
@@ -40,7 +42,7 @@ ls-add neutron-{ext} -- set Logical_Switch neutron-{ext} n:network_name=ext
 lsp-add neutron-{ext} provnet-{vlan} -- set Logical_Switch_Port provnet-{vlan}
   type=localnet addresses=unknown tag=200 options:network_name=physnet0
 lsp-add neutron-{net} {port} -- set Logical_Switch_Port {port}
-  n:revision_number=1 n:network_name=neutron-{net}
+  n:revision_number=0 n:network_name=neutron-{net}
   n:security_group_ids={group}
 lsp-set-addresses {port} '{mac_port} 10.0.0.5'
 lsp-set-port-security {port} '{mac_port} 10.0.0.5'
@@ -118,6 +120,12 @@ class TestCase(small_cloud.TestCase):
 
     def findings(self):
         return [f for f in self.cli.findings() if f['check'].startswith('ovn')]
+
+    def checks(self):
+        return [found['check'] for found in self.findings()]
+
+    def open(self):
+        return Cloud(config.load(self.cli.argv()[1:]))
 
     def _fill_neutron(self):
         cloud, add, w = self.cloud, self.db.add, WORDS

@@ -102,6 +102,64 @@ class DriftTest(testtools.TestCase):
         self.assert_mended(before)
         self.assertEqual(verdicts, day.verdicts())
 
+    @testtools.skipIf(schema.RELEASE < (18,), 'it has no address groups')
+    def test_a_rule_is_a_finding_if_it_lets_a_stranger_in(self):
+        c, t = self.cloud, self.cloud.tenant()
+        stranger = c.create('port', network_id=t.network)
+        group = c.post('address_group', addresses=['10.3.0.1/32'])
+        rule = c.rule(t.group, 443, remote_address_group_id=group)
+        self.addCleanup(
+            c.expect, 204, 'DELETE', f'security-group-rules/{rule}'
+        )
+        c.settle()
+        ends = stranger, t.server
+        source, target = (p['fixed_ips'][0]['ip_address'] for p in ends)
+        passes = c.tools.trace(
+            t.network,
+            f'inport == "{stranger["id"]}" && ip.ttl == 64 && '
+            f'eth.src == {stranger["mac_address"]} && '
+            f'eth.dst == {t.server["mac_address"]} && '
+            f'ip4.src == {source} && ip4.dst == {target} && tcp.dst == 443',
+        )
+        self.assertEqual(not cloud.HAS_ADDRESS_SETS, bool(passes))
+        expected = {(damage.OPEN, t.group)} if passes else set()
+        self.assertEqual(expected, self.found())
+
+    def test_a_restore_of_neutron_cuts_off_no_running_server(self):
+        c = self.cloud
+        c.settle()
+        backup = c.tables()
+        t = c.tenant()
+        c.update('port', t.port, **{'binding:host_id': cloud.GATEWAY_NODE})
+        self.tools.nb('--wait=sb', 'sync')
+        self.tools.sb('lsp-bind', t.port, cloud.GATEWAY_NODE)
+        self.tools.sb('set', 'Port_Binding', t.port, 'up=true')
+        process.wait_until(
+            lambda: c.show('port', t.port)['status'] == 'ACTIVE', 'the port'
+        )
+        c.wait_for_interfaces()
+        c.settle()
+        before = self.tools.meaning()
+        with c.restored(backup):
+            result = self.cli.run(
+                'repair', '--apply', '--grace-period=0', *cloud.ALL
+            )
+            self.assertEqual(4, result.code, result)
+            self.assertIn(
+                "OVN is ahead of Neutron's tables",
+                ' '.join(result.err.split()),
+            )
+            found = [
+                f for f in self.cli.findings() if f['check'] == damage.LEFT
+            ]
+        self.assertEqual(before, self.tools.meaning())
+        warned = {
+            f['resource_id'] for f in found if 'Warning: ' in f['detail']
+        }
+        self.assertEqual(
+            set(), {t.network, t.subnet, t.router, t.group} - warned
+        )
+
     def test_a_virtual_port_gets_its_parent_back(self):
         """New releases then revise the port, so an undo would be refused."""
         c = self.cloud

@@ -47,8 +47,8 @@ class OthersTest(small.TestCase):
 
     def test_a_gone_port_that_is_still_up_must_be_named(self):
         self.nb(ORPHAN_PORT + 'set Logical_Switch_Port {gone} up=true')
-        (step,) = self.cli.repair_now(*cloud.ALL)
-        self.assertEqual('needs-approval', step['outcome'])
+        (step,) = self.cli.repair_now(*cloud.ALL, codes=[4])
+        self.assertEqual('braked', step['outcome'])
         self.assertIn('is up on a chassis', step['detail'])
 
 
@@ -237,13 +237,27 @@ class AddressGroupTest(small.TestCase):
         self.sql(
             "UPDATE securitygrouprules SET remote_address_group_id = '{other}'"
         )
-        self.assertEqual([], self.findings())  # as an old release has it
+        # An old release gives the group to nobody, and so opens the rule.
+        (found,) = self.findings()
+        self.assertEqual(
+            ('ovn-unfiltered', 'none'), (found['check'], found['repair'])
+        )
+        self.assertIn('is open to every address', found['detail'])
         self.sql(
             'INSERT INTO ovn_revision_numbers SELECT standard_attr_id, id, '
             "'address_groups', 0, datetime('now'), datetime('now') "
             'FROM address_groups'
         )
-        self.assertIn('ovn-different', [f['check'] for f in self.findings()])
+        self.assert_outcomes(['repaired'] * 3, self.cli.repair_now(*cloud.ALL))
+        self.assertIn('$ag_', self.tools.nb('acl-list', WORDS['pg_group']))
+
+    def test_an_old_release_is_not_asked_for_an_acl_that_is_open_to_all(self):
+        self.db.add('address_groups', id=WORDS['other'])
+        self.sql(
+            "UPDATE securitygrouprules SET remote_address_group_id = '{other}'"
+        )
+        self.nb('acl-del {pg_group}')
+        self.assert_outcomes(['no-repair'], self.cli.repair_now(*cloud.ALL))
 
 
 class ScopeTest(small.TestCase):
