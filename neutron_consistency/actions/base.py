@@ -7,9 +7,18 @@ knows how it goes into the journal, and neither runs without a re-check.
 from __future__ import annotations
 
 import abc
+import contextlib
 import datetime
 import time
-from typing import Callable, ClassVar, NamedTuple, Protocol, Union, final
+from typing import (
+    Callable,
+    ClassVar,
+    ContextManager,
+    NamedTuple,
+    Protocol,
+    Union,
+    final,
+)
 
 from oslo_config import cfg
 
@@ -188,7 +197,7 @@ class SqlAction(Action):
 
 
 class RestAction(Action):
-    """Is journalled first, since a request cannot share a transaction."""
+    """It is journalled first, since a request cannot share a transaction."""
 
     __slots__ = ()
 
@@ -213,8 +222,15 @@ class RestAction(Action):
         """As Action.revert()."""
 
     @classmethod
+    def around_undo(
+        cls, cloud: cloud_module.Cloud, changes: Changes
+    ) -> ContextManager[None]:
+        """Return a context that changes what Neutron leaves in a backend."""
+        return contextlib.nullcontext()
+
+    @classmethod
     def undo_in_sql(cls, db: sql.Connection, changes: Changes) -> str | None:
-        """What no request can undo. Return a note if that failed."""
+        """Undo what no request can undo. Return a note if that failed."""
         return None
 
     def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:
@@ -269,7 +285,8 @@ class RestAction(Action):
         api = cloud.authority('neutron')
         api.require_configuration()
         undo.write_ahead()
-        done = cls.undo(api, changes)
+        with cls.around_undo(cloud, changes):
+            done = cls.undo(api, changes)
         return undo.commit(
             lambda db: text.sentences(done, cls.undo_in_sql(db, changes))
         )

@@ -1,11 +1,13 @@
-"""Actions on OVN's metadata ports."""
+"""These actions repair OVN's metadata ports."""
 
 from __future__ import annotations
 
 import hashlib
+from typing import ContextManager
 
 from neutron_consistency.actions import base
 from neutron_consistency.actions import ports as port_actions
+from neutron_consistency.actions.ovn import metadata_routes
 from neutron_consistency.clients import cloud as cloud_module
 from neutron_consistency.clients import neutron
 from neutron_consistency.common import exceptions
@@ -24,7 +26,7 @@ def _requests(subnet_ids: list[str]) -> list[dict[str, str]]:
 
 
 def _renew_dhcp(api: neutron.Neutron, subnet_ids: list[str]) -> str | None:
-    """At any update of a subnet, Neutron writes its DHCP options anew."""
+    """Update each subnet, which makes Neutron write its DHCP options anew."""
     troubles = []
     for id in subnet_ids:
         try:
@@ -58,7 +60,7 @@ class CreatePort(base.RestAction):
         device_id: str,
         subnet_ids: list[str],
     ) -> None:
-        # Always the same MAC, so that Neutron refuses a second request.
+        # The MAC is always the same, so Neutron refuses a second request.
         digest = hashlib.sha256(device_id.encode()).digest()
         self.subnet_ids = subnet_ids
         self.port = {
@@ -81,6 +83,15 @@ class CreatePort(base.RestAction):
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:
         key = {name: changes['port'][name] for name in _IDENTITY + _LABEL}
         return rows.get(db, t.ports, **key) is not None
+
+    @classmethod
+    def around_undo(
+        cls, cloud: cloud_module.Cloud, changes: base.Changes
+    ) -> ContextManager[None]:
+        key = {name: changes['port'][name] for name in _IDENTITY}
+        found = cloud.db.ask(ports.find, rows.matching(t.ports, **key))
+        freed = [address for port in found for address in port.addresses]
+        return metadata_routes.withdrawn(cloud, freed)
 
     @classmethod
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:
@@ -116,6 +127,15 @@ class AddAddresses(port_actions.UpdatePort):
         port = ports.get(db, changes['port']['id'])
         has = {a.subnet_id for a in port.addresses} if port else set()
         return has.issuperset(changes['subnet_ids'])
+
+    @classmethod
+    def around_undo(
+        cls, cloud: cloud_module.Cloud, changes: base.Changes
+    ) -> ContextManager[None]:
+        port = cloud.db.ask(ports.get, changes['port']['id'])
+        held = port.addresses if port else []
+        freed = [a for a in held if a.subnet_id in changes['subnet_ids']]
+        return metadata_routes.withdrawn(cloud, freed)
 
     @classmethod
     def undo(cls, api: neutron.Neutron, changes: base.Changes) -> str:

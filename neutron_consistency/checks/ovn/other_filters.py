@@ -15,6 +15,7 @@ from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x

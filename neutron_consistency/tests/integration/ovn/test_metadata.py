@@ -91,6 +91,30 @@ class MetadataTest(TestCase):
         self.repair_undo_and_repair('metadata-address-missing')
         self.assert_served()
 
+    def test_after_an_undo_dhcp_names_no_free_address(self):
+        self.cloud.update('port', self.port['id'], fixed_ips=[])
+        for check in 'metadata-address-missing', 'metadata-port-missing':
+            id = self.repair(check)['id']
+            self.assert_served()
+            self.assert_error(0, '', self.cli.run('undo', id))
+            self.assertIsNone(self.route())
+            self.assertIn(
+                '0.0.0.0/0', self.cloud.ovn.dhcp_options(self.subnet_id)
+            )
+            self.cloud.delete('port', self.port['id'])
+        self.repair('metadata-port-missing')
+        self.assert_served()
+
+    def test_a_refused_undo_leaves_the_route(self):
+        self.cloud.update('port', self.port['id'], fixed_ips=[])
+        id = self.repair('metadata-address-missing')['id']
+        self.cloud.db.sql(
+            "UPDATE ml2_port_bindings SET host = 'h' WHERE port_id = %s",
+            self.port['id'],
+        )
+        self.assert_error(1, 'another use', self.cli.run('undo', id))
+        self.assert_served()
+
     def test_a_port_without_its_device_id_counts_while_ovn_serves_it(self):
         self.cloud.update('port', self.port['id'], device_id='')
         if self.cloud.ovn.port_type(self.port['id']) == 'localport':
