@@ -8,7 +8,9 @@ its label says, and with no sign of life.
 from __future__ import annotations
 
 import enum
-from typing import AbstractSet, Iterable, NamedTuple, Sequence
+import functools
+import operator
+from typing import AbstractSet, Iterable, Mapping, NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,7 +24,7 @@ from neutron_consistency.db.own import schema
 
 
 class Sign(enum.Enum):
-    """A sign of life, and how a finding names it.
+    """Each sign of life has the words in which a finding names it.
 
     The names are part of stored versions, so a new name would end approvals.
     """
@@ -47,13 +49,11 @@ class Facts(NamedTuple):
     fits_its_label: bool
     signs: frozenset[Sign]
     has_dns_record: bool
-    # The names of the ports that have its address as an allowed pair.
-    sharers: Sequence[str] = ()
 
     def passes(
         self, explained: AbstractSet[Sign] = frozenset(), vouched: bool = False
     ) -> bool:
-        """:param vouched: the caller has evidence of its own."""
+        """Return whether it passes. A caller may vouch for the label."""
         return (self.fits_its_label or vouched) and self.signs <= explained
 
 
@@ -153,47 +153,78 @@ _SIGNS = {
         t.port_forwardings.c.internal_neutron_port_id
     ),
 }
+# One number is far quicker to fetch than a column for each sign.
+_SIGN_BITS = functools.reduce(
+    operator.add,
+    (
+        sa.func.coalesce(sql.case((test, 1 << place)), 0)
+        for place, test in enumerate(_SIGNS.values())
+    ),
+)
 _HAS_DNS_RECORD = ports.has(
     t.port_dns.c.port_id, t.port_dns.c.current_dns_name != ''
 )
 
 
 def facts(db: sql.Connection, port_ids: Iterable[str]) -> dict[str, Facts]:
-    """All that the database shows; Nova adds SERVER or UNANSWERED."""
+    """Return what the database shows. Nova adds SERVER or UNANSWERED."""
     query = sql.select(
         _port.id,
         _port.device_id,
         FITS_ITS_LABEL.label('fits'),
         _HAS_DNS_RECORD.label('has_dns_record'),
-        *(test.label(sign.name) for sign, test in _SIGNS.items()),
     )
     found = {}
     for ids in paging.batches(port_ids):
-        has_history, sharers = schema.is_present(db), _sharers(db, ids)
-        recorded = port_history.servers(db, ids) if has_history else {}
-        for row in db.execute(query.where(_port.id.in_(ids))):
-            signs = {sign for sign in _SIGNS if getattr(row, sign.name)}
-            if servers := recorded.get(row.id):
-                is_same = servers == {row.device_id}
-                signs.add(Sign.RECORD if is_same else Sign.OTHER_SERVER)
-            if row.id in sharers:
-                signs.add(Sign.ADDRESS_PAIR)
-            found[row.id] = Facts(
-                row.device_id,
-                bool(row.fits),
-                frozenset(signs),
-                bool(row.has_dns_record),
-                sharers.get(row.id, ()),
+        these = _port.id.in_(ids)
+        rows = db.execute(query.where(these)).fetchall()
+        alive, _ = signs(db, these, {row.id: row.device_id for row in rows})
+        for id, device_id, fits, has_dns_record in rows:
+            found[id] = Facts(
+                device_id,
+                bool(fits),
+                frozenset(alive.get(id, ())),
+                bool(has_dns_record),
             )
     return found
 
 
-def _sharers(db: sql.Connection, port_ids: list[str]) -> dict[str, list[str]]:
-    """A virtual IP's port stays DOWN, while these answer for its address."""
+def signs(
+    db: sql.Connection, which: sql.Condition, device_ids: Mapping[str, str]
+) -> tuple[dict[str, list[Sign]], dict[str, list[str]]]:
+    """Return the ports' signs of life, and who shares their addresses.
+
+    :param device_ids: has the device_id of each port that `which` selects.
+    """
+    found = [
+        (id, sign)
+        for id, bits in db.execute(
+            sql.select(_port.id, _SIGN_BITS).where(which)
+        ).fetchall()
+        if bits
+        for place, sign in enumerate(_SIGNS)
+        if bits >> place & 1
+    ]
+    sharers = _sharers(db, which)
+    found += ((id, Sign.ADDRESS_PAIR) for id in sharers)
+    for ids in paging.batches(
+        device_ids if schema.is_present(db) else (), 5000
+    ):
+        for id, servers in port_history.servers(db, ids).items():
+            is_same = servers == {device_ids.get(id)}
+            found.append((id, Sign.RECORD if is_same else Sign.OTHER_SERVER))
+    return paging.grouped(found), sharers
+
+
+def _sharers(db: sql.Connection, which: sql.Condition) -> dict[str, list[str]]:
+    """Return the names of the ports that may answer for each port's address.
+
+    A virtual IP's port stays DOWN while they do.
+    """
     address, pair = t.addresses.c, t.address_pairs.c
     as_prefix = [address.ip_address.concat(end) for end in ('/32', '/128')]
     query = sql.select(address.port_id, _port.name).where(
-        address.port_id.in_(port_ids),
+        ports.among(address.port_id, which),
         pair.ip_address.in_([address.ip_address, *as_prefix]),
         _port.id == pair.port_id,
         _port.id != address.port_id,

@@ -1,4 +1,4 @@
-"""A route that answers one question about one resource."""
+"""A question route answers one question about one resource."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pecan
 
 from neutron_consistency.api import definition
 
-# From the request's context and its query, to the response's body.
+# An answer gets the request's context and query, and returns the body.
 Answer = Callable[[Any, Any], Any]
 
 
@@ -21,7 +21,7 @@ def resources(path: str, answer: Answer) -> list[Any]:
 
 
 class _Controller(utils.NeutronPecanController):
-    """One ordered answer, so Neutron's sorting and paging do not apply."""
+    """The answer has its own order, so Neutron must not sort or page it."""
 
     def __init__(self, plugin: Any, answer: Answer) -> None:
         super().__init__(None, None, plugin=plugin)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 import shlex
 from typing import Any, Iterator, Sequence
+from urllib import parse
 
 from neutron import policy
 from neutron_lib import exceptions as n_exc
 from neutron_lib.db import api as db_api
 from neutron_lib.db import utils as db_utils
 from oslo_config import cfg
+import pecan
 import webob.exc
 
 from neutron_consistency.api import definition
@@ -43,6 +46,7 @@ from neutron_consistency.tenants import subject
 from neutron_consistency.tenants import viewer
 
 _PARAMETERS = ('resource_type', 'resource_id')
+_PAGING = ('limit', 'marker')
 _PACKET = ('protocol', 'port', 'source')
 
 
@@ -93,7 +97,7 @@ class FindingsApi:
     def get_consistency_finding(
         self, context: Any, id: str | None, fields: list[str] | None = None
     ) -> dict[str, Any]:
-        if id is None:  # Neutron fetches before a PUT, even of the collection
+        if id is None:  # Neutron fetches even the collection before a PUT.
             raise webob.exc.HTTPMethodNotAllowed()
         with _database(context, policies.GET_FINDING) as db:
             return _view(_get(db, id), fields)
@@ -186,23 +190,36 @@ def _view(stored: Finding, fields: list[str] | None = None) -> dict[str, Any]:
     return db_utils.resource_fields(view, fields)
 
 
-# Neither of these calls another service, so their findings are stored ones.
-
-
 @db_api.retry_if_session_inactive()
 def get_blockers(context: Any, query: dict[str, Any]) -> dict[str, Any]:
     read = functools.partial(_reader, context)
     rules = (policies.GET_BLOCKERS, policies.GET_OWN_BLOCKERS)
     with _question(context, *rules) as tenant:
-        word, name_or_id = _parse(query)
+        word, name_or_id = _parse(query, _PAGING)
+        limit, start = (_number(query, name) for name in _PAGING)
+        page = slice(start, start + limit if limit else None)
         kind, site = kinds.parse(word), _site(read)
         if tenant:
             rows = blockers.explain(read, site, tenant, kind, name_or_id)
+            total, rows = len(rows), rows[page]
         else:
             stored = functools.partial(findings.stored, read)
             found = kinds.explain(read, site, kind, name_or_id, stored)
-            rows = [item.public() for item in found.items]
-    return {'consistency_blockers': rows}
+            total = len(found.items)
+            rows = [item.public() for item in found.items[page]]
+    body: dict[str, Any] = {'consistency_blockers': rows}
+    if limit and page.stop < total:
+        following = parse.urlencode({**query, 'marker': page.stop})
+        link = {'rel': 'next', 'href': f'{pecan.request.path_url}?{following}'}
+        body['consistency_blockers_links'] = [link]
+    return body
+
+
+def _number(query: dict[str, str], name: str) -> int:
+    word = query.get(name, '0')
+    if not re.fullmatch('[0-9]{1,9}', word):
+        raise exceptions.UsageError(f'{name} must be a whole number.')
+    return int(word)
 
 
 @db_api.retry_if_session_inactive()
@@ -243,7 +260,7 @@ def _site(read: findings.Read) -> answer.Context:
 def _question(
     context: Any, rule: str, own_rule: str
 ) -> Iterator[viewer.Viewer | None]:
-    """Yield the tenant who asks; None for one who may see every project."""
+    """Yield the tenant who asks, or None if they may see every project."""
     if not context.project_id or policy.check(context, rule, {}):
         with _request(context, rule):
             yield None

@@ -51,7 +51,7 @@ class Explain(base.Lister[Any]):
 
     def execute(self, args: argparse.Namespace) -> None:
         is_address = args.resource is None
-        self.columns = _ADDRESS_COLUMNS if is_address else answer.Item._fields
+        self.columns = _ADDRESS_COLUMNS if is_address else answer.KEYS
         super().execute(args)
 
     def print_text(self, args: argparse.Namespace) -> None:
@@ -60,9 +60,9 @@ class Explain(base.Lister[Any]):
                 self._holdings(args), self.command_line
             )
         else:
-            lines = explain_text.of_answer(self._named(self._answer(args)))
-        for line in lines:
-            self.print(line)
+            lines = explain_text.of_answer(self._answer(args), self.directory)
+        for paragraph in lines:
+            self.print(*paragraph)
 
     def items(self, args: argparse.Namespace) -> list[dict[str, Any]]:
         if args.resource is not None:
@@ -155,21 +155,3 @@ class Explain(base.Lister[Any]):
                 f'Project {project_id} has no {kind} {word!r}.'
             )
         return id
-
-    def _named(self, found: answer.Answer) -> answer.Answer:
-        """For people, a project's name follows its id."""
-        subject = found.subject
-        ids = {item.project_id or '' for item in found.items}
-        if subject.resource_type == 'project':
-            ids.add(subject.resource_id)
-        names = self.cloud.project_names(ids, self.tell)
-        if subject.resource_id in names:
-            subject = subject._replace(name=names[subject.resource_id])
-        shown = {id: f'{id} ({name})' for id, name in names.items()}
-        items = [
-            item._replace(project_id=shown[item.project_id])
-            if item.project_id in shown
-            else item
-            for item in found.items
-        ]
-        return found._replace(subject=subject, items=items)

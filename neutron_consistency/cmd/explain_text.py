@@ -1,17 +1,22 @@
-"""Explanations as sentences."""
+"""This module lays an explanation out in paragraphs."""
 
 from __future__ import annotations
 
 import datetime
-from typing import Iterator
+import itertools
+from typing import Iterator, Sequence
 
+from neutron_consistency.common import kinds
+from neutron_consistency.common import resources
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.explain import address
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import usage
 
-# Of what blocks nothing. Every blocker is shown.
+# Every blocker is shown, but only so many of the other items.
 _MOST_SHOWN = 20
 _UNITS = (('day', 86400), ('hour', 3600), ('minute', 60), ('second', 1))
 _HEADINGS = {
@@ -21,28 +26,34 @@ _HEADINGS = {
 _INFO_HEADINGS = {'subnet': 'Addresses:', 'project': 'Quota usage:'}
 _GOALS = {'project': 'delete all that the project has', 'host': 'retire it'}
 
+Paragraph = Sequence[terminal.Line]
+
 
 def of_address(
-    holdings: list[address.Holding], command_line: answer.CommandLine
-) -> Iterator[str]:
+    holdings: list[address.Holding], command_line: CommandLine
+) -> Iterator[Paragraph]:
     free = [h for h in holdings if h.holder == address.NOBODY]
     for holding in holdings:
         if holding.holder == address.NOBODY and len(holdings) > 1:
             continue
-        yield holding.detail
-        advice = (
-            holding.finding and holding.finding.advice(command_line),
+        found = holding.finding
+        quoted = [usage.release_all(command_line, holding.subnet_id)]
+        if found and found.verbs:
+            quoted += found.command(command_line), *found.commands
+        parts = (
+            holding.detail,
+            found.advice(command_line) if found else None,
             advice_for_all(holding, command_line),
         )
-        yield from (f'    {line}' for line in advice if line)
+        yield [line for p in parts for line in terminal.split_at(p, quoted)]
     if free and len(holdings) > 1:
         other = 'other ' if len(free) < len(holdings) else ''
         where = f'{len(free)} {other}subnet(s)'
-        yield f'Nobody has {free[0].ip_address} in {where}.'
+        yield [f'Nobody has {free[0].ip_address} in {where}.']
 
 
 def advice_for_all(
-    holding: address.Holding, command_line: answer.CommandLine
+    holding: address.Holding, command_line: CommandLine
 ) -> str | None:
     if not holding.other_leaks:
         return None
@@ -53,25 +64,35 @@ def advice_for_all(
     )
 
 
-def of_answer(found: answer.Answer) -> Iterator[str]:
+def of_answer(
+    found: answer.Answer, directory: resources.Directory
+) -> Iterator[Paragraph]:
     by_role = paging.grouped((item.role, item) for item in found.items)
-    blockers = by_role[answer.BLOCKER]
-    yield _verdict(found.subject, blockers)
-    yield from _entries(blockers, found.now)
-    for role, heading in _HEADINGS.items():
-        if by_role[role]:
-            yield from ('', heading)
-            yield from _entries(by_role[role][:_MOST_SHOWN], found.now)
-            yield from _rest(by_role[role])
-    info, kind = by_role[answer.INFO], found.subject.resource_type
-    if info and kind not in _INFO_HEADINGS:
-        yield from ('', 'Also:', *_entries(info[:_MOST_SHOWN], found.now))
-        yield from _rest(info)
-    yield from _commands(found, blockers)
-    # Last, since most who ask about these want only the counts.
-    if info and kind in _INFO_HEADINGS:
-        yield from ('', _INFO_HEADINGS[kind])
-        yield from (f'  {item.detail}' for item in info)
+    blockers, subject = by_role[answer.BLOCKER], found.subject
+    directory.load(
+        key
+        for item in (subject, *found.items)
+        for key in (item[:2], (kinds.PROJECT, item.project_id))
+    )
+    name = subject.name or directory.get(*subject[:2]).name
+    yield [_verdict(subject._replace(name=name), blockers)]
+    yield from _entries(blockers, found.now, directory)
+    kind, headings = subject.resource_type, dict(_HEADINGS)
+    if kind not in _INFO_HEADINGS:
+        headings[answer.INFO] = 'Also:'
+    for role, heading in headings.items():
+        if items := by_role[role]:
+            yield from ([''], [heading])
+            yield from _entries(items[:_MOST_SHOWN], found.now, directory)
+            if (rest := len(items) - _MOST_SHOWN) > 0:
+                yield [f'  and {rest} more, which -f json lists']
+    yield from ([line] for line in _commands(found, blockers))
+    # The counts come last, since most who ask want only those.
+    if by_role[answer.INFO] and kind in _INFO_HEADINGS:
+        yield from ([''], [_INFO_HEADINGS[kind]])
+        for item in by_role[answer.INFO]:
+            first, *more = terminal.split_at(item.detail, item.quoted)
+            yield [f'  {first}', *more]
 
 
 def _verdict(subject: answer.Item, blockers: list[answer.Item]) -> str:
@@ -85,22 +106,30 @@ def _verdict(subject: answer.Item, blockers: list[answer.Item]) -> str:
 
 
 def _entries(
-    items: list[answer.Item], now: datetime.datetime
-) -> Iterator[str]:
-    last = None
-    for item in items:
-        if (item.resource_type, item.resource_id) != last:
-            last = (item.resource_type, item.resource_id)
-            yield f'  {text.named(*last, item.name)}'
-            facts = (
-                item.owner and f'owner {item.owner}',
-                item.project_id and f'project {item.project_id}',
-                _age(now - item.created_at) if item.created_at else None,
-                _state(item),
-            )
-            if any(facts):
-                yield f'      {", ".join(filter(None, facts))}'
-        yield f'      {item.detail}'
+    items: list[answer.Item],
+    now: datetime.datetime,
+    directory: resources.Directory,
+) -> Iterator[Paragraph]:
+    """Yield one paragraph for the items that follow on one resource."""
+    for (kind, id), its_items in itertools.groupby(items, lambda i: i[:2]):
+        item, *more = its_items
+        resource = directory.get(kind, id)._replace(name=item.name)
+        project_id = item.project_id
+        facts = (
+            item.owner and f'owner {item.owner}',
+            project_id
+            and f'project {directory.get(kinds.PROJECT, project_id)}',
+            _age(now - item.created_at) if item.created_at else None,
+            _state(item),
+        )
+        details = (
+            terminal.split_at(i.detail, i.quoted) for i in (item, *more)
+        )
+        yield [
+            f'  {kind} {resource}',
+            ', '.join(filter(None, facts)),
+            *itertools.chain(*details),
+        ]
 
 
 def _state(item: answer.Item) -> str | None:
@@ -117,11 +146,6 @@ def _age(age: datetime.timedelta) -> str:
     return f'{text.counted(seconds // size, unit)} old'
 
 
-def _rest(items: list[answer.Item]) -> Iterator[str]:
-    if len(items) > _MOST_SHOWN:
-        yield f'  and {len(items) - _MOST_SHOWN} more, which -f json lists'
-
-
 def _commands(
     found: answer.Answer, blockers: list[answer.Item]
 ) -> Iterator[str]:
@@ -132,13 +156,19 @@ def _commands(
         yield f'Only to {goal}, read and run these in this order:'
     for item in blockers:
         if not item.command:
-            yield (
-                f'  # No command for {item.resource_type} {item.resource_id}: '
-                'see above.'
+            # It must not wrap, since people paste these lines all at once.
+            yield terminal.ShellCommand(
+                f'# No command for {item.resource_type} {item.resource_id}.'
             )
         else:
-            yield f'  {item.command}{"  # IN USE" * item.in_use}'
+            yield terminal.ShellCommand(
+                f'{item.command}{"  # IN USE" * item.in_use}'
+            )
     if last_command:
         then = 'Then delete' if blockers else 'Delete'
         mark = '  # IN USE' * found.subject.in_use
-        yield from ('', f'{then} it with: {last_command}{mark}')
+        yield from (
+            '',
+            f'{then} it with:',
+            terminal.ShellCommand(f'{last_command}{mark}'),
+        )

@@ -9,11 +9,11 @@ from neutron_consistency.common import commands
 from neutron_consistency.common import shell
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.db.own.finding import Finding
-from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose import new_rule
 from neutron_consistency.diagnose import rules

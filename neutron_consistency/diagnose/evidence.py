@@ -15,10 +15,10 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
+from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.db.own.finding import Finding
-from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.steps import OK

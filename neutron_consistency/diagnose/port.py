@@ -8,11 +8,11 @@ from neutron_consistency.checks.ovn import fault
 from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.networks import Network
 from neutron_consistency.db.neutron.ports import Port
-from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose.binding import Binding
 from neutron_consistency.diagnose.evidence import Evidence

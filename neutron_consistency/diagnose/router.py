@@ -8,10 +8,10 @@ from neutron_consistency.common import commands
 from neutron_consistency.common import shell
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.routers import Router
 from neutron_consistency.db.neutron.routers import RouterPort
-from neutron_consistency.diagnose import agents
 from neutron_consistency.diagnose import binding
 from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose.evidence import Evidence

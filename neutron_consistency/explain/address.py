@@ -1,4 +1,4 @@
-"""Who holds an address, in each subnet that could have it."""
+"""This module finds who holds an address, in each subnet that could."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from neutron_consistency.explain import answer
 from neutron_consistency.explain import findings
 
 LEAK = 'leak'
-RESERVED = 'reserved'  # by IPAM, and no check has called it a leak
+RESERVED = 'reserved'  # IPAM has it, and no check calls it a leak.
 PORT = 'port'
 PAIR = 'address-pair'
 GATEWAY = 'gateway'
-OVN = 'ovn'  # and nothing in Neutron
+OVN = 'ovn'  # Only OVN has it.
 NOBODY = 'nobody'
 _ORDER = (LEAK, RESERVED, PORT, PAIR, GATEWAY, NOBODY)
 _MOST_NAMED = 5
@@ -38,10 +38,10 @@ class Holding(NamedTuple):
     ip_address: str
     holder: str
     detail: str
-    # Its other uses, which matter before a release too.
+    # These sentences name its other uses, which matter before a release too.
     notes: str
     finding: Finding | None = None
-    # In the same subnet, and not dismissed.
+    # The subnet has so many more leaks that are not dismissed.
     other_leaks: int = 0
 
 
@@ -51,7 +51,7 @@ def explain(
     address: str,
     scope: Scope,
 ) -> list[Holding]:
-    """The holders come first."""
+    """Return a holding for each subnet. Those with a holder come first."""
     with database.read() as db:
         subnets = _subnets(db)
         owners = _owners(db, address)
@@ -108,7 +108,7 @@ def _reserving_subnets(db: sql.Connection, address: str) -> set[str]:
 
 
 def _pairs(db: sql.Connection, address: str) -> dict[str, list[sql.Row]]:
-    """By network. A pair is stored as it was typed, and may be a range."""
+    """Return the pairs by network. One may be a range, in any spelling."""
     column = t.address_pairs.c.ip_address
     spelling = column.like('%:%') if ':' in address else column == address
     query = sql.select(t.ports.c.id, t.ports.c.network_id, column).where(
@@ -122,7 +122,7 @@ def _pairs(db: sql.Connection, address: str) -> dict[str, list[sql.Row]]:
 
 
 def _usable_networks(db: sql.Connection, project_id: str | None) -> set[str]:
-    """Those that a project owns, has a port on, or may use."""
+    """Return the networks that a project owns, has a port on, or may use."""
     if not project_id:
         return set()
     spellings = text.project_spellings(project_id)
@@ -143,12 +143,12 @@ def _is_in(address: str, cidr: str) -> bool:
     try:
         network = ipaddress.ip_network(cidr, False)
     except ValueError:
-        return False  # Neutron accepts spellings of a pair that Python refuses
+        return False  # Neutron accepts spellings that Python refuses.
     return ipaddress.ip_address(address) in network
 
 
 def _is_narrower(pair: str, cidr: str) -> bool:
-    """A pair that allows a whole subnet claims no address in it."""
+    """Return False for a pair that allows the whole subnet, or more."""
     return (
         ipaddress.ip_network(pair, False).prefixlen
         > ipaddress.ip_network(cidr, False).prefixlen
@@ -199,7 +199,7 @@ def _judged(holding: Holding, in_subnet: list[Finding]) -> Holding:
         (f for f in in_subnet if f.ip_address == holding.ip_address), None
     )
     if not found:
-        return holding  # its check did not run, or the fault has just gone
+        return holding  # Its check did not run, or the fault has just gone.
     is_leak = not found.port_id
     return holding._replace(
         holder=LEAK if is_leak else PORT,

@@ -1,9 +1,9 @@
-"""What an explanation consists of."""
+"""An answer is a list of items, each about one resource."""
 
 from __future__ import annotations
 
 import datetime
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple, Sequence, Union
 
 from oslo_config import cfg
 
@@ -11,16 +11,16 @@ from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import constants
 from neutron_consistency.common import shell
 from neutron_consistency.common import text
-from neutron_consistency.db.own.finding import CommandLine as CommandLine
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.db.own.finding import Finding
 
-# An item's role.
+# An item has one of these roles.
 BLOCKER = 'blocker'
-AUTOMATIC = 'automatic'  # Neutron removes it by itself
-FINDING = 'finding'  # a finding that blocks nothing
+AUTOMATIC = 'automatic'  # Neutron removes it by itself.
+FINDING = 'finding'  # It is a finding that blocks nothing.
 INFO = 'info'
 
-# The checks whose findings an explanation must tell from others.
+# An explanation must tell the findings of these checks from others.
 LEAKED = 'ipam-leaked-address'
 UNRESERVED = 'ipam-unreserved-address'
 MISSING_SUBNET = 'ipam-missing-subnet'
@@ -40,7 +40,7 @@ class Context(NamedTuple):
 
 
 class Item(NamedTuple):
-    """Its fields are the public keys. Only a blocker has a command."""
+    """An item is about one resource. Only a blocker has a command."""
 
     resource_type: str
     resource_id: str
@@ -53,20 +53,24 @@ class Item(NamedTuple):
     in_use: bool = False
     owner: str | None = None
     created_at: datetime.datetime | None = None
+    # The detail quotes these command lines. All other fields are public keys.
+    quoted: Sequence[str] = ()
 
     def public(self) -> dict[str, Any]:
-        return {
-            **self._asdict(),
-            'command': self.command and str(self.command),
-            'created_at': text.timestamp(self.created_at),
-        }
+        found: dict[str, Any] = dict(zip(KEYS, self))
+        found['command'] = self.command and str(self.command)
+        found['created_at'] = text.timestamp(self.created_at)
+        return found
+
+
+KEYS = Item._fields[:-1]
 
 
 class Answer(NamedTuple):
     subject: Item
     # The blockers come first, in the order of their commands.
     items: list[Item]
-    # What deletes the subject afterwards, unless a blocker's command does.
+    # This deletes the subject afterwards, unless a blocker's command does.
     last_command: AnyCommand | None
     has_open_findings: bool
     now: datetime.datetime

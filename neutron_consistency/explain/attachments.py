@@ -1,11 +1,10 @@
-"""What keeps any port from being deleted, whoever deletes it."""
+"""These steps remove what keeps any port from being deleted."""
 
 from __future__ import annotations
 
 from neutron_consistency.common import commands
 from neutron_consistency.common import shell
 from neutron_consistency.common import terms
-from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
@@ -17,7 +16,7 @@ from neutron_consistency.explain.steps import Steps
 _DELETE_BOUND_TRUNKS = {'ovn', 'linuxbridge'}
 
 
-def clear(steps: Steps, port: r.Port) -> None:
+def clear(steps: Steps, port: r.UsedPort) -> None:
     _reserve_addresses(steps, port)
     if port.trunk and port.trunk.port_id == port.id:
         delete_trunk(steps, port.trunk)
@@ -34,7 +33,7 @@ def clear(steps: Steps, port: r.Port) -> None:
         steps.delete(local_ip, f'It has its address from port {port.id}.')
 
 
-def forget(steps: Steps, port: r.Port) -> None:
+def forget(steps: Steps, port: r.UsedPort) -> None:
     """Note that a port is deleted, and what Neutron removes with it."""
     steps.gone.add(port.id)
     for floating_ip in port.floating_ips:
@@ -42,11 +41,12 @@ def forget(steps: Steps, port: r.Port) -> None:
             steps.freed.add(floating_ip.id)
             what = f'Neutron disassociates it from port {port.id}.'
             steps.automatic(floating_ip, what, in_use=True)
-    steps.goes_with(port, *port.dependents, in_use=True)
+    if port.dependents:
+        steps.goes_with(port, *port.dependents, in_use=True)
 
 
-def goes_with(steps: Steps, whole: r.Resource, port: r.Port) -> None:
-    """For a port that Neutron deletes by itself."""
+def goes_with(steps: Steps, whole: r.AnyResource, port: r.UsedPort) -> None:
+    """Add the steps for a port that Neutron deletes with the whole."""
     if port.id not in steps.gone:
         clear(steps, port)
         steps.goes_with(whole, port, in_use=users.is_used(steps, port))
@@ -95,9 +95,8 @@ def _enable(steps: Steps, trunk: r.Trunk) -> None:
         steps.block(trunk, why, command)
 
 
-def _reserve_addresses(steps: Steps, port: r.Port) -> None:
-    internal = deployment.has_internal_ipam(steps.conf)
-    if not (internal and steps.rules.needs_reservation):
+def _reserve_addresses(steps: Steps, port: r.UsedPort) -> None:
+    if not (steps.has_internal_ipam and steps.rules.needs_reservation):
         return
     for subnet, address in port.addresses:
         if steps.inventory.lacks_reservation(subnet.id, address):

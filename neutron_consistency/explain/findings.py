@@ -1,4 +1,4 @@
-"""The findings that concern an explanation: scanned now, or stored."""
+"""This module finds the findings that concern an explanation."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from neutron_consistency.reconciler import scanning
 
 # These read the whole cloud, and what they find blocks no delete.
 _LEFT_OUT = {'ipam-orphan-subnet', 'segment-unreserved-id'}
-# Columns with a port's id, each with one that names its subnet or router.
+# Each pair has a column with a port's id, and one with its subnet or router.
 _SUBNET_KEYS = [(t.addresses.c.port_id, t.addresses.c.subnet_id)]
 _ROUTER_KEYS = [
     (t.router_ports.c.port_id, t.router_ports.c.router_id),
@@ -38,7 +38,7 @@ Read = Callable[[], ContextManager['sql.Connection']]
 
 
 class Scanner(scanning.Scanner):
-    """Runs the checks of the resources in question, on those alone."""
+    """This scanner runs the checks on only the resources in question."""
 
     def __call__(self, subject: answer.Item, steps: Steps) -> list[Finding]:
         return [
@@ -49,7 +49,7 @@ class Scanner(scanning.Scanner):
         ]
 
     def of_addresses(self, subnet_id: str) -> list[Finding]:
-        """The leaked and the unreserved addresses of one subnet."""
+        """Return the leaked and the unreserved addresses of one subnet."""
         selection = scanning.Selection(
             (answer.LEAKED, answer.UNRESERVED),
             finding.Scope(subnet_id=subnet_id),
@@ -64,7 +64,7 @@ class Scanner(scanning.Scanner):
     def _selections(
         self, subject: answer.Item, steps: Steps
     ) -> Iterator[scanning.Selection]:
-        """One for each type of resource that the checks report."""
+        """Yield a selection for each type of resource that checks report."""
         kind, id = subject.resource_type, subject.resource_id
         project_id = text.parse_project(id) if kind == 'project' else None
         ids = {
@@ -84,7 +84,7 @@ class Scanner(scanning.Scanner):
                 network_id=_only(set(steps.subnets.values())),
                 subnet_id=_only(steps.subnets),
             )
-        # Not narrow: the evidence about a host or a project can be anywhere.
+        # The evidence about a host or a project can be anywhere.
         whole = finding.Scope(project_id, resource_id=id)
         needless = _needless(steps)
         for reported, scope in {kind: whole, **narrow}.items():
@@ -108,7 +108,7 @@ class Scanner(scanning.Scanner):
 
 
 def stored(read: Read, subject: answer.Item, steps: Steps) -> list[Finding]:
-    """What the last scan saw. This calls no other service."""
+    """Return what the last scan saw. This calls no other service."""
     if not steps.context.has_tables:
         return []
     columns = own.findings.c
@@ -118,7 +118,7 @@ def stored(read: Read, subject: answer.Item, steps: Steps) -> list[Finding]:
             (columns.port_id, steps.ports),
             (columns.subnet_id, steps.subnets),
         )
-        for batch in paging.batches(ids)
+        for batch in paging.batches(ids, 5000)
     ]
     with read() as db:
         resource_id = schema.columns(db, own.findings)['resource_id']
@@ -127,7 +127,7 @@ def stored(read: Read, subject: answer.Item, steps: Steps) -> list[Finding]:
 
 
 def of_ports(read: Read, steps: Steps) -> list[Finding]:
-    """The stored findings of the ports alone. A subnet can have thousands."""
+    """Return only the ports' stored findings. A subnet can have thousands."""
     key = own.findings.c.port_id
     conditions = (key.in_(batch) for batch in paging.batches(steps.ports))
     with read() as db:
@@ -159,7 +159,7 @@ def _current(
 
 
 def _is_stale(found: Finding, revisions: dict[str, int]) -> bool:
-    """A port that has changed since the scan may have a new user."""
+    """Return whether the port has changed, and so may have a new user."""
     seen = _PORT_REVISION.match(found.record.version)
     if not seen or found.resource_type != 'port' or found.is_dismissed:
         return False
@@ -167,7 +167,7 @@ def _is_stale(found: Finding, revisions: dict[str, int]) -> bool:
 
 
 def _needless(steps: Steps) -> set[str]:
-    """The steps have already seen whether IPAM has a record of each subnet."""
+    """Return the checks whose findings the steps already rule out."""
     if steps.lacks_ipam_record:
         return _LEFT_OUT
     return {*_LEFT_OUT, answer.MISSING_SUBNET}

@@ -1,12 +1,11 @@
-"""What is still on a host, and the commands that retire it."""
+"""These steps retire a host, and list what is still on it."""
 
 from __future__ import annotations
-
-import datetime
 
 from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import resources as r
@@ -23,7 +22,7 @@ _REMOVE = {
 }
 
 
-def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
+def clear(steps: Steps, host: str) -> None:
     inventory = steps.inventory
     bound = inventory.ports_with(t.bindings.c.host, host)
     rows = inventory.rows(t.bindings.c.host, [host])[host.lower()]
@@ -41,9 +40,11 @@ def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
             'It is an interface of a distributed router. Neutron unbinds it '
             "when the host's last port behind that router goes.",
         )
-    since = now - datetime.timedelta(seconds=steps.conf.agent_down_time)
-    for agent in inventory.find(r.Agent, t.agents.c.host, host):
-        _delete_agent(steps, agent, alive=agent.heartbeat_timestamp > since)
+    down_time = steps.conf.agent_down_time
+    here = agents.find(inventory.db, down_time, t.agents.c.host == host)
+    by_id = {agent.id: agent for agent in here}
+    for each in inventory.find(t.agents.c.id, *by_id):
+        _delete_agent(steps, each, by_id[each.id])
     for segment in inventory.linked(t.segments, t.segment_hosts.c.host, host):
         what = 'The host is mapped to this segment.'
         steps.inform('segment', segment.id, None, what)
@@ -53,7 +54,7 @@ def clear(steps: Steps, host: str, now: datetime.datetime) -> None:
             steps.inform('tunnel-endpoint', ip, kind, what)
 
 
-def _unbind(steps: Steps, port: r.Port) -> None:
+def _unbind(steps: Steps, port: r.UsedPort) -> None:
     why, in_use = 'It is bound to the host.', users.is_used(steps, port)
     if found := users.leftover(steps, port):
         steps.repair(port, why, found, in_use)
@@ -65,16 +66,19 @@ def _unbind(steps: Steps, port: r.Port) -> None:
         steps.automatic(port, why)
 
 
-def _delete_agent(steps: Steps, agent: r.Agent, alive: bool) -> None:
+def _delete_agent(
+    steps: Steps, resource: r.Resource, agent: agents.Agent
+) -> None:
+    alive = agent.is_alive
     linked = steps.inventory.linked
     routers = linked(t.routers, t.l3_schedule.c.l3_agent_id, agent.id)
     networks = linked(t.networks, t.dhcp_schedule.c.dhcp_agent_id, agent.id)
     for served in routers + networks:
         add = _ADD[served.kind]('AGENT', served.id)
         remove = _REMOVE[served.kind](agent.id, served.id)
-        why = f'{agent.agent_type} {agent.id} serves it. Afterwards run: {add}'
-        steps.block(served, why, remove, alive)
-    state = f'Last heard at {text.timestamp(agent.heartbeat_timestamp)}.'
+        why = f'{agent.type} {agent.id} serves it. Afterwards run: {add}'
+        steps.block(served, why, remove, alive, quoted=[str(add)])
+    state = f'Last heard at {text.timestamp(agent.heard_at)}.'
     if alive:
         state = 'It is alive. Stop it first, or it registers again.'
-    steps.delete(agent, f'{agent.agent_type}. {state}', alive)
+    steps.delete(resource, f'{agent.type}. {state}', alive)

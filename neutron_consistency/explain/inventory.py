@@ -1,26 +1,32 @@
-"""Reads resources. More ports or routers need no more queries in a batch."""
+"""An inventory reads resources. More ports need no more queries."""
 
 from __future__ import annotations
 
-import collections
-import dataclasses
 import functools
-from typing import Any, Iterable, TypeVar
+from typing import Iterable, Iterator, TypeVar
 
 import sqlalchemy as sa
 
 from neutron_consistency.actions import port_gate
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import floating_ips
 from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import resources as r
 
 LIMIT = 100_000
 
-_R = TypeVar('_R', bound=r.Resource)
+_T = TypeVar('_T')
+_NAMES = ('name', 'floating_ip_address', 'binary')
 _KINDS = {
     **{table: kind for kind, table in lookup.TABLES.items()},
     t.agents: 'agent',
@@ -46,20 +52,28 @@ class TooMany(Exception):
 
 
 class Inventory:
-    """For one transaction. It reads each port and each router once."""
+    """An inventory serves one question, and reads each port only once."""
 
     def __init__(self, db: sql.Connection) -> None:
         self.db = db
-        self._ports: dict[str, r.Port] = {}
-        self._routers: dict[str, r.Router] = {}
+        self._ports: dict[str, r.UsedPort] = {}
+        self._selections: dict[tuple[sql.Column, str], list[r.UsedPort]] = {}
+        self._routers: dict[str, r.UsedRouter] = {}
         self.reserved = functools.lru_cache(None)(self._reserved)
+        self.forwardings = functools.lru_cache(None)(self._forwardings)
         present = sa.inspect(db).get_table_names()
         self._absent = {each for each in x.NEWER if each.name not in present}
+
+    def reopened(self, db: sql.Connection) -> Inventory:
+        """Go on in another transaction, for a new walk over the same ports."""
+        self.db = db
+        self._routers.clear()  # A walk changes them.
+        return self
 
     def values(
         self, wanted: sql.Column, key: sql.Column, id: str
     ) -> list[str]:
-        """One column of the rows that have this id in another."""
+        """Return one column of the rows that have this id in another."""
         if key.table in self._absent:
             return []
         rows = self._fetch(sql.select(wanted).where(key == id), LIMIT + 1)
@@ -67,19 +81,36 @@ class Inventory:
             raise TooMany
         return sorted({value for (value,) in rows if value})
 
-    def find(self, cls: type[_R], key: sql.Column, *ids: str) -> list[_R]:
-        found = self._by(cls, key, ids).values()
-        return sorted((e for each in found for e in each), key=lambda e: e.id)
+    def find(self, key: sql.Column, *ids: str) -> list[r.Resource]:
+        """Return the resources that have one of the ids in that column."""
+        found = self._summaries(key, map(key.in_, paging.batches(ids)))
+        return sorted((each for _, each, _ in found), key=lambda e: e.id)
 
     def linked(
         self, table: sql.Table, key: sql.Column, id: str
     ) -> list[r.Resource]:
-        """:param key: one of the two columns of a table of links."""
+        """Follow a table of links, of whose two columns `key` is one."""
         (other,) = (column for column in key.table.c if column is not key)
-        return self.find(r.Resource, table.c.id, *self.values(other, key, id))
+        return self.find(table.c.id, *self.values(other, key, id))
+
+    def subnets(self, key: sql.Column, id: str) -> list[Subnet]:
+        return sorted(self._counted(subnets.find(self.db, key == id)))
+
+    def rules(self, key: sql.Column, id: str) -> list[tuple[r.Resource, str]]:
+        """Return each rule that names the id, with its group's id."""
+        found = self._summaries(key, [key == id])
+        return [(each, row.security_group_id) for _, each, row in found]
+
+    def _forwardings(self, floating_ip_id: str) -> dict[str, r.Resource]:
+        found = self.find(t.port_forwardings.c.floatingip_id, floating_ip_id)
+        return {each.id: each for each in found}
+
+    def trunks(self, key: sql.Column, *ids: str) -> list[r.Trunk]:
+        found = self._summaries(key, map(key.in_, paging.batches(ids)))
+        return [_trunk(each, row) for _, each, row in found]
 
     def _reserved(self, subnet_id: str) -> set[str] | None:
-        """The addresses that IPAM holds; None if it has lost the subnet."""
+        """Return IPAM's addresses, or None if it has lost the subnet."""
         ipam, held = t.ipam_subnets.c, t.reservations.c
         for id in self.values(ipam.id, ipam.neutron_subnet_id, subnet_id):
             return set(self.values(held.ip_address, held.ipam_subnet_id, id))
@@ -89,134 +120,229 @@ class Inventory:
         reserved = self.reserved(subnet_id)
         return reserved is not None and address not in reserved
 
-    def ports_with(self, key: sql.Column, id: str) -> list[r.Port]:
-        """:param key: a column of ports, or of a table with a port_id."""
-        port_id = key.table.c['id' if key.table is t.ports else 'port_id']
-        return self.ports(self.values(port_id, key, id))
+    def ports_with(self, key: sql.Column, id: str) -> list[r.UsedPort]:
+        """Return the ports that have the id in a column of any table."""
+        if (key, id) not in self._selections:
+            these = has(key, id)
+            count = sql.select(sa.func.count()).select_from(t.ports)
+            if (self.db.execute(count.where(these)).scalar() or 0) > LIMIT:
+                raise TooMany
+            self._selections[key, id] = self._read_ports(these)
+        return self._selections[key, id]
 
     def has_more(self, key: sql.Column, id: str) -> bool:
-        """Whether ports_with() leaves some out."""
+        """Return whether ports_with() leaves some out."""
         return False
 
-    def holders(self, subnet_id: str) -> list[r.Port]:
+    def holders(self, subnet_id: str) -> list[r.UsedPort]:
         return self.ports_with(t.addresses.c.subnet_id, subnet_id)
 
-    def port(self, id: str) -> r.Port:
+    def port(self, id: str) -> r.UsedPort:
         return self.ports([id])[0]
 
-    def ports(self, ids: Iterable[str]) -> list[r.Port]:
+    def ports(self, ids: Iterable[str]) -> list[r.UsedPort]:
         ids = [id.lower() for id in ids]
         for batch in paging.batches(id for id in ids if id not in self._ports):
-            self._read_ports(batch)
+            self._read_ports(t.ports.c.id.in_(batch))
         return [self._ports[id] for id in ids if id in self._ports]
 
-    def router(self, id: str) -> r.Router:
+    def router(self, id: str) -> r.UsedRouter:
         if id not in self._routers:
             # The routers of the other ports will be asked for next.
             ids = {port.router_id or id for port in self._ports.values()}
             self._read_routers({id, *ids}.difference(self._routers))
         return self._routers[id]
 
-    def _read_ports(self, ids: list[str]) -> None:
-        facts = port_gate.facts(self.db, ids)
-        addresses = self.rows(t.addresses.c.port_id, ids)
-        subnet_ids = {a.subnet_id for each in addresses.values() for a in each}
-        subnets = self._by(r.Subnet, t.subnets.c.id, subnet_ids)
-        links = self.rows(t.router_ports.c.port_id, ids)
-        gateways = self.rows(t.routers.c.gw_port_id, ids)
-        owners = self._floating_ips(t.floating_ips.c.floating_port_id, ids)
-        floating_ips = self._floating_ips(t.floating_ips.c.fixed_port_id, ids)
-        target = t.port_forwardings.c.internal_neutron_port_id
-        forwardings = self._by(r.Resource, target, ids)
-        proxies = self._by(r.Resource, x.ndp_proxies.c.port_id, ids)
-        local_ips = self._by(r.Resource, x.local_ips.c.local_port_id, ids)
-        trunks = self._by(r.Trunk, t.trunks.c.port_id, ids)
-        subports = self.rows(t.subports.c.port_id, ids)
-        trunk_ids = {row.trunk_id for (row,) in subports.values()}
-        by_id = self._by(r.Trunk, t.trunks.c.id, trunk_ids)
-        trunks.update((id, by_id[s.trunk_id]) for id, (s,) in subports.items())
-        for port in self.find(r.Port, t.ports.c.id, *facts):
-            id = port.id
-            port.signs, port.sharers = facts[id].signs, facts[id].sharers
-            port.addresses = [
-                (subnets[address.subnet_id.lower()][0], address.ip_address)
-                for address in addresses[id]
-            ]
-            for link in links[id]:
-                port.router_id = link.router_id.lower()
-                port.role = link.port_type
-            for router in gateways[id]:
-                port.router_id, port.role = router.id, terms.GATEWAY
-                port.is_first_gateway = True
-            port.floating_ip = next(iter(owners[id]), None)
-            port.floating_ips, port.local_ips = floating_ips[id], local_ips[id]
-            port.dependents = forwardings[id] + proxies[id]
-            port.trunk = next(iter(trunks[id]), None)
-            self._ports[id] = port
+    def _read_ports(self, which: sql.Condition) -> list[r.UsedPort]:
+        found = self._counted(sorted(ports.find(self.db, which)))
+        records = [port for port in found if port.id not in self._ports]
+        ids = {a.subnet_id for port in records for a in port.addresses}
+        known = subnets.by_id(self.db, ids)
+        new = {
+            port.id: r.UsedPort(
+                kinds.PORT,
+                port.id,
+                port.name,
+                port.project_id,
+                port.created_at,
+                port.network_id,
+                port.device_owner,
+                port.device_id,
+                port.status,
+                [(known[id], address) for id, address in port.addresses],
+            )
+            for port in records
+        }
+        if new:
+            self._add_users(new, which)
+        self._ports.update(new)
+        return [self._ports[port.id] for port in found]
+
+    def _add_users(
+        self, new: dict[str, r.UsedPort], which: sql.Condition
+    ) -> None:
+        def using(
+            key: sql.Column,
+        ) -> Iterator[tuple[r.UsedPort, r.Resource, sql.Row]]:
+            for id, each, row in self._summaries(
+                key, [ports.among(key, which)]
+            ):
+                if id in new:
+                    yield new[id], each, row
+
+        def links(key: sql.Column, *more: sql.Column) -> list[sql.Row]:
+            query = sql.select(key, *more).where(ports.among(key, which))
+            return [row for row in self._fetch(query) if row[0] in new]
+
+        devices = {id: port.device_id for id, port in new.items()}
+        signs, sharers = port_gate.signs(self.db, which, devices)
+        for id in signs.keys() & new.keys():
+            new[id].signs, new[id].sharers = (
+                set(signs[id]),
+                sharers.get(id, ()),
+            )
+        link, router = t.router_ports.c, t.routers.c
+        for id, router_id, role in links(
+            link.port_id, link.router_id, link.port_type
+        ):
+            new[id].router_id, new[id].role = router_id, role
+        for id, router_id in links(router.gw_port_id, router.id):
+            new[id].router_id, new[id].role = router_id, terms.GATEWAY
+            new[id].is_first_gateway = True
+        column = t.floating_ips.c
+        for ip in self._floating_ips(
+            ports.among(column.floating_port_id, which)
+        ):
+            if port := new.get(ip.floating_port_id):
+                port.floating_ip = ip
+        for ip in self._floating_ips(ports.among(column.fixed_port_id, which)):
+            if port := new.get(ip.fixed_port_id or ''):
+                port.floating_ips = [*port.floating_ips, ip]
+        for key in (
+            t.port_forwardings.c.internal_neutron_port_id,
+            x.ndp_proxies.c.port_id,
+        ):
+            for port, each, _ in using(key):
+                port.dependents = [*port.dependents, each]
+        for port, each, _ in using(x.local_ips.c.local_port_id):
+            port.local_ips = [*port.local_ips, each]
+        for port, each, row in using(t.trunks.c.port_id):
+            port.trunk = _trunk(each, row)
+        subports = links(t.subports.c.port_id, t.subports.c.trunk_id)
+        trunks = self.trunks(t.trunks.c.id, *{id for _, id in subports})
+        by_id = {trunk.id: trunk for trunk in trunks}
+        for id, trunk_id in subports:
+            new[id].trunk = by_id[trunk_id]
 
     def _read_routers(self, ids: set[str]) -> None:
-        modes = self.rows(t.router_modes.c.router_id, ids)
+        # These two reads are bounded, and so refuse a huge router first.
+        self.rows(t.routes.c.router_id, ids)
         links = self.rows(t.router_ports.c.router_id, ids)
         self.ports(link.port_id for each in links.values() for link in each)
-        routes = self.rows(t.routes.c.router_id, ids)
-        floating_ips = self._floating_ips(t.floating_ips.c.router_id, ids)
-        proxies = self._by(r.NdpProxy, x.ndp_proxies.c.router_id, ids)
-        for router in self.find(r.Router, t.routers.c.id, *ids):
-            id = router.id
-            for mode in modes[id]:
-                router.distributed, router.ha = mode.distributed, mode.ha
-            router.ports = self.ports(link.port_id for link in links[id])
-            router.routes = [(e.destination, e.nexthop) for e in routes[id]]
-            router.floating_ips, router.proxies = floating_ips[id], proxies[id]
-            self._routers[id] = router
+        for batch in paging.batches(ids):
+            found = self._floating_ips(t.floating_ips.c.router_id.in_(batch))
+            ips = paging.grouped((ip.router_id, ip) for ip in found)
+            key = x.ndp_proxies.c.router_id
+            proxies = paging.grouped(
+                (
+                    id,
+                    r.NdpProxy(
+                        **vars(each),
+                        port_id=row.port_id,
+                        ip_address=row.ip_address,
+                    ),
+                )
+                for id, each, row in self._summaries(key, [key.in_(batch)])
+            )
+            for id, router in routers.by_id(self.db, batch).items():
+                self._routers[id] = r.UsedRouter(
+                    kinds.ROUTER,
+                    id,
+                    router.name,
+                    router.project_id,
+                    router.created_at,
+                    router,
+                    router.gw_port_id,
+                    sorted(router.routes),
+                    self.ports(link.port_id for link in links[id]),
+                    ips[id],
+                    proxies[id],
+                )
 
-    def _floating_ips(
-        self, key: sql.Column, ids: Iterable[str]
-    ) -> dict[str, list[r.FloatingIp]]:
-        found = self._by(r.FloatingIp, key, ids)
-        by_id = {ip.id: ip for each in found.values() for ip in each}
-        owner = t.port_forwardings.c.floatingip_id
-        for id, forwardings in self._by(r.Forwarding, owner, by_id).items():
-            by_id[id].forwardings = forwardings
-            for forwarding in forwardings:
-                forwarding.project_id = by_id[id].project_id
-        return found
+    def _floating_ips(self, which: sql.Condition) -> list[FloatingIp]:
+        # This read is bounded, and so refuses a huge number of them first.
+        ip, forwarding = t.floating_ips, t.port_forwardings
+        joined = ip.outerjoin(
+            forwarding, forwarding.c.floatingip_id == ip.c.id
+        )
+        query = sql.select(ip.c.id).select_from(joined).where(which)
+        return (
+            sorted(floating_ips.find(self.db, which))
+            if self._fetch(query)
+            else []
+        )
 
-    def _by(
-        self, cls: type[_R], key: sql.Column, ids: Iterable[str]
-    ) -> dict[str, list[_R]]:
-        fields = dataclasses.fields(cls)
-        columns = [f.name for f in fields if f.default is dataclasses.MISSING]
-        found = collections.defaultdict(list)
-        for id, rows in self.rows(key, ids).items():
-            for row in map(sql.as_dict, rows):
-                label = row.get('floating_ip_address') or row.get('binary')
-                row = {'kind': _KINDS[key.table], 'name': label, **row}
-                values: list[Any] = [row.get(name) for name in columns]
-                found[id].append(cls(*values))
-        return found
+    def _summaries(
+        self, key: sql.Column, conditions: Iterable[sql.Condition]
+    ) -> Iterator[tuple[str, r.Resource, sql.Row]]:
+        """Yield each row's value of the key, its summary, and the row."""
+        table = key.table
+        # Some kinds have no name, no project or no time.
+        name = next((n for n in _NAMES if n in table.c), None)
+        has_time = {'created_at', 'standard_attr_id'} & set(table.c.keys())
+        for row in self._rows(table, conditions):
+            summary = r.Resource(
+                _KINDS[table],
+                row.id,
+                getattr(row, name) if name else None,
+                row.project_id if 'project_id' in table.c else None,
+                row.created_at if has_time else None,
+            )
+            yield getattr(row, key.name).lower(), summary, row
 
     def rows(
         self, key: sql.Column, ids: Iterable[str]
     ) -> dict[str, list[sql.Row]]:
-        """By the id that they have in the key."""
-        table, found = key.table, collections.defaultdict(list)
-        columns, source = list(table.c), table
-        if table is t.port_forwardings:  # its columns differ between releases
-            columns = [sa.literal_column(f'{table.name}.*')]
+        """Return the rows by their value of the key, in lower case."""
+        found = self._rows(key.table, map(key.in_, paging.batches(ids)))
+        return paging.grouped((getattr(e, key.name).lower(), e) for e in found)
+
+    def _rows(
+        self, table: sql.Table, conditions: Iterable[sql.Condition]
+    ) -> Iterator[sql.Row]:
+        columns: list[sql.Column] = list(table.c)
+        source: sa.FromClause = table
         if 'standard_attr_id' in table.c:
             columns.append(t.attributes.c.created_at)
             is_its = t.attributes.c.id == table.c.standard_attr_id
             source = table.outerjoin(t.attributes, is_its)
-        # In order, so that the same cloud gives the same answer.
+        # The order makes the same cloud give the same answer.
         query = sql.select(*columns).select_from(source).order_by(*table.c)
-        for batch in paging.batches(() if table in self._absent else ids):
-            for row in self._fetch(query.where(key.in_(batch))):
-                # MySQL ignores the case of an id, and so does Neutron on it.
-                found[getattr(row, key.name).lower()].append(row)
-        return found
+        for condition in () if table in self._absent else conditions:
+            yield from self._fetch(query.where(condition))
 
     def _fetch(
         self, query: sql.Query, most: int | None = None
     ) -> list[sql.Row]:
-        return list(self.db.execute(query.limit(most)))
+        return self._counted(
+            list(self.db.execute(query.limit(most)).fetchall())
+        )
+
+    def _counted(self, found: list[_T]) -> list[_T]:
+        """Return what was read. A subclass may set a limit here."""
+        return found
+
+
+def has(key: sql.Column, id: str) -> sql.Condition:
+    """Select the ports that have the id in a column of any table."""
+    if key.table is t.ports:
+        return key == id
+    return t.ports.c.id.in_(
+        sql.select(key.table.c.port_id).where(key == id).correlate(None)
+    )
+
+
+def _trunk(summary: r.Resource, row: sql.Row) -> r.Trunk:
+    return r.Trunk(
+        **vars(summary), port_id=row.port_id, admin_state_up=row.admin_state_up
+    )

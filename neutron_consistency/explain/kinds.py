@@ -1,4 +1,4 @@
-"""What blocks the delete of a resource, of each kind that can be explained."""
+"""This module finds what blocks the delete of a resource of any kind."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ KINDS = (*CLEAR, 'project', 'host')
 
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
-# Called outside any transaction, with the subject and the steps for it.
+# A look-up gets the subject and its steps, outside any transaction.
 LookUp = Callable[[answer.Item, Steps], Iterable[Finding]]
 
 
@@ -67,15 +67,16 @@ def explain(
     look_up: LookUp,
     in_ovn: Sequence[answer.Item] = (),
 ) -> answer.Answer:
-    """A first walk says whose findings matter; they change the commands."""
+    """Walk once to learn which findings matter, and again to use them."""
     with read() as db:
         id = _resolve(db, kind, name_or_id)
-        steps = Steps(inventory.Inventory(db), context)
+        source = inventory.Inventory(db)
+        steps = Steps(source, context)
         first = _answer(steps, kind, id)
     known = list(look_up(first.subject, steps))
     if known:
         with read() as db:
-            steps = Steps(inventory.Inventory(db), context, known)
+            steps = Steps(source.reopened(db), context, known)
             first = _answer(steps, kind, id)
     listed = {item.resource_id for item in first.items}
     first.items.extend(i for i in in_ovn if i.resource_id not in listed)
@@ -108,7 +109,7 @@ def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
         if kind == 'project':
             projects.clear(steps, id)
         elif kind == 'host':
-            hosts.clear(steps, id, now)
+            hosts.clear(steps, id)
         else:
             resource = find(steps, kind, id)
             subject = item_of(resource, '')
@@ -117,7 +118,7 @@ def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
             # A router's port goes with a step, and so does an HA network.
             if id in steps.gone:
                 last_command = None
-            elif isinstance(resource, r.Port):
+            elif isinstance(resource, r.UsedPort):
                 last_command = users.delete_command(steps, resource)
                 subject = _describe_port(steps, resource)
     except inventory.TooMany:
@@ -144,13 +145,13 @@ def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
 
 
 def find(steps: Steps, kind: str, id: str) -> r.Resource:
-    found = steps.inventory.find(r.Resource, lookup.TABLES[kind].c.id, id)
+    found = steps.inventory.find(lookup.TABLES[kind].c.id, id)
     if not found:
         raise NoSuchResource(kind, id)
     return steps.inventory.port(id) if kind == 'port' else found[0]
 
 
-def _describe_port(steps: Steps, port: r.Port) -> answer.Item:
+def _describe_port(steps: Steps, port: r.UsedPort) -> answer.Item:
     item = item_of(port, users.advice(steps, port))
     item = item._replace(in_use=users.is_used(steps, port))
     if all(each.resource_id != port.id for each in steps.items):
@@ -172,5 +173,10 @@ def _add_other_findings(steps: Steps) -> None:
             steps.repair(resource, 'It has a finding.', found)
         else:
             item = item_of(resource, text.sentences(found.description, advice))
-            item = item._replace(finding_id=found.id, role=answer.FINDING)
+            repair = [found.command(steps.command_line)] if advice else []
+            item = item._replace(
+                finding_id=found.id,
+                role=answer.FINDING,
+                quoted=(*found.commands, *repair),
+            )
             steps.items.append(item)

@@ -1,4 +1,4 @@
-"""What blocks the delete of a network, a subnet or a segment."""
+"""These steps clear the way for the delete of a network or its parts."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import ports
@@ -17,7 +18,7 @@ from neutron_consistency.explain.steps import Steps
 
 def clear_network(steps: Steps, network: r.Resource) -> None:
     find = steps.inventory.find
-    subnets = find(r.Subnet, t.subnets.c.network_id, network.id)
+    subnets = steps.inventory.subnets(t.subnets.c.network_id, network.id)
     for subnet in subnets:
         _restore_ipam_record(steps, subnet)
     own = []
@@ -37,11 +38,11 @@ def clear_network(steps: Steps, network: r.Resource) -> None:
         attachments.goes_with(steps, network, port)
     steps.goes_with(network, *subnets)
     for key in (t.segments.c.network_id, x.network_shares.c.object_id):
-        steps.goes_with(network, *find(r.Resource, key, network.id))
+        steps.goes_with(network, *find(key, network.id))
 
 
-def clear_subnet(steps: Steps, resource: r.Resource) -> None:
-    (subnet,) = steps.inventory.find(r.Subnet, t.subnets.c.id, resource.id)
+def clear_subnet(steps: Steps, resource: r.AnyResource) -> None:
+    (subnet,) = steps.inventory.subnets(t.subnets.c.id, resource.id)
     steps.watch(subnet)
     _restore_ipam_record(steps, subnet)
     kept = []
@@ -57,12 +58,10 @@ def clear_subnet(steps: Steps, resource: r.Resource) -> None:
 
 def clear_segment(steps: Steps, segment: r.Resource) -> None:
     bound = steps.inventory.ports_with(t.levels.c.segment_id, segment.id)
-    subnets = steps.inventory.find(
-        r.Subnet, t.subnets.c.segment_id, segment.id
-    )
+    subnets = steps.inventory.subnets(t.subnets.c.segment_id, segment.id)
     for subnet in subnets:
         _restore_ipam_record(steps, subnet)
-    # Whole ports: a port of a routed network has addresses in one segment.
+    # Whole ports go, since such a port has addresses in only one segment.
     holders = [
         port
         for subnet in subnets
@@ -80,7 +79,7 @@ def clear_segment(steps: Steps, segment: r.Resource) -> None:
         attachments.goes_with(steps, segment, port)
 
 
-def _blocks_subnet(steps: Steps, port: r.Port, subnet: r.Subnet) -> bool:
+def _blocks_subnet(steps: Steps, port: r.UsedPort, subnet: Subnet) -> bool:
     if not subnet.is_stateless:
         return port.device_owner not in steps.rules.auto_deleted_owners
     if port.device_owner in terms.INTERFACE_OWNERS:
@@ -90,7 +89,7 @@ def _blocks_subnet(steps: Steps, port: r.Port, subnet: r.Subnet) -> bool:
     return bool(subnet.segment_id and has_segments) and others <= steps.gone
 
 
-def _goes_with_segment(steps: Steps, port: r.Port) -> bool:
+def _goes_with_segment(steps: Steps, port: r.UsedPort) -> bool:
     if port.device_owner not in steps.rules.auto_deleted_owners:
         return False
     # Our guard deletes the DHCP agents' ports, where Neutron does not.
@@ -101,9 +100,9 @@ def _goes_with_segment(steps: Steps, port: r.Port) -> bool:
     )
 
 
-def _restore_ipam_record(steps: Steps, subnet: r.Subnet) -> None:
+def _restore_ipam_record(steps: Steps, subnet: Subnet) -> None:
     key = t.ipam_subnets.c.neutron_subnet_id
-    internal = deployment.has_internal_ipam(steps.conf)
+    internal = steps.has_internal_ipam
     if internal and not steps.inventory.values(key, key, subnet.id):
         steps.lacks_ipam_record = True
         found = steps.finding(answer.MISSING_SUBNET, subnet.id)

@@ -1,4 +1,4 @@
-"""How each kind of port is removed."""
+"""These steps remove each kind of port."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Iterable
 from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
@@ -21,11 +22,11 @@ _ORDER = (terms.AGENT_GATEWAY, terms.FLOATING_IP, *_ROUTER_OWNERS)
 _FALSE_LABEL = 'The router or floating IP that it names does not have it.'
 
 
-def in_order(ports: Iterable[r.Port]) -> list[r.Port]:
-    def rank(port: r.Port) -> tuple[int, bool]:
+def in_order(ports: Iterable[r.UsedPort]) -> list[r.UsedPort]:
+    def rank(port: r.UsedPort) -> tuple[int, bool]:
         owner = port.device_owner
         place = _ORDER.index(owner) if owner in _ORDER else len(_ORDER)
-        return place, port.is_first_gateway  # after its router's others
+        return place, port.is_first_gateway  # It follows the other gateways.
 
     return sorted(ports, key=rank)
 
@@ -42,7 +43,7 @@ def clear(steps: Steps, resource: r.Resource) -> None:
         routers.clear_owner(steps, port, _FALSE_LABEL)
 
 
-def remove(steps: Steps, port: r.Port) -> None:
+def remove(steps: Steps, port: r.UsedPort) -> None:
     if port.id in steps.gone or _remove_with_device(steps, port):
         return
     if _is_protected(steps, port):
@@ -59,7 +60,7 @@ def remove(steps: Steps, port: r.Port) -> None:
     attachments.forget(steps, port)
 
 
-def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
+def remove_addresses(steps: Steps, port: r.UsedPort, subnet: Subnet) -> None:
     """Take a port out of one subnet, and keep it if it has another use."""
     here = [address for each, address in port.addresses if each == subnet]
     others = {each.id for each in port.subnets} - {subnet.id}
@@ -96,7 +97,7 @@ def remove_addresses(steps: Steps, port: r.Port, subnet: r.Subnet) -> None:
     )
 
 
-def _remove_with_device(steps: Steps, port: r.Port) -> bool:
+def _remove_with_device(steps: Steps, port: r.UsedPort) -> bool:
     """Go by Neutron's own rows, never by what the port says of itself."""
     if port.floating_ip:
         router_users.delete_floating_ip(
@@ -109,7 +110,9 @@ def _remove_with_device(steps: Steps, port: r.Port) -> bool:
     return bool(port.floating_ip or port.router_id)
 
 
-def _remove_from_router(steps: Steps, router: r.Router, port: r.Port) -> None:
+def _remove_from_router(
+    steps: Steps, router: r.UsedRouter, port: r.UsedPort
+) -> None:
     interface_type = routers.interface_type(steps, router)
     if port.role == terms.GATEWAY:
         routers.remove_gateway(steps, router, port)
@@ -128,10 +131,10 @@ def _remove_from_router(steps: Steps, router: r.Router, port: r.Port) -> None:
         routers.delete_relabelled(steps, port, why)
 
 
-def _is_protected(steps: Steps, port: r.Port) -> bool:
-    """Whether Neutron refuses to delete this port directly."""
+def _is_protected(steps: Steps, port: r.UsedPort) -> bool:
+    """Return whether Neutron refuses to delete this port directly."""
     if port.is_first_gateway:
-        return True  # by a foreign key
+        return True  # A foreign key protects it.
     if steps.rules.frees_addressless_ports and not port.addresses:
         return False
     is_floating = port.device_owner == terms.FLOATING_IP

@@ -1,4 +1,4 @@
-"""The commands that remove all that a project has."""
+"""These steps remove all that a project has."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from neutron_consistency.explain import usage
 from neutron_consistency.explain.steps import Steps
 
 _OWNED = 'The project owns it.'
-# What can have a policy, with its table of links, by the change that ends it.
+# Each command takes a QoS policy from a table's rows, through these links.
 _QOS_USERS = {
     commands.UNSET_NETWORK_QOS: (t.networks, x.network_qos),
     commands.UNSET_PORT_QOS: (t.ports, x.port_qos),
@@ -40,7 +40,7 @@ def clear(steps: Steps, project_id: str) -> None:
     def delete_all(
         table: sql.Table, clear: Callable[[Steps, r.Resource], None]
     ) -> None:
-        for resource in find(r.Resource, table.c.project_id, project_id):
+        for resource in find(table.c.project_id, project_id):
             start = len(steps.items)
             clear(steps, resource)
             affected = steps.items[start:]
@@ -57,7 +57,7 @@ def clear(steps: Steps, project_id: str) -> None:
         if port.floating_ip:
             router_users.delete_floating_ip(steps, port.floating_ip, _OWNED)
     delete_all(x.local_ips, attachments.clear_local_ip)
-    for trunk in find(r.Trunk, t.trunks.c.project_id, project_id):
+    for trunk in inventory.trunks(t.trunks.c.project_id, project_id):
         attachments.delete_trunk(steps, trunk)
     delete_all(t.routers, routers.clear)
     delete_all(t.networks, networks.clear_network)
@@ -79,22 +79,22 @@ def clear(steps: Steps, project_id: str) -> None:
 
 def _clear_pool(steps: Steps, pool: r.Resource) -> None:
     key = t.subnets.c.subnetpool_id
-    for subnet in steps.inventory.find(r.Subnet, key, pool.id):
+    for subnet in steps.inventory.subnets(key, pool.id):
         networks.clear_subnet(steps, subnet)
         steps.delete(subnet, f'It has its addresses from pool {pool.id}.')
 
 
 def _clear_scope(steps: Steps, scope: r.Resource) -> None:
     key = x.subnet_pools.c.address_scope_id
-    for pool in steps.inventory.find(r.Resource, key, scope.id):
+    for pool in steps.inventory.find(key, scope.id):
         command = commands.UNSET_ADDRESS_SCOPE(pool.id)
         steps.block(pool, f'It is in address scope {scope.id}.', command)
 
 
 def _clear_address_group(steps: Steps, group: r.Resource) -> None:
     key = x.address_group_rules.c.remote_address_group_id
-    for rule in steps.inventory.find(r.Rule, key, group.id):
-        if rule.security_group_id not in steps.gone:
+    for rule, owner in steps.inventory.rules(key, group.id):
+        if owner not in steps.gone:
             steps.delete(rule, f'It names address group {group.id}.')
 
 

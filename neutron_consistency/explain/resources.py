@@ -1,21 +1,22 @@
-"""The resources that an explanation names.
-
-A field without a default is a column, and None if the table lacks it.
-"""
+"""An explanation names resources, and knows what is attached to some."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 import datetime
-import ipaddress
-from typing import AbstractSet, Sequence
+from typing import AbstractSet, Sequence, Union
 
 from neutron_consistency.actions import port_gate
-from neutron_consistency.common import terms
+from neutron_consistency.common import kinds
+from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
+from neutron_consistency.db.neutron.subnets import Subnet
 
 
 @dataclass
 class Resource:
+    """This is all that an item says of any kind of resource."""
+
     kind: str
     id: str
     name: str | None
@@ -23,44 +24,19 @@ class Resource:
     created_at: datetime.datetime | None
 
 
-@dataclass
-class Subnet(Resource):
-    network_id: str
-    cidr: str
-    segment_id: str | None
-    ipv6_ra_mode: str | None
-    ipv6_address_mode: str | None
-
-    @property
-    def is_stateless(self) -> bool:
-        modes = {self.ipv6_ra_mode, self.ipv6_address_mode}
-        return bool(modes & terms.STATELESS_MODES)
-
-    def contains(self, address: str) -> bool:
-        network = ipaddress.ip_network(self.cidr, False)
-        return ipaddress.ip_address(address) in network
+AnyResource = Union[Resource, Subnet, FloatingIp]
 
 
-@dataclass
-class Forwarding(Resource):
-    internal_neutron_port_id: str
-    internal_ip_address: str | None
-    socket: str  # ADDRESS:PORT, in releases that lack the field above
-
-    @property
-    def target(self) -> str:
-        return self.internal_ip_address or self.socket.rpartition(':')[0]
-
-
-@dataclass
-class FloatingIp(Resource):
-    floating_ip_address: str
-    floating_network_id: str
-    floating_port_id: str
-    fixed_port_id: str | None
-    fixed_ip_address: str | None
-    router_id: str | None
-    forwardings: Sequence[Forwarding] = ()
+def summary(record: AnyResource) -> Resource:
+    if isinstance(record, Resource):
+        return record
+    if isinstance(record, Subnet):
+        kind, name = kinds.SUBNET, record.name
+    else:
+        kind, name = kinds.FLOATING_IP, record.floating_ip_address
+    return Resource(
+        kind, record.id, name, record.project_id, record.created_at
+    )
 
 
 @dataclass
@@ -76,26 +52,29 @@ class Trunk(Resource):
 
 
 @dataclass
-class Port(Resource):
+class UsedPort(Resource):
+    """This is a port, with all that uses it."""
+
     network_id: str
     device_owner: str
     device_id: str
     status: str
+    addresses: Sequence[tuple[Subnet, str]]
     signs: AbstractSet[port_gate.Sign] = frozenset()
-    addresses: Sequence[tuple[Subnet, str]] = ()
-    # By the router's own rows, which `port list --router` does not read.
+    # These come from the router's rows, and not from the port's labels.
     router_id: str | None = None
     role: str | None = None
     is_first_gateway: bool = False
-    # The floating IP whose port this is, and those that lead to it.
+    # The port belongs to this floating IP.
     floating_ip: FloatingIp | None = None
+    # These floating IPs lead to the port.
     floating_ips: Sequence[FloatingIp] = ()
-    # Neutron deletes these port forwardings and NDP proxies with it.
+    # Neutron deletes these port forwardings and NDP proxies with the port.
     dependents: Sequence[Resource] = ()
     local_ips: Sequence[Resource] = ()
-    # It is the parent or a subport.
+    # The port is this trunk's parent, or one of its subports.
     trunk: Trunk | None = None
-    # The names of the ports that have its address as an allowed pair.
+    # The ports with these names have its address as an allowed address pair.
     sharers: Sequence[str] = ()
 
     @property
@@ -104,25 +83,15 @@ class Port(Resource):
 
 
 @dataclass
-class Rule(Resource):
-    security_group_id: str
+class UsedRouter(Resource):
+    """This is a router, as the steps so far have left it."""
 
-
-@dataclass
-class Agent(Resource):
-    agent_type: str
-    heartbeat_timestamp: datetime.datetime
-
-
-@dataclass
-class Router(Resource):
+    record: routers.Router
     gw_port_id: str | None
-    distributed: bool = False
-    ha: bool = False
-    ports: Sequence[Port] = ()
-    routes: Sequence[tuple[str, str]] = ()  # destination and next hop
-    floating_ips: Sequence[FloatingIp] = ()
-    proxies: Sequence[NdpProxy] = ()
+    routes: Sequence[routers.Route]
+    ports: Sequence[UsedPort]
+    floating_ips: Sequence[FloatingIp]
+    proxies: Sequence[NdpProxy]
 
-    def ports_as(self, role: str) -> list[Port]:
+    def ports_as(self, role: str) -> list[UsedPort]:
         return [port for port in self.ports if port.role == role]

@@ -1,11 +1,15 @@
-"""What relies on a router's ports: floating IPs, NDP proxies and routes."""
+"""These steps remove a router's floating IPs, NDP proxies and routes."""
 
 from __future__ import annotations
 
 from typing import Iterable
 
 from neutron_consistency.common import commands
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
+from neutron_consistency.db.neutron.floating_ips import FloatingIp
+from neutron_consistency.db.neutron.forwardings import Forwarding
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
@@ -13,7 +17,7 @@ from neutron_consistency.explain.steps import Steps
 
 
 def delete_floating_ip(
-    steps: Steps, floating_ip: r.FloatingIp, why: str
+    steps: Steps, floating_ip: FloatingIp, why: str
 ) -> None:
     if floating_ip.id in steps.gone:
         return
@@ -32,7 +36,7 @@ def delete_floating_ip(
     steps.gone.add(port.id)
 
 
-def _free(steps: Steps, floating_ip: r.FloatingIp) -> None:
+def _free(steps: Steps, floating_ip: FloatingIp) -> None:
     """Make a floating IP let go of its router, and keep it if possible."""
     for forwarding in floating_ip.forwardings:
         _delete_forwarding(steps, floating_ip, forwarding)
@@ -45,7 +49,7 @@ def _free(steps: Steps, floating_ip: r.FloatingIp) -> None:
         )
 
 
-def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
+def disassociate(steps: Steps, floating_ip: FloatingIp) -> None:
     if floating_ip.id not in steps.freed:
         steps.freed.add(floating_ip.id)
         steps.block(
@@ -59,13 +63,15 @@ def disassociate(steps: Steps, floating_ip: r.FloatingIp) -> None:
 
 
 def _delete_forwarding(
-    steps: Steps, floating_ip: r.FloatingIp, forwarding: r.Forwarding
+    steps: Steps, floating_ip: FloatingIp, forwarding: Forwarding
 ) -> None:
+    found = steps.inventory.forwardings(floating_ip.id).get(forwarding.id)
+    owner, since = floating_ip.project_id, found.created_at if found else None
     steps.block(
-        forwarding,
+        r.Resource(kinds.PORT_FORWARDING, forwarding.id, None, owner, since),
         f'It is in use: router {floating_ip.router_id} forwards traffic of '
-        f'{floating_ip.floating_ip_address} to {forwarding.target} of port '
-        f'{forwarding.internal_neutron_port_id}.',
+        f'{floating_ip.floating_ip_address} to {forwarding.address} of port '
+        f'{forwarding.port_id}.',
         commands.DELETE_PORT_FORWARDING(floating_ip.id, forwarding.id),
         in_use=True,
     )
@@ -73,14 +79,14 @@ def _delete_forwarding(
 
 
 def clear_subnet_users(
-    steps: Steps, router: r.Router, subnets: list[r.Subnet]
+    steps: Steps, router: r.UsedRouter, subnets: list[Subnet]
 ) -> None:
     """Add what keeps a router on these subnets."""
     for floating_ip in router.floating_ips:
         if _is_in(floating_ip.fixed_ip_address, subnets):
             disassociate(steps, floating_ip)
         for forwarding in floating_ip.forwardings:
-            if _is_in(forwarding.target, subnets):
+            if _is_in(forwarding.address, subnets):
                 _delete_forwarding(steps, floating_ip, forwarding)
     for proxy in router.proxies:
         if _is_in(proxy.ip_address, subnets):
@@ -89,7 +95,7 @@ def clear_subnet_users(
 
 
 def remove_routes(
-    steps: Steps, router: r.Router, subnets: list[r.Subnet]
+    steps: Steps, router: r.UsedRouter, subnets: list[Subnet]
 ) -> None:
     if not any(_is_in(hop, subnets) for _, hop in router.routes):
         return
@@ -113,7 +119,7 @@ def remove_routes(
 
 
 def clear_gateway_users(
-    steps: Steps, router: r.Router, network_id: str | None = None
+    steps: Steps, router: r.UsedRouter, network_id: str | None = None
 ) -> None:
     for floating_ip in router.floating_ips:
         if network_id in (None, floating_ip.floating_network_id):
@@ -128,5 +134,5 @@ def _delete_proxy(steps: Steps, proxy: r.NdpProxy) -> None:
     steps.delete(proxy, why, in_use=True)
 
 
-def _is_in(address: str | None, subnets: Iterable[r.Subnet]) -> bool:
+def _is_in(address: str | None, subnets: Iterable[Subnet]) -> bool:
     return address is not None and any(s.contains(address) for s in subnets)

@@ -1,12 +1,12 @@
-"""Routers, their interfaces and their gateways."""
+"""These steps remove routers, their interfaces and their gateways."""
 
 from __future__ import annotations
 
 from neutron_consistency.common import commands
 from neutron_consistency.common import terms
-from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import attachments
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import router_users
@@ -14,13 +14,13 @@ from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
 
 
-def interface_type(steps: Steps, router: r.Router) -> str:
-    """The only ports that Neutron takes for this router's interfaces."""
-    if deployment.has_ovn_routers(steps.conf):
+def interface_type(steps: Steps, router: r.UsedRouter) -> str:
+    """Return the only port_type that Neutron takes for its interfaces."""
+    if steps.has_ovn_routers:
         return terms.INTERFACE
-    if router.distributed:
+    if router.record.distributed:
         return terms.DVR_INTERFACE
-    return terms.HA_INTERFACE if router.ha else terms.INTERFACE
+    return terms.HA_INTERFACE if router.record.ha else terms.INTERFACE
 
 
 def clear(steps: Steps, resource: r.Resource) -> None:
@@ -32,14 +32,17 @@ def clear(steps: Steps, resource: r.Resource) -> None:
     leave_evpn(steps, router)
     for port in router.ports:
         attachments.goes_with(steps, router, port)
-    if router.ha:
+    if router.record.ha:
         _forget_ha_network(steps, router)
 
 
 def remove_interface(
-    steps: Steps, router: r.Router, port: r.Port, only: r.Subnet | None = None
+    steps: Steps,
+    router: r.UsedRouter,
+    port: r.UsedPort,
+    only: Subnet | None = None,
 ) -> None:
-    """:param only: the one subnet to remove from a port that has several."""
+    """Remove the whole interface, or only one of its subnets."""
     if port.id in steps.gone:
         return
     subnets = [only] if only else port.subnets
@@ -61,14 +64,14 @@ def remove_interface(
         command = commands.REMOVE_ROUTER_PORT(router.id, port.id)
         steps.block(port, detail, command, bool(served))
         attachments.forget(steps, port)
-    steps.freed.add(port.network_id)  # from its EVPN
+    steps.freed.add(port.network_id)  # The network leaves its EVPN.
     for snat in router.ports_as(terms.SNAT):
         if any(subnet in subnets for subnet in snat.subnets):
             steps.goes_with(port, snat)
 
 
 def leave_evpn(steps: Steps, resource: r.Resource) -> None:
-    """For a router or a network, after the steps for its interfaces."""
+    """Add what keeps a router or network in an EVPN, without interfaces."""
     values, links = steps.inventory.values, x.evpn_networks.c
     ids = values(links.network_id, links[f'{resource.kind}_id'], resource.id)
     vnis = x.evpn_routers.c.router_id
@@ -84,8 +87,10 @@ def leave_evpn(steps: Steps, resource: r.Resource) -> None:
         steps.block(resource, why, None)
 
 
-def remove_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
-    is_ovn = deployment.has_ovn_routers(steps.conf)
+def remove_gateway(
+    steps: Steps, router: r.UsedRouter, port: r.UsedPort
+) -> None:
+    is_ovn = steps.has_ovn_routers
     can_have_several = is_ovn and steps.rules.has_extra_gateways
     gateways = router.ports_as(terms.GATEWAY) if can_have_several else []
     others = [p for p in gateways if p is not port and p.id not in steps.gone]
@@ -108,7 +113,9 @@ def remove_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
         delete_relabelled(steps, port, why)
 
 
-def _unplug_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
+def _unplug_gateway(
+    steps: Steps, router: r.UsedRouter, port: r.UsedPort
+) -> None:
     router_users.remove_routes(steps, router, port.subnets)
     attachments.clear(steps, port)
     command = commands.UNSET_GATEWAY(router.id)
@@ -124,7 +131,7 @@ def _unplug_gateway(steps: Steps, router: r.Router, port: r.Port) -> None:
 
 
 def _plug_gateway(
-    steps: Steps, router: r.Router, port: r.Port, is_first: bool
+    steps: Steps, router: r.UsedRouter, port: r.UsedPort, is_first: bool
 ) -> None:
     options = [
         commands.fixed_ip_option(subnet.id, address)
@@ -135,8 +142,7 @@ def _plug_gateway(
     command = commands.ADD_GATEWAY(*ids, options=options)
     if is_first:
         router.gw_port_id, key = port.id, x.gateway_qos.c.router_id
-        mode = t.router_snat.c
-        has_snat = steps.inventory.values(mode.enable_snat, mode.id, router.id)
+        has_snat = router.record.enable_snat
         snat = '--enable-snat' if has_snat else '--disable-snat'
         for policy in steps.inventory.linked(x.qos_policies, key, router.id):
             options.append(f'--qos-policy={policy.id}')
@@ -148,13 +154,13 @@ def _plug_gateway(
     steps.block(port, why, command, in_use=True)
 
 
-def delete_relabelled(steps: Steps, port: r.Port, why: str) -> None:
+def delete_relabelled(steps: Steps, port: r.UsedPort, why: str) -> None:
     """Delete a port that only its device_owner protects."""
     steps.delete(port, why, clear_owner(steps, port, why))
     attachments.forget(steps, port)
 
 
-def clear_owner(steps: Steps, port: r.Port, why: str) -> bool:
+def clear_owner(steps: Steps, port: r.UsedPort, why: str) -> bool:
     """Return whether it is in use: a router may forward through it."""
     attachments.clear(steps, port)
     served = users.count_used(steps, port.subnets)
@@ -166,13 +172,13 @@ def clear_owner(steps: Steps, port: r.Port, why: str) -> bool:
     return in_use
 
 
-def _forget_ha_network(steps: Steps, router: r.Router) -> None:
-    """Neutron deletes it with the project's last HA router."""
+def _forget_ha_network(steps: Steps, router: r.UsedRouter) -> None:
+    """Note that the HA network goes with the project's last HA router."""
     found, key = steps.inventory, t.ha_networks.c.project_id
     for network in found.linked(t.networks, key, router.project_id or ''):
         ids = found.values(t.ports.c.id, t.ports.c.network_id, network.id)
         if steps.gone.issuperset(ids):
             steps.goes_with(router, network)
             for key in (t.subnets.c.network_id, t.segments.c.network_id):
-                parts = found.find(r.Resource, key, network.id)
+                parts = found.find(key, network.id)
                 steps.goes_with(router, *parts)

@@ -1,4 +1,4 @@
-"""What blocks the delete of a security group."""
+"""These steps clear the way for the delete of a security group."""
 
 from __future__ import annotations
 
@@ -22,8 +22,7 @@ def clear(steps: Steps, group: r.Resource) -> None:
         command = commands.REMOVE_SECURITY_GROUP(group.id, port.id)
         steps.block(port, detail, command, users.is_used(steps, port))
     key = t.group_rules.c.remote_group_id
-    for rule in steps.inventory.find(r.Rule, key, group.id):
-        owner = rule.security_group_id
+    for rule, owner in steps.inventory.rules(key, group.id):
         if owner != group.id and owner not in steps.gone:
             steps.automatic(
                 rule,
@@ -32,7 +31,7 @@ def clear(steps: Steps, group: r.Resource) -> None:
                 _is_used(steps, group.id) and _is_used(steps, owner),
             )
     key = x.group_shares.c.object_id
-    steps.goes_with(group, *steps.inventory.find(r.Resource, key, group.id))
+    steps.goes_with(group, *steps.inventory.find(key, group.id))
 
 
 def _is_used(steps: Steps, group_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""The steps towards a delete, and what the earlier ones have removed."""
+"""Steps lead towards a delete, and know what the earlier ones removed."""
 
 from __future__ import annotations
 
@@ -10,23 +10,36 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import delete_rules
+from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import inventory
 from neutron_consistency.explain import resources as r
 
 
-def item_of(resource: r.Resource, detail: str) -> answer.Item:
-    owner = resource.device_owner if isinstance(resource, r.Port) else ''
+def item_of(
+    record: r.AnyResource,
+    detail: str,
+    role: str = answer.INFO,
+    in_use: bool = False,
+    command: answer.AnyCommand | None = None,
+) -> answer.Item:
+    resource = r.summary(record)
+    owner = resource.device_owner if isinstance(resource, r.UsedPort) else ''
     return answer.Item(
         resource.kind,
         resource.id,
-        text.printable(resource.name or '') or None,
-        text.printable(resource.project_id or '') or None,
+        text.printable(resource.name) if resource.name else None,
+        text.printable(resource.project_id) if resource.project_id else None,
         text.printable(detail),
-        owner=text.printable(owner) or None,
-        created_at=resource.created_at,
+        None,
+        command,
+        role,
+        in_use,
+        text.printable(owner) if owner else None,
+        resource.created_at,
     )
 
 
@@ -43,11 +56,14 @@ class Steps:
         self.context, self.conf = context, context.conf
         self.command_line = context.command_line
         self.rules = delete_rules.installed()
+        # oslo.config is too slow to ask once for each port.
+        self.has_ovn_routers = deployment.has_ovn_routers(self.conf)
+        self.has_internal_ipam = deployment.has_internal_ipam(self.conf)
         self.items: list[answer.Item] = []
-        # Ids of what is deleted, and of what has only lost its user.
+        # These are the ids of what is deleted, and of what has lost its user.
         self.gone: set[str] = set()
         self.freed: set[str] = set()
-        # Where findings can matter: each port's network, and the subnets.
+        # Findings of these ports and subnets matter. Each id has its network.
         self.ports: dict[str, str] = {}
         self.subnets: dict[str, str] = {}
         self.lacks_ipam_record = False
@@ -57,20 +73,21 @@ class Steps:
         self._given: set[tuple[str, answer.AnyCommand]] = set()
 
     def finding(self, check: str, *identity: str) -> Finding | None:
-        """By its id, since a resource can have several of one check."""
+        """Return the finding with that identity, if the check reported it."""
         return self.findings.get(finding_module.derive_id(check, *identity))
 
-    def findings_of(self, resource: r.Resource) -> list[Finding]:
+    def findings_of(self, resource: r.AnyResource) -> list[Finding]:
         return self._findings.get(resource.id, [])
 
     def block(
         self,
-        resource: r.Resource,
+        resource: r.AnyResource,
         detail: str,
         command: answer.AnyCommand | None,
         in_use: bool = False,
         finding: Finding | None = None,
         cause: str = '',
+        quoted: Sequence[str] = (),
     ) -> None:
         """Add a blocker, unless it is there or its resource is gone.
 
@@ -80,22 +97,28 @@ class Steps:
         key = (resource.id, command or cause)
         if resource.id not in self.gone and key not in self._given:
             self._given.add(key)
-            step = item_of(resource, detail)._replace(
-                role=answer.BLOCKER, command=command, in_use=in_use
+            step = item_of(resource, detail, answer.BLOCKER, in_use, command)
+            self._add(
+                step._replace(quoted=quoted) if quoted else step,
+                resource,
+                finding,
             )
-            self._add(step, resource, finding)
 
-    def delete(self, what: r.Resource, why: str, in_use: bool = False) -> None:
-        self.block(what, why, commands.delete(what.kind, what.id), in_use)
+    def delete(
+        self, what: r.AnyResource, why: str, in_use: bool = False
+    ) -> None:
+        self.block(
+            what, why, commands.delete(r.summary(what).kind, what.id), in_use
+        )
         self.gone.add(what.id)
 
-    def bring_back(self, resource: r.Resource) -> None:
+    def bring_back(self, resource: r.AnyResource) -> None:
         self.gone.remove(resource.id)
         self._given = {key for key in self._given if key[0] != resource.id}
 
     def repair(
         self,
-        resource: r.Resource,
+        resource: r.AnyResource,
         detail: str,
         found: Finding | None,
         may_harm: bool = False,
@@ -113,42 +136,53 @@ class Steps:
                 detail += f' It needs our tables: run {exceptions.MIGRATE}.'
         is_safe = found and found.repair_class == constants.SAFE
         in_use, cause = may_harm and not is_safe, found.id if found else cause
-        self.block(resource, detail, command, in_use, found, cause)
+        self.block(
+            resource,
+            detail,
+            command,
+            in_use,
+            found,
+            cause,
+            [exceptions.MIGRATE],
+        )
 
     def automatic(
-        self, resource: r.Resource, what: str, in_use: bool = False
+        self, resource: r.AnyResource, what: str, in_use: bool = False
     ) -> None:
         """Say what Neutron does to it by itself, unless it is gone."""
         if resource.id not in self.gone:
-            step = item_of(resource, what)
-            step = step._replace(role=answer.AUTOMATIC, in_use=in_use)
+            step = item_of(resource, what, answer.AUTOMATIC, in_use)
             self._add(step, resource)
 
     def goes_with(
-        self, whole: r.Resource, *parts: r.Resource, in_use: bool = False
+        self, whole: r.AnyResource, *parts: r.AnyResource, in_use: bool = False
     ) -> None:
-        what = f'Neutron deletes it with {whole.kind} {whole.id}.'
+        what = f'Neutron deletes it with {r.summary(whole).kind} {whole.id}.'
         for part in parts:
             self.automatic(part, what, in_use)
             self.gone.add(part.id)
 
-    def inform(self, kind: str, id: str, name: str | None, what: str) -> None:
+    def inform(
+        self, kind: str, id: str, name: str | None, what: str, *quoted: str
+    ) -> None:
         name = name and text.printable(name)
         self.items.append(
-            answer.Item(kind, id, name, None, text.printable(what))
+            answer.Item(
+                kind, id, name, None, text.printable(what), quoted=quoted
+            )
         )
 
-    def watch(self, resource: r.Resource) -> None:
+    def watch(self, resource: r.AnyResource) -> None:
         """Have the findings of this resource looked up."""
-        if isinstance(resource, r.Port):
+        if isinstance(resource, r.UsedPort):
             self.ports[resource.id] = resource.network_id
-        elif isinstance(resource, r.Subnet):
+        elif isinstance(resource, Subnet):
             self.subnets[resource.id] = resource.network_id
 
     def _add(
         self,
         step: answer.Item,
-        resource: r.Resource,
+        resource: r.AnyResource,
         finding: Finding | None = None,
     ) -> None:
         self.watch(resource)
@@ -160,5 +194,6 @@ class Steps:
             step = step._replace(
                 finding_id=finding.id,
                 detail=text.printable(f'{step.detail} {finding.description}'),
+                quoted=(*step.quoted, *finding.commands),
             )
         self.items.append(step)

@@ -1,4 +1,4 @@
-"""Where a subnet's addresses are, and how much of its quota a project uses."""
+"""This module counts a subnet's addresses, and a project's use of quota."""
 
 from __future__ import annotations
 
@@ -12,14 +12,15 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.explain import answer
 from neutron_consistency.explain.steps import Steps
 
 _QUOTAS = {**quota_usages.TRACKED, 'trunk': t.trunks}
 
 
-def release_all(command_line: answer.CommandLine, subnet_id: str) -> str:
-    """The one command for all the leaks of a subnet."""
+def release_all(command_line: CommandLine, subnet_id: str) -> str:
+    """Return the one command that releases all the leaks of a subnet."""
     return command_line(
         'repair',
         '--apply',
@@ -30,8 +31,8 @@ def release_all(command_line: answer.CommandLine, subnet_id: str) -> str:
 
 
 def addresses(steps: Steps, subnet_id: str) -> None:
-    def tell(name: str, what: str) -> None:
-        steps.inform('addresses', subnet_id, name, what)
+    def tell(name: str, what: str, *quoted: str) -> None:
+        steps.inform('addresses', subnet_id, name, what, *quoted)
 
     pools = allocation_pools.of_subnets(steps.inventory.db, [subnet_id])
     spans = allocation_pools.spans(pools[subnet_id]) or []
@@ -50,10 +51,10 @@ def addresses(steps: Steps, subnet_id: str) -> None:
         tell(owner or 'no owner', f'{count} held by {who}')
 
     leaked: set[int] = set()
-    if deployment.has_internal_ipam(steps.conf):
+    if steps.has_internal_ipam:
         reserved = steps.inventory.reserved(subnet_id) or ()
         leaked = set(map(_number, reserved)) - set(held)
-    advice = ''
+    advice = command = ''
     if any(
         found.check == answer.LEAKED and not found.is_dismissed
         for found in steps.findings.values()
@@ -61,7 +62,7 @@ def addresses(steps: Steps, subnet_id: str) -> None:
     ):
         command = release_all(steps.command_line, subnet_id)
         advice = f'. Release them with: {command}'
-    tell('leaked', f'{len(leaked)} leaked{advice}')
+    tell('leaked', f'{len(leaked)} leaked{advice}', command)
 
     inside = sum(
         any(first <= number <= last for first, last in spans)

@@ -1,4 +1,4 @@
-"""Whether a port is in use, and how the service that has it gives it up.
+"""This module finds the service that uses a port, and how it gives it up.
 
 A member can write a port's name, device_owner and device_id. So a command
 here deletes the port only after the service has agreed that it is its own.
@@ -14,8 +14,8 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import shell
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
-from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
 from neutron_consistency.explain import resources as r
@@ -28,21 +28,23 @@ _BALANCER_PARTS = (_AMPHORA, 'octavia-lb-member-', 'ovn-lb-hm')
 class User(NamedTuple):
     description: str
     how: str
-    # None if the port goes with another of the service's ports.
+    # This is None if the port goes with another of the service's ports.
     command: shell.Command | None = None
-    # Whether the port may still exist after the command.
+    # This is true if the port may still exist after the command.
     leaves_port: bool = False
     is_server: bool = False
 
 
-def leftover(steps: Steps, port: r.Port) -> Finding | None:
-    """The finding that says that the port's device no longer uses it."""
+def leftover(steps: Steps, port: r.UsedPort) -> Finding | None:
+    """Return the finding that the port's device no longer uses it, if any."""
+    if not steps.findings_of(port):
+        return None
     return next(
         (f for f in steps.findings_of(port) if answer.freeing_verb(f)), None
     )
 
 
-def of(steps: Steps, port: r.Port) -> User | None:
+def of(steps: Steps, port: r.UsedPort) -> User | None:
     if leftover(steps, port):
         return None
     owner, device, name = port.device_owner, port.device_id, port.name or ''
@@ -73,7 +75,7 @@ def of(steps: Steps, port: r.Port) -> User | None:
     return None
 
 
-def delete_command(steps: Steps, port: r.Port) -> answer.AnyCommand | None:
+def delete_command(steps: Steps, port: r.UsedPort) -> answer.AnyCommand | None:
     delete = commands.delete('port', port.id)
     user, found = of(steps, port), leftover(steps, port)
     if user and port.id not in steps.freed:
@@ -88,39 +90,40 @@ def delete_command(steps: Steps, port: r.Port) -> answer.AnyCommand | None:
     return delete
 
 
-def is_used(steps: Steps, port: r.Port) -> bool:
-    """By the port gate's signs of life, or by a service that is not asked."""
+def is_used(steps: Steps, port: r.UsedPort) -> bool:
+    """Return whether the port has a sign of life, or may be a service's."""
     found = leftover(steps, port)
     if found and found.repair_class == constants.SAFE:
-        return False  # it has passed the gate
+        return False  # It has passed the port gate.
     doubt = any(answer.may_be_alive(each) for each in steps.findings_of(port))
     return bool(port.signs or doubt or of(steps, port))
 
 
-def count_used(steps: Steps, subnets: Iterable[r.Subnet]) -> int:
-    """The ports in these subnets that are in use. Unread ones count as one."""
+def count_used(steps: Steps, subnets: Iterable[Subnet]) -> int:
+    """Count the subnets' ports that are in use. Unread ones count as one."""
     ids, key = [subnet.id for subnet in subnets], t.addresses.c.subnet_id
     holders = (port for id in ids for port in steps.inventory.holders(id))
     used = {port.id for port in holders if is_used(steps, port)}
     return len(used) + any(steps.inventory.has_more(key, id) for id in ids)
 
 
-def sentence(steps: Steps, port: r.Port) -> str:
+def sentence(steps: Steps, port: r.UsedPort) -> str:
     if user := of(steps, port):
         return f'It is in use by {user.description}, and is {port.status}.'
     if leftover(steps, port):
         return f'It is {port.status}.'
-    if signs := [sign.value for sign in port_gate.Sign if sign in port.signs]:
+    if port.signs:
+        signs = [sign.value for sign in port_gate.Sign if sign in port.signs]
         return f'It may be in use: {"; ".join(signs)}.'
     if port.device_id:
         return f'It names device {port.device_id}, and is {port.status}.'
     idle = f'It names no device, and is {port.status}.'
-    if deployment.has_ovn_routers(steps.conf):
+    if steps.has_ovn_routers:
         idle += " So is a port that was given to one of OVN's load balancers."
     return idle
 
 
-def advice(steps: Steps, port: r.Port) -> str:
-    """For a step that deletes the port."""
+def advice(steps: Steps, port: r.UsedPort) -> str:
+    """Return the detail of a step that deletes the port."""
     user = of(steps, port)
     return text.sentences(sentence(steps, port), user and user.how)

@@ -1,14 +1,16 @@
-"""openstack network consistency blocker list"""
+"""This module has `openstack network consistency blocker list`."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from typing import Any, Iterator
 
 from osc_lib.command import command
 
+from neutron_consistency.common import terminal
 from neutron_consistency.common import text
 from neutron_consistency.osc import names
+from neutron_consistency.osc import text_view
 
 _COLUMNS = {
     'Role': 'role',
@@ -24,7 +26,7 @@ _COLUMNS = {
 _LONG_COLUMNS = {'Owner': 'owner', 'Created At': 'created_at'}
 
 
-class ListBlocker(command.Lister):
+class ListBlocker(text_view.TextView, command.Lister):
     """List what blocks a delete, and the commands that clear the way"""
 
     app: Any
@@ -43,9 +45,37 @@ class ListBlocker(command.Lister):
         parser.add_argument(
             '--long', action='store_true', help='List additional fields'
         )
+        parser.add_argument(
+            '--limit', metavar='<number>', help='List only so many items'
+        )
+        parser.add_argument(
+            '--marker', metavar='<number>', help='Skip so many items first'
+        )
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+    def paragraphs(
+        self, args: argparse.Namespace
+    ) -> Iterator[list[terminal.Line]]:
+        for item in self._items(args):
+            heading = text.named(
+                item['resource_type'], item['resource_id'] or '', item['name']
+            )
+            facts = {
+                'Project': item['project_id'],
+                'In use': item['in_use'] and 'yes',
+                'Finding': item['finding_id'],
+            }
+            command = [
+                terminal.ShellCommand(c) for c in [item['command']] if c
+            ]
+            yield [
+                f'{item["role"]}: {heading}',
+                item['detail'],
+                *terminal.facts(facts),
+                *command,
+            ]
+
+    def _items(self, parsed_args: argparse.Namespace) -> list[dict[str, Any]]:
         resource = parsed_args.resource
         if parsed_args.kind.lower() == 'project':
             # Neutron does not ask Keystone.
@@ -53,9 +83,15 @@ class ListBlocker(command.Lister):
             resource = names.resolve(
                 connection, 'project', resource, self.log.warning
             )
-        items = self.app.client_manager.consistency.blockers(
-            resource_type=parsed_args.kind, resource_id=resource
+        return self.app.client_manager.consistency.blockers(
+            resource_type=parsed_args.kind,
+            resource_id=resource,
+            limit=parsed_args.limit,
+            marker=parsed_args.marker,
         )
+
+    def take_action(self, parsed_args: argparse.Namespace) -> Any:
+        items = self._items(parsed_args)
         columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
         rows = [
             [

@@ -45,13 +45,12 @@ class Client:
     def status(self) -> dict[str, Any]:
         return self._call('GET', '/consistency-status')['consistency_status']
 
-    def blockers(self, **resource: str) -> list[dict[str, Any]]:
-        body = self._call('GET', '/consistency-blockers', params=resource)
+    def blockers(self, **question: str | None) -> list[dict[str, Any]]:
+        body = self._call('GET', '/consistency-blockers', params=question)
         return body['consistency_blockers']
 
     def diagnosis(self, **question: str | None) -> dict[str, Any]:
-        given = {k: v for k, v in question.items() if v is not None}
-        return self._call('GET', '/consistency-diagnosis', params=given)
+        return self._call('GET', '/consistency-diagnosis', params=question)
 
     def _call(self, method: str, path: str, **kwargs: Any) -> Any:
         response = self._network.request(

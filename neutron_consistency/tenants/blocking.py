@@ -1,4 +1,4 @@
-"""Which ports block a delete: the walk's rules as SQL, so as to count them."""
+"""These conditions say in SQL which ports block a delete, to count them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import resources as r
 from neutron_consistency.explain.steps import Steps
 
-# The column by which a port belongs to a resource of each kind.
+# A port belongs to a resource of each kind by this column.
 KEYS = {
     'network': t.ports.c.network_id,
     'subnet': t.addresses.c.subnet_id,
@@ -33,7 +33,7 @@ def condition(steps: Steps, resource: r.Resource) -> sql.Condition:
             floating.router_id.is_(None),
             floating.fixed_port_id.is_(None),
         )
-    (subnet,) = steps.inventory.find(r.Subnet, t.subnets.c.id, resource.id)
+    (subnet,) = steps.inventory.subnets(t.subnets.c.id, resource.id)
     if not subnet.is_stateless:
         return stays
     is_interface = _owner.in_(terms.INTERFACE_OWNERS)

@@ -1,8 +1,8 @@
-"""An inventory that reads one page of a project's ports, and counts others."""
+"""This inventory reads one page of a project's ports, and counts the rest."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -16,30 +16,30 @@ from neutron_consistency.explain import resources as r
 PAGE = 100
 MOST_ROWS = 10_000
 
+_T = TypeVar('_T')
 _port = t.ports.c
 
 
 class Unread(NamedTuple):
-    """Numbers of ports."""
+    """These are the numbers of ports that were not read."""
 
     own: int = 0
     others: int = 0
 
 
 class FirstPage(inventory.Inventory):
-    """:raises TooMany: from any method, once MOST_ROWS rows are read."""
+    """Each method raises TooMany once MOST_ROWS rows have been read."""
 
     def __init__(self, db: sql.Connection, project_id: str) -> None:
         super().__init__(db)
         self._is_own = _is_of(project_id)
         self._rows_left, self._room = MOST_ROWS, PAGE
-        self._pages: dict[tuple[sql.Column, str], list[r.Port]] = {}
         self._cut: set[tuple[sql.Column, str]] = set()
 
-    def ports_with(self, key: sql.Column, id: str) -> list[r.Port]:
-        if (key, id) not in self._pages:
+    def ports_with(self, key: sql.Column, id: str) -> list[r.UsedPort]:
+        if (key, id) not in self._selections:
             self._read_page(key, id, sa.false())
-        return self._pages[key, id]
+        return self._selections[key, id]
 
     def has_more(self, key: sql.Column, id: str) -> bool:
         self.ports_with(key, id)
@@ -65,7 +65,7 @@ class FirstPage(inventory.Inventory):
         own, blocking = _flag(self._is_own), _flag(blocks)
         sums = map(sa.func.sum, (own * blocking, own, blocking))
         query = sql.select(*sums, sa.func.count()).select_from(t.ports)
-        (row,) = self._fetch(query.where(_has(key, id)))
+        (row,) = self._fetch(query.where(inventory.has(key, id)))
         own_blockers, owned, blockers, total = (int(n or 0) for n in row)
         own_rest = owned - own_blockers
         return {
@@ -82,7 +82,7 @@ class FirstPage(inventory.Inventory):
     ) -> list[bool]:
         """Return whether each port of the page blocks."""
         own, first = _flag(self._is_own).label('own'), _flag(blocks).label('b')
-        query = sql.select(_port.id, own, first).where(_has(key, id))
+        query = sql.select(_port.id, own, first).where(inventory.has(key, id))
         query = query.order_by(own.desc(), first.desc(), _port.id)
         rows = self._fetch(query, PAGE + 1)
         known = [row for row in rows[:PAGE] if row.id in self._ports]
@@ -92,23 +92,19 @@ class FirstPage(inventory.Inventory):
         self._room -= sum(row.id not in self._ports for row in page)
         if len(page) < len(rows):
             self._cut.add((key, id))
-        self._pages[key, id] = self.ports(sorted(row.id for row in page))
+        self._selections[key, id] = self.ports(sorted(row.id for row in page))
         return [bool(row.b) for row in page]
 
     def _fetch(
         self, query: sql.Query, most: int | None = None
     ) -> list[sql.Row]:
-        rows = super()._fetch(query, min(most or MOST_ROWS, MOST_ROWS))
-        self._rows_left -= len(rows)
+        return super()._fetch(query, min(most or MOST_ROWS, MOST_ROWS))
+
+    def _counted(self, found: list[_T]) -> list[_T]:
+        self._rows_left -= len(found)
         if self._rows_left <= 0:
             raise inventory.TooMany
-        return rows
-
-
-def _has(key: sql.Column, id: str) -> sql.Condition:
-    if key.table is t.ports:
-        return key == id
-    return _port.id.in_(sql.select(key.table.c.port_id).where(key == id))
+        return found
 
 
 def _flag(condition: sql.Condition) -> sql.Column:
@@ -116,7 +112,7 @@ def _flag(condition: sql.Condition) -> sql.Column:
 
 
 def _is_of(project_id: str) -> sql.Condition:
-    """A gateway's or a floating IP's port has no project of its own."""
+    """Select a project's ports, and those of its routers and floating IPs."""
 
     def is_of_router(condition: sql.Condition) -> sql.Condition:
         is_own = t.routers.c.project_id == project_id

@@ -27,6 +27,10 @@ class Sentences(fixtures.Fixture):
                 '_notes',
                 lambda *a: [n._replace(text=WORDS) for n in notes(*a)],
             ),
-            (steps, 'item_of', lambda resource, _: item_of(resource, WORDS)),
+            (
+                steps,
+                'item_of',
+                lambda what, _, *more: item_of(what, WORDS, *more),
+            ),
         ):
             self.useFixture(fixtures.MockPatchObject(owner, name, new))

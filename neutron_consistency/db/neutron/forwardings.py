@@ -29,11 +29,11 @@ class Forwarding(NamedTuple):
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Forwarding]:
     """Return the port forwardings in the order of their outer ports."""
     query = sql.select(sa.literal_column('*')).select_from(t.port_forwardings)
-    found = map(from_row, db.execute(query.where(*conditions)))
+    found = map(_from_row, db.execute(query.where(*conditions)))
     return sorted(found, key=lambda each: (each.outer_ports.start, each.id))
 
 
-def from_row(row: sql.Row) -> Forwarding:
+def _from_row(row: sql.Row) -> Forwarding:
     # Releases without port ranges keep ADDRESS:PORT in the column `socket`.
     if hasattr(row, 'socket'):
         address, _, port = row.socket.rpartition(':')
@@ -44,10 +44,10 @@ def from_row(row: sql.Row) -> Forwarding:
         inner = [row.internal_port_start, row.internal_port_end]
     return Forwarding(
         row.id,
-        row.floatingip_id,
+        row.floatingip_id.lower(),
         row.protocol,
         range(outer[0], outer[1] + 1),
-        row.internal_neutron_port_id,
+        row.internal_neutron_port_id.lower(),
         address,
         range(inner[0], inner[1] + 1),
     )

@@ -1,4 +1,4 @@
-"""Reading Neutron's ports."""
+"""This module reads Neutron's ports."""
 
 from __future__ import annotations
 
@@ -46,20 +46,31 @@ class Port(NamedTuple):
         return sorted({address.subnet_id for address in self.addresses})
 
 
+# For more ports, one more search is cheaper than to send all their ids.
+_MANY = 2000
 _PORTS = records.select(t.ports, Port._fields[:-1])
 
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
     found = db.execute(_PORTS.where(*conditions)).fetchall()
-    ids = (row.id for row in found)
-    held = paging.among(
-        db, sql.select(t.addresses), t.addresses.c.port_id, ids
-    )
+    a = t.addresses.c
+    query = sql.select(a.port_id, a.subnet_id, a.ip_address)
+    if len(found) > _MANY:
+        held = iter(
+            db.execute(query.where(among(a.port_id, *conditions))).fetchall()
+        )
+    else:
+        held = paging.among(db, query, a.port_id, (row.id for row in found))
     addresses = paging.grouped(
-        (a.port_id, reservations.Address(a.subnet_id, a.ip_address))
-        for a in held
+        (id, reservations.Address(subnet_id, ip)) for id, subnet_id, ip in held
     )
-    return [Port._make([*row, sorted(addresses[row.id])]) for row in found]
+    return [Port._make([*row, sorted(addresses[row[0]])]) for row in found]
+
+
+def among(column: sql.Column, *conditions: sql.Condition) -> sql.Condition:
+    """Return the condition that the column names one of these ports."""
+    ids = sql.select(t.ports.c.id).where(*conditions)
+    return column.in_(ids.correlate(None))
 
 
 def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Port]:
@@ -73,7 +84,7 @@ def get(db: sql.Connection, port_id: str) -> Port | None:
 def has(
     column: sa.ColumnClause[Any], *conditions: sql.Condition
 ) -> sql.Condition:
-    """Whether a row refers, in that column, to the outer query's port."""
+    """Return the condition that a row names the outer query's port."""
     assert column.table is not None
     return sql.exists(column.table, column == t.ports.c.id, *conditions)
 
@@ -90,7 +101,7 @@ def active_host(port_bindings: list[sql.Row]) -> str:
 
 
 def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:
-    """Those that lead to the port, directly or by a port forwarding."""
+    """Return those that lead to the port, directly or by a port forwarding."""
     floating, forwarding = t.floating_ips.c, t.port_forwardings.c
     addresses = sql.select(floating.floating_ip_address)
     direct = addresses.where(floating.fixed_port_id == port_id)
@@ -102,7 +113,7 @@ def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:
 
 
 def at_revision(port_id: str, revision: int) -> sql.Condition:
-    """If-Match, in SQL."""
+    """Return the condition that an If-Match header would set."""
     return sql.exists(
         t.ports.join(
             t.attributes, t.attributes.c.id == t.ports.c.standard_attr_id
@@ -126,7 +137,7 @@ def bump_revision(db: sql.Connection, port_id: str, revision: int) -> bool:
 
 
 def hosts(db: sql.Connection, ids: Iterable[str | None]) -> dict[str, str]:
-    """The host of each port's active binding."""
+    """Return the host of each port's active binding."""
     wanted = sorted(set(filter(None, ids)))
     query = sql.select(t.bindings.c.port_id, t.bindings.c.host).where(
         t.bindings.c.port_id.in_(wanted), t.bindings.c.status == terms.ACTIVE

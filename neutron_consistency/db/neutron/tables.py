@@ -1,15 +1,37 @@
-"""The columns of Neutron's tables that we use: the same from 16 to 29.
+"""We use these columns of Neutron's tables, in each release from 16 to 29.
 
 Neutron's models would cost the command line seconds of imports.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from neutron_consistency.compat import sql
 
+
+class _Reference(sa.types.TypeDecorator):
+    """This column has the id of another row, and is read in lower case.
+
+    MySQL ignores the case of an id, so Neutron may store it as a request
+    spelled it.
+    """
+
+    impl, cache_ok = sa.String, True
+
+    def result_processor(self, dialect: Any, coltype: Any) -> Any:
+        is_mysql = dialect.name in ('mysql', 'mariadb')
+        return (lambda id: id and id.lower()) if is_mysql else None
+
+
+_REFERENCES = (
+    'fixed_port_id floating_network_id floatingip_id network_id port_id '
+    'router_id security_group_id segment_id subnet_id trunk_id'
+)
 _TYPES = {
+    **dict.fromkeys(_REFERENCES.split(), _Reference),
     'admin_state_up': sa.Boolean,
     'allocated': sa.Boolean,
     'default': sa.Boolean,

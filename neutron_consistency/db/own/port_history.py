@@ -68,14 +68,14 @@ def _erase(db: sql.Connection, which: sql.Condition) -> None:
 def events(
     db: sql.Connection, port_ids: list[str]
 ) -> dict[str, list[sql.Row]]:
-    """Each port's, oldest first."""
+    """Return each port's events, with the oldest first."""
     query = sql.select(_t).where(_t.c.port_id.in_(port_ids))
     found = db.execute(query.order_by(_t.c.created_at))
     return paging.grouped((event.port_id, event) for event in found)
 
 
 def servers(db: sql.Connection, port_ids: list[str]) -> dict[str, set[str]]:
-    """The servers that each port has named since Nova last gave it to one."""
+    """Return the servers that each port has named since Nova last gave it."""
     named: dict[str, set[str]] = {}
     for event in itertools.chain(*events(db, port_ids).values()):
         if event.kind == SUPPLIED and event.by_nova:

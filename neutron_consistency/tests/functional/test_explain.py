@@ -133,6 +133,23 @@ class ApiTest(ExplainTestCase):
             printed.out = printed.out.replace(config, '')
             self.assertEqual(printed.json, body['consistency_blockers'])
 
+    def test_the_pages_add_up_to_the_whole_list(self):
+        network_id = self.cloud.create('network')['id']
+        for _ in range(4):
+            self.port(network_id)
+        whole = f'resource_type=network&resource_id={network_id}'
+        pages, query = [], f'{whole}&limit=2'
+        while query:
+            body = self.get(query)
+            pages.append(body['consistency_blockers'])
+            links = body.get('consistency_blockers_links')
+            query = links and links[0]['href'].partition('?')[2]
+        self.assertEqual([2, 2, 1], list(map(len, pages)))
+        self.assertEqual(
+            self.get(whole)['consistency_blockers'], sum(pages, [])
+        )
+        self.get(f'{whole}&limit=-1', 400)
+
     def test_mistakes(self):
         for status, query in (
             (400, ''),

@@ -67,7 +67,7 @@ class MarkTest(small_cloud.TestCase):
 
     def test_the_last_command_for_a_servers_port(self):
         said = self.cli.run('explain', 'port', self.port('p', 9, **SERVER)).out
-        self.assertRegex(said, 'Delete it with: .* && .*  # IN USE')
+        self.assertRegex(said, 'Delete it with:\n.* && .*  # IN USE')
 
     def test_another_projects_subnet_from_the_projects_pool(self):
         self.db.add('subnetpools', id='pool', project_id='b' * 32)

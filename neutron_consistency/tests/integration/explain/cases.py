@@ -163,7 +163,7 @@ class TestCase(testtools.TestCase):
         self.addDetail('answer', testtools.content.text_content(self.said))
         steps = re.search(r'in this order:\n(.*?)(\n\n|\Z)', self.said, re.S)
         lines = steps[1].strip().splitlines() if steps else []
-        last = re.findall('^(?:Then d|D)elete it with: (.*)', self.said, re.M)
+        last = re.findall('^(?:Then d|D)elete it with:\n(.*)', self.said, re.M)
         return [line.strip() for line in lines + last]
 
     def resources(self):
