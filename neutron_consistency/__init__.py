@@ -1,3 +1,3 @@
-"""Prevents, finds and repairs leaked state in OpenStack Neutron."""
+"""This package prevents, finds and repairs leaked state in Neutron."""
 
 __version__ = '1.2.0'

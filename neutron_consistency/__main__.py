@@ -1,4 +1,4 @@
-"""python3 -m neutron_consistency, for a wheel that is not installed."""
+"""This module runs the command from a wheel that is not installed."""
 
 import os
 import sys

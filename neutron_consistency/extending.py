@@ -1,4 +1,4 @@
-"""All that a check of another package may import. See docs/extending.md.
+"""A check of another package may import only this. See docs/extending.md.
 
 These names keep working in every later release; nothing else here does.
 """

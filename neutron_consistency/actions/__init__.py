@@ -1,1 +1,1 @@
-"""The changes that a repair can make, each with its undo."""
+"""An action is a change that a repair can make, with its undo."""

@@ -46,7 +46,7 @@ BY_NAME: dict[str, type[Action]] = {}
 class Address(NamedTuple):
     network_id: str
     ip_address: str
-    # The port that goes with it.
+    # This port is deleted together with the address.
     port_id: str | None = None
 
     def __str__(self) -> str:
@@ -57,7 +57,7 @@ Claim = Union[Address, segment_ids.SegmentId]
 
 
 class Repair(Protocol):
-    """The reconciler's side of one repair."""
+    """Through this, an action asks the reconciler to recheck and journal."""
 
     def recheck(self) -> Action:
         """Run the check again, and return the action as it is now.
@@ -82,7 +82,7 @@ class Repair(Protocol):
 
 
 class Undo(Protocol):
-    """The reconciler's side of one undo."""
+    """Through this, an undo writes its entries to the journal."""
 
     repaired_at: datetime.datetime
 
@@ -94,12 +94,13 @@ class Undo(Protocol):
 
 
 class Action(abc.ABC):
-    # Stored in the journal with what the action changed. Neither may change
-    # its form: old entries must stay undoable.
+    # The journal stores the name, and what the action changed. Neither may
+    # change its form, or old entries could not be undone.
     name: ClassVar[str]
-    # As in "Release it with: ...".
+    # The verb begins the advice, as in "Release it with".
     verb: ClassVar[str]
-    # Whether a pending entry is done once its check no longer finds it.
+    # If this is true, a pending entry is done once its check no longer finds
+    # the fault.
     is_proven_by_its_check: ClassVar[bool] = False
 
     __slots__ = ()
@@ -115,18 +116,21 @@ class Action(abc.ABC):
 
     @property
     def changed_port(self) -> str | None:
-        """The port that would be taken from its user, if it had one.
+        """Return the id of the port that the action would take from a user.
 
         Its finding then has to pass the port gate.
         """
         return None
 
     def caveat(self, facts: port_gate.Facts) -> str | None:
-        """What an undo could not bring back to that port."""
+        """Return what an undo could not bring back to that port."""
         return None
 
     def frees(self, db: sql.Connection) -> list[Claim]:
-        """What could go to a new owner. It waits while OVN uses that."""
+        """Return the addresses and VLANs that could get a new owner.
+
+        The action waits while OVN uses one of them.
+        """
         return []
 
     def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:  # noqa: B027
@@ -137,7 +141,10 @@ class Action(abc.ABC):
 
     @abc.abstractmethod
     def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
-        """:raises Changed: if the fault is no longer as it was found."""
+        """Make the repair, and journal it.
+
+        :raises Changed: if the fault is no longer as it was found.
+        """
 
     @classmethod
     @abc.abstractmethod
@@ -151,19 +158,20 @@ class Action(abc.ABC):
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: Changes) -> bool:
-        """Whether the database shows a change that was written ahead."""
+        """Return whether the database shows a change that was journalled."""
         return False
 
     @classmethod
     def successor(cls, db: sql.Connection, changes: Changes) -> str | None:
-        """The resource that an undo has made anew, under another id."""
+        """Return the new id of a resource that an undo has created again."""
         return None
 
 
 class SqlAction(Action):
     """Runs in one transaction with its journal entry."""
 
-    # Whether apply() tests all that the check did, so that no re-check is due.
+    # If this is true, apply() tests all that the check did, so the check need
+    # not run again.
     tests_everything: ClassVar[bool] = False
 
     __slots__ = ()
@@ -180,7 +188,7 @@ class SqlAction(Action):
     def undo(
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: Changes
     ) -> str:
-        """As Action.revert()."""
+        """Take the change back in this transaction, and say what was done."""
 
     @final
     def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
@@ -219,7 +227,7 @@ class RestAction(Action):
     @classmethod
     @abc.abstractmethod
     def undo(cls, api: neutron.Neutron, changes: Changes) -> str:
-        """As Action.revert()."""
+        """Take the change back through the API, and say what was done."""
 
     @classmethod
     def around_undo(
@@ -257,7 +265,8 @@ class RestAction(Action):
             if not self._shows(cloud, changes, patiently=may_be_ours):
                 raise
             if not (may_be_ours or sent_before):
-                # Were it journalled as ours, undo would reverse their work.
+                # If we journalled it as ours, an undo would reverse their
+                # work.
                 raise exceptions.Gone('Someone else was quicker.') from error
             repair.finish(UNCERTAIN)
             return

@@ -1,4 +1,4 @@
-"""Actions on ML2's binding rows.
+"""These actions change ML2's binding rows.
 
 No REST call reaches an orphan level or a missing binding. The call that
 deletes a binding supports no If-Match, tells no driver, and would as readily

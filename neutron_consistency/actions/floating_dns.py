@@ -1,4 +1,4 @@
-"""The action on Neutron's note of a floating IP's DNS record."""
+"""This action clears Neutron's note of a floating IP's DNS record."""
 
 from __future__ import annotations
 

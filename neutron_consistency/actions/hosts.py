@@ -21,7 +21,7 @@ def _remove(
 ) -> list[base.Changes]:
     these = sa.and_(table.c.host == host, which)
     found = rows.take(db, table, these)
-    # Of any type, alive or not. MySQL ignores case, and so do we.
+    # An agent of any type counts, even a dead one. Like MySQL, we ignore case.
     agent = sql.exists(
         t.agents, sa.func.lower(t.agents.c.host) == host.lower()
     )
@@ -75,7 +75,10 @@ class RemoveTunnelEndpoints(base.SqlAction):
     verb = 'remove'
 
     def __init__(self, host: str, addresses: dict[str, str]) -> None:
-        """:param addresses: by the type of tunnel."""
+        """Name the host, and its tunnel endpoints.
+
+        :param addresses: by the type of tunnel.
+        """
         self.host, self.addresses = host, addresses
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:

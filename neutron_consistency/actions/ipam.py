@@ -1,4 +1,4 @@
-"""Actions on the internal IPAM driver's tables."""
+"""These actions change the internal IPAM driver's tables."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class ReleaseAddress(_AddressAction):
 
 
 class ReserveAddress(_AddressAction):
-    """Racing the port's delete, this can at worst leave a leak to find."""
+    """If this races with the port's delete, it can at worst leave a leak."""
 
     name = 'reserve-address'
     verb = 'reserve'

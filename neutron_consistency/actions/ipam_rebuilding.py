@@ -1,4 +1,4 @@
-"""Actions that rebuild IPAM's rows from Neutron's own tables."""
+"""These actions rebuild IPAM's rows from Neutron's own tables."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class RebuildPools(base.SqlAction):
 def _addresses(
     db: sql.Connection, table: sql.Table, **owner: str
 ) -> list[str]:
-    """As IPAM spells them: it would not find another spelling."""
+    """Return the addresses as IPAM spells them. It finds no other spelling."""
     found = rows.take(db, table, rows.matching(table, **owner))
     try:
         return sorted({str(netaddr.IPAddress(r['ip_address'])) for r in found})
@@ -137,7 +137,7 @@ class RebuildIpamSubnet(base.SqlAction):
 
     def apply(self, db: sql.Connection, conf: cfg.ConfigOpts) -> base.Changes:
         subnet_id = self.subnet_id
-        # A plain read: a locking one would lock every subnet's record.
+        # This read takes no lock, which would cover every subnet's record.
         if not _hold(db, subnet_id) or rows.get(
             db, t.ipam_subnets, neutron_subnet_id=subnet_id
         ):

@@ -1,4 +1,4 @@
-"""Actions on a port's label: its device_owner and device_id."""
+"""These actions change a port's labels: device_owner and device_id."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ports
 
-# What OVN's trunk driver puts into a subport's binding profile.
+# OVN's trunk driver puts these keys into a subport's binding profile.
 _TRUNK_KEYS = ('parent_name', 'tag')
 
 
@@ -39,7 +39,7 @@ class Relabel(port_actions.UpdatePort):
 
 
 class Unlabel(Relabel):
-    """Leaves the port, with its binding, to whoever uses it."""
+    """This clears the labels, and leaves the port and its binding alone."""
 
     name = 'unlabel-port'
     verb = 'unlabel'
@@ -50,7 +50,7 @@ class Unlabel(Relabel):
 
 
 class ClearOwner(port_actions.UpdatePort):
-    """Of a port that has left its trunk."""
+    """This clears the device_owner of a port that has left its trunk."""
 
     name = 'clear-subport-owner'
     verb = 'clear'
@@ -76,7 +76,7 @@ class ClearOwner(port_actions.UpdatePort):
 
 
 class FreeSubport(ClearOwner):
-    """As OVN's trunk driver leaves a port that it takes out of a trunk."""
+    """This resets a former subport, as OVN's trunk driver would have done."""
 
     name = 'free-subport'
     __slots__ = ()

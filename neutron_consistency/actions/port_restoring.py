@@ -1,4 +1,4 @@
-"""Gives a port back what it had, and says how it differs from the old one."""
+"""This module gives a port back what it had, and says what still differs."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
 
 HOST = 'binding:host_id'
-# Sent only when it must be: new releases keep it for the service role.
+# We send this only if we must, since new releases allow it only to the service
+# role.
 PROFILE = 'binding:profile'
 
 _LABELS = ('device_id', 'device_owner')
-# What a port's create can set again.
+# A port's create can set these attributes again.
 _CREATABLE = (
     'admin_state_up',
     'allowed_address_pairs',
@@ -42,7 +43,7 @@ _CREATABLE = (
     HOST,
     *_LABELS,
 )
-# What an update sets, if the create did not.
+# An update sets these attributes, if the create did not.
 _LATER = (*_LABELS, 'data_plane_status', 'pvlan_community', 'pvlan_type')
 # These follow from the new id, or an agent sets them a moment later.
 _NEVER_ALIKE = ('id', 'created_at', 'updated_at', 'revision_number', 'status')

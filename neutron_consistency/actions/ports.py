@@ -1,4 +1,4 @@
-"""Actions on whole ports, through Neutron's REST API."""
+"""These actions change whole ports, through Neutron's API."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from neutron_consistency.db.neutron import tables as t
 
 _HOST, _PROFILE = restoring.HOST, restoring.PROFILE
 
-# What Nova puts into a binding profile for one server.
+# Nova puts these keys into a binding profile for one server.
 _NOVA_PROFILE_KEYS = (
     'allocation',
     'arq_uuid',
@@ -153,7 +153,7 @@ class UpdatePort(PortAction):
 
 
 class UnbindPort(UpdatePort):
-    """As Nova, or Ironic, leaves a port that its user supplied."""
+    """This unbinds a port, as Nova or Ironic does for one that it was given."""
 
     name = 'unbind-port'
     verb = 'unbind'
@@ -171,7 +171,7 @@ class UnbindPort(UpdatePort):
             _HOST: None,
         }
         if _is_bare_metal(port):
-            profile = {}  # all of it describes the node
+            profile = {}  # All of it describes the bare metal node.
         if profile != (port[_PROFILE] or {}):
             update[_PROFILE] = profile
         if port.get('dns_name'):

@@ -1,4 +1,4 @@
-"""The action on a stored count of a project's resources."""
+"""This action corrects a stored count of a project's resources."""
 
 from __future__ import annotations
 

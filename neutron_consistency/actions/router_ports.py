@@ -1,4 +1,4 @@
-"""Deletes a port that names a router which still exists.
+"""This action deletes a port that names a router which still exists.
 
 Neutron refuses that, so the port first gets another owner. A device_id that
 names no router would do as well, but OVN's driver fails on one.
@@ -34,7 +34,7 @@ class DeleteRouterPort(port_actions.DeletePort):
     def __init__(
         self, port: ports.Port, router_id: str, port_type: str | None
     ) -> None:
-        """:param port_type: of its row in routerports, if it has one."""
+        """Take the port_type of the port's row in routerports, if any."""
         super().__init__(port)
         row = {'router_id': router_id, 'port_type': port_type}
         self.row = row if port_type else None

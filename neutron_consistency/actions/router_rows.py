@@ -1,4 +1,4 @@
-"""Actions on a router's rows that no REST call reaches.
+"""These actions change those rows of a router that no request reaches.
 
 No agent or driver hears of them. Each change of routerports bumps the port's
 revision, so that it conflicts with a rival request on any database node.

@@ -27,7 +27,10 @@ _ADD_FILES = (
 def _release(
     db: sql.Connection, conf: cfg.ConfigOpts, id: segment_ids.SegmentId
 ) -> bool:
-    """As the type driver would: into the pool only from inside a range."""
+    """Free the id as the type driver would.
+
+    It returns to the pool only if a range has it.
+    """
     if id.segmentation_id is None:
         return segment_ids.release(db, id, to_pool=False)
     pool = (id.network_type, id.physical_network)
@@ -85,7 +88,7 @@ class ReleaseSegmentId(_IdAction):
 
 
 class ReserveSegmentId(_IdAction):
-    """Racing the segment's delete, this can at worst leave a leak to find."""
+    """If this races with the segment's delete, it can at worst leave a leak."""
 
     name = 'reserve-segment-id'
     verb = 'reserve'

@@ -1,4 +1,4 @@
-"""Actions on rows that would stop a migration. No request reaches just one."""
+"""These actions remove or change single rows that would stop a migration."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class RemoveRow(base.SqlAction):
     parents: ClassVar[Mapping[str, sql.Table]] = {}
 
     def __init__(self, row: sql.Row, kept: sql.Row | None = None) -> None:
-        """:param kept: the twin that must still be there."""
+        """Take the row to remove, and its twin, which must still be there."""
         self.row = sql.as_dict(row)
         self.kept = sql.as_dict(kept) if kept else None
 
@@ -93,7 +93,8 @@ class RemoveQuota(RemoveRow):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         done = super().undo(db, conf, changes)
-        # The row that is read last is in force: on PostgreSQL, the newest.
+        # Neutron uses the row that it reads last. On PostgreSQL, that is the
+        # newest.
         kept = changes['kept']
         rows.delete(db, t.quotas, t.quotas.c.id == kept['id'])
         rows.insert_all(db, t.quotas, [kept])
@@ -117,7 +118,10 @@ class RemoveHaNetwork(RemoveRow):
 
 
 class RemoveNdpProxy(RemoveRow):
-    """Told of a delete, the agent would stop proxying for the twin too."""
+    """This works in SQL.
+
+    An agent that heard of the delete would stop proxying for the twin too.
+    """
 
     name = 'remove-duplicate-ndp-proxy'
     table = x.ndp_proxies

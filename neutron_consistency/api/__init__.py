@@ -1,1 +1,1 @@
-"""The REST extension."""
+"""This package has our extensions of Neutron's REST API."""

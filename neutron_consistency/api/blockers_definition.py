@@ -1,4 +1,4 @@
-"""The API definition of the blockers' route, in neutron-lib's form."""
+"""This defines the blockers' extension, in neutron-lib's form."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The API definition, in neutron-lib's form."""
+"""This defines the findings' extension, in neutron-lib's form."""
 
 from __future__ import annotations
 

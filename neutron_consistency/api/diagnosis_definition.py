@@ -1,4 +1,4 @@
-"""The API definition of the diagnosis's route, in neutron-lib's form."""
+"""This defines the diagnosis's extension, in neutron-lib's form."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Policy defaults. Neutron loads them even when the plugin is off."""
+"""Neutron loads these policy defaults even when the plugin is off."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The plugin's REST methods. They only read and mark; they never repair."""
+"""The plugin's REST methods only read and mark. They never repair."""
 
 from __future__ import annotations
 

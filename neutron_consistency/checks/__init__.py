@@ -1,1 +1,1 @@
-"""The checks, in a folder for each family. engine/ finds and runs them."""
+"""Each family of checks has a folder. engine/ finds and runs them."""

@@ -1,4 +1,4 @@
-"""The command that explains an address, or what blocks a delete."""
+"""The explain command says who has an address, or what blocks a delete."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ class App(app.App):
     def __init__(
         self, program: Sequence[str] = (_PROGRAM,), **streams: Any
     ) -> None:
-        """:param program: starts each of our commands that it prints."""
+        """Take the words with which each command that we print must begin."""
         self.program = program
         commands = commandmanager.CommandManager('')
         for name, command in _COMMANDS.items():

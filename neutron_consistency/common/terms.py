@@ -1,6 +1,6 @@
-"""Neutron's own words. neutron-lib is slow to import, and may lack some."""
+"""These are Neutron's own words. neutron-lib is slow to import."""
 
-# A port's device_owner. The first two are prefixes.
+# These are values of a port's device_owner. The first two are prefixes.
 OF_NEUTRON = 'network:'
 OF_NOVA = 'compute:'
 DHCP = 'network:dhcp'
@@ -10,7 +10,7 @@ AGENT_GATEWAY = 'network:floatingip_agent_gateway'
 LOCAL_IP = 'network:local_ip'
 SUBPORT = 'trunk:subport'
 
-# Of a router's ports. Each is also a port_type in routerports.
+# A router's ports have these owners. Each is also a port_type in routerports.
 INTERFACE = 'network:router_interface'
 DVR_INTERFACE = 'network:router_interface_distributed'
 HA_INTERFACE = 'network:ha_router_replicated_interface'
@@ -20,11 +20,11 @@ HA_PORT = 'network:router_ha_interface'
 INTERFACE_OWNERS = (INTERFACE, DVR_INTERFACE, HA_INTERFACE)
 ROUTER_OWNERS = (*INTERFACE_OWNERS, GATEWAY, SNAT, HA_PORT)
 
-# A port's device_id. The second is a prefix.
+# These are values of a port's device_id. The second is a prefix.
 RESERVED_DHCP = 'reserved_dhcp_port'
 OVN_METADATA_DEVICE = 'ovnmeta'
 
-# The status of a port or a binding.
+# A port or a binding has such a status.
 ACTIVE = 'ACTIVE'
 INACTIVE = 'INACTIVE'
 
@@ -32,5 +32,5 @@ BARE_METAL_VNICS = ('baremetal', 'smart-nic')
 
 # The IPv6 modes in which an address follows from the port's MAC.
 STATELESS_MODES = frozenset(['slaac', 'dhcpv6-stateless'])
-# The CIDR of every subnet that waits for its delegated prefix.
+# Every subnet that waits for its delegated prefix has this CIDR.
 NO_PREFIX_YET = '::/64'

@@ -1,4 +1,4 @@
-"""Every private Neutron name, and every difference between releases.
+"""This package has Neutron's private names, and how its releases differ.
 
 Distributions backport freely, so features are detected, never versions.
 """

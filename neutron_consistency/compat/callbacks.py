@@ -15,7 +15,7 @@ LATE = priority_group.PRIORITY_DEFAULT + 10000
 
 
 class Event:
-    """One event, however it was published."""
+    """This is a callback event, in the same form for every release."""
 
     def __init__(self, resource: str, keywords: dict[str, Any]) -> None:
         self.resource = resource
@@ -30,14 +30,14 @@ class Event:
 
     @property
     def state(self) -> Any:
-        """The resource as the event leaves it."""
+        """Return the resource as the event leaves it."""
         if self.payload:
             return self.payload.latest_state
         return self._keywords[self.resource]
 
     @property
     def previous(self) -> Any:
-        """The resource as an update found it."""
+        """Return the resource as an update found it."""
         if self.payload:
             return self.payload.states[0]
         old = self._keywords.get(f'old_{self.resource}')

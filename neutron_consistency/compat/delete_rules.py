@@ -19,11 +19,12 @@ _OWNERS = {
 class Rules(NamedTuple):
     # The ports of these owners keep no network or subnet in use.
     auto_deleted_owners: frozenset[str]
-    # Whether a segment's delete takes such ports with it.
+    # If this is true, a segment's delete takes such ports with it.
     segment_deletes_ports: bool
-    # Whether a router's port may be deleted once it has no address.
+    # If this is true, a router's port may be deleted once it has no address.
     frees_addressless_ports: bool
-    # Whether a port's delete fails if IPAM has not reserved its address.
+    # If this is true, a port's delete fails unless IPAM has reserved its
+    # address.
     needs_reservation: bool
     has_extra_gateways: bool
 

@@ -11,7 +11,10 @@ from neutron.objects import ipam as ipam_objects
 
 
 class Subnet(driver.NeutronDbSubnet):
-    """The internal driver's subnet, with the choice of addresses left open."""
+    """This is the internal driver's subnet.
+
+    A subclass chooses the addresses.
+    """
 
     @abc.abstractmethod
     def choose(self, count: int, *, prefer_next: bool) -> list[str]:
@@ -46,7 +49,7 @@ def window(count: int) -> int:
 
 @contextlib.contextmanager
 def reading(context: Any) -> Iterator[Any]:
-    """The session in which the internal driver would read reservations.
+    """Yield the session in which the internal driver would read reservations.
 
     Old releases have two kinds of transaction, and the object knows which
     of them is open.

@@ -27,7 +27,7 @@ def has_several_gateways(plugins: seams.Plugins) -> bool:
 
 
 def method(name: str, *takes: str, **how: Any) -> seams.Method:
-    """A request's method, which must be one of Neutron's own L3 plugins'."""
+    """Return the seam of a request, in one of Neutron's own L3 plugins."""
     parameters = ('context', *takes)
     return seams.Method(seams.L3, name, parameters, only_neutrons=True, **how)
 
@@ -101,7 +101,7 @@ def may_unlink(
         return False
     subscribers = registry._get_callback_manager()._callbacks
     if not subscribers[resources.ROUTER_GATEWAY].get(events.BEFORE_DELETE):
-        return True  # the step is costly
+        return True  # We skip the step, which is costly.
     is_allowed = False
     with contextlib.suppress(Exception), db_api.CONTEXT_WRITER.using(context):
         copy = context.session.query(type(router)).filter_by(id=router.id)
@@ -112,7 +112,7 @@ def may_unlink(
 
 
 def ndp_proxy_switch(router: Any) -> Any:
-    """A copy of the row that the unlink deletes, or None."""
+    """Return a copy of the router's NDP proxy row, which the unlink deletes."""
     row = getattr(router, 'ndp_proxy_state', None)
     if row is None:
         return None
@@ -139,7 +139,7 @@ def refuse_overlap(
     network_id: str,
     subnets: list[Any],
 ) -> None:
-    """Neutron's test of a new gateway against those of a router's ports."""
+    """Run Neutron's test for an overlap of a new gateway with these ports."""
     router = types.SimpleNamespace(attached_ports=router_ports)
     known = {
         'context': context,

@@ -27,7 +27,7 @@ _SEGMENT_DELETE = (resources.SEGMENT, events.BEFORE_DELETE)
 
 
 class _SegmentCheck(seams.Method):
-    """A subscriber that the hook replaces. It gets (check, event)."""
+    """The hook replaces ML2's subscriber, and is called with it and the event."""
 
     def verify(self, plugins: seams.Plugins) -> None:
         super().verify(plugins)
@@ -52,7 +52,7 @@ class _SegmentCheck(seams.Method):
 
 
 def reserves_first(plugins: seams.Plugins) -> bool:
-    """Whether a bulk reserves addresses before its ports' transaction."""
+    """Return whether a bulk reserves addresses before it creates its ports."""
     return hasattr(plugins.core, '_create_port_bulk') or hasattr(
         getattr(plugins.core, 'ipam', None), 'store_ip_allocation_for_port'
     )
@@ -82,7 +82,8 @@ AUTO_DELETED_OWNERS = seams.Name(
 
 def require_ml2(core: Any) -> None:
     if not isinstance(core, ml2_plugin.Ml2Plugin):
-        kind = core.__class__  # the directory hands out weak proxies
+        # The directory hands out weak proxies, so type() will not do.
+        kind = core.__class__
         raise exceptions.CannotGuard(
             f'the core plugin is {kind.__module__}.{kind.__name__}, not ML2',
             Reason.NOT_ML2,
@@ -95,7 +96,7 @@ def reset_reservations(item: dict[str, Any]) -> None:
 
 
 def reservations(item: dict[str, Any]) -> list[dict[str, str]]:
-    """What ML2 has reserved so far for one item of a bulk request."""
+    """Return what ML2 has reserved so far for one item of a bulk request."""
     return item.get(_RESERVATIONS) or []
 
 
@@ -105,14 +106,14 @@ def is_from_bulk(port: Any) -> bool:
 
 
 def auto_deleted_owners() -> list[str]:
-    """Owners whose ports do not keep a network or a segment in use."""
+    """Return the owners whose ports keep no network or segment in use."""
     home = AUTO_DELETED_OWNERS.owners(seams.Plugins())[0]
     return getattr(home, AUTO_DELETED_OWNERS.name)
 
 
 @functools.lru_cache(maxsize=None)
 def evpn_keeps_networks() -> bool:
-    """Whether a row of evpn_networks refuses the last step of a delete."""
+    """Return whether a row of evpn_networks stops a network's delete."""
     try:
         models = importlib.import_module('neutron.db.models.evpn')
         keys = models.EVPNNetwork.__table__.c.network_id.foreign_keys

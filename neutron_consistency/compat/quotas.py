@@ -1,4 +1,4 @@
-"""Which quota driver the installed Neutron uses when none is configured."""
+"""This module finds the default quota driver of the installed Neutron."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _COUNTING_DRIVER = 'neutron.db.quota.driver_nolock.DbQuotaNoLockDriver'
 
 
 def default_driver() -> str | None:
-    """Reads the module of the options: the command line loads no Neutron.
+    """Read it from Neutron's source, since the command loads no Neutron.
 
     That the newer driver is installed says nothing, as a backport can add
     it without making it the default.

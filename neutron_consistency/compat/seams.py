@@ -29,7 +29,7 @@ class Plugins:
 
 @dataclasses.dataclass(frozen=True)
 class Name:
-    """Something that a guard calls or reads.
+    """A guard calls or reads this name of Neutron's.
 
     :param home: a plugin, as CORE, or a module or class. A tuple, where
         releases differ.
@@ -100,7 +100,10 @@ class Method(Name):
 
 @dataclasses.dataclass(frozen=True)
 class Event:
-    """One of Neutron's callback events. A hook gets a callbacks.Event."""
+    """This is a callback event of Neutron's.
+
+    Its hook gets a callbacks.Event.
+    """
 
     resource: str
     event: str
@@ -117,7 +120,7 @@ class Event:
 
 
 def public(home: str, *names: str, **how: Any) -> tuple[Name, ...]:
-    """Methods of a plugin's interface, whose parameters never change."""
+    """Return the seams of public methods, whose parameters never change."""
     return tuple(Name(home, name, **how) for name in names)
 
 

@@ -1,4 +1,4 @@
-"""A request's database session: its transaction, and the rows it adds."""
+"""These helpers follow a request's transaction, and the rows that it writes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from neutron_consistency.compat import sql
 
 @dataclasses.dataclass(frozen=True)
 class RowEvent(seams.Name):
-    """The write of a model's row, where Neutron has no event in time.
+    """This seam is the write of a row, for which Neutron has no event in time.
 
     A hook gets (db, row).
     """
@@ -74,7 +74,7 @@ def in_transaction(context: Any) -> bool:
 
 
 def network_as_read(subnet: Any) -> Any:
-    """A new subnet's network, if the request has read it."""
+    """Return a new subnet's network, if the request has read it."""
     key = orm.util.identity_key(models_v2.Network, subnet.network_id.lower())
     session: Any = orm.object_session(subnet)
     return session.identity_map.get(key)
@@ -87,7 +87,7 @@ def stored_snat(router: Any) -> bool:
 
 
 def gets_gateway_port(router: Any) -> bool:
-    """Whether this write of the router's row has a new gw_port_id."""
+    """Return whether this write of the router's row has a new gw_port_id."""
     return any(sa.inspect(router).attrs.gw_port_id.history.added)
 
 

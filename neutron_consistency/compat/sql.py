@@ -1,4 +1,4 @@
-"""SQLAlchemy 1.3 to 2.1."""
+"""These helpers work in the same way on SQLAlchemy 1.3 to 2.1."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-if TYPE_CHECKING:  # for annotations only: SQLAlchemy 1.3 lacks most of them
+if TYPE_CHECKING:  # SQLAlchemy 1.3 lacks most of these types.
     from typing_extensions import Unpack
 
     Connection = sa.Connection
@@ -34,7 +34,7 @@ def select(*columns: Column | Table) -> Query:
 
 
 def exists(table: sa.FromClause, *conditions: Condition) -> Condition:
-    """EXISTS over one table; every other table is the outer statement's."""
+    """Return an EXISTS over one table. Any other is the outer statement's."""
     rows = select(sa.literal_column('1')).select_from(table)
     return sa.exists(rows.where(*conditions).correlate_except(table))
 

@@ -1,4 +1,4 @@
-"""What Neutron's own options say about this cloud."""
+"""This module reads what Neutron's own options say about this cloud."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
     ],
     'SECURITYGROUP': [cfg.BoolOpt('enable_security_group', default=True)],
     'QUOTAS': [
-        cfg.StrOpt('quota_driver'),  # its default differs between releases
+        cfg.StrOpt('quota_driver'),  # Its default differs between releases.
         cfg.BoolOpt('track_quota_usage', default=True),
         cfg.IntOpt('default_quota', default=-1),
         cfg.IntOpt('quota_floatingip', default=50),
@@ -111,7 +111,7 @@ def has_ovn(conf: cfg.ConfigOpts) -> bool:
 def ovn_remotes(conf: cfg.ConfigOpts, side: str) -> list[str]:
     """Neutron's default is not used: more likely, a file was left out."""
     option = f'ovn_{side}_connection'
-    value = conf.ovn[option]  # a list in the server of new releases
+    value = conf.ovn[option]  # In the server of new releases, this is a list.
     words = value.split(',') if isinstance(value, str) else value
     # A cluster's id may stand among them.
     remotes = [w.strip() for w in words if w.strip() and 'cid:' not in w]
@@ -129,7 +129,7 @@ def has_stock_ipam(conf: cfg.ConfigOpts) -> bool:
 
 
 def has_internal_ipam(conf: cfg.ConfigOpts) -> bool:
-    """Whether the IPAM driver keeps its records in Neutron's tables."""
+    """Return whether the IPAM driver keeps its records in Neutron's tables."""
     return has_stock_ipam(conf) or conf.ipam_driver in _OUR_IPAM
 
 
@@ -149,7 +149,7 @@ def require_ml2(conf: cfg.ConfigOpts) -> None:
 
 
 def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
-    """OVN's chassis, for one, are not in Neutron's table of agents."""
+    """Skip a check if some hosts have no agent, as under OVN."""
     require_ml2(conf)
     drivers = conf.ml2.mechanism_drivers
     others = [name for name in drivers if name not in _DRIVERS_WITH_AGENTS]
@@ -191,7 +191,10 @@ def require_trunk_tables(conf: cfg.ConfigOpts) -> None:
 
 
 def default_quota(conf: cfg.ConfigOpts, resource: str) -> int:
-    """For a project with no quota of its own. Below 0 there is no limit."""
+    """Return the limit of a project that has no quota.
+
+    Below 0, there is none.
+    """
     return getattr(conf.QUOTAS, f'quota_{resource}', conf.QUOTAS.default_quota)
 
 
@@ -209,17 +212,20 @@ def has_ranges_in_database(conf: cfg.ConfigOpts) -> bool:
 
 
 def driver_of_dynamic_segments(conf: cfg.ConfigOpts) -> str | None:
-    """A driver that must hear of it when a dynamic segment goes."""
+    """Return a driver that must hear of it when a dynamic segment goes."""
     return next((d for d in conf.ml2.mechanism_drivers if 'l2vni' in d), None)
 
 
 def says_no_ranges(
     conf: cfg.ConfigOpts, network_type: str, physnet: str | None
 ) -> bool:
-    """Whether the files say so, and are not just silent about the pool."""
+    """Return whether the files say that the pool has no ranges.
+
+    Files that do not mention the pool say nothing.
+    """
     group = f'ml2_type_{network_type}'
     if group not in conf:
-        return True  # the server has not loaded this type driver
+        return True  # The server has not loaded this type driver.
     option = _NEUTRON_OPTS[group][0].dest
     if physnet:
         return physnet in conf[group][option] and not configured_ranges(
@@ -239,8 +245,9 @@ def configured_ranges(
     try:
         entries = conf[group][option]
     except (cfg.NoSuchOptError, cfg.NoSuchGroupError):
-        return []  # the server has not loaded this type driver
-    # A slow import, and what a physnet with no range means varies with it.
+        return []  # The server has not loaded this type driver.
+    # We import this late, since it is slow. It also decides what a physnet
+    # with no range means.
     from neutron_lib import exceptions as n_exc
     from neutron_lib.plugins import utils
 

@@ -1,1 +1,1 @@
-"""SQL: on our tables in own/, on Neutron's in neutron/."""
+"""own/ has the SQL on our tables, and neutron/ has that on Neutron's."""

@@ -1,4 +1,4 @@
-"""The database's clock, in UTC and to a fraction of a second."""
+"""This module reads the database's clock, in UTC and in fine steps."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Errors which mean that another transaction came first.
+"""This module knows the errors which mean that another transaction won.
 
 By the server's code: oslo.db does not know all of them, and knows none under
 a mariadb:// URL.
@@ -9,18 +9,18 @@ from __future__ import annotations
 from oslo_db import exception as db_exc
 
 _ROLLED_BACK = {
-    1020,  # MariaDB: the row has changed since the snapshot
-    1205,  # MySQL: lock wait time-out
-    1213,  # MySQL: deadlock, or a conflict between Galera nodes
-    '40001',  # PostgreSQL: the row has changed since the snapshot
-    '40P01',  # PostgreSQL: deadlock
-    '55P03',  # PostgreSQL: lock wait time-out
+    1020,  # On MariaDB, the row has changed since the snapshot.
+    1205,  # On MySQL, the wait for a lock was too long.
+    1213,  # MySQL has a deadlock, or two Galera nodes conflict.
+    '40001',  # On PostgreSQL, the row has changed since the snapshot.
+    '40P01',  # PostgreSQL has a deadlock.
+    '55P03',  # On PostgreSQL, the wait for a lock was too long.
 }
 _MYSQL_DUPLICATE = 1062
 
 
 def cause(error: BaseException) -> BaseException:
-    """The driver's own error, which quotes no statement."""
+    """Return the driver's own error, which quotes no statement."""
     inner = getattr(error, 'inner_exception', None) or error
     return getattr(inner, 'orig', None) or inner
 
@@ -30,7 +30,7 @@ def ends_transaction(error: BaseException) -> bool:
 
 
 def is_lost_race(error: BaseException) -> bool:
-    """Whether the same transaction may succeed if it is run again."""
+    """Return whether the same transaction may succeed if it is run again."""
     return (
         ends_transaction(error)
         or isinstance(error, db_exc.DBDuplicateEntry)

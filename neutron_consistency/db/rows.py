@@ -1,4 +1,4 @@
-"""Statements that the stores of our tables share."""
+"""These helpers build and run simple statements on one table."""
 
 from __future__ import annotations
 
@@ -92,5 +92,5 @@ def update(
 def delete(
     db: sql.Connection, table: sql.Table, *conditions: sql.Condition
 ) -> int:
-    """As update()."""
+    """Delete the matching rows, and return their number."""
     return db.execute(table.delete().where(sa.and_(*conditions))).rowcount

@@ -1,1 +1,1 @@
-"""Tests of the installation. Each gives one answer, and each no a remedy."""
+"""The doctor tests the installation, and names a remedy for each fault."""

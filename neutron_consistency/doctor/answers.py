@@ -1,4 +1,4 @@
-"""What the doctor says about one topic."""
+"""An answer is what the doctor says about one topic."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from neutron_consistency.clients.cloud import Cloud
 
 YES = 'yes'
 NO = 'no'
-NOTE = 'note'  # nothing is broken, but there is something to know
-UNKNOWN = 'unknown'  # it could not be asked
+NOTE = 'note'  # Nothing is broken, but there is something to know.
+UNKNOWN = 'unknown'  # The question could not be asked.
 
 
 class Answer(NamedTuple):
@@ -22,5 +22,5 @@ class Answer(NamedTuple):
 
 class Installation(NamedTuple):
     cloud: Cloud
-    # Makes one of our commands, with this run's configuration.
+    # This makes one of our commands, with this run's configuration.
     command_line: Callable[..., str]

@@ -1,4 +1,4 @@
-"""Asks every question, and waits for no answer beyond one deadline."""
+"""This module asks every question, and waits no longer than one deadline."""
 
 from __future__ import annotations
 
@@ -53,7 +53,8 @@ def examine(installation: answers.Installation, seconds: float) -> list[Line]:
     ask_all(None)
     for name in cloud.AUTHORITIES:
         # This imports and registers options, which threads must not share.
-        with contextlib.suppress(Exception):  # its own question will say why
+        # The question about this will report the error.
+        with contextlib.suppress(Exception):
             _ = installation.cloud.authority(name).is_configured
     servers = {each.waits_for for each in questions if each.waits_for}
     started = [deadline.start(functools.partial(ask_all, s)) for s in servers]
@@ -119,7 +120,7 @@ def _ask(question: _Question, installation: answers.Installation) -> Answer:
         return Answer(answers.UNKNOWN, 'This needs the tables.')
     except exceptions.ConsistencyError as error:
         why = str(error)
-    except Exception as error:  # its text could hold anything
+    except Exception as error:  # Its text could hold a secret.
         why = f'Unexpected {type(error).__name__}. "check --debug" shows more.'
     word = answers.NO if question.remedy else answers.UNKNOWN
     return Answer(word, why, question.remedy)

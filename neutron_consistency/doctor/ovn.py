@@ -1,4 +1,4 @@
-"""Whether OVN's databases answer, and are this cloud's."""
+"""These questions ask whether OVN's databases answer, and are this cloud's."""
 
 from __future__ import annotations
 

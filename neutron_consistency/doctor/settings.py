@@ -1,4 +1,4 @@
-"""What the configuration says, and whether its credentials work."""
+"""These questions test the configuration and its credentials."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ GIVE_FILES = (
     'Give every --config-file and --config-dir that Neutron is started with, '
     'as a user who can read them.'
 )
-# What is lost without an authority, beside the checks that ask it.
+# Without an authority, these features are lost too, beside its checks.
 _OTHER_LOSSES = {
     'keystone': ['projects have no names'],
     'neutron': ["no repair can use Neutron's API"],

@@ -1,4 +1,4 @@
-"""What the database shows of the installation."""
+"""These questions ask what the database shows of the installation."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Answers to an operator's questions. They only read."""
+"""This package says who has an address, and what blocks a delete."""

@@ -1,4 +1,4 @@
-"""What OVN has on a host or at an address, which Neutron's tables lack."""
+"""This module adds what only OVN knows about a host or an address."""
 
 from __future__ import annotations
 
@@ -98,6 +98,6 @@ def _item(
 
 
 def unread(host: str, error: Exception) -> answer.Item:
-    """So that the answer is never "Nothing blocks"."""
+    """Return a blocker, so that the answer is never "Nothing blocks"."""
     detail = f'What OVN has on this host is unknown. {error}'
     return _item('chassis', host, detail, answer.BLOCKER, True)

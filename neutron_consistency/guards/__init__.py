@@ -1,1 +1,1 @@
-"""Prevention, inside the request. Every guard works without our tables."""
+"""Guards prevent faults inside a request. They work without our tables."""

@@ -1,4 +1,4 @@
-"""Installs the guards that the options ask for."""
+"""This module installs the guards that the options ask for."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ GUARDS: tuple[type[guard.Guard], ...] = (
     floating_ip.FloatingIpGuard,
     port_delete.PortDeleteGuard,
 )
-# Kept on the core plugin, so that a second plugin of ours wraps nothing again.
+# The core plugin keeps this attribute, so that a second plugin of ours wraps
+# nothing again.
 _INSTALLED = '_neutron_consistency_guards'
 
 

@@ -1,1 +1,1 @@
-"""The IPAM driver: Neutron's own, with a faster choice of an address."""
+"""Our IPAM driver is Neutron's own, with a faster choice of an address."""

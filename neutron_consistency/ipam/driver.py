@@ -1,4 +1,4 @@
-"""ipam_driver = consistency.
+"""Neutron loads this driver with `ipam_driver = consistency`.
 
 Only the choice of an address is ours. The internal driver still writes the
 row, so the primary key decides a race, and Neutron retries the loser.
@@ -20,7 +20,7 @@ from neutron_consistency.ipam.tally import tallies_of
 
 
 class Choice(NamedTuple):
-    """So many addresses, from the first pools that have any."""
+    """This chooses some free addresses, from the first pools that have any."""
 
     pools: list[netaddr.IPRange]
     wanted: int
@@ -42,7 +42,7 @@ class Choice(NamedTuple):
         self, rows: Rows, tally: Tally, pool: netaddr.IPRange, wanted: int
     ) -> list[int]:
         numbers = None
-        while numbers is None:  # at most once more for each block
+        while numbers is None:  # This repeats at most once for each block.
             spans = list(tally.spans(rows, pool.first, pool.last))
             free = sum(span.free for span in spans)
             numbers = tally.at_ranks(rows, spans, self._ranks(free, wanted))
@@ -68,7 +68,8 @@ class Subnet(ipam.Subnet):
             # Only a new count can tell which address is the lowest.
             if tally and count == 1 and not prefer_next:
                 chosen = choice.make(rows, tally)
-            # Or that there is none: an older one is never trusted for that.
+            # An earlier count may be out of date. So we count again if its
+            # address is taken, or if it says that none is free.
             if not tally or not chosen or rows.has(chosen[0]):
                 tally = Tally(rows)
                 chosen = choice.make(rows, tally)

@@ -1,4 +1,4 @@
-"""One subnet's reservations, counted by the database.
+"""This module has the database count one subnet's reservations.
 
 An address is stored as text, and the databases share no function that makes
 it a number. But addresses that differ only in their last two characters lie
@@ -24,7 +24,7 @@ _length = sa.func.length(_address)
 
 
 class Group(NamedTuple):
-    """Reservations of one block, and their bounds."""
+    """A group is the reservations of one block of addresses."""
 
     first: str
     last: str
@@ -43,7 +43,8 @@ class Rows:
         query = self._select(
             sa.func.min(_address), sa.func.max(_address), sa.func.count()
         ).group_by(sa.func.substr(_address, 1, _length - 2))
-        if self._ipv6:  # ::1:0 is far from ::100
+        # As text, ::1:0 is near ::100, though the addresses are far apart.
+        if self._ipv6:
             query = query.group_by(_address.like('%:_'))
         return [Group(*row) for row in self._db.execute(query)]
 
@@ -88,7 +89,7 @@ class _MysqlIpv4Rows(Rows):
 
 
 def of(session: Any, ipam_subnet_id: str, versions: set[int]) -> Rows:
-    """:param versions: of the subnet's pools, which it may not have."""
+    """Return the subnet's rows, given the IP versions of its pools."""
     can_count = sql.is_mysql(session) and versions == {4}
     kind = _MysqlIpv4Rows if can_count else Rows
     return kind(session, ipam_subnet_id, ipv6=versions != {4})

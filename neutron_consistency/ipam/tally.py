@@ -1,4 +1,4 @@
-"""Finds a pool's n-th free address without reading every reservation.
+"""This finds a pool's n-th free address without reading each reservation.
 
 The number of reservations in each block tells which block has that address.
 Only that block is then read, and those that the pool's ends cut through.
@@ -23,7 +23,7 @@ MAX_AGE = 30
 
 
 class Span(NamedTuple):
-    """Consecutive addresses, of which so many are free."""
+    """A span is a run of addresses, with the number of free ones."""
 
     first: int
     last: int
@@ -45,7 +45,8 @@ class Tally:
 
     def __init__(self, rows: Rows) -> None:
         self.counted_at = time.monotonic()
-        self._blocks: dict[int, _Block] = {}  # by their first address
+        # The key is the block's first address.
+        self._blocks: dict[int, _Block] = {}
         for group in rows.groups():
             start = _start(_number(group.first))
             self._blocks.setdefault(start, _Block()).unread.append(group)
@@ -80,7 +81,7 @@ class Tally:
     def at_ranks(
         self, rows: Rows, spans: list[Span], ranks: list[int]
     ) -> list[int] | None:
-        """The free addresses that have so many free ones below them.
+        """Return the free addresses that have so many free ones below them.
 
         Return None if a block proves to differ from its count. It is correct
         from then on, so the caller starts again with new spans.
@@ -122,7 +123,7 @@ def _start(number: int) -> int:
 
 
 class Tallies:
-    """What one request has counted, so that a bulk counts its subnet once.
+    """These last for one request, so that a bulk counts its subnet once.
 
     ML2 asks for each port's address separately, and the request's context is
     all that those calls share. A tally that is kept here is only a hint: it

@@ -1,4 +1,4 @@
-"""Approving and dismissing. They only mark a finding; a pass then acts."""
+"""To approve or dismiss only marks a finding. A pass then acts on that."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def approve(
     run: record.Run,
     verb: str | None,
 ) -> None:
-    """:param seen: the finding as it was read for this decision."""
+    """Approve a finding, unless it has changed since it was seen."""
     id = seen.id
     if not seen.verbs:
         raise exceptions.UsageError(f'Finding {id} has no repair.')

@@ -1,4 +1,4 @@
-"""What a pass over the whole cloud notes and forgets, beside its repairs."""
+"""A pass over the whole cloud also notes its brake, and purges old rows."""
 
 from __future__ import annotations
 

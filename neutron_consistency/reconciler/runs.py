@@ -1,4 +1,4 @@
-"""Who acts, and in which run, for the journal."""
+"""This module starts a run, which tells the journal who acts."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def local_actor(who: str | None = None) -> str:
     """By default, whoever ran this command."""
     try:
         who = who or os.environ.get('SUDO_USER') or getpass.getuser()
-    except (KeyError, OSError):  # a container's uid may have no name
+    except (KeyError, OSError):  # A container's uid may have no name.
         who = f'uid {os.getuid()}'
     return f'{who}@{socket.gethostname()}'
 

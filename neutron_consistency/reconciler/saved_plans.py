@@ -32,7 +32,7 @@ MOST_LANDMARKS = _OF_EACH_KIND * len(_AGES)
 
 
 class Identity(NamedTuple):
-    """What tells one cloud from another, with no table of ours.
+    """An identity tells one cloud from another, with no table of ours.
 
     Neutron stores no id of its own, and the database's URL differs from node
     to node. So a cloud is known by its database's name and oldest resources.
@@ -54,7 +54,7 @@ def _identify(db: sql.Connection) -> Identity:
 def _is_same_cloud(
     db: sql.Connection, then: Identity, moment: datetime.datetime
 ) -> bool:
-    """Whether this is the cloud that had that identity at that moment."""
+    """Return whether this is the cloud that had that identity at that moment."""
     if then.database != _name(db):
         return False
     if then.landmarks:
@@ -80,7 +80,7 @@ def _name(db: sql.Connection) -> str:
 
 
 class Item(NamedTuple):
-    """One repair, as it was reviewed."""
+    """An item is one repair, as it was reviewed."""
 
     id: str
     check: str
@@ -111,7 +111,7 @@ class Plan(NamedTuple):
 
 
 def make(cloud: Cloud, steps: Iterable[scheduling.Step]) -> Plan:
-    """Of the repairs that these steps would make, the brake aside."""
+    """Return a plan of the repairs that these steps would make, unbraked."""
     items = {
         step.finding.id: Item(
             step.finding.id,
@@ -156,7 +156,7 @@ def held_to(
     survey: surveying.Survey,
     steps: list[scheduling.Step],
 ) -> list[scheduling.Step]:
-    """One step for each item: its own if all is as it was reviewed."""
+    """Return a step for each item. It repairs only if nothing has changed."""
     repaired: set[str] = set()
     if cloud.has_tables():
         repaired = cloud.db.ask(journal.repaired_since, plan.created_at)

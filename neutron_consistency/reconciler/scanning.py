@@ -1,4 +1,4 @@
-"""The one driver of checks. It only reads."""
+"""The scanner runs the checks for every command. It only reads."""
 
 from __future__ import annotations
 
@@ -22,18 +22,19 @@ from neutron_consistency.db.own import findings as store
 
 LOG = logging.getLogger(__name__)
 
-# Called with a check's name, the steps done, and the steps in all.
+# This is called with a check's name, the steps done, and all its steps.
 Progress = Callable[[str, int, int], None]
 
 
 class Selection(NamedTuple):
     checks: Sequence[str]
     scope: finding.Scope = finding.Scope()
-    # Only these findings; None for all. A Survey accounts for each.
+    # Only the findings with these ids are wanted. None means all.
     ids: frozenset[str] | None = None
-    # Whether the checks were asked for by name, and so must run.
+    # If this is true, the checks were asked for by name, and so must run.
     are_named: bool = False
-    only: Mapping[str, set[str]] | None = None  # as in Scan
+    # A narrow scan reads only these ids of each kind.
+    only: Mapping[str, set[str]] | None = None
 
     @property
     def is_whole_cloud(self) -> bool:
@@ -44,7 +45,7 @@ class Selection(NamedTuple):
         return len(self.checks) == len(registry.all_checks())
 
     def covers(self, found: finding.Finding) -> bool:
-        """Whether the filters do."""
+        """Return whether the finding passes the filters."""
         return self.scope.covers(found) and (
             self.has_every_check or found.check in self.checks
         )
@@ -52,15 +53,16 @@ class Selection(NamedTuple):
 
 class Result(NamedTuple):
     check: str
-    # As it is stored.
+    # The table of checks stores this word.
     outcome: str
-    # As it is told: OK, FAILED, SKIPPED or NOT_APPLICABLE.
+    # The user is told this word: OK, FAILED, SKIPPED or NOT_APPLICABLE.
     verdict: str
-    # Why it did not run; or, if it did, a warning.
+    # This says why the check did not run. If it did, this is a warning.
     note: str | None
-    # Of the whole scan: a check may use rows that an earlier one has read.
+    # The whole scan began then. A check may use rows that an earlier one has
+    # read.
     started_at: datetime.datetime
-    # After a failure these may be shown, but nothing else.
+    # After a failure, these may be shown, but not stored or repaired.
     findings: list[finding.Finding]
 
 
@@ -71,7 +73,7 @@ class Scanner:
         progress: Progress = lambda check, done, total: None,
     ) -> None:
         self._cloud, self._progress = cloud, progress
-        # Of every check so far, without its findings.
+        # These are the results so far, without their findings.
         self.results: list[Result] = []
 
     def run(self, selection: Selection) -> Iterator[Result]:
@@ -95,7 +97,7 @@ class Scanner:
             yield result._replace(findings=found)
 
     def findings(self, selection: Selection) -> Iterator[finding.Finding]:
-        """In the order in which they are shown."""
+        """Yield the findings in the order in which they are shown."""
         for result in self.run(selection):
             ordering.sort(result.findings)
             yield from with_records(self._cloud, result.findings)
@@ -126,7 +128,7 @@ def _try(
 
 
 def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
-    """Each verdict and note once, with the checks that gave it."""
+    """Return each verdict and note once, with the checks that gave it."""
     last = {each.check: each for each in results}.values()
     return paging.grouped(
         ((r.verdict, r.note), r.check) for r in last if r.note
@@ -136,7 +138,7 @@ def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
 def with_records(
     cloud: Cloud, found: list[finding.Finding]
 ) -> Iterator[finding.Finding]:
-    """Each with what still holds for it. Without our tables, nothing does."""
+    """Yield each finding with what still holds of its stored record."""
     has_tables = found and cloud.has_tables()
     for batch in paging.batches(found):
         with cloud.db.read() as db:

@@ -1,4 +1,4 @@
-"""The reconciler's status, for the command line, the API and the metrics."""
+"""This module reads the status, for the command, the API and the metrics."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def read(db: sql.Connection) -> dict[str, Any]:
 
 
 def _last_good_scan(rows: dict[str, sql.Row]) -> str | None:
-    """Every check that applies has succeeded since then."""
+    """Return the time since which every check that applies has succeeded."""
     idle = (constants.SKIPPED, constants.DISABLED)
     moments = [
         row and row.succeeded_at

@@ -1,4 +1,4 @@
-"""The periodic worker. No failure of a pass stops it, or Neutron."""
+"""The worker runs a pass now and then. No failure stops it, or Neutron."""
 
 from __future__ import annotations
 
@@ -81,7 +81,10 @@ class Ticker(passes.Observer):
 
 
 def _acquire(db: sql.Connection, holder: str, seconds: int) -> bool:
-    """So that one worker scans at a time. Safety never needs that."""
+    """Take the lease, so that one worker scans at a time.
+
+    Safety does not depend on it.
+    """
     leases = tables.leases
     now = clock.now(db)
     values = {

@@ -43,7 +43,7 @@ class Section(NamedTuple):
 
 
 class Content:
-    """:param most_shown: limits the findings that it lists for each check."""
+    """This reads a report, with at most `most_shown` findings of a check."""
 
     most_groups = 10
 

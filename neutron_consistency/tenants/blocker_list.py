@@ -1,4 +1,4 @@
-"""The tenant's list, from the steps of an admin's.
+"""This module makes a tenant's list of blockers from an admin's steps.
 
 Of a step it takes the kind, the id, the role, the mark and an allowed command,
 and never the sentence. Every other value is one that the viewer gives.
@@ -20,7 +20,7 @@ from neutron_consistency.tenants import subject
 from neutron_consistency.tenants.first_page import Unread
 from neutron_consistency.tenants.viewer import Viewer
 
-Row = Dict[str, Any]  # JSON, with the keys of an answer.Item and `count`
+Row = Dict[str, Any]  # A row has the keys of an answer.Item, and `count`.
 
 _BLOCKER, _AUTOMATIC = answer.BLOCKER, answer.AUTOMATIC
 _KEPT = {
@@ -101,7 +101,7 @@ class BlockerList:
         return [self._row(self._kind, self._id, _BLOCKER, detail)]
 
     def _of_role(self, role: str, steps: Steps, unread: Unread) -> list[Row]:
-        """What is hidden, then one page, and then what did not fit."""
+        """Return the counts of what is hidden, one page, and counts of the rest."""
         page, rest = self._split([i for i in steps.items if i.role == role])
         self._viewer.load(
             each
@@ -226,7 +226,7 @@ def _key(item: answer.Item) -> tuple[str, str]:
 def _counts(
     role: str, words: str, items: list[answer.Item], more_ports: int
 ) -> Iterator[Row]:
-    """A row for each kind. What is not listed may be in use."""
+    """Yield a row for each kind. What is not listed may be in use."""
     numbers = collections.Counter(kind for kind, _ in set(map(_key, items)))
     numbers['port'] += more_ports
     for kind, number in sorted((+numbers).items()):

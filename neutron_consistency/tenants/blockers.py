@@ -1,4 +1,4 @@
-"""Answers a tenant's question, with a bounded amount of work."""
+"""This module lists a tenant's blockers, with a bounded amount of work."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From the name or id that a tenant gives, to a resource of their project."""
+"""This module finds the resource of their own that a tenant asks about."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def ask_operator(subject_id: str) -> str:
 def resolve(
     read: findings.Read, viewer: Viewer, kind: str, name_or_id: str
 ) -> str:
-    """What is hidden gets the same error as what does not exist."""
+    """Return its id. What is hidden gets the same error as what is absent."""
     id = None
     with contextlib.suppress(exceptions.UsageError):
         id = text.parse_uuid(name_or_id, kind)

@@ -1,4 +1,4 @@
-"""What Neutron's own API shows to one token, and lets it do.
+"""A viewer knows what Neutron's API shows to one token, and lets it do.
 
 A GET asks the plugin, which limits its query to the token's project and what
 is shared with it, and then the policy. This does the same.
@@ -20,7 +20,8 @@ from neutron_lib.plugins import directory
 
 from neutron_consistency.db import paging
 
-# Each kind's plugin, and its name in methods and rules. Others are hidden.
+# Each kind has its plugin, and its name in methods and rules. Any other kind
+# is hidden.
 _KINDS = {
     'address-group': (plugins.CORE, 'address_group'),
     'floating-ip': (plugins.L3, 'floatingip'),
@@ -41,7 +42,7 @@ _LISTED = ('floating-ip', 'port', 'subnet')
 
 
 class Viewer:
-    """For one request. It asks Neutron about each resource once."""
+    """A viewer serves one request, and asks about each resource once."""
 
     def __init__(self, context: Any) -> None:
         self._context = context
@@ -64,12 +65,12 @@ class Viewer:
         return self._get(kind, id) is not None
 
     def owns(self, kind: str, id: str) -> bool:
-        """Whether it sees the resource, and that is of its own project."""
+        """Return whether the token sees the resource, and its project owns it."""
         found = self._get(kind, id)
         return found is not None and found['project_id'] == self.project_id
 
     def field(self, kind: str, id: str, name: str) -> Any:
-        """None if the resource lacks it, or if Neutron hides it."""
+        """Return an attribute, or None if it is absent or hidden."""
         found = self._get(kind, id)
         if found is None or name not in found:
             return None
@@ -97,7 +98,7 @@ class Viewer:
         changes: Mapping[str, Any] | None = None,
         earlier: Mapping[str, Any] | None = None,
     ) -> bool:
-        """Whether the policy allows this request.
+        """Return whether the policy allows this request.
 
         :param action: its rule; {} stands for the name of the kind.
         :param earlier: what other requests will have changed by then.
@@ -107,7 +108,7 @@ class Viewer:
             return False
         name = _KINDS[kind][1]
         target = {**found, **(earlier or {}), **(changes or {})}
-        # Never empty, or each attribute would count as changed.
+        # With an empty list, each attribute would count as changed.
         target[constants.ATTRIBUTES_TO_UPDATE] = list(changes or ['id'])
         # A request for a part is judged by the owner of the whole.
         target.setdefault(f'{name}_id', id)
@@ -154,5 +155,5 @@ class Viewer:
     def _allows(self, rule: str, target: dict[str, Any]) -> bool:
         try:
             return bool(policy.check(self._context, rule, target))
-        except n_exc.NotFound:  # the rule reads a parent, which has just gone
+        except n_exc.NotFound:  # The rule reads a parent, which has just gone.
             return False

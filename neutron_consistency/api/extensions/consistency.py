@@ -1,4 +1,4 @@
-"""The extension's routes. Neutron finds the class by this file's name."""
+"""This adds the findings' routes. Neutron finds it by the file's name."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Consistency(extensions.APIExtensionDescriptor):
 
 
 class _StatusController(utils.NeutronPecanController):
-    """One object, not a collection, so Neutron's hooks have no work here."""
+    """The status is no collection, so Neutron's hooks have no work here."""
 
     def __init__(self, plugin: Any) -> None:
         super().__init__(None, None, plugin=plugin)

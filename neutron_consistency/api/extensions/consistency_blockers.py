@@ -1,4 +1,4 @@
-"""The route of the blockers. Neutron finds the class by this file's name."""
+"""This adds the blockers' route. Neutron finds it by the file's name."""
 
 from __future__ import annotations
 

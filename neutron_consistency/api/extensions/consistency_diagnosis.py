@@ -1,4 +1,4 @@
-"""The route of the diagnosis. Neutron finds the class by this file's name."""
+"""This adds the diagnosis's route. Neutron finds it by the file's name."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Checks of DHCP agents' ports."""
+"""These checks concern the ports of DHCP agents."""

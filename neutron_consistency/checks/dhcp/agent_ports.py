@@ -40,7 +40,10 @@ def _id_of(host: str) -> str:
 
 
 def is_port_of(host: str, network_id: str, device_id: str) -> bool:
-    """By the agent's own rule; new releases append the segmentation id."""
+    """Return whether the host's DHCP agent would give its port this device_id.
+
+    New releases append the segmentation id.
+    """
     return device_id.startswith(f'dhcp{_id_of(host)}-{network_id}')
 
 

@@ -18,7 +18,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 
-# dhcp<a UUID for the host>-<network id>, and perhaps a suffix.
+# A device_id begins with "dhcp", a UUID for the host, and the network's id.
 _NETWORK_IN_ID = sa.func.substr(t.ports.c.device_id, len('dhcp-') + 37, 36)
 _IS_AN_AGENTS = sa.and_(
     ports.IS_DHCP,

@@ -1,1 +1,1 @@
-"""What every check is built on, and what runs it."""
+"""This package has the base of every check, and runs the checks."""

@@ -1,4 +1,4 @@
-"""Runs one check. No finding leaves here without passing the port gate."""
+"""This module runs one check, and sends each finding through the port gate."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def examine(check: base.Check, scan: base.Scan, found: list[Finding]) -> None:
 
 
 def recheck(check: base.Check, cloud: Cloud, found: Finding) -> Finding:
-    """:raises Changed: unless the check finds the same again."""
+    """Return the finding as it is now. Raise Changed unless it is the same."""
     again = find_again(check, cloud, found)
     if not again:
         raise exceptions.Gone('It is no longer found.')
@@ -75,7 +75,7 @@ def _judged(
         port_id = _changed_port(finding)
         if not port_id:
             judged.append(finding)
-        elif port_id in facts:  # or it has just gone
+        elif port_id in facts:  # Otherwise the port has just gone.
             judged.append(_gated(check, scan, finding, facts[port_id]))
     return judged
 

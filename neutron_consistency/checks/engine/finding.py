@@ -1,4 +1,4 @@
-"""What a check reports, and the part of the cloud that it looks at."""
+"""This module derives a finding's id, and limits a scan to a scope."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from neutron_consistency.db.own.finding import Finding as Finding
 
 
 def derive_id(*identity: object) -> str:
-    """The same for the same fault, on any node, with or without our tables."""
+    """Return an id that is the same for the same fault, on any node."""
     digest = hashlib.sha256('\0'.join(map(str, identity)).encode())
     return digest.hexdigest()[: text.FINDING_ID_LENGTH]
 
 
 class Placed(Protocol):
-    """A finding, a subject, or anything else that has a place."""
+    """This is anything that lies in a project, network, subnet or port."""
 
     @property
     def project_id(self) -> str | None: ...
@@ -29,11 +29,11 @@ class Placed(Protocol):
 
 
 class Scope(NamedTuple):
-    project_id: str | None = None  # as text.parse_project() spells it
+    project_id: str | None = None  # It is spelled by text.parse_project().
     network_id: str | None = None
     subnet_id: str | None = None
     port_id: str | None = None
-    # Only a hint, for a check that can look at one resource more quickly.
+    # This is only a hint, for a check that can read one resource more quickly.
     resource_id: str | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""The order in which findings are shown: 10.0.0.9 before 10.0.0.10."""
+"""This module sorts findings for people: 10.0.0.9 comes before 10.0.0.10."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _DIGITS = re.compile(r'\d+')
 
 
 def packed(address: str | None) -> bytes:
-    """Bytes that compare as addresses do, with IPv4 first; empty if none."""
+    """Return bytes that sort as addresses do, with IPv4 first."""
     version, family = (
         (b'6', socket.AF_INET6)
         if address and ':' in address
@@ -25,9 +25,9 @@ def packed(address: str | None) -> bytes:
 
 
 def key(finding: Finding) -> tuple[str, str, bytes, str]:
-    """Within one check. A subnet's findings stay together."""
+    """Return a key for one check's findings that keeps each subnet's together."""
     resource = finding.resource_id or ''
-    if not finding.ip_address:  # it may be a VLAN id
+    if not finding.ip_address:  # The resource's id may be a VLAN id.
         resource = _DIGITS.sub(lambda digits: digits[0].zfill(10), resource)
     return (
         finding.network_id or '',

@@ -1,4 +1,4 @@
-"""Every check, ours and other packages', in the order in which they run."""
+"""The registry has every check, even other packages', in running order."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ NAMESPACE = 'neutron_consistency.checks'
 # Repairs follow this order too. Bindings come before whole ports, since
 # Neutron 18 deletes no port without one. Other modules follow by name.
 _FIRST = (
-    'ovn.drift',  # what is open to all; rows that hold an address
+    # These close what is open to all, and remove rows that hold an address.
+    'ovn.drift',
     'ipam.addresses',
     'ipam.subnets',
     'segments.ids',
@@ -49,7 +50,7 @@ _NAME = re.compile(r'[a-z][a-z0-9-]{0,63}')
 
 
 class _Broken(base.Check):
-    """Stands for a check that could not be loaded, and fails in its place."""
+    """This stands for a check that could not be loaded, and always fails."""
 
     resource_type = 'check'
 
@@ -113,7 +114,7 @@ def _load(name: str) -> base.Check:
 
 
 def action(name: str | None) -> type[actions.Action] | None:
-    """By its name in the journal. The checks import every action."""
+    """Return the action that has this name in the journal."""
     all_checks()
     return actions.BY_NAME.get(name or '')
 
@@ -152,7 +153,10 @@ def complaint(source: str, unknown: list[str]) -> exceptions.UsageError:
 
 
 def misspelt(options: Mapping[str, list[str]]) -> Iterator[str]:
-    """In [consistency]. They are ignored: a typo must not stop Neutron."""
+    """Yield a complaint for each unknown check that an option names.
+
+    Such a name is ignored, since a typo must not stop Neutron.
+    """
     for option in ('auto_repair', 'disabled_checks'):
         _, unknown = parse(options[option])
         if unknown:

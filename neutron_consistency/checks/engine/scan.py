@@ -1,4 +1,4 @@
-"""One look at a cloud, shared by the checks that take part in it."""
+"""A scan is one reading of a cloud, which its checks share."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _PORTS_PER_PAGE = 25000
 
 
 class Scan:
-    """:param only: by kind of resource, the few ids that its pages have."""
+    """A narrow scan has `only`, which lists the ids to read for each kind."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class Scan:
         # Call prove() before you take an authority's "no" for an answer.
         self.authority = cloud.authority
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
-        # Of the check that is running: it did run, but the operator should
+        # The running check sets this if it did run, but the operator should
         # know something.
         self.warning: str | None = None
         self._known: dict[Hashable, Any] = {}
@@ -52,20 +52,20 @@ class Scan:
         return self._known[key]
 
     def require(self, name: str) -> None:
-        """:raises NotConfigured: if that authority cannot be asked."""
+        """Raise NotConfigured if that authority cannot be asked."""
         self.cloud.service(name).require()
 
     def prove(self, name: str) -> None:
-        """:raises Unknown: unless that authority shows us everything."""
+        """Raise Unknown unless that authority shows us every project."""
         self.require(name)
         self.once(('authority', name), self.authority(name).prove_privilege)
 
     def only(self, kind: str) -> set[str]:
-        """Of a narrow scan."""
+        """Return the ids of that kind to which a narrow scan is limited."""
         return self._only.get(kind, set())
 
     def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
-        """Conditions that each select about `size` values of a column."""
+        """Yield conditions that each select about `size` values of a column."""
         column = (
             t.ipam_subnets.c.neutron_subnet_id
             if key is t.ipam_subnets.c.id
@@ -86,7 +86,7 @@ class Scan:
     def rows(
         self, query: sql.Query, key: sql.Column, size: int
     ) -> Iterator[sql.Row]:
-        """Of the query, run for one of pages() at a time."""
+        """Yield the query's rows, which are read one page at a time."""
         for page in self.pages(key, size):
             yield from self.db.fetch(query.where(page))
 
@@ -101,7 +101,10 @@ class Scan:
     def ports_with(
         self, column: sa.ColumnClause[Any], condition: sql.Condition
     ) -> Iterator[ports.Port]:
-        """As ports(has(...)), but the other table alone is searched."""
+        """Yield the ports that a matching row of another table names.
+
+        That table is searched first, since few of its rows match.
+        """
         if self.scope.port_id or self.scope.network_id:
             yield from self.ports(ports.has(column, condition))
             return

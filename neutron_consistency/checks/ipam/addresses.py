@@ -31,7 +31,7 @@ _IN_SUBNET = {
     t.addresses: t.addresses.c.subnet_id == _ipam.neutron_subnet_id,
 }
 _SAME_ADDRESS = t.addresses.c.ip_address == t.reservations.c.ip_address
-# A subquery, so that the scan itself stays within the indexes.
+# With a subquery, the scan itself needs only the indexes.
 _owner = t.addresses.alias('owner')
 _PORT_ID = sql.scalar(
     sql.select(_owner.c.port_id)
@@ -42,14 +42,14 @@ _PORT_ID = sql.scalar(
 
 
 def canonical(address: str) -> str:
-    """As Neutron spells it."""
+    """Return the address as Neutron spells it."""
     with contextlib.suppress(netaddr.AddrFormatError, ValueError):
         return str(netaddr.IPAddress(address))
     return address
 
 
 class _AddressCheck(base.Check):
-    """Finds the addresses that one table has, and the other lacks."""
+    """This finds the addresses that one table has, and the other lacks."""
 
     has: ClassVar[sql.Table]
     lacks: ClassVar[sql.Table]
@@ -79,7 +79,8 @@ class _AddressCheck(base.Check):
                 ids = {row.neutron_subnet_id for row in rows}
                 existing = subnets.by_id(db, ids)
             rows.reverse()
-            while rows:  # each row makes room for its finding
+            # Each row is released as its finding is made, to save memory.
+            while rows:
                 row = rows.pop()
                 # A subnet that only IPAM has is one finding of its own.
                 if subnet := existing.get(row.neutron_subnet_id):
@@ -117,7 +118,7 @@ class LeakedAddress(_AddressCheck):
             f'{text.named("subnet", subnet.id, subnet.name)}, but no port '
             'has it.',
             actions.ReleaseAddress(
-                # One copy of the id, for however many leaks a subnet has.
+                # All the leaks of a subnet share one copy of its id.
                 reservations.Reservation(
                     sys.intern(row.id), subnet.id, row.ip_address
                 )

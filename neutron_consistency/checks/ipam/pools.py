@@ -18,7 +18,8 @@ from neutron_consistency.db.neutron import allocation_pools as pools
 from neutron_consistency.db.neutron import tables as t
 
 _ipam, _own, _copy = t.ipam_subnets.c, t.pools.c, t.ipam_pools.c
-# All but the usual subnet, whose one pool is spelt alike on both sides.
+# This leaves out the usual subnet, whose one pool is spelled alike on both
+# sides.
 _SUSPECTS = (
     sql.select(*_ipam)
     .select_from(

@@ -52,7 +52,7 @@ def pages(scan: base.Scan) -> Iterator[sql.Condition]:
 
 
 def warning_about(own: list[allocation_pools.Pool]) -> str | None:
-    """Of what would follow if IPAM were rebuilt from the subnet's pools."""
+    """Return what could go wrong if IPAM were rebuilt from these pools."""
     if allocation_pools.spans(own) is None:
         return (
             "The subnet's own pools are not ranges of addresses. Correct its "
@@ -64,7 +64,7 @@ def warning_about(own: list[allocation_pools.Pool]) -> str | None:
 
 
 def _unmatched(scan: base.Scan) -> tuple[dict[str, str], list[str]]:
-    """IPAM's subnets that Neutron lacks, by their own id; and the reverse."""
+    """Return the subnets that only IPAM has, and those that only Neutron has."""
     deployment.require_internal_ipam(scan.conf)
     with scan.db.read() as db:
         rows = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))

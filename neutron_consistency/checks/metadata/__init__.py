@@ -1,1 +1,1 @@
-"""OVN's metadata ports, as Neutron's database has them."""
+"""These checks concern OVN's metadata ports, in Neutron's tables."""

@@ -1,1 +1,1 @@
-"""Checks of the ports that Nova leaves behind."""
+"""These checks find the ports that Nova leaves behind."""

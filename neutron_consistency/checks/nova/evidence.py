@@ -1,4 +1,4 @@
-"""What the checks of servers' ports may rely on.
+"""This module reads the history that the checks of servers' ports rely on.
 
 Any member can set any device_id and owner, and any client can send a global
 request id. So only our own record of who did what says that a port is Nova's.
@@ -40,13 +40,14 @@ class ServerPortCheck(base.PortCheck):
 
 class History(NamedTuple):
     nova_born: bool = False
-    supplied: bool = False  # the user's port, which Nova only claimed
+    supplied: bool = False  # The user made the port, and Nova only claimed it.
     claimed: bool = False
-    request_id: str | None = None  # of its birth
+    request_id: str | None = None  # This request created the port.
     born_at: datetime.datetime | None = None
     first_host: str | None = None
     bound_at: datetime.datetime | None = None
-    claimed_at_birth: bool = False  # by Nova, in the request that made it
+    # Nova claimed the port in the request that created it.
+    claimed_at_birth: bool = False
 
 
 def has_tables(scan: base.Scan) -> bool:
@@ -61,7 +62,10 @@ def warn_if_nova_is_unrecognised(scan: base.Scan) -> None:
 
 
 def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
-    """Empty for a port from before the plugin."""
+    """Return each port's history.
+
+    It is empty for a port older than the plugin.
+    """
     if not has_tables(scan):
         return [History()] * len(batch)
     events = scan.db.ask(port_history.events, [port.id for port in batch])
@@ -69,7 +73,7 @@ def histories(scan: base.Scan, batch: list[ports.Port]) -> list[History]:
 
 
 def hosts_at_birth(scan: base.Scan, ids: list[str]) -> dict[str, str | None]:
-    """Of each port with a birth: where Nova claimed it in the same request."""
+    """Return the host for which Nova claimed each port as it created it."""
     if not has_tables(scan):
         return {}
     born, claim = tables.port_events, tables.port_events.alias('claim')

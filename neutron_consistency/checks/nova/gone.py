@@ -22,14 +22,15 @@ from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
 
 _NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
-# To ask for each of so many is quicker than to list a large cloud's.
+# Up to this number, to ask for each server is quicker than to list a large
+# cloud's.
 _FEW_SERVERS = 100
 
 
 def _missing_servers(scan: base.Scan) -> dict[str, bool]:
-    """The servers that give a 404, and whether each is known as deleted."""
-    # Claims before owners: a server is older than its ports, so each of
-    # these must be in any list that is read from now on.
+    """Return the servers that give a 404, and whether Nova lists each as deleted."""
+    # The ports are read before Nova's list. A server is older than its ports,
+    # so the list must have each one that is alive.
     suspects: set[str] = set()
     query = sql.select(t.ports.c.device_id).where(_NAMES_A_SERVER).distinct()
     for page in scan.port_pages():
@@ -45,7 +46,7 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
     missing = {}
     for done, server_id in enumerate(sorted(suspects)):
         scan.on_progress(done, len(suspects))
-        if not text.is_uuid(server_id):  # it is about to go into a URL
+        if not text.is_uuid(server_id):  # The id is about to go into a URL.
             continue
         server = nova.server(server_id)
         if not server:
@@ -110,7 +111,7 @@ class UnknownServer(evidence.ServerPortCheck):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         for port, history in _orphans(scan, deleted=False):
             if not (port.device_owner or history.nova_born):
-                continue  # nothing says that its device is a server
+                continue  # Nothing says that its device is a server.
             yield self.port_finding(
                 scan,
                 port,

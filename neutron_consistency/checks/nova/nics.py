@@ -1,4 +1,4 @@
-"""What tells a server's NICs from the ports that its own build left over.
+"""This module tells a server's NICs from the ports that its build left over.
 
 Two ports on one network prove nothing: two NICs share network and request id.
 Nor does a host mismatch: Ironic always has one, and so has the end of an
@@ -62,7 +62,7 @@ def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
 
 
 def _unusual_servers(scan: base.Scan) -> list[str]:
-    """Of the servers with two ports on a network, all but the usual ones.
+    """Return the servers whose several ports on a network may hide a leftover.
 
     Usually the ports have one host. And each that Nova made, it claimed at
     once, on that host.
@@ -91,7 +91,7 @@ def _unusual_servers(scan: base.Scan) -> list[str]:
 
 
 def suspects(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
-    """Claimed ports that may be left over, each with its siblings."""
+    """Yield each claimed port that may be left over, with its siblings."""
     server_ids = scan.once('unusual servers', lambda: _unusual_servers(scan))
     for ids in paging.batches(server_ids):
         found = scan.db.ask(
@@ -109,7 +109,7 @@ def suspects(scan: base.Scan) -> Iterator[tuple[Nic, list[Nic]]]:
 
 
 def settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
-    """None too for a member's port that names someone else's server."""
+    """Return the port's server, unless it is busy or another project's."""
     if not server_ports.names_a_server(port.device_owner, port.device_id):
         return None
     server = scan.authority('nova').server(port.device_id)
@@ -121,7 +121,7 @@ def settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
 def replaces(
     later: Nic, earlier: Nic, moment: datetime.datetime | None
 ) -> bool:
-    """Whether Nova made `later` after that moment, for the same request."""
+    """Return whether Nova made `later` after that moment, to replace `earlier`."""
     return bool(
         earlier.history.nova_born
         and later.history.nova_born
@@ -138,7 +138,7 @@ def adopted(
     scan: base.Scan,
     why: Callable[[Nic, Nic], str | None],
 ) -> Iterator[finding.Finding]:
-    """Leftovers that Nova has since bound to their server's host.
+    """Yield the leftovers that Nova has since bound to their server's host.
 
     Its heal task does that to any port that names the server, and so does a
     migration. Then only our record tells such a port from a NIC.
@@ -174,7 +174,9 @@ def report(
     detail: Callable[[str], str],
     *offers: actions.PortAction,
 ) -> finding.Finding:
-    """:param moment: as in replaces(), which alone makes the repair safe.
+    """Return the finding of a port that a failed build left over.
+
+    :param moment: as in replaces(), which alone makes the repair safe.
     :param detail: from the id of the port's successor.
     """
     proven = [each for each in successors if replaces(each, nic, moment)]

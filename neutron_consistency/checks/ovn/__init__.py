@@ -1,1 +1,1 @@
-"""Where OVN and Neutron disagree."""
+"""These checks find where OVN and Neutron disagree."""

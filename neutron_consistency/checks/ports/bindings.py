@@ -37,7 +37,8 @@ class StaleInactive(base.PortCheck):
             try:
                 settled = not failure and self._is_settled(scan, port, active)
             except exceptions.Unknown as error:
-                failure, settled = error, False  # the rows are still a fact
+                # The rows are still worth reporting.
+                failure, settled = error, False
             has_active = any(b.status == terms.ACTIVE for b in bindings)
             for binding in bindings:
                 if binding.status == terms.INACTIVE:

@@ -29,7 +29,8 @@ class DeletedProject(base.Check):
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
         if scan.scope.network_id or scan.scope.subnet_id:
             return
-        # Neutron first: a project that is made after this cannot be a suspect.
+        # Neutron is read first, so a project that is made meanwhile is no
+        # suspect.
         spellings: dict[str, set[str]] = collections.defaultdict(set)
         connected = set()
         for kind in holdings.KINDS:

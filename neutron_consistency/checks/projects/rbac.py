@@ -115,7 +115,8 @@ class TargetGone(_RbacCheck):
     asks = ('keystone',)
 
     def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
-        # Neutron first: a project that is made after this cannot be a suspect.
+        # Neutron is read first, so a project that is made meanwhile is no
+        # suspect.
         entries = [e for e in _entries(scan) if text.is_project_id(e.target)]
         if not entries:
             return

@@ -1,1 +1,1 @@
-"""Checks of routers, floating IPs and their ports."""
+"""These checks concern routers, floating IPs and their ports."""

@@ -22,7 +22,10 @@ _port = t.ports.c
 
 
 def _worth(row: sql.Row) -> tuple[bool, bool, int]:
-    """Neutron's own port before a member's, the one in use, the oldest."""
+    """Rank a port.
+
+    The best is Neutron's own, then the one in use, then the oldest.
+    """
     is_active = row.status == terms.ACTIVE
     return not row.project_id, is_active, -row.standard_attr_id
 

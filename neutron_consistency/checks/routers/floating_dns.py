@@ -25,7 +25,8 @@ _STALE = sql.select(
     sa.and_(
         _floating.id == _dns.floatingip_id,
         _floating.fixed_port_id.is_(None),
-        _dns.dns_name == '',  # a name of its own needs no port
+        # A floating IP with a name of its own needs no port.
+        _dns.dns_name == '',
     )
 )
 

@@ -31,7 +31,8 @@ class _MissingDevice(base.PortCheck):
         deployment.require_l3_tables(scan.conf)
         for port in scan.ports(
             t.ports.c.device_owner.in_(self.owners),
-            # Not PENDING, a floating IP in the making, nor a user's own label.
+            # This leaves out a user's own label, and PENDING, which a new
+            # floating IP's port has.
             ports.NAMES_A_UUID,
             ~sql.exists(
                 self.devices, self.devices.c.id == t.ports.c.device_id

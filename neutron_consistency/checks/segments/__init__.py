@@ -1,1 +1,1 @@
-"""Checks of segments, and of the hosts that reach them."""
+"""These checks concern segments, and the hosts that reach them."""

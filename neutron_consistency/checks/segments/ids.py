@@ -34,7 +34,7 @@ def _segments(db: sql.Connection, *conditions: sql.Condition) -> list[sql.Row]:
 def _unmatched(
     scan: base.Scan,
 ) -> tuple[list[SegmentId], list[tuple[SegmentId, sql.Row]]]:
-    """Allocations with no segment, and segments with no allocation.
+    """Return the allocations that lack a segment, and the reverse.
 
     They are compared here because networksegments has no index on the id.
     """

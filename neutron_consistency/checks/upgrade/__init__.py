@@ -1,1 +1,1 @@
-"""Rows that would stop `neutron-db-manage upgrade` halfway."""
+"""These checks find rows that would stop `neutron-db-manage upgrade`."""

@@ -1,4 +1,4 @@
-"""What the checks of an upgrade share."""
+"""This module has the base of the checks of an upgrade."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from neutron_consistency.db.neutron.migrations import Migration
 
 
 class Blocker(base.Check):
-    """Applies only while the schema lacks what its migration adds."""
+    """A blocker applies only until its migration has run."""
 
     stops: ClassVar[tuple[Migration, ...]]
-    # Its table, if Neutron 16 has none.
+    # The check needs this table, which Neutron 16 lacks.
     needs: ClassVar[sql.Table | None] = None
 
     @abc.abstractmethod

@@ -30,7 +30,8 @@ class Quota(Twins):
     table = t.quotas
     key = ('project_id', 'resource')
     resource_column = 'project_id'
-    nulls_clash = True  # in the migration's own check_sanity()
+    # The migration's own check_sanity() takes two nulls for equal.
+    nulls_clash = True
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]

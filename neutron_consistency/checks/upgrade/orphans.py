@@ -15,7 +15,7 @@ from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import tables as t
 
 _VALUES_PER_PAGE = 10000
-# Each key's table, its column, and the table that it leads to.
+# Each foreign key has its table, its column, and the table that it leads to.
 _KEYS = {
     migrations.PORT_RANGES: (
         (t.port_forwardings, 'floatingip_id', t.floating_ips),

@@ -25,7 +25,7 @@ _INACTIVE = t.bindings.c.status == terms.INACTIVE
 def _says_trusted(binding: sql.Row) -> bool:
     try:
         return json.loads(binding.profile).get('trusted') is not None
-    except ValueError:  # the migration passes over these too
+    except ValueError:  # The migration passes over these too.
         return False
 
 

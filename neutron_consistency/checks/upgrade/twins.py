@@ -1,4 +1,4 @@
-"""Finds the rows that a new unique key would refuse."""
+"""This module finds the rows that a new unique key would refuse."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Twins(blocker.Blocker):
 
     table: ClassVar[sql.Table]
     key: ClassVar[tuple[str, ...]]
-    # The indexed column that has a finding's resource_id.
+    # This indexed column has a finding's resource_id.
     resource_column: ClassVar[str | None] = None
     # A unique key lets nulls repeat.
     nulls_clash: ClassVar[bool] = False
@@ -30,7 +30,7 @@ class Twins(blocker.Blocker):
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
     ) -> Iterator[finding.Finding]:
-        """:param twins: in the order in which the database gives them."""
+        """Yield the findings of rows with one key, given in the database's order."""
 
     def refused_by(
         self, migration: Migration, scan: base.Scan

@@ -1,4 +1,4 @@
-"""OVN's chassis, and the routers' gateways on them."""
+"""This module reads OVN's chassis, and the routers' gateways on them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ def private_rows(client: Ovn) -> list[ovsdb.Row]:
 
 
 def every(client: Ovn, down_time: int) -> list[Chassis]:
-    """As for Neutron: alive unless it is behind, and has long been silent."""
+    """Return each chassis.
+
+    Like Neutron, we call one dead if it is behind and has long been silent.
+    """
     counters = client.north.select('NB_Global', 'nb_cfg')
     latest = counters[0].one('nb_cfg') if counters else 0
     private = {row.name: row for row in private_rows(client)}
@@ -56,7 +59,7 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
 def gateways(
     client: Ovn, port_ids: set[str], router_ids: set[str] | None = None
 ) -> Iterator[Gateway]:
-    """Of those gateway ports that OVN has.
+    """Yield the gateway of each of these ports that OVN has.
 
     :param router_ids: their routers, if those are few.
     """

@@ -1,1 +1,1 @@
-"""Neutron's tables, and the SQL on them that several layers share."""
+"""This package describes Neutron's tables, and reads its resources."""

@@ -1,4 +1,4 @@
-"""A subnet's allocation pools, which Neutron stores twice.
+"""This module reads allocation pools, which Neutron stores twice.
 
 The API shows the subnet's own. Addresses are drawn from IPAM's copy.
 """
@@ -34,14 +34,17 @@ def of_subnets(
 def read(
     db: sql.Connection, owner: sql.Column, ids: Iterable[str]
 ) -> dict[str, list[Pool]]:
-    """Sorted. An id that has no pool gives an empty list."""
+    """Return each id's pools in order.
+
+    An id with no pool has an empty list.
+    """
     query = sql.select(owner, owner.table.c.first_ip, owner.table.c.last_ip)
     found = sorted(map(tuple, paging.among(db, query, owner, ids)))
     return paging.grouped((id, Pool(*ends)) for id, *ends in found)
 
 
 def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
-    """The same for the same addresses, however they are spelt or split.
+    """Return the pools as ranges of numbers, with adjoining ones merged.
 
     None if a pool is not a range of addresses.
     """
@@ -68,7 +71,7 @@ def describe(pools: list[Pool]) -> str:
 
 
 class Capacity(NamedTuple):
-    """A subnet, its pools, and how many addresses ports have in it."""
+    """This says how large a subnet's pools are, and how full."""
 
     id: str
     name: str | None
@@ -76,7 +79,7 @@ class Capacity(NamedTuple):
     project_id: str | None
     network_id: str
     pools: list[Pool]
-    # The addresses that ports have, in the pools or not.
+    # Ports have so many addresses, inside the pools or outside.
     held: int
 
 

@@ -1,4 +1,4 @@
-"""Which of the migrations that rows can stop a schema has yet to pass."""
+"""This module finds out which risky migrations a schema has yet to pass."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Schema:
         return any(column['name'] == name for column in columns or ())
 
     def has_key(self, table: str, columns: str) -> bool:
-        """Whether it has a unique key of just these columns."""
+        """Return whether the table has a unique key of just these columns."""
         if table not in self.tables:
             return False
         keys = self._inspector.get_unique_constraints(table)
@@ -50,8 +50,8 @@ def _indexes_segments(schema: Schema) -> bool:
     return schema.has_key('networksegments', f'{_SEGMENT} segment_index')
 
 
-# Signs that a migration has run. One that stopped halfway may leave its sign
-# too, so they count only where the revision does not tell.
+# Each test shows that a migration has run. One that stopped halfway may pass
+# its test too, so we use them only if the revision is unknown.
 _SIGNS: dict[m.Migration, Callable[[Schema], bool]] = {
     # MySQL 5.7 keeps no CHECK; this table came in the same release.
     m.VLAN_RANGE: lambda s: 'address_groups' in s.tables,
@@ -69,11 +69,11 @@ _SIGNS: dict[m.Migration, Callable[[Schema], bool]] = {
 
 
 def lacking(db: sql.Connection) -> list[m.Migration] | None:
-    """None if Neutron's migrations did not make this database."""
+    """Return the migrations still to run, or None for a foreign database."""
     schema, pending = Schema(db), m.pending(db)
     if 'alembic_version' not in schema.tables:
         return None
-    if pending is None:  # a distribution's own revision, say
+    if pending is None:  # The revision may be a distribution's own.
         pending = tuple(
             each
             for each in m.ALL

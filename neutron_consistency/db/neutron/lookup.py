@@ -1,4 +1,4 @@
-"""From the name or id that an operator gives, to an id."""
+"""This module turns a name or id that an operator gives into an id."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _MOST_SHOWN = 20
 
 
 def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
-    """The id and the project of each resource that fits.
+    """Return the project of each resource that has this name or id.
 
     An id comes back as Neutron spells it, whether or not it exists.
     """
@@ -60,7 +60,10 @@ def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
 def only(
     kind: str, name: str, owners: dict[str, str], projects: dict[str, str]
 ) -> str:
-    """:param projects: their names, by id, where those are known."""
+    """Return the only resource's id, or raise an error that lists them all.
+
+    :param projects: their names, by id, where those are known.
+    """
     if not owners:
         raise exceptions.UsageError(
             f'{name!r} is not a {kind} id, and no {kind} has that name.'
@@ -97,7 +100,7 @@ def floating_ip(db: sql.Connection, address: str) -> str:
 
 
 def exists(db: sql.Connection, kind: str, id: str) -> bool:
-    """A deleted subnet that IPAM still has counts: it is a finding."""
+    """Return whether it exists. A deleted subnet does while IPAM has it."""
     columns = [TABLES[kind].c.id]
     if kind == 'subnet':
         columns.append(t.ipam_subnets.c.neutron_subnet_id)
@@ -105,7 +108,7 @@ def exists(db: sql.Connection, kind: str, id: str) -> bool:
 
 
 def stored_project_id(db: sql.Connection, project_id: str) -> str | None:
-    """The id as Neutron's rows spell it; None if the project has none."""
+    """Return the id as Neutron's rows spell it, or None if no row has it."""
     spellings = text.project_spellings(project_id)
     found = (_first(db, table.c.project_id, spellings) for table in _OWNED)
     return next(filter(None, found), None)

@@ -31,7 +31,7 @@ class Migration(NamedTuple):
     verdict: Verdict
 
 
-# The expand head of 16.0.0. The contract branch has not moved since.
+# This is the expand head of 16.0.0. The contract branch has not moved since.
 START = 'd8bdf05313f4'
 
 ALL = (
@@ -87,7 +87,7 @@ NOT_KNOWN = (
 
 
 def pending(db: sql.Connection) -> tuple[Migration, ...] | None:
-    """Those that an upgrade would run; None at a revision not listed."""
+    """Return those that an upgrade would run, or None at an unknown revision."""
     if t.revisions.name not in sa.inspect(db).get_table_names():
         return None
     heads = {row.version_num for row in db.execute(sql.select(t.revisions))}

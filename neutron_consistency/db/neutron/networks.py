@@ -73,7 +73,7 @@ def is_in_evpn(network_id: str | sql.Column) -> sql.Condition:
 def ports_with_floating_ips(
     db: sql.Connection, network_id: str, except_owners: Iterable[str]
 ) -> list[sql.Row]:
-    """Rows of id, floating_ip_id and project_id; the last two may be null."""
+    """Return each port's id, with any floating IP's id and project."""
     ips = t.floating_ips
     joined = t.ports.outerjoin(ips, ips.c.floating_port_id == t.ports.c.id)
     query = sql.select(

@@ -8,7 +8,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables
 from neutron_consistency.db.neutron import tables as t
 
-# The resources whose usage Neutron itself tracks.
+# Neutron itself tracks the usage of these resources.
 TRACKED = {
     'network': t.networks,
     'subnet': t.subnets,
@@ -22,7 +22,7 @@ TRACKED = {
 
 
 def count(resource: str, project_id: str | sql.Column) -> sql.Query:
-    """As Neutron counts when the stored count is dirty."""
+    """Return the query with which Neutron counts when its count is dirty."""
     table = TRACKED[resource]
     query = sql.select(sa.func.count()).select_from(table)
     return query.where(table.c.project_id == project_id)

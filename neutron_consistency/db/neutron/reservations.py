@@ -1,4 +1,4 @@
-"""The internal IPAM driver's reservations.
+"""This module reads and changes the internal IPAM driver's reservations.
 
 A reservation has no owner and no time, so a bulk in flight looks exactly
 like a leak. fence() and release() together keep this promise: no port
@@ -16,7 +16,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 _ALLOCATED = 'ALLOCATED'
-_FENCED = 'FENCED'  # never committed
+_FENCED = 'FENCED'  # This status is never committed.
 
 
 class Address(NamedTuple):
@@ -117,7 +117,7 @@ def reserve(db: sql.Connection, row: Reservation, *, held: bool) -> bool:
 
 
 def holder(db: sql.Connection, address: Address | Reservation) -> str | None:
-    """The port that has the address."""
+    """Return the id of the port that has the address."""
     query = sql.select(t.addresses.c.port_id).where(_is(address))
     return db.execute(query).scalar()
 

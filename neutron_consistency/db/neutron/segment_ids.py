@@ -15,7 +15,8 @@ from neutron_consistency.db.neutron import tables as t
 
 class _Kind(NamedTuple):
     table: sql.Table
-    number: str | None  # a flat network has none; its row is the allocation
+    # A flat network has no number. Its row is the allocation.
+    number: str | None
     has_physnet: bool = False
 
 
@@ -40,13 +41,13 @@ class SegmentId(NamedTuple):
         return f'{name} on {physnet}' if physnet else name
 
     def folded(self) -> SegmentId:
-        """As MySQL compares it."""
+        """Return the id in the form in which MySQL compares it."""
         physnet = self.physical_network
         return self._replace(physical_network=physnet and physnet.lower())
 
 
 def of_segment(segment: sql.Row) -> SegmentId | None:
-    """None for a type whose allocations we do not know."""
+    """Return the segment's id, or None if we do not know its type."""
     kind = _KINDS.get(segment.network_type)
     if not kind or (kind.number and segment.segmentation_id is None):
         return None
@@ -71,7 +72,7 @@ def allocated(db: sql.Connection) -> list[SegmentId]:
 
 
 def count_free(db: sql.Connection) -> dict[tuple[str, str | None], int]:
-    """By network type and physical network."""
+    """Count the free ids of each network type and physical network."""
     found = {}
     for name, (table, number, has_physnet) in _KINDS.items():
         if number:
@@ -87,7 +88,7 @@ def count_free(db: sql.Connection) -> dict[tuple[str, str | None], int]:
 def ranges_of(
     db: sql.Connection, conf: cfg.ConfigOpts, id: SegmentId
 ) -> list[tuple[int, int]]:
-    """Those from which the id's pool is filled."""
+    """Return the ranges from which the id's pool is filled."""
     if not deployment.has_ranges_in_database(conf):
         return deployment.configured_ranges(conf, *id[:2])
     table = t.segment_ranges
@@ -102,7 +103,10 @@ def ranges_of(
 def pool_agrees(
     db: sql.Connection, id: SegmentId, ranges: list[tuple[int, int]]
 ) -> bool | None:
-    """Whether the pool's free ids lie in these ranges; None if it has none."""
+    """Return whether the pool's free ids lie in these ranges.
+
+    Return None if it has no free id.
+    """
     table, number, _ = _KINDS[id.network_type]
     assert number
     pool = {k: v for k, v in _key(id).items() if k != number}

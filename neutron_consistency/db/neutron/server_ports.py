@@ -1,4 +1,4 @@
-"""The one definition of a port that names a server."""
+"""This module defines when a port names a server."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _CONTAINER_OWNERS = ('compute:zun', 'compute:kuryr')
 
 
 def names_a_server(device_owner: str | None, device_id: str | None) -> bool:
-    """Claimed by Nova, or not yet. That is a label: any member can set it."""
+    """Return whether the labels name a server. Any member can write them."""
     owner = device_owner or ''
     is_novas = (
         owner.startswith(terms.OF_NOVA) and owner not in _CONTAINER_OWNERS

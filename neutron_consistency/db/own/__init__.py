@@ -1,1 +1,1 @@
-"""Our own tables, named consistency_*."""
+"""This package has the SQL on our own tables, which are consistency_*."""

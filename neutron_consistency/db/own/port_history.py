@@ -1,4 +1,4 @@
-"""How servers' ports were born, claimed and bound, one row an event.
+"""The port history says how servers' ports were made, claimed and bound.
 
 Once Nova has claimed a port, nothing in Neutron or Nova tells whether Nova
 made it or a user supplied it. These rows do.
@@ -18,11 +18,15 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as neutron_tables
 from neutron_consistency.db.own import tables
 
-BORN = 'born'  # created with a device_id, and neither owner nor host
-CLAIMED = 'claimed'  # given an owner by the device that it already named
-SUPPLIED = 'supplied'  # given an owner and a device that it did not name
-BOUND = 'bound'  # given a host, after its claim
-RELABELLED = 'relabelled'  # lost its server's labels, but not to Nova
+# The port was created with a device_id, and with neither owner nor host.
+BORN = 'born'
+# The port got an owner from the device that it already named.
+CLAIMED = 'claimed'
+# The port got an owner, and a device that it did not name before.
+SUPPLIED = 'supplied'
+BOUND = 'bound'  # The port got a host, after its claim.
+# Someone other than Nova has changed the labels of a server's port.
+RELABELLED = 'relabelled'
 
 NOT_RECOGNISED = (
     "Servers' ports are being recorded, but none as Nova's, so each of their "
@@ -34,14 +38,14 @@ _t = tables.port_events
 
 
 def add(port_id: str, **event: object) -> sa.Insert:
-    """The statement that records one event."""
+    """Return the statement that records one event."""
     return _t.insert().values(
         port_id=port_id, id=uuid.uuid4().hex, created_at=clock.Now(), **event
     )
 
 
 def forget(*port_ids: str) -> sa.Delete:
-    """The statement that removes ports' events; erase() narrows it."""
+    """Return the statement that removes events. erase() narrows it."""
     return _t.delete().where(_t.c.port_id.in_(port_ids))
 
 
@@ -92,7 +96,8 @@ def purge(database: engine.Database) -> None:
         with database.read() as db:
             query = sql.select(_t.c.port_id).where(page)
             recorded = {row[0] for row in db.execute(query)}
-            # No join: our table's collation may differ from Neutron's.
+            # We use no join, since our table's collation may differ from
+            # Neutron's.
             query = sql.select(ports.c.id).where(
                 ports.c.id.in_(list(recorded))
             )
@@ -102,7 +107,10 @@ def purge(database: engine.Database) -> None:
 
 
 def recognises_nova(db: sql.Connection) -> bool | None:
-    """None if no server's port has been bound since the history began."""
+    """Return whether we can tell Nova's requests from those of others.
+
+    Return None if no server's port has been bound since the history began.
+    """
 
     def has(condition: sql.Condition) -> bool:
         query = sql.select(_t.c.id).where(condition).limit(1)

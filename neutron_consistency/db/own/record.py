@@ -1,4 +1,4 @@
-"""What is stored about a finding, and every change of its state.
+"""A record is the stored state of a finding. Only its methods change it.
 
 Its states are new, confirmed, approved and dismissed. It is unseen before its
 first sighting, and again once it is repaired, gone or no longer dismissed.
@@ -16,7 +16,7 @@ from neutron_consistency.common import exceptions
 
 
 class Run(NamedTuple):
-    """One command, API call or pass of the worker that writes."""
+    """A run is one command, API call or pass of the worker that writes."""
 
     id: str
     actor: str
@@ -28,7 +28,7 @@ class Record(NamedTuple):
     version: str = ''
     # The grace period counts from here.
     first_seen_at: datetime.datetime | None = None
-    # The action that a repair would take.
+    # A repair would take the action with this verb.
     verb: str | None = None
     reason: str | None = None
     decided_by: str | None = None
@@ -40,7 +40,7 @@ class Record(NamedTuple):
         return self.state == constants.DISMISSED
 
     def as_of(self, version: str, now: datetime.datetime) -> Record:
-        """What still holds for the finding as it now is."""
+        """Return what still holds, now that the finding has this version."""
         if self.is_dismissed:
             expired = self.dismissed_until and self.dismissed_until <= now
             return UNSEEN if expired else self
@@ -53,7 +53,10 @@ class Record(NamedTuple):
         now: datetime.datetime,
         confirm_before: datetime.datetime,
     ) -> Record:
-        """:param confirm_before: a grace period before the scan began."""
+        """Return the record after a scan has seen the finding.
+
+        A finding that was first seen by `confirm_before` is confirmed.
+        """
         held = self.as_of(version, now)
         if held.version != version or not held.first_seen_at:
             return held._replace(version=version, first_seen_at=now, verb=verb)
@@ -92,7 +95,7 @@ class Record(NamedTuple):
         seen_at: datetime.datetime,
         reviewed_at: datetime.datetime | None = None,
     ) -> datetime.datetime | None:
-        """When the grace period ends; None if it has.
+        """Return when the grace period ends, or None if it has ended.
 
         :param seen_at: when the scan that has just seen the finding began.
         :param reviewed_at: a saved plan's time, which is a sighting too.

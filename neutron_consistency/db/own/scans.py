@@ -1,4 +1,4 @@
-"""How each check last fared, and its running totals."""
+"""This table has each check's last outcome, and its running totals."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def note_brake(db: sql.Connection, refused: dict[str, int]) -> None:
 
 
 def count(db: sql.Connection, check: str, total: str) -> None:
-    """:param total: "repairs" or "failures"."""
+    """Add one to a check's total of "repairs" or "failures"."""
     one_more = {total: _t.c[total] + 1}
     if not rows.update(db, _t, _t.c.check_name == check, **one_more):
         db.execute(_t.insert().values({'check_name': check, total: 1}))

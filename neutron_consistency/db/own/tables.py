@@ -14,7 +14,7 @@ VERSION_TABLE = 'alembic_version_consistency'
 
 
 def _with_mysql(generic: Any, special: Any) -> Any:
-    """A mariadb:// URL has a dialect of its own."""
+    """Return a type for both dialects, since a mariadb:// URL has its own."""
     return generic.with_variant(special, 'mysql').with_variant(
         special, 'mariadb'
     )

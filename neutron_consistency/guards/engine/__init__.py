@@ -1,1 +1,1 @@
-"""What every guard is built on."""
+"""This package has the base of every guard."""

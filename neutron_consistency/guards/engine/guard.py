@@ -27,14 +27,17 @@ _Function = TypeVar('_Function', bound=Callable[..., Any])
 
 @dataclasses.dataclass(frozen=True)
 class Server(seams.Plugins):
-    """:param on_bulk_verdict: is told whether we can follow ML2's bulk."""
+    """A guard gets Neutron's plugins and options.
+
+    The bulk guard tells `on_bulk_verdict` whether it can follow ML2's bulk.
+    """
 
     conf: cfg.ConfigOpts = dataclasses.field(default_factory=lambda: cfg.CONF)
     on_bulk_verdict: Callable[[bool], None] = lambda works: None
 
 
 class Seam(Protocol):
-    """One that calls a guard. `pass_by` is what happens without the guard."""
+    """A seam calls a guard's hook. Without the guard, `pass_by` happens."""
 
     @property
     def pass_by(self) -> Callable[..., Any]: ...

@@ -1,4 +1,4 @@
-"""Writes to our tables that the worker would make up for.
+"""A request may fail to make these writes, since the worker makes them too.
 
 So they have transactions of their own, and never fail Neutron.
 """
@@ -38,14 +38,16 @@ def if_migrated(write: Callable[..., None], *arguments: Any) -> None:
 
 
 class _NetworkDelete:
-    """Over all of Neutron's retries."""
+    """This is one network delete, over all of Neutron's retries."""
 
     is_running = False
     subnet_ids: frozenset[str] = frozenset()
 
 
 class SubnetFindings(guard.Guard):
-    """Closes deleted subnets' findings. With none, a request reads once.
+    """This closes a deleted subnet's findings.
+
+    If it has none, that costs one read.
 
     After a network delete that fails halfway, the next scan closes them.
     """
@@ -53,7 +55,7 @@ class SubnetFindings(guard.Guard):
     def __init__(self, server: guard.Server) -> None:
         super().__init__(server)
         self._table = own_table.OwnTable(tables.findings, LOG.debug)
-        # By the subnet or network that is about to go.
+        # The key is the id of the subnet or network that is about to go.
         self._with_findings: dict[str, list[str]] = {}
 
     @guard.on(resources.NETWORK, events.BEFORE_DELETE, callbacks.LATE)

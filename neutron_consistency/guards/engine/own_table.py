@@ -1,4 +1,4 @@
-"""Statements on a table of ours, in the transaction of a request.
+"""This module writes to a table of ours in the transaction of a request.
 
 The table may not exist yet, and the request must not fail for that.
 """
@@ -24,12 +24,13 @@ class OwnTable:
         self, context: Any, work: Callable[..., object], *args: str
     ) -> object:
         """Return work(db, *args), or None if it failed."""
-        # Not the session, which might flush, and raise Neutron's own errors.
+        # The session itself might flush, and raise Neutron's own errors here.
         db = context.session.connection()
         try:
             if db.dialect.name != 'postgresql':
                 return work(db, *args)
-            # Asked first, since oslo.db would log a traceback for each try.
+            # We ask first, since oslo.db would log a traceback for each failed
+            # try.
             if self._exists or db.dialect.has_table(db, self._name):
                 self._exists = True
                 # PostgreSQL aborts the transaction along with a statement.
@@ -37,7 +38,7 @@ class OwnTable:
                     return work(db, *args)
             self._on_failure(f'There is no table {self._name}.')
         except (db_exc.DBDeadlock, db_exc.DBConnectionError):
-            raise  # the transaction is lost, and Neutron starts it again
+            raise  # The transaction is lost, and Neutron starts it again.
         except Exception as error:
             if conflicts.ends_transaction(error):
                 raise db_exc.DBDeadlock(error) from error

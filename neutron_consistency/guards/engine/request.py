@@ -1,4 +1,4 @@
-"""One request's scope: what a guard's hooks tell each other, by its type."""
+"""A guard's hooks share state within one request, and find it by its type."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def state_of(context: Any, kind: type[_State]) -> _State:
 
 
 def apart(context: Any) -> Any:
-    """The caller's context, with neither its session nor its If-Match."""
+    """Return a copy of the context without its session and its If-Match."""
     return n_context.Context.from_dict(context.to_dict())
 
 

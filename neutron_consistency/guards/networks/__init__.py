@@ -1,1 +1,1 @@
-"""Guards of network, subnet and segment requests."""
+"""These guard the requests for networks, subnets and segments."""

@@ -20,13 +20,13 @@ from neutron_consistency.guards.networks import subnet_overlap
 
 LOG = logging.getLogger(__name__)
 
-# Fewer than any release allows, so that ours never make a request fail.
+# This is fewer than any release allows, so our retries fail no request.
 _MOST_RETRIES = 8
 
 
 class _Request:
     def __init__(self, subnet_id: str | None) -> None:
-        self.subnet_id = subnet_id  # a new subnet has no address to lose
+        self.subnet_id = subnet_id  # A new subnet has no address to lose.
         self.retries = 0
 
 

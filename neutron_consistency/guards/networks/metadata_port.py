@@ -1,4 +1,4 @@
-"""Brings back OVN's metadata port after a network delete that failed.
+"""This brings back OVN's metadata port after a network delete has failed.
 
 A DHCP agent replaces its own port. Nothing replaces this one, and the
 network's servers would boot without their metadata.

@@ -33,7 +33,7 @@ class NetworkGuard(guard.Guard):
 
     @guard.on(resources.NETWORK, events.PRECOMMIT_DELETE, callbacks.LATE)
     def _retry_for_new_segments(self, event: callbacks.Event) -> None:
-        """By now Neutron has deleted each segment that it saw."""
+        """Have Neutron retry the delete if it has missed a new segment."""
         context, network_id = event.context, event.resource_id
         # The delete is about to take this lock anyway. It waits for a segment
         # create in flight, and holds off any later one.

@@ -39,7 +39,7 @@ class _Delete:
         self.begin_attempt()
 
     def begin_attempt(self) -> None:
-        # The floating IPs that Neutron wants to delete, each with that call.
+        # Neutron wants to delete these floating IPs. Each id has that call.
         self.postponed: dict[str, Callable[[], None]] = {}
         self.floating_ports: set[str] = set()
         # Until then, other subscribers may remove ports of their own.

@@ -39,7 +39,8 @@ class SegmentGuard(guard.Guard):
         self, ml2_check: Callable[..., None], event: callbacks.Event
     ) -> None:
         if ml2.is_for_network_delete(event.payload):
-            return  # inside a transaction, where delete_port is forbidden
+            # This is inside a transaction, where delete_port is forbidden.
+            return
         context, segment_id = event.context.elevated(), event.resource_id
         with db_api.CONTEXT_WRITER.using(context):
             db = context.session.connection()
@@ -50,7 +51,7 @@ class SegmentGuard(guard.Guard):
         owners = ml2.auto_deleted_owners()
         in_use = any(port.device_owner not in owners for port in bound)
         if has_subnet and not in_use:
-            return  # the segments plugin refuses
+            return  # The segments plugin will refuse the delete.
         if not in_use and are_agents:
             for port in bound:
                 self._delete(context, segment_id, port.id)
@@ -86,7 +87,7 @@ class SegmentGuard(guard.Guard):
         try:
             self._core.delete_port(context, port_id)
         except n_exc.PortNotFound:
-            return  # its agent was quicker
+            return  # Its agent was quicker.
         LOG.info(
             'Segment delete %s: deleted DHCP port %s with segment %s',
             context.request_id,

@@ -39,7 +39,7 @@ _GATEWAY = 'external_gateway_info'
 
 
 class _Create:
-    """What one request has made, over all of Neutron's retries."""
+    """This is what one request has made, over all of Neutron's retries."""
 
     def __init__(self, request_id: str) -> None:
         self.request_id = request_id
@@ -79,11 +79,12 @@ class SubnetGuard(guard.Guard):
         create.subnet_ids.add(subnet.id)
         note = functools.partial(create.note_revision, subnet.id)
         sessions.before_commit(orm.object_session(subnet), note)
-        # Only then, since the test locks a range that others may want.
+        # We test only if we must, since that locks a range that others may
+        # want.
         if not create.has_rival and network is not None:
             create.has_rival = subnet_overlap.has_changed(db, network)
         if create.has_rival:
-            create.has_rival = False  # in a retry, Neutron alone decides
+            create.has_rival = False  # In a retry, Neutron alone decides.
             subnet_overlap.retry_if_any(db, subnet, create.request_id)
             create.has_rival = True
 
@@ -208,14 +209,14 @@ class SubnetGuard(guard.Guard):
     def _take_off_gateway(
         self, admin: Any, router_id: str, subnet_id: str
     ) -> None:
-        """Through the router, as it came, so that the backend hears of it."""
+        """Take the address off by a router update, so that the backend hears."""
         router = self._l3.get_router(admin, router_id)
         ips = router[_GATEWAY]['external_fixed_ips']
         ips[:] = [ip for ip in ips if ip['subnet_id'] != subnet_id]
         if ips:
             body = {'router': {_GATEWAY: router[_GATEWAY]}}
             self._l3.update_router(admin, router_id, body)
-        else:  # to a router, an empty list means no change
+        else:  # A router would take an empty list for no change.
             body = {'port': {'fixed_ips': []}}
             self._core.update_port(admin, router['gw_port_id'], body)
 
@@ -229,7 +230,7 @@ def _revision(db: sql.Connection, subnet_id: str) -> int | None:
 
 
 def _ports_on(db: sql.Connection, subnet_id: str) -> list[sql.Row]:
-    """Apart from DHCP ports, whose addresses go with any subnet."""
+    """Return the subnet's ports, apart from those that never keep a subnet."""
     port = t.ports.c
     query = sql.select(port.id, port.device_id, port.device_owner).where(
         sa.and_(

@@ -1,1 +1,1 @@
-"""Guards of port requests."""
+"""These guard the requests for ports."""

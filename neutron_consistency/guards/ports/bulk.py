@@ -34,11 +34,12 @@ LOG = logging.getLogger(__name__)
 
 
 class _Bulk:
-    """What one request has done so far, over all of Neutron's retries."""
+    """This is what one request has done so far, over all of Neutron's retries."""
 
     def __init__(self, items: list[dict[str, Any]]) -> None:
         self.items = items
-        # From the events, never from the request: those are surely ours.
+        # These ids come from the events and not from the request, so they are
+        # surely ours.
         self.port_ids: list[str] = []
         self.as_committed: dict[str, bulk_rollback.PortRows] = {}
         self.committed = False
@@ -103,7 +104,7 @@ class BulkGuard(guard.Guard):
     def _verify(
         self, context: Any, bulk: _Bulk, created: list[dict[str, Any]]
     ) -> None:
-        """No signature shows what ML2 passes around; a served bulk does."""
+        """Use a served bulk to test that we see its ports and reservations."""
         has_addresses = any(port['fixed_ips'] for port in created)
         if not {port['id'] for port in created} <= set(bulk.port_ids):
             unseen = 'ports'

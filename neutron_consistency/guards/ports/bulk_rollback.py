@@ -1,4 +1,4 @@
-"""Takes back what a failed bulk did.
+"""This module takes back what a failed bulk did.
 
 Nothing here raises: one failed step does not stop the rest, and the caller
 must get the bulk's own error.

@@ -61,7 +61,7 @@ class PortDeleteGuard(guard.Guard):
 
 
 def _announce_forwardings(context: Any, port_id: str) -> None:
-    """An update that changes nothing has the backend write each anew."""
+    """Send an empty update of each, so that the backend writes it again."""
     plugin = directory.get_plugin(constants.PORTFORWARDING)
     if not plugin:
         return

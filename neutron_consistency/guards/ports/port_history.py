@@ -62,8 +62,9 @@ class Recorder(guard.Guard):
         elif (_is_tracked(old) or _is_tracked(new)) and not (
             same_device and old['device_owner'] == new['device_owner']
         ):
-            # Also as a use begins: the last may have ended on a host without
-            # the plugin, and its events must not count for this one.
+            # A new use clears the history too. The last use may have ended on
+            # a host without the plugin, and its events must not count for this
+            # one.
             self._end_use(event.context, old, new)
 
     def _end_use(

@@ -1,1 +1,1 @@
-"""Guards of router and floating IP requests."""
+"""These guard the requests for routers and floating IPs."""

@@ -52,7 +52,7 @@ def _action(verb: str) -> seams.Method:
 
 
 def _asked(body: Any) -> list[dict[str, Any]] | None:
-    """None if it is no list of gateways; Neutron then has the answer."""
+    """Return the request's gateways, or None if Neutron will refuse them."""
     try:
         infos = copy.deepcopy(body['router']['external_gateways'])
         is_valid = all(text.is_uuid(i['network_id'].lower()) for i in infos)
@@ -124,7 +124,7 @@ class GatewayList(guard.Part):
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        """By now Neutron has found that the caller may use each network."""
+        """Create the further ports, now that the caller may use each network."""
         ours.has_begun = True
         while ours.to_prepare:
             info = ours.to_prepare.pop(0)

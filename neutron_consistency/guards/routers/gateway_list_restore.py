@@ -1,4 +1,4 @@
-"""Takes back what a failed request for several gateways had committed.
+"""This module takes back a failed request for several gateways.
 
 It touches only ports that this request created, changed or deleted.
 """
@@ -24,11 +24,11 @@ GATEWAY = router_restore.GATEWAY
 
 class GatewayPort(NamedTuple):
     network_id: str
-    # The subnet of each address.
+    # This maps each address to its subnet's id.
     addresses: dict[str, str]
 
     def is_named(self, info: dict[str, Any]) -> bool:
-        """Whether that gateway of a request can be no other port."""
+        """Return whether that gateway of a request can only mean this port."""
         ips = info.get('external_fixed_ips') or []
         own = [{'ip_address': address} for address in self.addresses]
         own += self.ips()
@@ -83,7 +83,7 @@ def read(db: sql.Connection, router_id: str) -> Gateways:
 
 
 class Changes:
-    """What one request has found and done."""
+    """This is what one request has found and done."""
 
     def __init__(self, router_id: str, before: Gateways) -> None:
         self.router_id, self.before = router_id, before
@@ -117,7 +117,7 @@ class Restore:
                 with rivals.cleaning_up(admin, self._id):
                     self._restore_ports(admin, found)
                     self._restore_snat(admin, found)
-                self._update(admin)  # so that the backend hears of it
+                self._update(admin)  # This lets the backend hear of it.
                 self._undo.log(f'restored the gateways of router {self._id}')
             self._restore_policy(admin)
 
@@ -163,7 +163,7 @@ class Restore:
     def _make_first(
         self, admin: Any, first_id: str | None, found: Gateways
     ) -> None:
-        """Not if another request has linked a port of its own."""
+        """Link the first gateway again, unless a rival has linked its own."""
         known = {None, *self._before.ports, *self._changes.created}
         link = rows.exists(
             t.router_ports, router_id=self._id, port_id=first_id
@@ -175,7 +175,10 @@ class Restore:
                 rows.update(db, t.routers, router, link, gw_port_id=first_id)
 
     def _remove_new(self, admin: Any) -> None:
-        """Neutron refuses, if a floating IP has come to need one."""
+        """Delete the request's new ports.
+
+        Neutron keeps one that a floating IP needs.
+        """
         now = self._read(admin)
         new = self._changes.created & set(now.ports)
         for id in sorted(new - {now.first_id}):

@@ -31,7 +31,8 @@ LOG = logging.getLogger(__name__)
 class _Attach:
     def __init__(self, router_id: str, port_id: object) -> None:
         self.router_id = router_id
-        self.port_id = port_id and str(port_id).lower()  # None for a subnet
+        # This is None if the request names a subnet.
+        self.port_id = port_id and str(port_id).lower()
         self.lost_host = ''
         self.has_claimed = False
         self.may_have_linked = False
@@ -74,7 +75,7 @@ class InterfaceGuard(guard.Guard):
 
     @guard.on(resources.PORT, events.BEFORE_UPDATE, callbacks.EARLY, _Attach)
     def _before_update(self, attach: _Attach, event: callbacks.Event) -> None:
-        """Neutron's revert of a claim that never was must write nothing."""
+        """Keep Neutron's revert of a failed claim from changing the port."""
         is_revert = event.state.get('device_id') == ''
         is_named = event.previous['id'] == attach.port_id
         if is_named and is_revert and not attach.has_claimed:

@@ -1,4 +1,4 @@
-"""Hides a prepared gateway port from its router until the hand-over.
+"""This module hides a prepared gateway port from its router for a while.
 
 OVN takes any port with a router's id and the gateway's owner for a gateway.
 So meanwhile, the port's row has another id as its device.

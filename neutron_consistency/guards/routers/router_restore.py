@@ -1,4 +1,4 @@
-"""Takes back the steps that a failed router update had committed.
+"""This module takes back the steps that a failed router update committed.
 
 Only a value that this request wrote, and that the router still has, is
 changed. A gateway that is set again keeps its addresses, on a new port.
@@ -26,7 +26,7 @@ _IPS = 'external_fixed_ips'
 
 
 class Steps:
-    """What one update has asked for and written."""
+    """This is what one update has asked for and written."""
 
     def __init__(
         self, plugins: seams.Plugins, router_id: str, asked: dict[str, Any]
@@ -36,7 +36,7 @@ class Steps:
         self.move = gateway_move.Move(
             plugins, wanted if isinstance(wanted, dict) else {}
         )
-        self.before: dict[str, Any] = {}  # empty until the first step
+        self.before: dict[str, Any] = {}  # This is empty until the first step.
         self.at_failure: dict[str, Any] = {}
         self.snat_before = True
         self.linked_port_id: str | None = None
@@ -55,11 +55,12 @@ def restore(
     if not steps.before:
         return
     undo, id = request.Compensation('Router update', context), steps.router_id
-    # The gateway first, since the old routes may lead through it.
+    # The gateway comes first, since the old routes may lead through it.
     for name, old_value in (
         (GATEWAY, _old_gateway),
         ('routes', _old_routes),
-        (NDP_PROXY, _old_ndp_proxy),  # last, since each update writes it
+        # This comes last, since each update writes it.
+        (NDP_PROXY, _old_ndp_proxy),
     ):
         if name not in (steps.before if name == NDP_PROXY else steps.asked):
             continue
@@ -90,7 +91,7 @@ def restore(
 
 
 def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
-    """The value to set again, or None."""
+    """Return the gateway to set again, or None if it is to stay."""
     old, port_id = steps.before[GATEWAY], now['gw_port_id']
     if port_id != steps.before['gw_port_id']:
         if port_id:
@@ -98,7 +99,8 @@ def _old_gateway(steps: Steps, now: dict[str, Any]) -> Any:
         else:
             is_ours = steps.move.has_removed
         if old and 'qos_policy_id' in steps.move.wanted:
-            old = {'qos_policy_id': None, **old}  # without it, the new stays
+            # Without this key, Neutron would keep the new policy.
+            old = {'qos_policy_id': None, **old}
         return dict(old or {}) if is_ours else None
     if not port_id:
         return None

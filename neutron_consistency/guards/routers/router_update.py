@@ -204,7 +204,8 @@ class RouterUpdateGuard(guard.Guard):
             )
             # Neutron deletes this request's port before it tries again.
             raise db_exc.RetryRequest(db_exc.DBDeadlock())
-        if router.gw_port_id in update.created_ports:  # not a promoted one
+        # It may instead be a further gateway that became the first.
+        if router.gw_port_id in update.created_ports:
             update.steps.linked_port_id = router.gw_port_id
         _write_postponed(update, router)
 
