@@ -153,7 +153,7 @@ class UpdatePort(PortAction):
 
 
 class UnbindPort(UpdatePort):
-    """This unbinds a port, as Nova or Ironic does for one that it was given."""
+    """This unbinds a port, as Nova or Ironic does for a supplied one."""
 
     name = 'unbind-port'
     verb = 'unbind'

@@ -88,7 +88,7 @@ class ReleaseSegmentId(_IdAction):
 
 
 class ReserveSegmentId(_IdAction):
-    """If this races with the segment's delete, it can at worst leave a leak."""
+    """A race with the segment's delete can at worst leave a leak."""
 
     name = 'reserve-segment-id'
     verb = 'reserve'

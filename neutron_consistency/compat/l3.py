@@ -112,7 +112,7 @@ def may_unlink(
 
 
 def ndp_proxy_switch(router: Any) -> Any:
-    """Return a copy of the router's NDP proxy row, which the unlink deletes."""
+    """Return a copy of the NDP proxy row that the unlink deletes."""
     row = getattr(router, 'ndp_proxy_state', None)
     if row is None:
         return None

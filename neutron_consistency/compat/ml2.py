@@ -27,7 +27,7 @@ _SEGMENT_DELETE = (resources.SEGMENT, events.BEFORE_DELETE)
 
 
 class _SegmentCheck(seams.Method):
-    """The hook replaces ML2's subscriber, and is called with it and the event."""
+    """The hook replaces ML2's subscriber. It gets that, and the event."""
 
     def verify(self, plugins: seams.Plugins) -> None:
         super().verify(plugins)

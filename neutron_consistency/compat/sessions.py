@@ -1,4 +1,4 @@
-"""These helpers follow a request's transaction, and the rows that it writes."""
+"""These helpers follow a request's transaction, and its writes."""
 
 from __future__ import annotations
 

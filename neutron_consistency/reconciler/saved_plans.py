@@ -54,7 +54,7 @@ def _identify(db: sql.Connection) -> Identity:
 def _is_same_cloud(
     db: sql.Connection, then: Identity, moment: datetime.datetime
 ) -> bool:
-    """Return whether this is the cloud that had that identity at that moment."""
+    """Return whether this cloud had that identity at that moment."""
     if then.database != _name(db):
         return False
     if then.landmarks:

@@ -101,7 +101,7 @@ class BlockerList:
         return [self._row(self._kind, self._id, _BLOCKER, detail)]
 
     def _of_role(self, role: str, steps: Steps, unread: Unread) -> list[Row]:
-        """Return the counts of what is hidden, one page, and counts of the rest."""
+        """Return one page, between the counts of the hidden and the rest."""
         page, rest = self._split([i for i in steps.items if i.role == role])
         self._viewer.load(
             each

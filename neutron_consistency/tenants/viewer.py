@@ -65,7 +65,7 @@ class Viewer:
         return self._get(kind, id) is not None
 
     def owns(self, kind: str, id: str) -> bool:
-        """Return whether the token sees the resource, and its project owns it."""
+        """Return whether the token sees the resource, and owns it."""
         found = self._get(kind, id)
         return found is not None and found['project_id'] == self.project_id
 

@@ -25,7 +25,7 @@ def packed(address: str | None) -> bytes:
 
 
 def key(finding: Finding) -> tuple[str, str, bytes, str]:
-    """Return a key for one check's findings that keeps each subnet's together."""
+    """Return a key that keeps the findings of each subnet together."""
     resource = finding.resource_id or ''
     if not finding.ip_address:  # The resource's id may be a VLAN id.
         resource = _DIGITS.sub(lambda digits: digits[0].zfill(10), resource)

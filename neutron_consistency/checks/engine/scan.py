@@ -65,7 +65,7 @@ class Scan:
         return self._only.get(kind, set())
 
     def pages(self, key: sql.Column, size: int) -> Iterator[sql.Condition]:
-        """Yield conditions that each select about `size` values of a column."""
+        """Yield conditions that each select about `size` values of the key."""
         column = (
             t.ipam_subnets.c.neutron_subnet_id
             if key is t.ipam_subnets.c.id

@@ -64,7 +64,7 @@ def warning_about(own: list[allocation_pools.Pool]) -> str | None:
 
 
 def _unmatched(scan: base.Scan) -> tuple[dict[str, str], list[str]]:
-    """Return the subnets that only IPAM has, and those that only Neutron has."""
+    """Return the subnets that only IPAM has, and the reverse."""
     deployment.require_internal_ipam(scan.conf)
     with scan.db.read() as db:
         rows = db.execute(sql.select(t.ipam_subnets.c.id, _SUBNET_ID))

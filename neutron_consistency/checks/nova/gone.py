@@ -28,7 +28,7 @@ _FEW_SERVERS = 100
 
 
 def _missing_servers(scan: base.Scan) -> dict[str, bool]:
-    """Return the servers that give a 404, and whether Nova lists each as deleted."""
+    """Return the servers that give a 404, each with whether it is deleted."""
     # The ports are read before Nova's list. A server is older than its ports,
     # so the list must have each one that is alive.
     suspects: set[str] = set()

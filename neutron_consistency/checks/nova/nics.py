@@ -121,7 +121,7 @@ def settled_server(scan: base.Scan, port: ports.Port) -> nova.Server | None:
 def replaces(
     later: Nic, earlier: Nic, moment: datetime.datetime | None
 ) -> bool:
-    """Return whether Nova made `later` after that moment, to replace `earlier`."""
+    """Return whether `later` replaces `earlier`, and is after the moment."""
     return bool(
         earlier.history.nova_born
         and later.history.nova_born

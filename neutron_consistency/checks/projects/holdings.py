@@ -1,4 +1,4 @@
-"""Which projects own something in Neutron, and what."""
+"""This module finds what each project owns in Neutron."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def owners(database: engine.Database, kind: str) -> Iterator[str]:
 def counts(
     db: sql.Connection, project_ids: list[str]
 ) -> Iterator[tuple[str, str, int]]:
-    """A project's id, a kind, and how many it has of that kind."""
+    """Yield a project's id, a kind, and how many it has of that kind."""
     for kind, table in KINDS.items():
         column = table.c.project_id
         query = sql.select(column, sa.func.count()).group_by(column)
@@ -48,7 +48,7 @@ def counts(
 def public_addresses(
     db: sql.Connection, project_ids: list[str]
 ) -> dict[str, set[str]]:
-    """Of floating IPs, routers' gateways, and ports on external networks."""
+    """Return the addresses that each project has on external networks."""
     floating, router, port = t.floating_ips.c, t.routers.c, t.ports.c
     address, router_port = t.addresses.c, t.router_ports.c
     queries = (

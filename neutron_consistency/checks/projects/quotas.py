@@ -55,7 +55,7 @@ def _too_high(conf: cfg.ConfigOpts, resource: str) -> sql.Query:
     ).where(
         _usage.resource == resource,
         _usage.dirty == sa.false(),
-        limit >= 0,  # with no limit, Neutron does not look at the count
+        limit >= 0,  # With no limit, Neutron does not look at the count.
         _usage.in_use > counted,
     )
 

@@ -41,7 +41,7 @@ def _without_agent(scan: base.Scan, hosts: AbstractSet[str]) -> set[str]:
 
 
 def _users_ports(scan: base.Scan) -> dict[str, int]:
-    """Count the ports that are bound to each host, apart from Neutron's own."""
+    """Count the ports that are bound to each host, but not Neutron's own."""
     is_labelled = t.ports.c.device_owner.like(f'{terms.OF_NEUTRON}%')
     query = (
         sql.select(t.bindings.c.host, sa.func.count())

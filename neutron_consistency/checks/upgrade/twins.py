@@ -30,7 +30,7 @@ class Twins(blocker.Blocker):
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
     ) -> Iterator[finding.Finding]:
-        """Yield the findings of rows with one key, given in the database's order."""
+        """Yield the findings of rows with one key, in the database's order."""
 
     def refused_by(
         self, migration: Migration, scan: base.Scan

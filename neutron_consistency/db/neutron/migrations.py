@@ -87,7 +87,7 @@ NOT_KNOWN = (
 
 
 def pending(db: sql.Connection) -> tuple[Migration, ...] | None:
-    """Return those that an upgrade would run, or None at an unknown revision."""
+    """Return those still to run, or None at an unknown revision."""
     if t.revisions.name not in sa.inspect(db).get_table_names():
         return None
     heads = {row.version_num for row in db.execute(sql.select(t.revisions))}

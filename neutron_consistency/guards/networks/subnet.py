@@ -209,7 +209,7 @@ class SubnetGuard(guard.Guard):
     def _take_off_gateway(
         self, admin: Any, router_id: str, subnet_id: str
     ) -> None:
-        """Take the address off by a router update, so that the backend hears."""
+        """Update the router, so that the backend hears of the change."""
         router = self._l3.get_router(admin, router_id)
         ips = router[_GATEWAY]['external_fixed_ips']
         ips[:] = [ip for ip in ips if ip['subnet_id'] != subnet_id]

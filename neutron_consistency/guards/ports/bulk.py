@@ -34,7 +34,7 @@ LOG = logging.getLogger(__name__)
 
 
 class _Bulk:
-    """This is what one request has done so far, over all of Neutron's retries."""
+    """This is what one request has done, over all of Neutron's retries."""
 
     def __init__(self, items: list[dict[str, Any]]) -> None:
         self.items = items

@@ -124,7 +124,7 @@ class GatewayList(guard.Part):
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        """Create the further ports, now that the caller may use each network."""
+        """Create the further ports, now that Neutron has allowed them."""
         ours.has_begun = True
         while ours.to_prepare:
             info = ours.to_prepare.pop(0)
