@@ -1,3 +1,3 @@
 """This package prevents, finds and repairs leaked state in Neutron."""
 
-__version__ = '1.2.0'
+__version__ = '1.3.0'

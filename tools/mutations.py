@@ -17,8 +17,8 @@ from typing import NamedTuple
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PACKAGE = 'neutron_consistency'
 _REFUSALS = 'integration.refusals.test_guards'
-_METADATA = 'unit.test_metadata_ports.MetadataTest'
-_LATE = 'unit.test_last_moment.LastMomentTest'
+_METADATA = 'unit.checks.metadata.test_ports.MetadataTest'
+_LATE = 'unit.actions.test_late_use.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
 _HARM = 'integration.ovn.drift.test_harm'
 
@@ -79,7 +79,7 @@ MUTATIONS = (
         'actions/router_rows.py',
         "id=row['router_id'], gw_port_id=old)",
         "id=row['router_id'])",
-        'unit.test_router_ports.OvertakenTest.'
+        'unit.checks.routers.test_port_links.OvertakenTest.'
         'test_no_link_for_a_router_that_has_got_a_gateway',
     ),
     Mutation(

@@ -14,7 +14,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import floating_ips
-from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import subnets
@@ -28,22 +28,10 @@ LIMIT = 100_000
 _T = TypeVar('_T')
 _NAMES = ('name', 'floating_ip_address', 'binary')
 _KINDS = {
-    **{table: kind for kind, table in lookup.TABLES.items()},
-    t.agents: 'agent',
-    t.floating_ips: 'floating-ip',
-    t.group_rules: 'security-group-rule',
-    t.port_forwardings: 'port-forwarding',
-    t.trunks: 'trunk',
-    x.address_group_rules: 'security-group-rule',
-    x.address_groups: 'address-group',
-    x.address_scopes: 'address-scope',
-    x.group_shares: 'rbac-policy',
-    x.local_ips: 'local-ip',
-    x.meters: 'meter',
-    x.ndp_proxies: 'ndp-proxy',
-    x.network_shares: 'rbac-policy',
-    x.qos_policies: 'qos-policy',
-    x.subnet_pools: 'subnet-pool',
+    **kind_tables.KIND,
+    x.address_group_rules: kinds.SECURITY_GROUP_RULE,
+    x.group_shares: kinds.RBAC_POLICY,
+    x.network_shares: kinds.RBAC_POLICY,
 }
 
 
@@ -67,7 +55,10 @@ class Inventory:
     def reopened(self, db: sql.Connection) -> Inventory:
         """Go on in another transaction, for a new walk over the same ports."""
         self.db = db
-        self._routers.clear()  # A walk changes them.
+        for router in self._routers.values():
+            # The last walk has changed these two.
+            router.gw_port_id = router.record.gw_port_id
+            router.routes = sorted(router.record.routes)
         return self
 
     def values(

@@ -15,15 +15,6 @@ features:
   - |
     The new guard ``port-delete`` keeps a port's forwardings in the backend
     when a driver refuses the port's delete. ``guard_port_delete`` turns it off.
-fixes:
-  - |
-    ``router-update`` keeps the gateway of an ``ovn-router`` whose delete is
-    refused, and covers the requests for several gateways.
-  - |
-    ``subnet-create`` keeps the addresses of OVN's metadata port when several
-    subnets of a network are created or updated at once.
-  - |
-    ``network-in-use`` keeps the subnets of a network that is still in an EVPN.
 upgrade:
   - |
     An approval of a ``router-port-mismatch`` finding ends if that finding now

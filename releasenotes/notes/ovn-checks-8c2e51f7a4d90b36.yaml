@@ -13,6 +13,3 @@ upgrade:
     OVN's databases, with the options of ``[ovn]``. If they cannot, ``check``
     exits with 1, and repairs that free an address or a VLAN wait. On a host
     that cannot reach OVN, set ``[consistency] check_ovn = false``.
-fixes:
-  - |
-    A repair no longer frees an address or a VLAN that OVN still uses.

@@ -8,7 +8,7 @@ from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
-from neutron_consistency.tests.unit import test_report
+from neutron_consistency.tests.unit.report import test_page
 
 
 class OverviewTest(base.ReconcilerTestCase):
@@ -20,7 +20,7 @@ class OverviewTest(base.ReconcilerTestCase):
         )
         path = self.cloud.dir / 'report.html'
         demo_report.write(self.cloud, path)
-        page = test_report.Page(path)
+        page = test_page.Page(path)
         self.assertIn('5 open findings', page.text('verdict'))
         self.assertRegex(page.rows('subnets')[0], ' 3 5 245$')
         self.assertIn('Repaired: 2', page.text('repairs'))

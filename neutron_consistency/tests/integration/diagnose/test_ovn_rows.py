@@ -13,6 +13,7 @@ from neutron_consistency.diagnose.steps import Ref
 from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.tests import nonsense
 from neutron_consistency.tests.integration.diagnose import base
+from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_rows
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
@@ -138,12 +139,12 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
 
     def stored(self, name='ovn'):
         """A step, as an API worker gives it."""
-        cloud = self.open()
+        site = self.open()
         last = Stored(
-            cloud.db.read, cloud.conf, lambda *words: ' '.join(words), True
+            site.db.read, site.conf, lambda *words: ' '.join(words), True
         )
         sent = packet.parse('tcp', '22', base.OUTSIDE)
-        whole = Resources(cloud.db.read, cloud.conf)
+        whole = Resources(site.db.read, site.conf)
         path = tracing.find(whole, Ref('floating-ip', WORDS['fip']), sent)
         found = walk.walk(path, whole, last)
         return next(step for step in found if step.name == name)
@@ -185,7 +186,7 @@ lsp-add neutron-{{net}} {{{name}}} -- set Logical_Switch_Port {{{name}}}
         self.nb("""
 lsp-add neutron-{net} {gone} -- set Logical_Switch_Port {gone}
   n:revision_number=1 n:network_name=neutron-{net}
-lsp-set-addresses {gone} '{mac_gone} 10.0.0.5' unknown
+  'addresses="{mac_gone} 10.0.0.5",unknown'
 """)
         self.assert_stopped()
 
@@ -210,7 +211,7 @@ class NonsenseTest(test_rows.TestCase):
         rows = [
             *self.cli.json('diagnose', *ASKED, codes=(0, 3)),
             *self.cli.json('explain', 'network', WORDS['net'], codes=(0, 3)),
-            *self.cli.json('repair', '--approve-all', codes=(0, 1, 3)),
+            *self.cli.json('repair', *cloud.ALL, codes=(0, 1, 3)),
             self.stored().public(),
         ]
         return [
@@ -220,6 +221,11 @@ class NonsenseTest(test_rows.TestCase):
 
     def test_every_sentence_may_be_nonsense(self):
         self.damage(self.how)
+        # SQLite does not follow this foreign key.
+        self.sql(
+            'DELETE FROM routerports WHERE router_id NOT IN '
+            '(SELECT id FROM routers)'
+        )
         before = self.answers()
         self.useFixture(nonsense.Sentences())
         self.assertEqual(

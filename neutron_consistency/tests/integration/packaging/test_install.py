@@ -3,6 +3,8 @@
 import configparser
 import functools
 from importlib import metadata
+import os
+import re
 import sys
 
 import testscenarios
@@ -101,6 +103,29 @@ class InstallTest(testtools.TestCase):
             module = value.split(':')[0].replace('.', '/')
             candidates = {f'{module}.py', f'{module}/__init__.py'}
             self.assertTrue(candidates & files, f'{name} = {value}')
+
+
+class OfflineTest(testtools.TestCase):
+    def test_the_documented_command_needs_no_package_index(self):
+        pages = (
+            venvs.ROOT / name for name in ('README.md', 'docs/install.md')
+        )
+        (line,) = {
+            re.search(r'^\$ (.*pip install .*)', page.read_text(), re.M)[1]
+            for page in pages
+        }
+        home = built().dir / 'offline'
+        venv = home / 'venv'
+        # Neutron's own dependencies bring setuptools.
+        uv('venv', '--seed', '--python', sources.interpreter('3.11'), venv)
+        (home / 'neutron-consistency').symlink_to(built().dir / 'tree')
+        env = process.environment(
+            PATH=f'{venv}/bin:{os.defpath}',
+            PIP_NO_INDEX='1',
+            PIP_FIND_LINKS='',
+        )
+        process.run('bash', '-c', line, env=env, cwd=home)
+        self.assertTrue((venv / 'bin/neutron-consistency').exists())
 
 
 class InPlaceTest(testtools.TestCase):

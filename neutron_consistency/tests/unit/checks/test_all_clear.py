@@ -1,7 +1,7 @@
 """What was not looked at is never called healthy."""
 
 from neutron_consistency.tests.unit import small_cloud
-from neutron_consistency.tests.unit import test_report
+from neutron_consistency.tests.unit.report import test_page
 
 LEAK = 'ipam-leaked-address'
 HOSTS = 'host-stale-segment-mapping'
@@ -18,7 +18,7 @@ class AllClearTest(small_cloud.TestCase):
     def report(self, cli, *arguments):
         path = self.cloud.dir / 'report.html'
         result = cli.run('report', '--output', path, *arguments)
-        return result, test_report.Page(path)
+        return result, test_page.Page(path)
 
     def test_a_named_check_that_could_not_run_is_a_failure(self):
         for check, missing, config in HINDERED:
