@@ -11,7 +11,6 @@ from neutron_consistency.actions.ports import UnbindPort
 from neutron_consistency.checks.engine.base import Check
 from neutron_consistency.checks.engine.base import PortCheck
 from neutron_consistency.checks.engine.base import Scan
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.common.constants import APPROVAL
 from neutron_consistency.common.constants import SAFE
 from neutron_consistency.common.exceptions import Changed
@@ -21,6 +20,7 @@ from neutron_consistency.common.exceptions import Refused
 from neutron_consistency.common.exceptions import Unknown
 from neutron_consistency.compat.sql import exists
 from neutron_consistency.compat.sql import select
+from neutron_consistency.db.own.finding import Finding
 
 __all__ = [
     'APPROVAL',

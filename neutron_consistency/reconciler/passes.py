@@ -13,7 +13,6 @@ from oslo_config import cfg
 
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions.ovn import holders as ovn_holders
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
@@ -21,6 +20,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import housekeeping
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import saved_plans
@@ -167,7 +167,7 @@ class Pass:
             return policy._replace(spares=self.survey.undone.concerning)
         return policy
 
-    def _approved(self) -> list[finding.Finding]:
+    def _approved(self) -> list[Finding]:
         """Return what is approved. What may be in use must be named."""
         order = self.order
         selected = list(self.survey.findings()) if order.approves else []

@@ -7,7 +7,6 @@ import os
 from typing import Iterable, NamedTuple
 
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -18,6 +17,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import schema
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying

@@ -19,6 +19,7 @@ from neutron_consistency.common import text
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import findings as store
+from neutron_consistency.db.own.finding import Finding
 
 LOG = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Selection(NamedTuple):
     def has_every_check(self) -> bool:
         return len(self.checks) == len(registry.all_checks())
 
-    def covers(self, found: finding.Finding) -> bool:
+    def covers(self, found: Finding) -> bool:
         """Return whether the finding passes the filters."""
         return self.scope.covers(found) and (
             self.has_every_check or found.check in self.checks
@@ -63,7 +64,7 @@ class Result(NamedTuple):
     # read.
     started_at: datetime.datetime
     # After a failure, these may be shown, but not stored or repaired.
-    findings: list[finding.Finding]
+    findings: list[Finding]
 
 
 class Scanner:
@@ -85,7 +86,7 @@ class Scanner:
         for name in selection.checks:
             self._progress(name, 0, 1)
             scan.on_progress = functools.partial(self._progress, name)
-            found: list[finding.Finding] = []
+            found: list[Finding] = []
             verdict, note = _try(checks[name], scan, found, name in disabled)
             outcome = constants.DISABLED if name in disabled else verdict
             if verdict == constants.NOT_APPLICABLE:
@@ -96,7 +97,7 @@ class Scanner:
             self.results.append(result)
             yield result._replace(findings=found)
 
-    def findings(self, selection: Selection) -> Iterator[finding.Finding]:
+    def findings(self, selection: Selection) -> Iterator[Finding]:
         """Yield the findings in the order in which they are shown."""
         for result in self.run(selection):
             ordering.sort(result.findings)
@@ -106,7 +107,7 @@ class Scanner:
 def _try(
     check: base.Check,
     scan: base.Scan,
-    found: list[finding.Finding],
+    found: list[Finding],
     is_disabled: bool,
 ) -> tuple[str, str | None]:
     """Return its verdict and note."""
@@ -135,9 +136,7 @@ def notes(results: Iterable[Result]) -> dict[tuple[str, str], list[str]]:
     )
 
 
-def with_records(
-    cloud: Cloud, found: list[finding.Finding]
-) -> Iterator[finding.Finding]:
+def with_records(cloud: Cloud, found: list[Finding]) -> Iterator[Finding]:
     """Yield each finding with what still holds of its stored record."""
     has_tables = found and cloud.has_tables()
     for batch in paging.batches(found):

@@ -6,9 +6,9 @@ import datetime
 from typing import Callable, Container, Mapping, NamedTuple
 
 from neutron_consistency.actions import base as actions
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
+from neutron_consistency.db.own.finding import Finding
 
 
 class Approval(NamedTuple):

@@ -15,6 +15,7 @@ from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import scans
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import undoing
 
@@ -45,7 +46,7 @@ class Survey:
         self.unstored: dict[str, str] = {}
         self.unseen = set(selection.ids or ())
         self.undone = undoing.UndoneRepairs()
-        self._known: dict[str, finding.Finding] = {}
+        self._known: dict[str, Finding] = {}
         if cloud.has_tables():
             self._read_stored()
         narrowed = selection._replace(checks=self._checks())
@@ -58,7 +59,7 @@ class Survey:
                 self.results = [r for r in self.results if r.findings]
                 break
 
-    def findings(self) -> Iterator[finding.Finding]:
+    def findings(self) -> Iterator[Finding]:
         return (each for result in self.results for each in result.findings)
 
     def completed(self) -> list[str]:
@@ -155,7 +156,7 @@ def _store_sightings(
         return refused
     grace = datetime.timedelta(seconds=cloud.conf.consistency.grace_period)
 
-    def write(batch: list[finding.Finding]) -> None:
+    def write(batch: list[Finding]) -> None:
         by_id = {each.id: each for each in batch}
         sight = functools.partial(_sighted, by_id, result.started_at - grace)
         try:
@@ -180,12 +181,12 @@ def _store_sightings(
 
 
 def _sighted(
-    seen: dict[str, finding.Finding],
+    seen: dict[str, Finding],
     confirm_before: datetime.datetime,
     id: str,
-    stored: finding.Finding | None,
+    stored: Finding | None,
     now: datetime.datetime,
-) -> finding.Finding:
+) -> Finding:
     found, old = seen[id], stored.record if stored else record.UNSEEN
     new = old.sighted(found.version, found.default_verb, now, confirm_before)
     return found._replace(record=new, last_seen_at=now)

@@ -7,7 +7,6 @@ from typing import Callable, Iterable
 import uuid
 
 from neutron_consistency.checks.engine import registry
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -16,6 +15,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.own import attempts
 from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import repairing
 
 _ATTEMPT_LEFT = (

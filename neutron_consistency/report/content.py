@@ -8,7 +8,6 @@ import contextlib
 import datetime
 from typing import Counter, Iterator, NamedTuple
 
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -17,6 +16,7 @@ from neutron_consistency.common import kinds
 from neutron_consistency.db import connecting
 from neutron_consistency.db import paging
 from neutron_consistency.db.own import schema
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
 from neutron_consistency.report import pools
@@ -39,7 +39,7 @@ class Section(NamedTuple):
     check: str
     total: int
     by_age: list[int]
-    shown: list[finding.Finding]
+    shown: list[Finding]
 
 
 class Content:
@@ -76,9 +76,7 @@ class Content:
     def having(self, verdict: str) -> list[scanning.Result]:
         return [each for each in self.results if each.verdict == verdict]
 
-    def _sections(
-        self, open: list[finding.Finding], most_shown: int
-    ) -> list[Section]:
+    def _sections(self, open: list[Finding], most_shown: int) -> list[Section]:
         by_check = paging.grouped((each.check, each) for each in open)
         sections = []
         for check, its in by_check.items():
@@ -98,7 +96,7 @@ class Content:
         days = (self.now - first_seen_at).days
         return AGES[len(_AGE_LIMITS) - bisect.bisect(_AGE_LIMITS, days)]
 
-    def _read_groups(self, open: list[finding.Finding]) -> None:
+    def _read_groups(self, open: list[Finding]) -> None:
         """Group the findings, and look up the resources on the page."""
         self.groups = {
             kind: [g for g in summary.count(self._cloud, open, kind) if g.key]
@@ -113,14 +111,14 @@ class Content:
         )
         self.directory.load(keys)
 
-    def facts(self, found: finding.Finding) -> dict[str, object]:
+    def facts(self, found: Finding) -> dict[str, object]:
         return finding_text.facts(found._asdict(), self.directory)
 
-    def _read_charts(self, found: list[finding.Finding]) -> None:
+    def _read_charts(self, found: list[Finding]) -> None:
         cloud, scope = self._cloud, self.selection.scope
         completed = [result.check for result in self.having(constants.OK)]
 
-        def leaks(check: str, what: str) -> list[finding.Finding]:
+        def leaks(check: str, what: str) -> list[Finding]:
             if check not in completed:
                 self.gaps.append((what, f'The check {check} did not run.'))
             return [each for each in found if each.check == check]

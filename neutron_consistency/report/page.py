@@ -8,10 +8,10 @@ from typing import Callable, Iterator, NamedTuple
 import jinja2
 
 import neutron_consistency
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.report import activity
 from neutron_consistency.report.content import AGES
@@ -24,7 +24,7 @@ def render(
     content: Content,
     repair_limit: int,
     command_line: Callable[..., str],
-    advice: Callable[[finding.Finding], list[tuple[str, str]]],
+    advice: Callable[[Finding], list[tuple[str, str]]],
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_template),

@@ -14,6 +14,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 LEAKED_ADDRESS = 'ipam-leaked-address'
 LEAKED_ID = 'segment-leaked-id'
@@ -50,7 +51,7 @@ class Fullest(NamedTuple):
 
 
 def of_subnets(
-    cloud: Cloud, scope: finding.Scope, leaks: Iterable[finding.Finding]
+    cloud: Cloud, scope: finding.Scope, leaks: Iterable[Finding]
 ) -> Fullest:
     leaked = paging.grouped((f.subnet_id, f.ip_address) for f in leaks)
     # The gateway is outside the pools, so a count gives only an upper limit.
@@ -106,7 +107,7 @@ def _pool(
     return Pool(name, subnet.id, len(used), len(lost), free)
 
 
-def of_segment_ids(cloud: Cloud, leaks: Iterable[finding.Finding]) -> Fullest:
+def of_segment_ids(cloud: Cloud, leaks: Iterable[Finding]) -> Fullest:
     deployment.require_ml2(cloud.conf)
     leaked = {leak.id for leak in leaks}
     with cloud.db.read() as db:

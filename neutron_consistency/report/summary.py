@@ -5,11 +5,11 @@ from __future__ import annotations
 import collections
 from typing import Counter, Iterable, NamedTuple
 
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.own.finding import Finding
 
 # Findings can be grouped by each of these. The value names the column.
 KEYS = {
@@ -32,9 +32,7 @@ class Group(NamedTuple):
     none: int
 
 
-def count(
-    cloud: Cloud, findings: Iterable[finding.Finding], kind: str
-) -> list[Group]:
+def count(cloud: Cloud, findings: Iterable[Finding], kind: str) -> list[Group]:
     """Return the groups without their names, the largest first."""
     counts: dict[str | None, Counter[str]]
     counts = collections.defaultdict(collections.Counter)
@@ -61,7 +59,7 @@ def count(
     )
 
 
-def _hosts(cloud: Cloud, findings: list[finding.Finding]) -> list[str | None]:
+def _hosts(cloud: Cloud, findings: list[Finding]) -> list[str | None]:
     of_ports = cloud.db.ask(ports.hosts, [f.port_id for f in findings])
     return [
         each.resource_id

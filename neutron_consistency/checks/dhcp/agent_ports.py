@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import commands
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
@@ -20,6 +19,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _NETWORKS_PER_PAGE = 500
 _SERVES_DHCP = t.subnets.c.enable_dhcp == sa.true()
@@ -68,7 +68,7 @@ class StrandedPort(base.PortCheck):
     name = 'dhcp-stranded-port'
     finds_unused_ports = True
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for port in scan.ports(ports.IS_DHCP_AGENTS, IS_STRANDED):
             yield self.port_finding(
                 scan,
@@ -85,7 +85,7 @@ class SurplusPort(base.PortCheck):
     name = 'dhcp-surplus-port'
     finds_unused_ports = True
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for port in scan.ports(
             ports.IS_DHCP, t.ports.c.device_id == terms.RESERVED_DHCP
         ):
@@ -129,7 +129,7 @@ class MissingPort(base.Check):
     name = 'dhcp-missing-port'
     resource_type = 'network'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         query = self._serving_agents(scan)
         key = t.dhcp_schedule.c.network_id
         for page in scan.pages(key, _NETWORKS_PER_PAGE):
@@ -173,7 +173,7 @@ class MissingPort(base.Check):
             ),
         )
 
-    def _report(self, agent: sql.Row) -> finding.Finding:
+    def _report(self, agent: sql.Row) -> Finding:
         ids = agent.id, agent.network_id
         remove = commands.REMOVE_FROM_DHCP_AGENT(*ids)
         reschedule = remove.then(commands.ADD_TO_DHCP_AGENT(*ids))

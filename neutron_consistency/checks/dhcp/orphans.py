@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.dhcp import agent_ports
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
@@ -17,6 +16,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 # A device_id begins with "dhcp", a UUID for the host, and the network's id.
 _NETWORK_IN_ID = sa.func.substr(t.ports.c.device_id, len('dhcp-') + 37, 36)
@@ -31,7 +31,7 @@ class OrphanPort(base.PortCheck):
     name = 'dhcp-orphan-port'
     finds_unused_ports = True
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         # Another core plugin may make such ports, and schedule nothing.
         deployment.require_ml2(scan.conf)
         query = sql.select(
@@ -67,7 +67,7 @@ class OrphanPort(base.PortCheck):
 
     def _report(
         self, scan: base.Scan, port: ports.Port, host: str, is_served: bool
-    ) -> finding.Finding:
+    ) -> Finding:
         agent = f'an agent on {host}' if host else 'an agent'
         return self.port_finding(
             scan,

@@ -13,6 +13,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.common.shell import Command
 from neutron_consistency.db.neutron import ports
+from neutron_consistency.db.own.finding import Finding
 
 _LONGEST_DETAIL = 6000
 
@@ -44,7 +45,7 @@ class Check(abc.ABC):
     finds_unused_ports: ClassVar[bool] = False
 
     @abc.abstractmethod
-    def find(self, scan: Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: Scan) -> Iterator[Finding]:
         """Yield the findings. Those outside the scan's scope are dropped.
 
         Just before a repair it runs again, with the finding's network, port
@@ -72,14 +73,14 @@ class Check(abc.ABC):
         addresses: Iterable[str] = (),
         touches: Iterable[str] = (),
         commands: Iterable[Command | str] = (),
-    ) -> finding.Finding:
+    ) -> Finding:
         """Build a finding; with no action, it is advice.
 
         :param identity: exactly what is at fault; never a reusable name.
         :param revision: a short value that changes when the evidence does.
         """
         detail, quoted = _bounded(detail, commands)
-        return finding.Finding(
+        return Finding(
             finding.derive_id(self.name, *identity),
             self.name,
             repair_class if actions else constants.NONE,
@@ -117,7 +118,7 @@ class PortCheck(Check):
         row: str | None = None,
         touches: Iterable[str] = (),
         commands: Iterable[Command | str] = (),
-    ) -> finding.Finding:
+    ) -> Finding:
         """Build a finding about a port, which changes with its revision."""
         # Of several addresses, show one in the subnet that was asked about.
         addresses = sorted(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine.finding import Finding
 from neutron_consistency.checks.engine.finding import Scope
 from neutron_consistency.checks.engine.finding import derive_id
 from neutron_consistency.clients.cloud import Cloud
@@ -12,6 +11,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.finding import Finding
 
 Sign = port_gate.Sign
 

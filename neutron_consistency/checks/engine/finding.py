@@ -6,7 +6,6 @@ import hashlib
 from typing import NamedTuple, Protocol
 
 from neutron_consistency.common import text
-from neutron_consistency.db.own.finding import Finding as Finding
 
 
 def derive_id(*identity: object) -> str:

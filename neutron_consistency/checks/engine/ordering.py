@@ -6,7 +6,7 @@ import itertools
 import re
 import socket
 
-from neutron_consistency.checks.engine.finding import Finding
+from neutron_consistency.db.own.finding import Finding
 
 _DIGITS = re.compile(r'\d+')
 

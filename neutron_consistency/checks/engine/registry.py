@@ -18,6 +18,7 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.db.own.finding import Finding
 
 NAMESPACE = 'neutron_consistency.checks'
 
@@ -57,7 +58,7 @@ class _Broken(base.Check):
     def __init__(self, name: str, why: str) -> None:
         self.name, self._why = name, text.printable(why)
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         raise exceptions.Unknown(self._why)
 
 

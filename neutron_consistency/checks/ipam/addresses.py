@@ -17,13 +17,13 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import ipam as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ipam import subnets
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import reservations
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _ipam = t.ipam_subnets.c
 _IN_SUBNET = {
@@ -56,9 +56,9 @@ class _AddressCheck(base.Check):
     more_columns: ClassVar[tuple[sql.Column, ...]] = ()
 
     @abc.abstractmethod
-    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding: ...
+    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding: ...
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_internal_ipam(scan.conf)
         has, lacks = self.has, self.lacks
         tables = t.ipam_subnets.join(has, _IN_SUBNET[has]).outerjoin(
@@ -111,7 +111,7 @@ class LeakedAddress(_AddressCheck):
     resource_type = 'subnet'
     has, lacks = t.reservations, t.addresses
 
-    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
+    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding:
         return self.finding(
             (subnet.id, row.ip_address),
             f'{row.ip_address} is reserved in '
@@ -138,7 +138,7 @@ class UnreservedAddress(_AddressCheck):
     has, lacks = t.addresses, t.reservations
     more_columns = (_PORT_ID.label('port_id'),)
 
-    def _report(self, row: sql.Row, subnet: sql.Row) -> finding.Finding:
+    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding:
         return self.finding(
             (subnet.id, row.ip_address, row.port_id),
             f'Port {row.port_id} has {row.ip_address} in '

@@ -20,6 +20,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _ADDRESSES_PER_PAGE = 20000
 _address = t.addresses.c
@@ -31,7 +32,7 @@ class DuplicateAddress(base.Check):
     name = 'ipam-duplicate-address'
     resource_type = 'network'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for (address, network_id), spellings in self._suspects(scan).items():
             query = sql.select(_address.port_id, t.subnets.c.id).where(
                 _address.ip_address.in_([address, *spellings]),
@@ -71,7 +72,7 @@ class DuplicateAddress(base.Check):
         network: sql.Row,
         address: str,
         holders: dict[str, str],
-    ) -> finding.Finding:
+    ) -> Finding:
         port_ids, subnet_ids = sorted(holders), sorted(set(holders.values()))
         asked = scan.scope.subnet_id
         # The operator fills in the port, since a server may be using either.

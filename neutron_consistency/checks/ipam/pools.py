@@ -16,6 +16,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import allocation_pools as pools
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _ipam, _own, _copy = t.ipam_subnets.c, t.pools.c, t.ipam_pools.c
 # This leaves out the usual subnet, whose one pool is spelled alike on both
@@ -43,7 +44,7 @@ class PoolMismatch(base.Check):
     name = 'ipam-pool-mismatch'
     resource_type = 'subnet'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_internal_ipam(scan.conf)
         for page in subnets.pages(scan):
             with scan.db.read() as db:
@@ -64,7 +65,7 @@ class PoolMismatch(base.Check):
         subnet: sql.Row,
         own: list[pools.Pool],
         copy: list[pools.Pool],
-    ) -> finding.Finding:
+    ) -> Finding:
         can_rebuild = pools.spans(own) is not None
         rebuild = actions.RebuildPools(ipam_id, subnet.id, own, copy)
         return self.finding(

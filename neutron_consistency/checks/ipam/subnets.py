@@ -15,6 +15,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _SUBNETS_PER_PAGE = 4000
 _SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
@@ -80,7 +81,7 @@ class OrphanSubnet(base.Check):
     name = 'ipam-orphan-subnet'
     resource_type = 'subnet'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         orphans, _ = scan.once('IPAM subnets', lambda: _unmatched(scan))
         for ipam_id, subnet_id in orphans.items():
             yield self.finding(
@@ -99,7 +100,7 @@ class MissingSubnet(base.Check):
     name = 'ipam-missing-subnet'
     resource_type = 'subnet'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         _, ids = scan.once('IPAM subnets', lambda: _unmatched(scan))
         with scan.db.read() as db:
             missing = by_id(db, ids)

@@ -20,6 +20,7 @@ from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _MOST_SHOWN = 5
 
@@ -40,7 +41,7 @@ class MissingPort(base.Check):
     name = 'metadata-port-missing'
     resource_type = 'network'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for network in networks.faulty(scan):
             if subnet_ids := network.unserved_subnets().get(None):
                 yield self._report(scan, network, subnet_ids)
@@ -50,7 +51,7 @@ class MissingPort(base.Check):
         scan: base.Scan,
         network: networks.NetworkMetadata,
         subnet_ids: list[str],
-    ) -> finding.Finding:
+    ) -> Finding:
         segments = {**network.ipv4_subnets, **network.ipv6_subnets}
         # No request puts a port on the switch of one segment.
         is_per_segment = deployment.has_switch_per_segment(scan.conf) and any(
@@ -91,7 +92,7 @@ class MissingPort(base.Check):
 class MissingAddress(base.PortCheck):
     name = 'metadata-address-missing'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for network in networks.faulty(scan):
             unserved = network.unserved_subnets()
             for port in network.candidates:
@@ -120,7 +121,7 @@ class MissingAddress(base.PortCheck):
 class SecondPort(base.PortCheck):
     name = 'metadata-port-duplicate'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for network in networks.faulty(scan):
             for port, kept in network.duplicates():
                 obstacle = _why_not_delete(scan, network, port, kept)

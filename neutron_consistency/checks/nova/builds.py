@@ -6,11 +6,11 @@ from typing import Iterator
 
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.checks.nova import nics
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
+from neutron_consistency.db.own.finding import Finding
 
 
 class AbandonedCreate(evidence.ServerPortCheck):
@@ -18,7 +18,7 @@ class AbandonedCreate(evidence.ServerPortCheck):
 
     name = 'port-abandoned-create'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         scan.prove('nova')
         unclaimed = scan.ports(server_ports.MAY_BE_UNCLAIMED, nics.HAS_SIBLING)
         for nic in nics.read(scan, unclaimed):
@@ -37,9 +37,7 @@ class AbandonedCreate(evidence.ServerPortCheck):
             )
         return None
 
-    def _judge(
-        self, scan: base.Scan, nic: nics.Nic
-    ) -> Iterator[finding.Finding]:
+    def _judge(self, scan: base.Scan, nic: nics.Nic) -> Iterator[Finding]:
         port, siblings = nic.port, nics.siblings_of(scan, nic.port)
         if nic.host or nic.history.claimed or not siblings:
             return
@@ -67,7 +65,7 @@ class Rescheduled(evidence.ServerPortCheck):
 
     name = 'port-rescheduled'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         scan.prove('nova')
         for nic, siblings in nics.suspects(scan):
             if nic.host and {s.host for s in siblings} - {'', nic.host}:
@@ -88,9 +86,7 @@ class Rescheduled(evidence.ServerPortCheck):
             )
         return None
 
-    def _judge(
-        self, scan: base.Scan, nic: nics.Nic
-    ) -> Iterator[finding.Finding]:
+    def _judge(self, scan: base.Scan, nic: nics.Nic) -> Iterator[Finding]:
         port = nic.port
         server = nics.settled_server(scan, port)
         if not server or nic.host in ('', server.host):

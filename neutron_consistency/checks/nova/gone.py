@@ -10,7 +10,6 @@ from typing import Iterator
 
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -20,6 +19,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
 # Up to this number, to ask for each server is quicker than to list a large
@@ -79,7 +79,7 @@ def _orphans(
 class DeletedServer(evidence.ServerPortCheck):
     name = 'port-deleted-server'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         evidence.warn_if_nova_is_unrecognised(scan)
         for port, history in _orphans(scan, deleted=True):
             delete, unbind = actions.DeletePort(port), actions.UnbindPort(port)
@@ -108,7 +108,7 @@ class DeletedServer(evidence.ServerPortCheck):
 class UnknownServer(evidence.ServerPortCheck):
     name = 'port-unknown-server'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for port, history in _orphans(scan, deleted=False):
             if not (port.device_owner or history.nova_born):
                 continue  # Nothing says that its device is a server.

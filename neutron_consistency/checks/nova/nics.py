@@ -15,7 +15,6 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.clients import nova
 from neutron_consistency.common import constants
@@ -25,6 +24,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _other = t.ports.alias('other')
 HAS_SIBLING = sql.exists(
@@ -137,7 +137,7 @@ def adopted(
     check: base.PortCheck,
     scan: base.Scan,
     why: Callable[[Nic, Nic], str | None],
-) -> Iterator[finding.Finding]:
+) -> Iterator[Finding]:
     """Yield the leftovers that Nova has since bound to their server's host.
 
     Its heal task does that to any port that names the server, and so does a
@@ -173,7 +173,7 @@ def report(
     server: nova.Server,
     detail: Callable[[str], str],
     *offers: actions.PortAction,
-) -> finding.Finding:
+) -> Finding:
     """Return the finding of a port that a failed build left over.
 
     :param moment: as in replaces(), which alone makes the repair safe.

@@ -30,6 +30,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 # A family compares the resources that have these ids, or all of its kind.
 Family = Callable[[Snapshot, Optional[Collection[str]]], Iterator[Fault]]
@@ -60,7 +61,7 @@ class WrongDatabase(OvnCheck):
 
     name = 'ovn-wrong-database'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         if why := self.wrong_database(scan):
             detail = (
                 f'{why} The brake holds every repair that needs OVN. Check '
@@ -73,7 +74,7 @@ class WrongDatabase(OvnCheck):
 
 
 class _Drift(OvnCheck):
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         self.require_our_database(scan)
         faults, busy = scan.once('ovn drift', lambda: _compare(scan))
         cause = _restore_cause(f for f in faults if busy.isdisjoint(f.writers))
@@ -101,7 +102,7 @@ class _Drift(OvnCheck):
                 'still be writing those rows. Check again in a minute.',
             )
 
-    def _report(self, each: Fault) -> finding.Finding:
+    def _report(self, each: Fault) -> Finding:
         resource = each.resource
         found = self.finding(
             (resource.id, each.row),

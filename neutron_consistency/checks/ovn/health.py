@@ -7,19 +7,19 @@ from typing import Iterator
 
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import drift
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.own.finding import Finding
 
 
 class UnhostedGateway(drift.OvnCheck):
     name = 'ovn-gateway-unhosted'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         self.require_our_database(scan)
         chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
         if not chassis:
@@ -52,7 +52,7 @@ class UnhostedGateway(drift.OvnCheck):
 class StaleChassis(drift.OvnCheck):
     name = 'ovn-chassis-stale'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         self.require_our_database(scan)
         # These are read first, since ovn-controller adds both at once.
         private = ovn_chassis.private_rows(scan.cloud.ovn)
@@ -80,7 +80,7 @@ class StaleChassis(drift.OvnCheck):
 
     def _report(
         self, name: str, detail: str, *repair: actions.OvnAction
-    ) -> finding.Finding:
+    ) -> Finding:
         found = self.finding(
             (name,),
             detail,
@@ -94,7 +94,7 @@ class StaleChassis(drift.OvnCheck):
 class MaintenanceBehind(drift.OvnCheck):
     name = 'ovn-maintenance-behind'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         with scan.db.read() as db:
             keys = ovn_revisions.overdue(db)
         ids = collections.defaultdict(list)

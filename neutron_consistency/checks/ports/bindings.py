@@ -7,7 +7,6 @@ from typing import Iterator
 from neutron_consistency.actions import bindings as actions
 from neutron_consistency.actions import port_gate
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -17,6 +16,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import server_ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _IS_ORPHAN = ~actions.is_bound_on(t.levels.c.port_id, t.levels.c.host)
 
@@ -27,7 +27,7 @@ class StaleInactive(base.PortCheck):
     name = 'binding-stale-inactive'
     explains = evidence.OF_ANY_SERVER | {port_gate.Sign.MIGRATING}
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_ml2(scan.conf)
         inactive = t.bindings.c.status == terms.INACTIVE
         failure = None
@@ -78,7 +78,7 @@ class StaleInactive(base.PortCheck):
         host: str,
         has_active: bool,
         settled: bool,
-    ) -> finding.Finding:
+    ) -> Finding:
         offers = [actions.DeleteInactiveBinding(port.id, host, port.revision)]
         if not has_active:
             offers = []
@@ -109,7 +109,7 @@ class OrphanLevel(base.PortCheck):
 
     name = 'binding-orphan-level'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_ml2(scan.conf)
         for port in scan.ports_with(t.levels.c.port_id, _IS_ORPHAN):
             hosts = sql.select(t.levels.c.host).where(
@@ -132,7 +132,7 @@ class Missing(base.PortCheck):
 
     name = 'binding-missing'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_ml2(scan.conf)
         for port in scan.ports(
             ~ports.has(t.bindings.c.port_id),

@@ -7,13 +7,13 @@ from typing import Iterator
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions import port_labels as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _OF_A_SERVERS_PORT = {
     port_gate.Sign.RECORD,
@@ -25,7 +25,7 @@ _OF_A_SERVERS_PORT = {
 class MissingTrunk(base.PortCheck):
     name = 'port-missing-trunk'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_trunk_tables(scan.conf)
         for port in scan.ports(
             t.ports.c.device_owner == terms.SUBPORT,

@@ -12,6 +12,7 @@ from neutron_consistency.clients import keystone as client
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own.finding import Finding
 
 # A Keystone that knows fewer than one in so many of our projects is taken
 # for another cloud's, or for one that has lost its database.
@@ -26,7 +27,7 @@ class DeletedProject(base.Check):
     resource_type = 'project'
     asks = ('keystone',)
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         if scan.scope.network_id or scan.scope.subnet_id:
             return
         # Neutron is read first, so a project that is made meanwhile is no
@@ -50,7 +51,7 @@ class DeletedProject(base.Check):
 
     def _report(
         self, scan: base.Scan, spellings: dict[str, set[str]]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         owned: dict[str, dict[str, int]] = collections.defaultdict(
             collections.Counter
         )

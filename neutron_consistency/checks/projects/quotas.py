@@ -13,7 +13,6 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import quotas as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import quotas as drivers
@@ -21,6 +20,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import quota_usages
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _USAGES_PER_PAGE = 2000
 _usage = t.quota_usages.c
@@ -64,7 +64,7 @@ class UsageDrift(base.Check):
     name = 'quota-usage-drift'
     resource_type = 'project'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         _require_stored_counts(scan.conf)
         if scan.scope.network_id or scan.scope.subnet_id:
             return
@@ -76,7 +76,7 @@ class UsageDrift(base.Check):
                 for row in scan.db.fetch(query.where(page)):
                     yield self._report(resource, row)
 
-    def _report(self, resource: str, row: sql.Row) -> finding.Finding:
+    def _report(self, resource: str, row: sql.Row) -> Finding:
         return self.finding(
             (row.project_id, resource),
             f'Neutron counts {row.in_use} against the {resource} quota of '

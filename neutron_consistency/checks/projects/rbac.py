@@ -17,6 +17,7 @@ from neutron_consistency.common.shell import Command
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.own.finding import Finding
 
 _ENTRIES_PER_PAGE = 5000
 
@@ -46,9 +47,7 @@ def _read(scan: base.Scan) -> Iterator[_Entry]:
 class _RbacCheck(base.Check):
     resource_type = 'rbac-policy'
 
-    def report(
-        self, entry: _Entry, wrong: str, fix: Command
-    ) -> finding.Finding:
+    def report(self, entry: _Entry, wrong: str, fix: Command) -> Finding:
         return self.finding(
             (entry.id,),
             f'RBAC entry {entry.id} shares {entry.kind} {entry.object_id} '
@@ -65,7 +64,7 @@ class _RbacCheck(base.Check):
 class TargetName(_RbacCheck):
     name = 'rbac-target-name'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         for entry in _entries(scan):
             if text.is_project_id(entry.target) or _is_id(scan, entry.target):
                 continue
@@ -114,7 +113,7 @@ class TargetGone(_RbacCheck):
     name = 'rbac-target-deleted'
     asks = ('keystone',)
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         # Neutron is read first, so a project that is made meanwhile is no
         # suspect.
         entries = [e for e in _entries(scan) if text.is_project_id(e.target)]

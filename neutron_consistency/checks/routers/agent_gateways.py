@@ -8,13 +8,13 @@ from typing import Iterator
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _AGENTS_PER_PAGE = 100
 _ACTIVE = 'it is ACTIVE, so the agent may be using it'
@@ -34,7 +34,7 @@ class SurplusAgentGateway(base.PortCheck):
     name = 'port-surplus-agent-gateway'
     finds_unused_ports = True
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_l3_tables(scan.conf)
         query = sql.select(*_port).where(
             _port.device_owner == terms.AGENT_GATEWAY,
@@ -56,7 +56,7 @@ class SurplusAgentGateway(base.PortCheck):
 
     def _surplus(
         self, scan: base.Scan, db: sql.Connection, group: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         *others, kept = sorted(group, key=_worth)
         for row in others:
             port = ports.get(db, row.id)

@@ -16,6 +16,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 Attributes = router_rows.Attributes
 
@@ -29,7 +30,7 @@ _NO_VR_ID = (
 class MissingAttributes(router_check.RouterCheck):
     name = 'router-missing-attributes'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         if deployment.has_ovn_routers(scan.conf):
             with scan.db.read() as db:
                 # The same release gave every OVN router this row.
@@ -49,7 +50,7 @@ class MissingAttributes(router_check.RouterCheck):
 
     def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         for router in page:
             if router.distributed is not None:
                 continue

@@ -13,6 +13,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _ROWS_PER_PAGE = 5000
 _dns, _floating = t.floating_dns.c, t.floating_ips.c
@@ -35,7 +36,7 @@ class StaleDns(base.Check):
     name = 'floatingip-stale-dns'
     resource_type = 'floatingip'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_l3_tables(scan.conf)
         for page in self._pages(scan):
             for row in scan.db.fetch(_STALE.where(page)):

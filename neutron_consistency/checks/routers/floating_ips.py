@@ -7,13 +7,13 @@ from typing import Iterator
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import commands
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _FLOATING_IPS_PER_PAGE = 1000
 _floating = t.floating_ips.c
@@ -68,7 +68,7 @@ class Unreachable(base.Check):
     name = 'floatingip-unreachable'
     resource_type = 'floatingip'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_l3_tables(scan.conf)
         if scan.scope.port_id or scan.scope.network_id:
             pages = scan.port_pages()
@@ -83,7 +83,7 @@ class Unreachable(base.Check):
                 if obstacle := _obstacle(row, found.get(row.router_id)):
                     yield self._report(row, obstacle)
 
-    def _report(self, row: sql.Row, obstacle: str) -> finding.Finding:
+    def _report(self, row: sql.Row, obstacle: str) -> Finding:
         # Neutron cannot choose among several addresses of a port.
         address = [f'--fixed-ip-address={row.fixed_ip_address}']
         associate = commands.ASSOCIATE_FLOATING_IP(

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import ports as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
@@ -16,6 +15,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 
 class _MissingDevice(base.PortCheck):
@@ -27,7 +27,7 @@ class _MissingDevice(base.PortCheck):
     references: ClassVar[tuple[sa.ColumnClause[Any], ...]] = ()
     repair_class: ClassVar[str] = constants.SAFE
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_l3_tables(scan.conf)
         for port in scan.ports(
             t.ports.c.device_owner.in_(self.owners),

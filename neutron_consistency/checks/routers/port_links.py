@@ -28,6 +28,7 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 Fault = faults.Fault
 
@@ -178,7 +179,7 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
 
     def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         allows_several = router_check.allows_several_gateways(scan, db)
         is_ovn = deployment.has_ovn_routers(scan.conf)
         found = (
@@ -209,7 +210,7 @@ class _RouterPortCheck(router_check.RouterCheck, base.PortCheck):
                 )
                 yield self._report(scan, faulty)
 
-    def _report(self, scan: base.Scan, faulty: _FaultyPort) -> finding.Finding:
+    def _report(self, scan: base.Scan, faulty: _FaultyPort) -> Finding:
         router, router_port, use = (
             faulty.router,
             faulty.router_port,

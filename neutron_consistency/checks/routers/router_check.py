@@ -6,7 +6,6 @@ import abc
 from typing import Iterable, Iterator
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.routers import suspects
 from neutron_consistency.common import kinds
 from neutron_consistency.common import text
@@ -16,6 +15,7 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 ROUTERS_PER_PAGE = 500
 
@@ -28,9 +28,9 @@ class RouterCheck(base.Check):
     @abc.abstractmethod
     def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
-    ) -> Iterable[finding.Finding]: ...
+    ) -> Iterable[Finding]: ...
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_l3_tables(scan.conf)
         for ids in paging.batches(self._router_ids(scan), ROUTERS_PER_PAGE):
             with scan.db.read() as db:

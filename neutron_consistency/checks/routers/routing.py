@@ -9,12 +9,12 @@ from __future__ import annotations
 from typing import Iterator
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.routers import faults
 from neutron_consistency.checks.routers import router_check
 from neutron_consistency.common import commands
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import routers
+from neutron_consistency.db.own.finding import Finding
 
 
 class OverlappingSubnets(router_check.RouterCheck):
@@ -22,7 +22,7 @@ class OverlappingSubnets(router_check.RouterCheck):
 
     def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         for router in page:
             for pair in faults.overlaps(faults.attachments(router.interfaces)):
                 yield self._report(scan, router, *pair)
@@ -33,7 +33,7 @@ class OverlappingSubnets(router_check.RouterCheck):
         router: routers.Router,
         wide: faults.Attachment,
         narrow: faults.Attachment,
-    ) -> finding.Finding:
+    ) -> Finding:
         def place(each: faults.Attachment) -> tuple[str, str, str]:
             return each.network_id, each.subnet_id, each.port_id
 
@@ -62,7 +62,7 @@ class UnreachableRoute(router_check.RouterCheck):
 
     def examine(
         self, scan: base.Scan, db: sql.Connection, page: list[routers.Router]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         for router in page:
             for route in faults.unreachable_routes(router):
                 option = commands.route_option(*route)

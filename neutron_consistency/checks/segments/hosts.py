@@ -20,6 +20,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _ROWS_PER_PAGE = 10000
 _MAPPINGS_PER_AGENT = 20
@@ -74,7 +75,7 @@ class _HostCheck(base.Check):
         evidence: object,
         removal: actions_base.Action,
         addresses: Iterable[str] = (),
-    ) -> finding.Finding:
+    ) -> Finding:
         bound = scan.once('ports by host', lambda: _users_ports(scan))
         count = bound[host.lower()]
         return self.finding(
@@ -97,7 +98,7 @@ class _HostCheck(base.Check):
 class StaleSegmentMapping(_HostCheck):
     name = 'host-stale-segment-mapping'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         if not self._applies(scan):
             return
         mapping = t.segment_hosts.c
@@ -133,7 +134,7 @@ class StaleSegmentMapping(_HostCheck):
 class StaleTunnelEndpoint(_HostCheck):
     name = 'host-stale-tunnel-endpoint'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         if not self._applies(scan):
             return
         endpoints: dict[str, dict[str, str]] = collections.defaultdict(dict)

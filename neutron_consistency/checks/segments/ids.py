@@ -8,13 +8,13 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import segments as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 SegmentId = segment_ids.SegmentId
 
@@ -55,7 +55,7 @@ class LeakedId(base.Check):
     name = 'segment-leaked-id'
     resource_type = 'segmentation-id'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         leaked, _ = scan.once('segment ids', lambda: _unmatched(scan))
         for id in leaked:
             yield self.finding(
@@ -72,7 +72,7 @@ class UnreservedId(base.Check):
     name = 'segment-unreserved-id'
     resource_type = 'segment'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         _, unreserved = scan.once('segment ids', lambda: _unmatched(scan))
         for id, segment in unreserved:
             yield self.finding(
@@ -92,7 +92,7 @@ class UnusedDynamic(base.Check):
     name = 'segment-unused-dynamic'
     resource_type = 'segment'
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_ml2(scan.conf)
         unused = scan.db.ask(
             _segments,

@@ -6,13 +6,13 @@ import abc
 from typing import ClassVar, Iterator
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import constraints
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron.migrations import Migration
+from neutron_consistency.db.own.finding import Finding
 
 
 class Blocker(base.Check):
@@ -25,9 +25,9 @@ class Blocker(base.Check):
     @abc.abstractmethod
     def refused_by(
         self, migration: Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]: ...
+    ) -> Iterator[Finding]: ...
 
-    def find(self, scan: base.Scan) -> Iterator[finding.Finding]:
+    def find(self, scan: base.Scan) -> Iterator[Finding]:
         lacking = scan.once(
             'lacking constraints', lambda: scan.db.ask(constraints.lacking)
         )

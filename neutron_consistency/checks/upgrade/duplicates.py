@@ -21,6 +21,7 @@ from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 
 class Quota(Twins):
@@ -35,7 +36,7 @@ class Quota(Twins):
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         # Neutron reads them unsorted, as we do, and the last one wins.
         *others, kept = twins
         for row in others:
@@ -62,7 +63,7 @@ class Segment(Twins):
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         # Someone asked for a static segment, and switches may carry it.
         unused = {
             row.id
@@ -122,7 +123,7 @@ class NdpProxy(Twins):
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         used = {
             row.port_id
             for row in twins
@@ -175,7 +176,7 @@ class HaNetwork(Twins):
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         remove = actions.RemoveHaNetwork
         unused = {
             row.network_id
@@ -219,7 +220,7 @@ class SegmentRange(Twins):
 
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         kept, *others = sorted(twins, key=lambda r: r.standard_attr_id)
         for row in others:
             # The migration itself deletes a twin that is spelt the same.

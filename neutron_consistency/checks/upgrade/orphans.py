@@ -8,11 +8,11 @@ from __future__ import annotations
 from typing import Iterator
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade import blocker
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _VALUES_PER_PAGE = 10000
 # Each foreign key has its table, its column, and the table that it leads to.
@@ -38,7 +38,7 @@ class OrphanRows(blocker.Blocker):
 
     def refused_by(
         self, migration: migrations.Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         if not scan.scope.is_everything:
             return
         for table, name, parent in _KEYS[migration]:

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from neutron_consistency.actions import bindings as actions
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ports.bindings import StaleInactive
 from neutron_consistency.checks.upgrade import blocker
 from neutron_consistency.common import constants
@@ -18,6 +17,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
+from neutron_consistency.db.own.finding import Finding
 
 _INACTIVE = t.bindings.c.status == terms.INACTIVE
 
@@ -38,7 +38,7 @@ class TrustedBindings(blocker.Blocker, base.PortCheck):
 
     def refused_by(
         self, migration: migrations.Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         suspect = sa.and_(_INACTIVE, t.bindings.c.profile.contains('trusted'))
         for port in scan.ports_with(t.bindings.c.port_id, suspect):
             bindings = scan.db.ask(ports.bindings, port.id)

@@ -8,12 +8,12 @@ from typing import ClassVar, Iterator
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine import base
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.upgrade import blocker
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron.migrations import Migration
+from neutron_consistency.db.own.finding import Finding
 
 
 class Twins(blocker.Blocker):
@@ -29,12 +29,12 @@ class Twins(blocker.Blocker):
     @abc.abstractmethod
     def judge(
         self, scan: base.Scan, db: sql.Connection, twins: list[sql.Row]
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         """Yield the findings of rows with one key, in the database's order."""
 
     def refused_by(
         self, migration: Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         # The database groups them, since its collation decides what is equal.
         key = [self.table.c[name] for name in self.key]
         groups = sql.select(*key).group_by(*key).having(sa.func.count() > 1)
@@ -44,7 +44,7 @@ class Twins(blocker.Blocker):
             column = self.table.c[self.resource_column]
             groups = groups.where(column == scan.scope.resource_id)
         for batch in paging.batches(scan.db.fetch(groups), 100):
-            found: list[finding.Finding] = []
+            found: list[Finding] = []
             with scan.db.read() as db:
                 for group in batch:
                     same = rows.matching(self.table, **sql.as_dict(group))

@@ -20,6 +20,7 @@ from neutron_consistency.db.neutron import migrations
 from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.migrations import Migration
+from neutron_consistency.db.own.finding import Finding
 
 
 class VlanOutOfRange(blocker.Blocker):
@@ -29,12 +30,12 @@ class VlanOutOfRange(blocker.Blocker):
 
     def refused_by(
         self, migration: Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         outside = ~t.vlans.c.vlan_id.between(1, 4094)
         for row in scan.db.fetch(sql.select(t.vlans).where(outside)):
             yield self._report(scan, row)
 
-    def _report(self, scan: base.Scan, vlan: sql.Row) -> finding.Finding:
+    def _report(self, scan: base.Scan, vlan: sql.Row) -> Finding:
         physnet, number = vlan.physical_network, int(vlan.vlan_id)
         has_it = rows.matching(
             t.segments, physical_network=physnet, segmentation_id=number
@@ -74,7 +75,7 @@ class LongDescription(blocker.Blocker):
 
     def refused_by(
         self, migration: Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         table, most = x.described_groups, actions.LONGEST_DESCRIPTION
         too_long = sa.func.char_length(table.c.description) > most
         for row in scan.db.fetch(sql.select(table).where(too_long)):
@@ -99,7 +100,7 @@ class PortForwardings(blocker.Blocker):
 
     def refused_by(
         self, migration: Migration, scan: base.Scan
-    ) -> Iterator[finding.Finding]:
+    ) -> Iterator[Finding]:
         table = t.port_forwardings
         count = sql.select(sa.func.count()).select_from(table)
         with scan.db.read() as db:

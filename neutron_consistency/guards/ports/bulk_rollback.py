@@ -6,7 +6,7 @@ must get the bulk's own error.
 
 from __future__ import annotations
 
-from typing import Any, Collection, Set
+from typing import Any, Collection, Set, Tuple
 
 from neutron.ipam import driver as ipam_driver
 from neutron_lib import exceptions as n_exc
@@ -19,8 +19,8 @@ from neutron_consistency.db.neutron import tables as t
 
 LOG = logging.getLogger(__name__)
 
-# These are the rows that read_ports() returns for one port.
-PortRows = Set['sql.Row']
+# read_ports() returns these rows for one port. Each begins with a subnet's id.
+PortRows = Set[Tuple[Any, ...]]
 
 
 class Rollback:
@@ -60,7 +60,7 @@ class Rollback:
                     port_id,
                 )
                 continue
-            subnet_ids = sorted({row.subnet_id or 'none' for row in rows})
+            subnet_ids = sorted({row[0] or 'none' for row in rows})
             self._delete_port(admin, port_id, ', '.join(subnet_ids))
         return bool(survivors)
 
@@ -121,6 +121,7 @@ def read_ports(
         assert port_id.table is not None
         joined = joined.outerjoin(port_id.table, port_id == port.id)
     query = sql.select(
+        t.addresses.c.subnet_id,
         port.id,
         port.name,
         port.admin_state_up,
@@ -128,7 +129,6 @@ def read_ports(
         port.device_owner,
         port.mac_address,
         t.attributes.c.description,
-        t.addresses.c.subnet_id,
         t.addresses.c.ip_address,
         t.address_pairs.c.ip_address.label('allowed_address'),
         t.bindings.c.host,
@@ -139,7 +139,7 @@ def read_ports(
     ).select_from(joined)
     found: dict[str, PortRows] = {}
     for row in db.execute(query.where(port.id.in_(sorted(ids)))):
-        found.setdefault(row.id, set()).add(row)
+        found.setdefault(row.id, set()).add(tuple(row))
     return found
 
 

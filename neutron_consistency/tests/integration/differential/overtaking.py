@@ -26,6 +26,8 @@ def run(world, cloud, race):
         process.wait_until(
             lambda: watch.is_holding() or first.done(), 'the held request'
         )
+        if first.done() and '$new' in str(race.rival):
+            raise AssertionError(f'It was not held: {first.result().body}')
         ids = {**world.ids, **_created(cloud, race.held, world.ids)}
         rival = world.with_ids(race.rival, ids)
         second = pool.submit(cloud.api, *rival)

@@ -87,7 +87,9 @@ class ClientTest(base.TestCase):
         self.assertIn('there is no subnet', result.err)
 
     def test_status(self):
-        self.assertIn('guards bulk-ports', self.openstack('status show').out)
+        self.assertIn(
+            'guards bulk-ports', self.openstack('status show -f table').out
+        )
 
     def test_an_unknown_finding_is_named(self):
         result = self.openstack(f'finding show {base.NO_SUCH_ID}', code=1)

@@ -76,9 +76,13 @@ class AccessTest(TestCase):
         self.assertEqual(printed.json, list(found.values()))
         self.assertIn(plants.HOST, found['port']['detail'])
 
-    def test_a_tenant_gets_the_same_states_without_hosts_and_agents(self):
+    def test_a_tenant_gets_the_broken_step_without_hosts_and_agents(self):
+        # Only the worst hidden step shows, so the unknown host does not.
+        self.assertEqual('unknown', self.states('admin')['port'])
         for user in ('member', 'reader'):
-            self.assertEqual(self.states('admin'), self.states(user))
+            self.assertEqual(
+                {**self.states('admin'), 'port': 'ok'}, self.states(user)
+            )
         found = self.steps()
         self.assertIn(self.router_id, found['router']['detail'])
         self.assertEqual('broken', found['dhcp']['state'])
@@ -294,7 +298,7 @@ class HiddenTest(TestCase):
             'router', self.router_id, external_gateway_info={}
         )
         yield self.cloud.update('router', self.router_id, admin_state_up=False)
-        yield self.cloud.update('port', self.theirs, **{'binding:host_id': ''})
+        yield self.cloud.db.sql("UPDATE ml2_port_bindings SET host = ''")
         self.cloud.update('router', self.router_id, routes=[])
         yield self.cloud.expect(
             200,

@@ -4,17 +4,15 @@ import types
 from oslotest import base
 import testscenarios
 
-from neutron_consistency.checks.engine import finding
 from neutron_consistency.db.own import record as records
+from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import scheduling
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
 NOW = datetime.datetime(2026, 1, 1, 12)
 UNBIND, DELETE = (types.SimpleNamespace(verb=v) for v in ('unbind', 'delete'))
-SAFE = finding.Finding(
-    'id', 'check', 'safe', '', 'port', 'p', (DELETE,), revision=1
-)
+SAFE = Finding('id', 'check', 'safe', '', 'port', 'p', (DELETE,), revision=1)
 RISKY = SAFE._replace(repair_class='approval')
 CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)
 ADVICE = SAFE._replace(repair_class='none', actions=())

@@ -61,7 +61,9 @@ class TestCase(small_cloud.TestCase):
         self.database = engine.Database(self.conf)
         self.network = self.cloud.network('net')
         self.subnet = self.cloud.subnet('sub', self.network)
-        self.own = self.port('own', '10.0.0.5', host='secret-host')
+        self.own = self.port(
+            'own', '10.0.0.5', host='secret-host', device_id='vm'
+        )
         self.theirs = self.port('secret-name', '10.0.0.6', project_id=OTHER)
 
     def port(self, name, address, **row):
