@@ -196,12 +196,10 @@ def signs(
 
     :param device_ids: has the device_id of each port that `which` selects.
     """
+    each = sql.select(_port.id, _SIGN_BITS.label('bits')).where(which).alias()
     found = [
         (id, sign)
-        for id, bits in db.execute(
-            sql.select(_port.id, _SIGN_BITS).where(which)
-        ).fetchall()
-        if bits
+        for id, bits in db.execute(sql.select(*each.c).where(each.c.bits != 0))
         for place, sign in enumerate(_SIGNS)
         if bits >> place & 1
     ]

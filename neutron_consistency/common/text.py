@@ -87,7 +87,7 @@ def named(kind: str, id: str, name: str | None) -> str:
 
 
 def timestamp(moment: datetime.datetime | None) -> str | None:
-    return moment.strftime('%Y-%m-%dT%H:%M:%SZ') if moment else None
+    return f'{moment.isoformat(timespec="seconds")[:19]}Z' if moment else None
 
 
 def parse_uuid(text: str, kind: str) -> str:

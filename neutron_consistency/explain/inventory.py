@@ -46,6 +46,7 @@ class Inventory:
         self.db = db
         self._ports: dict[str, r.UsedPort] = {}
         self._selections: dict[tuple[sql.Column, str], list[r.UsedPort]] = {}
+        self._subnets: dict[str, Subnet] = {}
         self._routers: dict[str, r.UsedRouter] = {}
         self.reserved = functools.lru_cache(None)(self._reserved)
         self.forwardings = functools.lru_cache(None)(self._forwardings)
@@ -126,7 +127,20 @@ class Inventory:
         return False
 
     def holders(self, subnet_id: str) -> list[r.UsedPort]:
-        return self.ports_with(t.addresses.c.subnet_id, subnet_id)
+        """Return the subnet's ports. Its network's may be read already."""
+        subnet, key = self._subnets.get(subnet_id), t.addresses.c.subnet_id
+        whole = (t.ports.c.network_id, subnet.network_id if subnet else '')
+        if (key, subnet_id) not in self._selections and (
+            whole in self._selections and not self.has_more(*whole)
+        ):
+            self._selections.update(
+                paging.grouped(
+                    ((key, id), port)
+                    for port in self._selections[whole]
+                    for id in {each.id for each, _ in port.addresses}
+                )
+            )
+        return self.ports_with(key, subnet_id)
 
     def port(self, id: str) -> r.UsedPort:
         return self.ports([id])[0]
@@ -145,10 +159,11 @@ class Inventory:
         return self._routers[id]
 
     def _read_ports(self, which: sql.Condition) -> list[r.UsedPort]:
-        found = self._counted(sorted(ports.find(self.db, which)))
+        found = self._counted(ports.find(self.db, which))
         records = [port for port in found if port.id not in self._ports]
         ids = {a.subnet_id for port in records for a in port.addresses}
-        known = subnets.by_id(self.db, ids)
+        known = self._subnets
+        known.update(subnets.by_id(self.db, ids - known.keys()))
         new = {
             port.id: r.UsedPort(
                 kinds.PORT,
@@ -167,7 +182,7 @@ class Inventory:
         if new:
             self._add_users(new, which)
         self._ports.update(new)
-        return [self._ports[port.id] for port in found]
+        return [self._ports[id] for id in sorted(port.id for port in found)]
 
     def _add_users(
         self, new: dict[str, r.UsedPort], which: sql.Condition

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 import datetime
-from typing import AbstractSet, Sequence, Union
+from typing import AbstractSet, NamedTuple, Sequence, Union
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.common import kinds
+from neutron_consistency.common import shell
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron.floating_ips import FloatingIp
 from neutron_consistency.db.neutron.subnets import Subnet
@@ -37,6 +38,18 @@ def summary(record: AnyResource) -> Resource:
     return Resource(
         kind, record.id, name, record.project_id, record.created_at
     )
+
+
+class User(NamedTuple):
+    """A user is the server or service that has a port."""
+
+    description: str
+    how: str
+    # This is None if the port goes with another of the service's ports.
+    command: shell.Command | None = None
+    # This is true if the port may still exist after the command.
+    leaves_port: bool = False
+    is_server: bool = False
 
 
 @dataclass

@@ -66,6 +66,7 @@ class Steps:
         # Findings of these ports and subnets matter. Each id has its network.
         self.ports: dict[str, str] = {}
         self.subnets: dict[str, str] = {}
+        self.users: dict[str, r.User | None] = {}
         self.lacks_ipam_record = False
         self.findings = {found.id: found for found in findings}
         ordered = sorted(findings, key=lambda f: (f.is_dismissed, f.id))
@@ -76,8 +77,8 @@ class Steps:
         """Return the finding with that identity, if the check reported it."""
         return self.findings.get(finding_module.derive_id(check, *identity))
 
-    def findings_of(self, resource: r.AnyResource) -> list[Finding]:
-        return self._findings.get(resource.id, [])
+    def findings_of(self, resource: r.AnyResource) -> Sequence[Finding]:
+        return self._findings.get(resource.id, ())
 
     def block(
         self,

@@ -6,12 +6,11 @@ here deletes the port only after the service has agreed that it is its own.
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple
+from typing import Iterable
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.common import commands
 from neutron_consistency.common import constants
-from neutron_consistency.common import shell
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import tables as t
@@ -25,34 +24,30 @@ _AMPHORA = 'octavia-lb-vrrp-'
 _BALANCER_PARTS = (_AMPHORA, 'octavia-lb-member-', 'ovn-lb-hm')
 
 
-class User(NamedTuple):
-    description: str
-    how: str
-    # This is None if the port goes with another of the service's ports.
-    command: shell.Command | None = None
-    # This is true if the port may still exist after the command.
-    leaves_port: bool = False
-    is_server: bool = False
-
-
 def leftover(steps: Steps, port: r.UsedPort) -> Finding | None:
     """Return the finding that the port's device no longer uses it, if any."""
-    if not steps.findings_of(port):
-        return None
-    return next(
-        (f for f in steps.findings_of(port) if answer.freeing_verb(f)), None
-    )
+    for found in steps.findings_of(port):
+        if answer.freeing_verb(found):
+            return found
+    return None
 
 
-def of(steps: Steps, port: r.UsedPort) -> User | None:
-    if leftover(steps, port):
-        return None
+def of(steps: Steps, port: r.UsedPort) -> r.User | None:
+    """Return the service that uses the port. Each step asks several times."""
+    if port.id not in steps.users:
+        steps.users[port.id] = (
+            None if leftover(steps, port) else _by_labels(port)
+        )
+    return steps.users[port.id]
+
+
+def _by_labels(port: r.UsedPort) -> r.User | None:
     owner, device, name = port.device_owner, port.device_id, port.name or ''
     # An amphora's port that has lost its owner has outlived the amphora.
     is_part = owner and name.startswith(_BALANCER_PARTS)
     if is_part or name.startswith('ovn-lb-vip-additional-'):
         how = 'Octavia deletes it with the load balancer or its member.'
-        return User('a load balancer', how)
+        return r.User('a load balancer', how)
     is_octavias = owner == 'Octavia' or name.startswith('ovn-lb-vip-')
     # Octavia leaves no mark on a port that its user supplied as the VIP.
     if is_octavias or any(s.startswith(_AMPHORA) for s in port.sharers):
@@ -60,18 +55,18 @@ def of(steps: Steps, port: r.UsedPort) -> User | None:
         look_up = commands.FIND_LOAD_BALANCER(port.id)
         how = 'The command deletes the whole load balancer that Octavia names.'
         command = commands.DELETE_LOAD_BALANCER(look_up)
-        return User('a load balancer', how, command, not is_octavias)
+        return r.User('a load balancer', how, command, not is_octavias)
     if not text.is_uuid(device):
         return None
     if owner.startswith(terms.OF_NOVA):
         how = 'Nova itself deletes a port that it created.'
         command = commands.DETACH_FROM_SERVER(device, port.id)
-        return User(f'server {device}', how, command, True, is_server=True)
+        return r.User(f'server {device}', how, command, True, is_server=True)
     if owner == 'manila:share':
         # Manila refuses this while the share server has shares.
         how = 'A member can write that id: make sure that it has this port.'
         command = commands.DELETE_SHARE_SERVER(device)
-        return User(f'share server {device}', how, command)
+        return r.User(f'share server {device}', how, command)
     return None
 
 
@@ -92,10 +87,12 @@ def delete_command(steps: Steps, port: r.UsedPort) -> answer.AnyCommand | None:
 
 def is_used(steps: Steps, port: r.UsedPort) -> bool:
     """Return whether the port has a sign of life, or may be a service's."""
-    found = leftover(steps, port)
-    if found and found.repair_class == constants.SAFE:
-        return False  # It has passed the port gate.
-    doubt = any(answer.may_be_alive(each) for each in steps.findings_of(port))
+    doubt = False
+    if findings := steps.findings_of(port):
+        found = leftover(steps, port)
+        if found and found.repair_class == constants.SAFE:
+            return False  # It has passed the port gate.
+        doubt = any(map(answer.may_be_alive, findings))
     return bool(port.signs or doubt or of(steps, port))
 
 

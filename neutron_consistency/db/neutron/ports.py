@@ -64,7 +64,7 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Port]:
     addresses = paging.grouped(
         (id, reservations.Address(subnet_id, ip)) for id, subnet_id, ip in held
     )
-    return [Port._make([*row, sorted(addresses[row[0]])]) for row in found]
+    return [Port._make((*row, sorted(addresses[row[0]]))) for row in found]
 
 
 def among(column: sql.Column, *conditions: sql.Condition) -> sql.Condition:
