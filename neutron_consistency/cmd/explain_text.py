@@ -39,7 +39,7 @@ def of_address(
         found = holding.finding
         quoted = [usage.release_all(command_line, holding.subnet_id)]
         if found and found.verbs:
-            quoted += found.command(command_line), *found.commands
+            quoted += [found.command(command_line), *found.commands]
         parts = (
             holding.detail,
             found.advice(command_line) if found else None,

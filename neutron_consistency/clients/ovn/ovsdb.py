@@ -30,7 +30,12 @@ _ELECTION_SECONDS = 20
 _CONNECT_SECONDS = 5
 # A load balancer cuts a connection whose server is dead, and may send the next
 # one to a live server.
-_CUT = (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError)
+_CUT = (
+    ConnectionResetError,
+    BrokenPipeError,
+    ssl.SSLEOFError,
+    ssl.SSLZeroReturnError,
+)
 _ATTEMPTS = 3
 
 

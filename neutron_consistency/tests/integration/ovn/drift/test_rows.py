@@ -4,6 +4,7 @@ import testscenarios
 
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
+from neutron_consistency.tests.servers import schema
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
@@ -152,6 +153,8 @@ MENDED = {
         'set Logical_Router_Port lrp-{inner} networks=10.0.0.7/24',
     ),
 }
+if schema.RELEASE < (20,):
+    del MENDED['now stateless']  # These releases write stateful ACLs anyway.
 # Neutron writes these, so here they are only found.
 _SET = 'set Logical_Switch_Port {port}'
 REWRITTEN = {
