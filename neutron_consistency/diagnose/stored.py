@@ -64,11 +64,13 @@ class Stored(evidence.Evidence):
             self.has_changed_since_scan = self._is_outdated(self.scanned_at)
 
     def gather(self, path: Path) -> None:
+        """Load the path's stored findings, and note which are out of date."""
         self.read_last_scan(path)
         if not self._has_tables:
             return
         with self.read() as db:
             stored, now = store.find(db, _concerns(db, path)), clock.now(db)
+        # A dismissal may have expired since the last scan.
         self.found = [
             f._replace(record=f.record.as_of(f.record.version, now))
             for f in stored

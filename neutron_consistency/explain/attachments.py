@@ -12,7 +12,7 @@ from neutron_consistency.explain import resources as r
 from neutron_consistency.explain import users
 from neutron_consistency.explain.steps import Steps
 
-# The other drivers keep the trunk of a bound port.
+# Only these drivers let Neutron delete a trunk whose parent port is bound.
 _DELETE_BOUND_TRUNKS = {'ovn', 'linuxbridge'}
 
 
@@ -54,6 +54,7 @@ def goes_with(steps: Steps, whole: r.AnyResource, port: r.UsedPort) -> None:
 
 
 def delete_trunk(steps: Steps, trunk: r.Trunk) -> None:
+    """Add the steps with which the operator can delete the trunk."""
     if trunk.id in steps.gone:
         return
     values = steps.inventory.values
@@ -69,7 +70,7 @@ def delete_trunk(steps: Steps, trunk: r.Trunk) -> None:
         if user and user.is_server:
             why += f' Wait until Nova has detached it from {user.description}.'
             command = user.command
-            steps.freed.add(parent.id)
+            steps.freed.add(parent.id)  # No server has the port afterwards.
         steps.block(parent, why, command, in_use)
     _enable(steps, trunk)
     steps.delete(trunk, f'Port {parent.id} is its parent port.', in_use)

@@ -41,7 +41,7 @@ class _Block:
 
 
 class Tally:
-    """A subnet's reservations at one time, and those added since."""
+    """A tally counts a subnet's reservations, and those added since."""
 
     def __init__(self, rows: Rows) -> None:
         self.counted_at = time.monotonic()
@@ -81,10 +81,10 @@ class Tally:
     def at_ranks(
         self, rows: Rows, spans: list[Span], ranks: list[int]
     ) -> list[int] | None:
-        """Return the free addresses that have so many free ones below them.
+        """For each n in `ranks`, return the n-th free address, from 0.
 
-        Return None if a block proves to differ from its count. It is correct
-        from then on, so the caller starts again with new spans.
+        Return None if a block has another number of reservations than was
+        counted. The count is then corrected, so call spans() again.
         """
         found = {}
         wanted = sorted(ranks, reverse=True)

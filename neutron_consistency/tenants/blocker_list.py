@@ -226,13 +226,16 @@ def _key(item: answer.Item) -> tuple[str, str]:
 def _counts(
     role: str, words: str, items: list[answer.Item], more_ports: int
 ) -> Iterator[Row]:
-    """Yield a row for each kind. What is not listed may be in use."""
+    """Yield a row for each kind, with the number of unlisted resources.
+
+    Each row is marked as in use, because any of those resources may be.
+    """
     numbers = collections.Counter(kind for kind, _ in set(map(_key, items)))
     numbers['port'] += more_ports
     for kind, number in sorted((+numbers).items()):
         detail = words.format(f'{number:,} {kind}(s)')
         item = answer.Item(
-            kind, '', None, None, detail, None, None, role, True
+            kind, '', None, None, detail, role=role, in_use=True
         )
         yield {**item.public(), 'resource_id': None, 'count': number}
 

@@ -83,7 +83,10 @@ def faults(
 
 
 def restore_sign(snapshot: Snapshot, gone: list[Row]) -> str | None:
-    """Say if one of the ports is up, and Neutron shows no delete of it."""
+    """Return a sign that Neutron's database was restored from a backup.
+
+    The sign is a port that is up in OVN, and that Neutron never deleted.
+    """
     for name in sorted(row.name for row in gone if dependents.is_live(row)):
         if not snapshot.db.ask(ovn_revisions.is_being_deleted, name):
             return f'port {name} is up, but Neutron has no trace of it'

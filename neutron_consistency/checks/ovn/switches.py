@@ -170,8 +170,9 @@ def _of_switch(
 def _orphans(
     snapshot: Snapshot, id: str, switches: list[Row], members: list[Row]
 ) -> Iterator[Fault]:
+    """Yield the switches of a network that Neutron no longer has."""
     network = fault.Resource(kinds.NETWORK, id, network_id=id)
-    is_shared = not all(
+    has_foreign_ports = not all(
         ports.is_neutrons(snapshot, row) or localnets.id_of(row)
         for row in members
     )
@@ -179,9 +180,10 @@ def _orphans(
     for switch in switches:
         if ovn.NETWORK not in switch.external_ids:
             continue
-        if is_shared or switch.all('acls'):
+        if has_foreign_ports or switch.all('acls'):
             why = "it has ports or ACLs that are not Neutron's"
             yield network.kept(switch, what, why)
         else:
+            # A live port shows that Neutron's database may have been restored.
             sign = ports.restore_sign(snapshot, members)
             yield network.leftover(switch, what)._replace(restore_sign=sign)

@@ -23,7 +23,7 @@ class Chassis(NamedTuple):
 class Gateway(NamedTuple):
     router_id: str
     port_id: str
-    # The names of the chassis that may carry it.
+    # The chassis with these names may host the gateway.
     chassis: frozenset[str]
 
 
@@ -61,7 +61,7 @@ def gateways(
 ) -> Iterator[Gateway]:
     """Yield the gateway of each of these ports that OVN has.
 
-    :param router_ids: their routers, if those are few.
+    :param router_ids: If this is given, only these routers are read.
     """
     north, columns = client.north, 'name ports options'
     if router_ids is None:

@@ -26,18 +26,22 @@ _KEPT = [
 def restore(core: Any, context: Any, deleted: list[dict[str, Any]]) -> None:
     undo = request.Compensation('Network delete', context)
     for port in deleted:
-        if not _may_be_one(port):
+        if not _may_be_metadata_port(port):
             continue
         with undo.step(f'restore metadata port {port["id"]}') as admin:
             _create_again(core, admin, port, undo)
 
 
-def _may_be_one(port: dict[str, Any]) -> bool:
-    """Old releases gave it a DHCP port's owner, and at first no device."""
+def _may_be_metadata_port(port: dict[str, Any]) -> bool:
+    """Return whether the port may be OVN's metadata port.
+
+    Old releases set its device_owner to network:dhcp, and the oldest left its
+    device_id empty.
+    """
     owner, device = port['device_owner'], port['device_id']
-    is_agents = device.startswith(('dhcp', terms.RESERVED_DHCP))
+    is_dhcp_agents = device.startswith(('dhcp', terms.RESERVED_DHCP))
     return owner == terms.OVN_METADATA or (
-        owner == terms.DHCP and not is_agents
+        owner == terms.DHCP and not is_dhcp_agents
     )
 
 
