@@ -136,7 +136,7 @@ class Action(abc.ABC):
     def require_means(self, cloud: cloud_module.Cloud, ask: bool) -> None:  # noqa: B027
         """Raise the error that is known before any repair is tried.
 
-        :param ask: whether to try the credentials too.
+        :param ask: If this is true, try the credentials too.
         """
 
     @abc.abstractmethod

@@ -77,7 +77,7 @@ class RemoveTunnelEndpoints(base.SqlAction):
     def __init__(self, host: str, addresses: dict[str, str]) -> None:
         """Name the host, and its tunnel endpoints.
 
-        :param addresses: by the type of tunnel.
+        :param addresses: This has the address for each type of tunnel.
         """
         self.host, self.addresses = host, addresses
 

@@ -167,7 +167,10 @@ class RebuildIpamSubnet(base.SqlAction):
     def undo(
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
-        """With no record Neutron hands out nothing, so no address is freed."""
+        """Remove IPAM's record again.
+
+        With no record Neutron hands out nothing, so no address is freed.
+        """
         ipam_id = changes['subnet']['id']
         subnet_id = changes['subnet']['neutron_subnet_id']
         ipam_subnet = t.ipam_subnets.c.id == ipam_id

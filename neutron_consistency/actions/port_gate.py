@@ -194,7 +194,7 @@ def signs(
 ) -> tuple[dict[str, list[Sign]], dict[str, list[str]]]:
     """Return the ports' signs of life, and who shares their addresses.
 
-    :param device_ids: has the device_id of each port that `which` selects.
+    :param device_ids: This has the device_id of each selected port.
     """
     each = sql.select(_port.id, _SIGN_BITS.label('bits')).where(which).alias()
     found = [

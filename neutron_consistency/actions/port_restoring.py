@@ -96,7 +96,10 @@ def _creatable(
 
 
 def _request(api: neutron.Neutron, fixed_ip: dict[str, str]) -> dict[str, str]:
-    """Neutron derives a SLAAC address from the MAC, and may refuse one."""
+    """Return the entry of fixed_ips that asks for this address again.
+
+    Neutron derives a SLAAC address from the MAC, and may refuse one.
+    """
     address = ipaddress.ip_address(fixed_ip['ip_address'])
     if address.packed[11:13] == b'\xff\xfe':
         subnet = api.show('subnet', fixed_ip['subnet_id'])

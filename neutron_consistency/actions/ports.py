@@ -107,7 +107,7 @@ class DeletePort(PortAction):
     def successor(
         cls, db: sql.Connection, changes: base.Changes
     ) -> str | None:
-        """A network has each MAC only once."""
+        """Find the new port by its MAC, which a network has only once."""
         same = (
             t.ports.c[key] == changes['port'][key]
             for key in ('network_id', 'mac_address')

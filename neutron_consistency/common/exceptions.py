@@ -8,7 +8,7 @@ from neutron_consistency.common import skipping
 class ConsistencyError(Exception):
     """Something could not be done. The message names the cause.
 
-    :param command: is a command to paste, which then ends the message.
+    :param command: This command to paste ends the message.
     """
 
     def __init__(self, message: object = '', command: str = '') -> None:

@@ -42,7 +42,7 @@ def body(
 ) -> list[terminal.Line]:
     """Return the detail, the note, and a line for each resource.
 
-    :param more: has the labels and values of further lines.
+    :param more: This has the labels and values of further lines.
     """
     detail = terminal.split_at(
         finding['detail'], finding.get('commands') or ()

@@ -42,7 +42,7 @@ class Resource(NamedTuple):
 class Directory(abc.ABC):
     """A directory looks up a batch of resources, and then describes them.
 
-    :param tell: is called with the reason if a look-up fails. The resources
+    :param tell: This gets the reason if a look-up fails. The resources
         are then shown by their ids alone.
     """
 

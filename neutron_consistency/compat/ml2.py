@@ -129,7 +129,7 @@ def is_for_network_delete(payload: Any) -> bool:
 def refuse_if_in_use(
     core: Any, context: Any, network_id: str, unnamed_ports: set[str]
 ) -> None:
-    """Neutron's test for ports on a network. Its error may name them."""
+    """Raise Neutron's own error if the network still has ports."""
     try:
         core._ensure_network_not_in_use(context, network_id)
     except n_exc.NetworkInUse as error:

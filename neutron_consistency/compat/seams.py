@@ -31,11 +31,11 @@ class Plugins:
 class Name:
     """A guard calls or reads this name of Neutron's.
 
-    :param home: a plugin, as CORE, or a module or class. A tuple, where
+    :param home: This is a plugin, module or class. It is a tuple where
         releases differ.
-    :param takes: its parameters, if they matter; `may_take` are further ones.
-    :param needed: whether these plugins must have it.
-    :param only_neutrons: another project's code may take other steps.
+    :param takes: It must have these parameters, and may have `may_take`.
+    :param needed: This says whether these plugins must have it.
+    :param only_neutrons: If this is true, another project's code is refused.
     """
 
     home: Any

@@ -109,7 +109,10 @@ def has_ovn(conf: cfg.ConfigOpts) -> bool:
 
 
 def ovn_remotes(conf: cfg.ConfigOpts, side: str) -> list[str]:
-    """Neutron's default is not used: more likely, a file was left out."""
+    """Return the addresses of OVN's northbound or southbound database.
+
+    Neutron's default is not used: more likely, a file was left out.
+    """
     option = f'ovn_{side}_connection'
     value = conf.ovn[option]  # In the server of new releases, this is a list.
     words = value.split(',') if isinstance(value, str) else value
@@ -239,7 +242,7 @@ def says_no_ranges(
 def configured_ranges(
     conf: cfg.ConfigOpts, network_type: str, physnet: str | None
 ) -> list[tuple[int, int]]:
-    """The ranges of ids that the type driver hands out."""
+    """Return the ranges of ids that the type driver hands out."""
     group = f'ml2_type_{network_type}'
     option = _NEUTRON_OPTS[group][0].dest
     try:

@@ -92,7 +92,7 @@ class Steps:
     ) -> None:
         """Add a blocker, unless it is there or its resource is gone.
 
-        :param cause: an id or address that tells this blocker from the
+        :param cause: This id or address tells this blocker from the
             resource's others, if it has no command.
         """
         key = (resource.id, command or cause)

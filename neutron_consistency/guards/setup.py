@@ -43,7 +43,7 @@ def install(
 ) -> tuple[list[str], list[skipping.Skipped]]:
     """Return the guards that are in place, and those that were skipped.
 
-    :param only_required: the others wait until all plugins are loaded.
+    :param only_required: If this is true, the other guards are left for later.
     :raises ConsistencyError: for a required guard that does not fit.
     """
     installed = vars(server.core).setdefault(_INSTALLED, {})

@@ -49,7 +49,7 @@ class Rows:
         return [Group(*row) for row in self._db.execute(query)]
 
     def around(self, groups: list[Group]) -> list[str]:
-        """The addresses of these groups, and perhaps some others.
+        """Return the addresses of these groups, and perhaps some others.
 
         They are found by range, since an old row may spell its IPv6 address
         in any way.

@@ -104,7 +104,7 @@ class Tally:
         return [found[rank] for rank in ranks]
 
     def _free_in(self, rows: Rows, first: int, last: int) -> list[int]:
-        """The range lies within one block."""
+        """Return the free addresses of a range that lies within one block."""
         start = _start(first)
         block = self._blocks[start]
         if block.unread:

@@ -21,8 +21,8 @@ def resolve(
 ) -> str:
     """Return the id. A deleted resource is allowed: it may have findings.
 
-    :param connection: is a connection of openstacksdk.
-    :param project_id: is preferred, if it has a resource of that name.
+    :param connection: This is a connection of openstacksdk.
+    :param project_id: This project's resource of that name is preferred.
     """
     word, id = word.strip(), _as_id(kind, word)
     if not word:

@@ -36,7 +36,10 @@ def note_brake(
 
 
 def purge(cloud: Cloud, survey: surveying.Survey) -> None:
-    """A dismissal or an undo is kept until its fault is seen to be gone."""
+    """Delete old rows from our tables.
+
+    A dismissal or an undo is kept until its fault is seen to be gone.
+    """
     port_history.purge(cloud.db)
     days = cloud.conf.consistency.journal_retention_days
     if not days:

@@ -78,7 +78,7 @@ class Scanner:
         self.results: list[Result] = []
 
     def run(self, selection: Selection) -> Iterator[Result]:
-        """One check's failure does not stop the others."""
+        """Yield each check's result. One failure does not stop the others."""
         cloud, checks = self._cloud, registry.all_checks()
         disabled, _ = registry.parse(cloud.conf.consistency.disabled_checks)
         scan = base.Scan(cloud, selection.scope, selection.only)

@@ -175,7 +175,7 @@ class UndoneRepairs:
     ) -> set[str]:
         """Return the findings whose journal entries must outlast a purge.
 
-        :param looked_for: the checks that have just seen the whole cloud.
+        :param looked_for: These checks have just seen the whole cloud.
         """
         needed = {i for i, c in self._checks.items() if c not in looked_for}
         for finding in seen:

@@ -86,7 +86,7 @@ def idle_ports(
 ) -> list[IdlePorts]:
     """Count the ports that are inactive and have not changed for DAYS.
 
-    :param reported: has the ports that are findings, which are left out.
+    :param reported: These ports are findings, and are left out.
     """
     before = now - datetime.timedelta(DAYS)
     query = sql.select(

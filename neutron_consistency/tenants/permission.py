@@ -41,7 +41,7 @@ class Permission:
     def _allows(self, call: shell.Call, default: tuple[str, str]) -> bool:
         """Return whether the policy allows one call.
 
-        :param default: the kind and id to judge by if the call names no
+        :param default: This kind and id count if the call names no
             resource, as when it creates one.
         """
         viewer, policy = self._viewer, call.operation.policy

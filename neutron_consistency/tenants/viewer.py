@@ -100,8 +100,8 @@ class Viewer:
     ) -> bool:
         """Return whether the policy allows this request.
 
-        :param action: its rule; {} stands for the name of the kind.
-        :param earlier: what other requests will have changed by then.
+        :param action: This is the rule. {} stands for the name of the kind.
+        :param earlier: Other requests will have made these changes by then.
         """
         found = self._get(kind, id)
         if found is None:

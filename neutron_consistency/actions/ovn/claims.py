@@ -260,7 +260,7 @@ def _owners(
 ) -> list[Owner]:
     """Return the table's rows that meet the conditions, as owners.
 
-    :param id: names each owner. By default, that is the row's own id.
+    :param id: This column names each owner. The default is the row's id.
     """
     times = t.attributes.c
     query = sql.select(

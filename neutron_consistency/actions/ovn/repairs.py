@@ -32,10 +32,10 @@ _PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
 class OvnAction(base.Action):
     """It sends one transaction to OVN, and may then ask Neutron's task.
 
-    :param removes: rows that go, with all that they own.
-    :param relies_on: rows that must still be as they were read.
-    :param asks: resources that the task is to write.
-    :param needs: what must be in OVN first, and is not.
+    :param removes: These rows are removed, with all that they own.
+    :param relies_on: These rows must still be as they were read.
+    :param asks: The task is to write these resources.
+    :param needs: This names what OVN lacks, and must have first.
     """
 
     is_proven_by_its_check = True
@@ -201,7 +201,7 @@ class _ByNeutron(OvnAction):
 class Rebuild(_ByNeutron):
     """Neutron writes the rows of a resource that OVN lacks.
 
-    :param builds: the rows that Neutron will add, and an undo removes.
+    :param builds: Neutron will add these rows, and an undo removes them.
     """
 
     name = 'rebuild-ovn-rows'

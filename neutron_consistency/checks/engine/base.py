@@ -76,8 +76,8 @@ class Check(abc.ABC):
     ) -> Finding:
         """Build a finding; with no action, it is advice.
 
-        :param identity: exactly what is at fault; never a reusable name.
-        :param revision: a short value that changes when the evidence does.
+        :param identity: These ids say what is at fault. Never use a name.
+        :param revision: This short value changes when the evidence does.
         """
         detail, quoted = _bounded(detail, commands)
         return Finding(

@@ -130,7 +130,7 @@ def parse(
 ) -> tuple[list[str], list[str]]:
     """Split names, in any ordinary spelling, into known and unknown ones.
 
-    :param patterns: such as ovn-*. Not in an option, where one would turn on
+    :param patterns: This allows ovn-*. In an option, a pattern would turn on
         the unattended repairs of checks that a later release adds.
     """
     wanted = {

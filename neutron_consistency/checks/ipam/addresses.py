@@ -89,7 +89,10 @@ class _AddressCheck(base.Check):
     def _in_every_spelling(
         self, db: sql.Connection, rows: list[sql.Row]
     ) -> Iterator[sql.Row]:
-        """An old or hand-made row may spell an IPv6 address another way."""
+        """Yield the rows whose address the other table lacks in any spelling.
+
+        An old or hand-made row may spell an IPv6 address another way.
+        """
         query = sql.select(self.lacks.c.ip_address).where(
             _IN_SUBNET[self.lacks]
         )

@@ -50,7 +50,7 @@ def read(scan: base.Scan, found: Iterable[ports.Port]) -> Iterator[Nic]:
 
 
 def siblings_of(scan: base.Scan, port: ports.Port) -> list[Nic]:
-    """The server's other claimed ports on the same network."""
+    """Return the server's other claimed ports on the same network."""
     found = scan.db.ask(
         ports.find,
         t.ports.c.device_id == port.device_id,
@@ -143,7 +143,7 @@ def adopted(
     Its heal task does that to any port that names the server, and so does a
     migration. Then only our record tells such a port from a NIC.
 
-    :param why: from a port and its sibling, what shows that it is left over.
+    :param why: This says, of a port and its sibling, why the port is left.
     """
     for nic, siblings in suspects(scan):
         port = nic.port
@@ -176,8 +176,8 @@ def report(
 ) -> Finding:
     """Return the finding of a port that a failed build left over.
 
-    :param moment: as in replaces(), which alone makes the repair safe.
-    :param detail: from the id of the port's successor.
+    :param moment: The repair is safe only if a successor is newer than this.
+    :param detail: This makes the detail from the id of the port's successor.
     """
     proven = [each for each in successors if replaces(each, nic, moment)]
     successor = (proven or successors)[0].port
@@ -203,7 +203,10 @@ def report(
 def _may_be_plugged(
     server: nova.Server, port: ports.Port, successor: ports.Port
 ) -> str | None:
-    """Nova shows a MAC only with an address, from a cache that it can lose."""
+    """Return why the server may use this port, and not its successor.
+
+    Nova shows a MAC only with an address, from a cache that it can lose.
+    """
     if port.mac_address.lower() in server.macs:
         return (
             "the server has this port's MAC among its addresses, so the "

@@ -101,9 +101,11 @@ def absent(
     witnesses: set[str],
     asked: set[str] | None,
 ) -> list[str]:
-    """The list only picks suspects. Keystone must deny each one by its id.
+    """Return the projects that Keystone no longer has.
 
-    :param asked: the ids that matter, if not all do.
+    The list only picks suspects. Keystone must deny each one by its id.
+
+    :param asked: If this is given, only these ids matter.
     """
     keystone = scan.authority('keystone')
     listing = list_projects(scan)

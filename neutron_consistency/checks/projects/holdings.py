@@ -25,7 +25,7 @@ _PROJECTS_PER_PAGE = 1000
 
 
 def owners(database: engine.Database, kind: str) -> Iterator[str]:
-    """Without the empty id, which Neutron gives to its own resources."""
+    """Yield each project that owns such a resource, but no empty id."""
     column = KINDS[kind].c.project_id
     query = sql.select(column).distinct().order_by(column)
     query, last = query.limit(_PROJECTS_PER_PAGE), ''

@@ -95,7 +95,7 @@ def _is_id(scan: base.Scan, word: str) -> bool:
 
 
 def _ids_by_name(scan: base.Scan) -> dict[str, list[str]]:
-    """Each domain can have the name, so only a whole list tells."""
+    """Return the projects' ids by name. Several domains may have one name."""
 
     def index() -> dict[str, list[str]]:
         found = collections.defaultdict(list)

@@ -103,7 +103,10 @@ def gateways(
 
 
 def physnets(client: Ovn, chassis: Chassis) -> set[str]:
-    """Old releases of OVN keep the bridge mappings in external_ids."""
+    """Return the physical networks for which the chassis has a bridge.
+
+    Old releases of OVN keep the bridge mappings in external_ids.
+    """
     found = set()
     for row in client.south.get('Chassis', '', [chassis.uuid]):
         settings = row.external_ids

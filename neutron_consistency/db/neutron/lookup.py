@@ -62,7 +62,7 @@ def only(
 ) -> str:
     """Return the only resource's id, or raise an error that lists them all.
 
-    :param projects: their names, by id, where those are known.
+    :param projects: This has the projects' names, where those are known.
     """
     if not owners:
         raise exceptions.UsageError(

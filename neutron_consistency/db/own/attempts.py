@@ -83,7 +83,7 @@ def finish(
 ) -> bool:
     """Settle every pending attempt, and return whether that was still to do.
 
-    :param add_up: says that each attempt made changes of its own. Otherwise
+    :param add_up: If this is true, each attempt made its own changes. Else
         they all asked for one change, and only one of them is done.
     """
     if entry.outcome != constants.PENDING:

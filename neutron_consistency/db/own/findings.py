@@ -238,7 +238,7 @@ def purge(
 ) -> None:
     """Forget what has long been unseen; a dismissal, only if it is gone.
 
-    :param looked_for: the checks that have just seen the whole cloud.
+    :param looked_for: These checks have just seen the whole cloud.
     """
     is_gone = sa.or_(~_IS_DISMISSED, _t.c.check_name.in_(looked_for))
     rows.delete(db, _t, _t.c.last_seen_at < unseen, is_gone)
@@ -254,8 +254,8 @@ def page(
 ) -> list[Finding]:
     """Return one filtered and sorted page for the REST API.
 
-    :param sorts: in the default order, what is open to all comes first.
-    :param marker: the id after which, or before which, the page starts.
+    :param sorts: In the default order, what is open to all comes first.
+    :param marker: The page starts after this id, or before it.
     """
     keys = {
         name: _comparable(_t.c[name], column)

@@ -97,8 +97,8 @@ class Record(NamedTuple):
     ) -> datetime.datetime | None:
         """Return when the grace period ends, or None if it has ended.
 
-        :param seen_at: when the scan that has just seen the finding began.
-        :param reviewed_at: a saved plan's time, which is a sighting too.
+        :param seen_at: The scan that has just seen the finding began then.
+        :param reviewed_at: A saved plan saw the finding then.
         """
         # With no grace period, the repair's own test is the second sighting.
         if not grace_period:

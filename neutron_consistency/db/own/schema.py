@@ -52,7 +52,7 @@ def state(db: sql.Connection) -> str:
 def require(db: sql.Connection, newer_feature: str | None = None) -> None:
     """Raise an error unless our tables exist.
 
-    :param newer_feature: an option in use that needs the second migration.
+    :param newer_feature: This option in use needs the second migration.
     """
     if not is_present(db):
         raise exceptions.SchemaMissing()

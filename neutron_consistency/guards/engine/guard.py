@@ -74,7 +74,7 @@ def at(
 ) -> Callable[[_Function], _Function]:
     """Declare a guard's method as the hook of that seam.
 
-    :param during: call it only while the request has a state of this type,
+    :param during: Call it only while the request has a state of this type,
         and with that state as its first argument.
     """
 

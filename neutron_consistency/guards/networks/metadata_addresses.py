@@ -101,7 +101,11 @@ def _merged(
     asked: list[dict[str, Any]],
     own_subnet_id: str | None,
 ) -> list[dict[str, Any]]:
-    """In other subnets, an address that it names is one that it has read."""
+    """Return the addresses to write.
+
+    The port keeps what it has in other subnets, since the request may have
+    read those too early.
+    """
     kept = [dict(ip) for ip in present if ip['subnet_id'] != own_subnet_id]
     served = {ip['subnet_id'] for ip in kept}
     return kept + [

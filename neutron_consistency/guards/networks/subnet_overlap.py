@@ -29,7 +29,10 @@ def has_changed(db: sql.Connection, resource: Any) -> bool:
 
 
 def retry_if_any(db: sql.Connection, subnet: Any, request_id: str) -> None:
-    """In its next attempt, Neutron sees the other subnet and refuses."""
+    """Have Neutron retry the request if another subnet overlaps this one.
+
+    In its next attempt, Neutron sees the other subnet and refuses.
+    """
     query = sql.select(t.subnets.c.id, t.subnets.c.cidr).where(
         t.subnets.c.network_id == subnet.network_id
     )

@@ -70,7 +70,10 @@ class Recorder(guard.Guard):
     def _end_use(
         self, context: Any, old: dict[str, Any], new: dict[str, Any]
     ) -> None:
-        """A member's new label takes no port away from its server."""
+        """Erase the port's history, if Nova or an admin has released it.
+
+        A member's new label takes no port away from its server.
+        """
         is_released = not (new['device_owner'] or _host(new))
         if self.is_nova(context) or (is_released and context.is_admin):
             self._table.run(context, port_history.erase, old['id'])
@@ -98,7 +101,10 @@ class Recorder(guard.Guard):
         self._table.run(context, lambda db: db.execute(statement))
 
     def is_nova(self, context: Any) -> bool:
-        """A name is not enough: any domain may have a user called nova."""
+        """Return whether Nova has sent the request.
+
+        A name is not enough: any domain may have a user called nova.
+        """
         # We may share Nova's user, and an undo must not make evidence.
         if (context.global_request_id or '').startswith(constants.OUR_REQUEST):
             return False

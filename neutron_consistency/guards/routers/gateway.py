@@ -119,7 +119,9 @@ class GatewayPorts(guard.Part):
     def _pass_over_parked(
         self, original: Callable[..., Any], context: Any, id: str, port: Any
     ) -> Any:
-        """A new SLAAC subnet tells the drivers of each port on its network.
+        """Ignore a driver's failure on a port that we have prepared.
+
+        A new SLAAC subnet tells the drivers of each port on its network.
 
         OVN fails on a parked one, and reads its addresses at the hand-over.
         """
@@ -191,7 +193,10 @@ class GatewayPorts(guard.Part):
 
 
 def _link_again(context: Any, router_id: str, removal: _Removal) -> None:
-    """Neutron commits an empty gw_port_id, and then deletes the port."""
+    """Give the router its gateway port back, after a failed delete.
+
+    Neutron commits an empty gw_port_id, and then deletes the port.
+    """
     port_id = removal.port_id
     link = rows.matching(t.router_ports, router_id=router_id, port_id=port_id)
     condition = sa.and_(

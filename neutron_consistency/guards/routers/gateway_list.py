@@ -140,7 +140,10 @@ class GatewayList(guard.Part):
         router_id: str,
         gw_port_id: str,
     ) -> Any:
-        """Neutron removes the first gateway last, and may refuse that."""
+        """Refuse early if a floating IP needs the first gateway.
+
+        Neutron removes the first gateway last, and may refuse that.
+        """
         first, is_untested = ours.before.first, ours.removes_first
         ours.removes_first = False
         if (

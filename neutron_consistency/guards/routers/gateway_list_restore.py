@@ -111,7 +111,7 @@ class Restore:
         self._undo = request.Compensation('Router update', context)
 
     def run(self) -> None:
-        """The old ports come back first; if one cannot, the new ones stay."""
+        """Bring the old ports back. The new ones go only if that succeeds."""
         with self._undo.step(f'restore the gateways of {self._id}') as admin:
             if (found := self._read(admin)) != self._before:
                 with rivals.cleaning_up(admin, self._id):

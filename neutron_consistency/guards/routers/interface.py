@@ -88,7 +88,10 @@ class InterfaceGuard(guard.Guard):
 
     @guard.on(resources.PORT, events.PRECOMMIT_UPDATE, during=_Attach)
     def _with_update(self, attach: _Attach, event: callbacks.Event) -> None:
-        """The port's revision number makes this test and its write one."""
+        """Test that the port is still free, in the transaction that claims it.
+
+        The port's revision number makes this test and its write one.
+        """
         port, asked = event.previous, event.payload.request_body
         if port['id'] != attach.port_id or 'device_id' not in asked:
             return

@@ -120,7 +120,9 @@ class RouterUpdateGuard(guard.Guard):
         context: Any,
         router_id: str,
     ) -> None:
-        """Some releases test for interfaces only after this step.
+        """Leave the gateways alone if an interface will stop the delete.
+
+        Some releases test for interfaces only after this step.
 
         If it is left out and the delete goes ahead, a later one does its work.
         """
