@@ -194,7 +194,7 @@ MUTATIONS = (
     Mutation(
         'the router of a live port is removed without a warning',
         'checks/ovn/drift.py',
-        'return dependents.warning(each.removes)',
+        'return dependents.warning(each.removes, each.writers[0])',
         'return None',
         f'{_HARM}.RestoreTest.test_its_nat_acl_and_interface_may_be_in_use',
     ),

@@ -67,6 +67,10 @@ class RouterCheck:
                 resource_id=self._router_id, resource_type='routers'
             )
 
+    def is_newer_than(self, revision: int) -> bool:
+        """Return whether OVN's router already has a later revision."""
+        return int(self._revision() or -1) > revision
+
     def post_commit(self, txn: Any) -> None:
         pass
 

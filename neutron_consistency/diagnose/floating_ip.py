@@ -27,7 +27,8 @@ def applies(path: Path, resources: Resources) -> bool:
         path.packet.source and path.entry and path.entry.is_gateway
     )
     has_snat = path.version == 4 and path.router and path.router.enable_snat
-    return bool(path.floating_ip or (is_from_outside and has_snat))
+    is_needed = is_from_outside and has_snat and not path.may_be_behind_router
+    return bool(path.floating_ip or is_needed)
 
 
 def from_api(path: Path, resources: Resources) -> Iterator[Note]:

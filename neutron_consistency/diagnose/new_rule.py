@@ -19,7 +19,7 @@ from neutron_consistency.diagnose.steps import Note
 
 Direction = Literal['ingress', 'egress', 'reply']
 
-_MOST_COUNTED = 100
+MOST_COUNTED = 100
 
 
 def options(packet: Packet, version: int, direction: Direction) -> list[str]:
@@ -54,7 +54,7 @@ def note(
     assert port and groups
     # A rule in a shared group would open the ports of other projects.
     sizes = {
-        group.id: resources.count_ports(group.id, _MOST_COUNTED + 1)
+        group.id: resources.count_ports(group.id, MOST_COUNTED + 1)
         for group in groups.groups
         if group.project_id == port.project_id
         and not resources.is_shared(group.id)
@@ -70,7 +70,7 @@ def note(
     else:
         id = min(sorted(sizes), key=sizes.__getitem__)
         if others := sizes[id] - 1:
-            more = ' or more' * (others == _MOST_COUNTED)
+            more = ' or more' * (others == MOST_COUNTED)
             words += (
                 f' The fix also opens {text.counted(others, "other port")}'
                 f'{more} of security group {id}.'

@@ -90,6 +90,15 @@ class Path:
         return bool(near and near.is_interface)
 
     @property
+    def may_be_behind_router(self) -> bool:
+        """Return whether the source may be on, or beyond, a hidden subnet."""
+        source = self.packet.source
+        if not (self.router and source) or self.router_port_to(source):
+            return False
+        inner = self.router.interfaces
+        return any(set(p.port.subnet_ids) - p.subnets.keys() for p in inner)
+
+    @property
     def is_virtual(self) -> bool:
         """Return whether the port only holds an address for other ports."""
         port, binding = self.port, self.binding

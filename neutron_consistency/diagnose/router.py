@@ -37,6 +37,13 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     if not router.admin_state_up:
         fix = commands.ENABLE_ROUTER(router.id)
         yield Note(BROKEN, f'{named(router)} is disabled.', fix)
+    if path.may_be_behind_router:
+        words = (
+            'has a subnet that you cannot see, which may lead to the source.'
+        )
+        yield Note(UNKNOWN, f'{named(router)} {words}')
+        if not path.floating_ip:
+            return
     if not entry:
         yield _no_entry(path, router)
         return

@@ -153,7 +153,7 @@ class Pass:
         if order.plan:
             self._approvals = order.plan.approvals()
         elif self._approvals is None:  # What changes later was not approved.
-            by_name = order.selection.ids is not None or order.is_for_later
+            by_name = order.selection.ids is not None
             self._approvals = {
                 each.id: scheduling.Approval(
                     each.version, order.verb, is_by_name=by_name

@@ -105,7 +105,9 @@ class Plan(NamedTuple):
 
     def approvals(self) -> dict[str, scheduling.Approval]:
         return {
-            id: scheduling.Approval(item.version, item.action, self.created_at)
+            id: scheduling.Approval(
+                item.version, item.action, self.created_at, is_by_name=False
+            )
             for id, item in self.items.items()
         }
 

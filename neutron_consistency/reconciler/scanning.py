@@ -5,7 +5,15 @@ from __future__ import annotations
 import datetime
 import functools
 import logging
-from typing import Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import (
+    AbstractSet,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    NamedTuple,
+    Sequence,
+)
 
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import examining
@@ -65,6 +73,8 @@ class Result(NamedTuple):
     started_at: datetime.datetime
     # After a failure, these may be shown, but not stored or repaired.
     findings: list[Finding]
+    # The findings with these ids are neither seen nor gone.
+    undecided: AbstractSet[str] = frozenset()
 
 
 class Scanner:
@@ -87,13 +97,16 @@ class Scanner:
             self._progress(name, 0, 1)
             scan.on_progress = functools.partial(self._progress, name)
             found: list[Finding] = []
+            scan.undecided = set()
             verdict, note = _try(checks[name], scan, found, name in disabled)
             outcome = constants.DISABLED if name in disabled else verdict
             if verdict == constants.NOT_APPLICABLE:
                 outcome = constants.SKIPPED
             if selection.are_named and verdict == constants.SKIPPED:
                 verdict = constants.FAILED
-            result = Result(name, outcome, verdict, note, started_at, [])
+            result = Result(
+                name, outcome, verdict, note, started_at, [], scan.undecided
+            )
             self.results.append(result)
             yield result._replace(findings=found)
 

@@ -18,7 +18,7 @@ class Approval(NamedTuple):
     verb: str | None = None
     # A saved plan saw the finding at this time.
     reviewed_at: datetime.datetime | None = None
-    # This is false if the operator approved all findings at once.
+    # This is false for --approve-all, and for a plan.
     is_by_name: bool = True
 
 

@@ -119,6 +119,8 @@ class Survey:
     def _absence(self, id: str) -> Absence:
         stored, selection = self._known.get(id), self._selection
         if not stored:
+            if absence := self._undecided(id):
+                return absence
             if any(r.outcome == constants.FAILED for r in self.results):
                 note = f'Finding {id} was not seen, but a check has failed.'
                 return Absence(False, note)
@@ -133,7 +135,17 @@ class Survey:
             )
         return self.absence_in(stored.check, id)
 
+    def _undecided(self, id: str) -> Absence | None:
+        if any(id in result.undecided for result in self.results):
+            note = (
+                f'Finding {id} may still be there: a request is changing it.'
+            )
+            return Absence(False, note)
+        return None
+
     def absence_in(self, check: str, id: str) -> Absence:
+        if absence := self._undecided(id):
+            return absence
         if check in self.completed():
             return Absence(True, f'Finding {id} is no longer found.')
         notes = (r.note for r in self.results if r.check == check)
@@ -174,7 +186,8 @@ def _store_sightings(
     for batch in paging.batches(result.findings):
         write(batch)
     unseen = cloud.db.ask(store.unseen_since, result.check, result.started_at)
-    gone = (s.id for s in unseen if scope.covers(s) and s.id not in refused)
+    kept = {*refused, *result.undecided}
+    gone = (s.id for s in unseen if scope.covers(s) and s.id not in kept)
     for ids in paging.batches(gone):
         cloud.db.write(store.close, ids, result.started_at)
     return refused

@@ -7,7 +7,9 @@ packet, so a tenant cannot map a hidden network by trying many sources.
 
 from __future__ import annotations
 
+from neutron_consistency.common import kinds
 from neutron_consistency.common import shell
+from neutron_consistency.diagnose import new_rule
 from neutron_consistency.diagnose import ovn
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose import tracing
@@ -19,8 +21,8 @@ from neutron_consistency.diagnose.steps import Note
 from neutron_consistency.diagnose.steps import Ref
 from neutron_consistency.diagnose.steps import Step
 from neutron_consistency.diagnose.stored import Stored
+from neutron_consistency.tenants import permission
 from neutron_consistency.tenants import subject
-from neutron_consistency.tenants.permission import Permission
 from neutron_consistency.tenants.resources import TenantResources
 from neutron_consistency.tenants.viewer import Viewer
 
@@ -49,9 +51,16 @@ def diagnose(
         unread = Note(steps.UNKNOWN, 'No scan has read OVN.')
         shown[walk.OVN] = Step(walk.OVN, asked, notes or [unread])
 
-    if _fix_may_harm(shown[walk.INTERFACE], path, whole):
-        hidden = Note(steps.UNKNOWN, f'{_HIDDEN[steps.UNKNOWN]} {ask}')
-        shown[walk.INTERFACE] = shown[walk.INTERFACE]._replace(notes=[hidden])
+    if unsafe := [
+        s for s in shown.values() if _fix_may_harm(s, path, own, whole)
+    ]:
+        for step in unsafe:
+            # A hidden next hop may well pass the packet on.
+            state = (
+                steps.UNKNOWN if step.name == walk.INTERFACE else step.state
+            )
+            hidden = Note(state, f'{_HIDDEN[state]} {ask}')
+            shown[step.name] = step._replace(notes=[hidden])
     elif worst := _worst_hidden(shown, path, own, whole, evidence):
         step = shown.get(worst.name, Step(worst.name, None, []))
         hidden = Note(worst.state, f'{_HIDDEN[worst.state]} {ask}')
@@ -65,20 +74,30 @@ def _permitted(viewer: Viewer, note: Note, ask: str) -> Note:
     if not isinstance(note.fix, shell.Command):
         return note._replace(fix=None)
     fix = note.fix.in_project(None)
-    if Permission(viewer).may_run(fix):
+    if permission.Permission(viewer).may_run(fix):
         return note._replace(fix=fix)
     words = f'{note.text} The fix is not one that you may make. {ask}'
     return note._replace(text=words, fix=None)
 
 
-def _fix_may_harm(interface: Step, path: Path, whole: Resources) -> bool:
-    """Return whether the fix would take traffic from a hidden next hop."""
-    subnet, hop = path.subnet, path.next_hop
-    if not (interface.command and subnet and hop):
+def _fix_may_harm(
+    step: Step, path: Path, own: Resources, whole: Resources
+) -> bool:
+    """Return whether the step's fix would touch something that is hidden."""
+    fix, subnet, hop = step.cause.fix, path.subnet, path.next_hop
+    if not isinstance(fix, shell.Command) or step.state != steps.BROKEN:
         return False
-    is_router = path.interface and hop in dict(path.interface.addresses)
-    is_for_sure = interface.state == steps.BROKEN
-    return is_for_sure and not is_router and whole.may_answer(subnet, hop)
+    if step.name == walk.INTERFACE and subnet and hop:
+        is_router = path.interface and hop in dict(path.interface.addresses)
+        return not is_router and whole.may_answer(subnet, hop)
+    # An admin may have shared the tenant's group, or given it to other ports.
+    most = new_rule.MOST_COUNTED + 1
+    return any(
+        whole.is_shared(id)
+        or whole.count_ports(id, most) != own.count_ports(id, most)
+        for kind, id in permission.resources(fix)
+        if kind == kinds.SECURITY_GROUP
+    )
 
 
 def _worst_hidden(

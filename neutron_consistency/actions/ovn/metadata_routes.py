@@ -30,6 +30,8 @@ def withdrawn(cloud: Cloud, addresses: Sequence[Address]) -> Iterator[None]:
     made = _withdraw(cloud.ovn.north, addresses)
     try:
         yield
+    except exceptions.NoAnswer:
+        raise  # Neutron may yet free the addresses.
     except exceptions.ConsistencyError:
         held = (rows.exists(t.addresses, **a._asdict()) for a in addresses)
         if made and all(cloud.db.ask(rows.holds, each) for each in held):

@@ -38,6 +38,8 @@ class Scan:
         # The running check sets this if it did run, but the operator should
         # know something.
         self.warning: str | None = None
+        # The running check cannot tell whether these findings are there.
+        self.undecided: set[str] = set()
         self._known: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, look_up: Callable[[], T]) -> T:

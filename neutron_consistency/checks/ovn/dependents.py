@@ -12,11 +12,11 @@ from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
 
 _COLUMNS = 'name type up'
-# These rows open traffic to ports. To remove one is the point of its repair,
-# so only a port that Neutron has lost too counts.
+# A router has these rows in these columns.
 _ROUTER_COLUMNS = {
     ovn.NAT: 'nat',
     ovn.ROUTE: 'static_routes',
@@ -41,14 +41,18 @@ class Dependents:
         self._live: dict[str, set[str]] = {}
         self._matches: list[str] | None = None
 
-    def warning(self, row: Row) -> str | None:
-        """Return why it may do harm to remove the row."""
+    def warning(self, row: Row, owner_id: str) -> str | None:
+        """Return why it may do harm to remove that resource's row."""
         if row.table == ovn.PORT and is_live(row):
             return f'port {row.name} is up on a chassis, so something uses it'
         if row.table == ovn.SET and self._is_in_an_acl(row.name):
             return 'an ACL still names this set, so it may be in use'
         names = self._live_ports(row)
-        if row.table in (ovn.ACL, *_ROUTER_COLUMNS):
+        # Such a row opens traffic. If Neutron knows its resource, it has meant
+        # to close that traffic, at least for the ports that it knows.
+        if row.table in (ovn.ACL, *_ROUTER_COLUMNS) and self._snapshot.db.ask(
+            ovn_revisions.is_known, owner_id
+        ):
             names = names - self._snapshot.ids(t.ports.c.id, names)
         if not names:
             return None
@@ -63,6 +67,11 @@ class Dependents:
             clauses = ([f'dhcpv{v}_options', 'includes', this] for v in (4, 6))
             found = self._north.search(ovn.PORT, _COLUMNS, clauses)
             return {p.name for ports in found for p in ports if is_live(p)}
+        if row.table == ovn.NAT and (
+            id := row.external_ids.get(ovn.FIXED_PORT)
+        ):
+            target = self._snapshot.named(ovn.PORT, _COLUMNS, [id])
+            return {port.name for port in target if is_live(port)}
         return set().union(*map(self._members, self._holders(row)))
 
     def _holders(self, row: Row) -> Iterable[Row]:

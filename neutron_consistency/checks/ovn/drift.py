@@ -16,6 +16,7 @@ from neutron_consistency.checks.ovn import address_groups
 from neutron_consistency.checks.ovn import dhcp
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import groups
+from neutron_consistency.checks.ovn import ports
 from neutron_consistency.checks.ovn import routers
 from neutron_consistency.checks.ovn import switches
 from neutron_consistency.checks.ovn.dependents import Dependents
@@ -80,7 +81,6 @@ class _Drift(OvnCheck):
         cause = _restore_cause(f for f in faults if busy.isdisjoint(f.writers))
         # A repair and a diagnosis must not take a row in flight for healthy.
         keeps_all = scan.is_narrow or scan.scope.resource_id
-        left_out = 0
         for each in faults:
             is_unread = each.row == fault.NOT_COMPARED
             if is_unread and scan.scope.resource_id == each.resource.id:
@@ -93,9 +93,9 @@ class _Drift(OvnCheck):
                 yield found
             elif keeps_all:
                 yield found._replace(revision=IN_FLIGHT)
-            else:
-                left_out += scan.scope.covers(found)
-        if left_out:
+            elif scan.scope.covers(found):
+                scan.undecided.add(found.id)
+        if left_out := len(scan.undecided):
             scan.warning = text.sentences(
                 scan.warning,
                 f'{left_out} difference(s) are left out, since a request may '
@@ -177,6 +177,14 @@ def _compare(scan: base.Scan) -> tuple[list[Fault], set[str]]:
         for faults in suspects.values()
         for each in faults
     ]
+    scope = scan.scope
+    is_filtered = scope.network_id or scope.subnet_id or scope.port_id
+    # The brake must hold even if its sign is on another network.
+    if is_filtered and not scope.resource_id and any(f.removes for f in found):
+        sign = ports.restore_sign_anywhere(snapshot)
+        found = [
+            f._replace(restore_sign=f.restore_sign or sign) for f in found
+        ]
     writers = {id for each in found for id in each.writers}
     return found, scan.db.ask(ovn_revisions.in_flight, writers)
 
@@ -188,7 +196,7 @@ def _warning(
     if each.warning or not each.action:
         return each.warning
     if each.removes:
-        return dependents.warning(each.removes)
+        return dependents.warning(each.removes, each.writers[0])
     opens_traffic = each.check in (fault.MISSING, fault.DIFFERENT)
     return filters.warning(each) if opens_traffic else None
 

@@ -10,10 +10,12 @@ from neutron_consistency.actions.ovn.built_rows import BuiltRows
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
+from neutron_consistency.db.neutron import floating_ips
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron.floating_ips import FloatingIp
 
@@ -28,7 +30,7 @@ def resource(router: RouterRows, ip: FloatingIp) -> fault.Resource:
     )
 
 
-def faults(router: RouterRows) -> Iterator[Fault]:
+def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     wanted = {ip.id: ip for ip in router.floating_ips if ip.fixed_ip_address}
     rows = [
         (id, row)
@@ -43,11 +45,17 @@ def faults(router: RouterRows) -> Iterator[Fault]:
     for id, row in rows:
         pointing = f'{row.one("external_ip")} to {row.one("logical_ip")}'
         if id not in wanted:
-            yield router.resource.leftover(
-                row,
-                f'no longer has floating IP {id}, but OVN still translates '
-                f'{pointing}',
-            )._replace(writers=[id])
+            # Neutron may have the floating IP, without this association.
+            known = snapshot.db.ask(floating_ips.get, id)
+            yield (
+                router.resource.leftover(
+                    row,
+                    f'no longer has floating IP {id}, but OVN still translates '
+                    f'{pointing}',
+                )
+                ._replace(writers=[id])
+                .compared_with(row, known.revision if known else None)
+            )
         elif id in served:
             what = f'has a second NAT row in OVN, from {pointing}'
             yield resource(router, wanted[id]).leftover(row, what)

@@ -21,6 +21,7 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import tables as t
 
 # The external_ids are most of a row, and only a suspect needs them.
 COLUMNS = (
@@ -82,13 +83,24 @@ def faults(
         yield gone.leftover(row, what)._replace(restore_sign=sign)
 
 
+def restore_sign_anywhere(snapshot: Snapshot) -> str | None:
+    """Look for the sign of restore_sign() among all of OVN's ports."""
+    up = snapshot.north.select(ovn.PORT, '_uuid', ['up', '==', True])
+    found = snapshot.north.get(ovn.PORT, 'name type up', (r.uuid for r in up))
+    rows = {row.name: row for row in found}
+    gone = rows.keys() - snapshot.ids(t.ports.c.id, rows)
+    return restore_sign(
+        snapshot, [rows[n] for n in gone if is_neutrons(snapshot, rows[n])]
+    )
+
+
 def restore_sign(snapshot: Snapshot, gone: list[Row]) -> str | None:
     """Return a sign that Neutron's database was restored from a backup.
 
     The sign is a port that is up in OVN, and that Neutron never deleted.
     """
     for name in sorted(row.name for row in gone if dependents.is_live(row)):
-        if not snapshot.db.ask(ovn_revisions.is_being_deleted, name):
+        if not snapshot.db.ask(ovn_revisions.is_known, name):
             return f'port {name} is up, but Neutron has no trace of it'
     return None
 

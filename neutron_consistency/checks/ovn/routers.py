@@ -45,7 +45,7 @@ def _of_parts(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
         yield from _of_port(router, port)
     yield from snat.faults(router)
     yield from routes.faults(router)
-    yield from floating_ips.faults(router)
+    yield from floating_ips.faults(snapshot, router)
     yield from port_forwardings.faults(snapshot, router)
 
 

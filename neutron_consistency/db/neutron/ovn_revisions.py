@@ -118,10 +118,9 @@ def in_flight(db: sql.Connection, ids: Iterable[str]) -> set[str]:
     return {row.resource_uuid for row in found}
 
 
-def is_being_deleted(db: sql.Connection, id: str) -> bool:
-    """Return whether Neutron deleted it, and has yet to delete OVN's row."""
-    gone = rows.exists(_t, resource_uuid=id, standard_attr_id=None)
-    return rows.holds(db, gone)
+def is_known(db: sql.Connection, id: str) -> bool:
+    """Return whether the resource exists, or Neutron is still deleting it."""
+    return rows.holds(db, rows.exists(_t, resource_uuid=id))
 
 
 def overdue(db: sql.Connection) -> list[Key]:

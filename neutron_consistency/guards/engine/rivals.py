@@ -3,9 +3,9 @@
 A rival is another request that changes the same resource at the same time.
 The resource does not always show one: a rival that asks for the gateway which
 the failed request has just set is served without a write. So each request
-registers with the resource while it runs, and a served request removes all
-registrations. A clean-up goes ahead only if its own registration is still
-there, and no rival is running.
+registers with the resource while it runs, and a served request overrules all
+other registrations. A clean-up goes ahead only if its own registration is not
+overruled, and no rival is running.
 
 A registration is a row of Neutron's provisioningblocks table, because guards
 must work without our tables. Neutron reads those rows only for ports, and
@@ -30,8 +30,8 @@ from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.guards.engine import request
 
-# A row's entity is "_PREFIX START_TIME UUID", and may end in _FAILED.
-_PREFIX, _FAILED = 'neutron-consistency', ' failed'
+# A row's entity is "_PREFIX START_TIME UUID", and may end in one of two marks.
+_PREFIX, _FAILED, _OVERRULED = 'neutron-consistency', ' failed', ' overruled'
 # A clean-up waits this long to learn whether a running rival is served.
 _SECONDS_TO_WAIT = 10
 # A registration that is older than this was left by a killed worker.
@@ -88,8 +88,7 @@ def registration(context: Any) -> Iterator[Registration]:
         if ours.resources:
             undo = request.Compensation('Request', context)
             with undo.step('remove its provisioning block') as admin:
-                prefix = _PREFIX if is_served else ours.entity
-                _remove(admin, ours.rows_like(f'{prefix}%'))
+                _remove(admin, ours, is_served)
 
 
 @contextlib.contextmanager
@@ -108,17 +107,53 @@ def registered(context: Any, table: sql.Table, id: str) -> Iterator[None]:
 
 def overrule(db: sql.Connection, table: sql.Table, id: str) -> None:
     """Stop other requests' clean-ups, if this transaction commits."""
-    ours = request.current(Registration)
-    query = sql.select(t.provisioning_blocks).where(
-        table.c.id == id,
-        table.c.standard_attr_id == _block.standard_attr_id,
-        _IS_REGISTRATION,
-    )
-    # A delete that finds no row would lock a gap, and so delay new ports.
+    is_its = table.c.standard_attr_id == _block.standard_attr_id
+    _overrule(db, request.current(Registration), is_its & (table.c.id == id))
+
+
+def _overrule(
+    db: sql.Connection, ours: Registration | None, which: sql.Condition
+) -> None:
+    query = sql.select(t.provisioning_blocks).where(which, _IS_REGISTRATION)
+    # A write that finds no row would lock a gap, and so delay new ports.
     for row in db.execute(query).fetchall():
-        if not ours or not row.entity.startswith(ours.entity):
-            its = rows.matching(t.provisioning_blocks, **sql.as_dict(row))
+        if ours and row.entity.startswith(ours.entity):
+            continue
+        here = _block.standard_attr_id == row.standard_attr_id
+        its = here & (_block.entity == row.entity)
+        if not _is_running(row.entity):
             rows.delete(db, t.provisioning_blocks, its)
+        # The row must stay, to show to later requests that this one runs.
+        elif not row.entity.endswith(_OVERRULED) and not rows.update(
+            db, t.provisioning_blocks, its, entity=row.entity + _OVERRULED
+        ):
+            has_failed = _block.entity == row.entity + _FAILED
+            rows.delete(db, t.provisioning_blocks, here, has_failed)
+
+
+def renew(db: sql.Connection, id: str) -> bool:
+    """Return whether a rival was served, and let later steps be taken back.
+
+    If one was, the caller must keep all the steps that it has made so far.
+    """
+    ours = request.current(Registration)
+    if not ours or id.lower() not in ours.resources:
+        return False
+    is_overruled = rows.matching(
+        t.provisioning_blocks,
+        standard_attr_id=ours.resources[id.lower()],
+        entity=ours.entity + _OVERRULED,
+    )
+    return bool(
+        rows.update(
+            db, t.provisioning_blocks, is_overruled, entity=ours.entity
+        )
+    )
+
+
+def _is_running(entity: str) -> bool:
+    oldest = f'{_PREFIX} {int(time.time()) - _SECONDS_TO_EXPIRE}'
+    return entity > oldest and not entity.endswith(_FAILED)
 
 
 @contextlib.contextmanager
@@ -169,10 +204,9 @@ def is_one_running(db: sql.Connection, id: str) -> bool:
     )
     entities = {row.entity for row in db.execute(query.with_for_update())}
     others = {each for each in entities if not each.startswith(ours.entity)}
-    if others == entities:
+    if entities.isdisjoint([ours.entity, ours.entity + _FAILED]):
         raise request.RivalError
-    oldest = f'{_PREFIX} {int(time.time()) - _SECONDS_TO_EXPIRE}'
-    return any(each > oldest and not each.endswith(_FAILED) for each in others)
+    return any(map(_is_running, others))
 
 
 @db_api.retry_if_session_inactive()
@@ -184,6 +218,10 @@ def _add(context: Any, ours: Registration, table: sql.Table, id: str) -> None:
 
 
 @db_api.retry_if_session_inactive()
-def _remove(context: Any, condition: sql.Condition) -> None:
+def _remove(context: Any, ours: Registration, is_served: bool) -> None:
     with db_api.CONTEXT_WRITER.using(context) as db:
-        rows.delete(db, t.provisioning_blocks, condition)
+        if is_served:
+            _overrule(db, ours, ours.rows_like('%'))
+        rows.delete(
+            db, t.provisioning_blocks, ours.rows_like(f'{ours.entity}%')
+        )

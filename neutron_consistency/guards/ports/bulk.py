@@ -42,6 +42,8 @@ class _Bulk:
         # surely ours.
         self.port_ids: list[str] = []
         self.as_committed: dict[str, bulk_rollback.PortRows] = {}
+        # note_ports() will run when this session commits.
+        self.watched_session: Any = None
         self.committed = False
         self.handed_back: list[dict[str, str]] = []
 
@@ -54,6 +56,7 @@ class _Bulk:
         }
 
     def note_ports(self, db: sql.Connection) -> None:
+        self.watched_session = None
         for id, rows in bulk_rollback.read_ports(db, self.port_ids).items():
             self.as_committed.setdefault(id, rows)
 
@@ -154,11 +157,12 @@ class BulkGuard(guard.Guard):
         if port.ip_allocation == ip_allocation.IP_ALLOCATION_DEFERRED:
             # ML2 never saves this, so binding the port gave it no address.
             port.db_obj.ip_allocation = port.ip_allocation
-        # Each attempt starts with the same port, so this is once an attempt.
-        if port.id == bulk.port_ids[0]:
-            sessions.before_commit(event.context.session, bulk.note_ports)
-            if self._fence:
-                _fence(event.context, bulk.addresses)
+        if bulk.watched_session is not event.context.session:
+            bulk.watched_session = event.context.session
+            sessions.before_commit(bulk.watched_session, bulk.note_ports)
+        # Where there is a fence, each attempt starts with the same port.
+        if self._fence and port.id == bulk.port_ids[0]:
+            _fence(event.context, bulk.addresses)
 
     @guard.on(resources.PORT, events.AFTER_CREATE, during=_Bulk)
     def _on_commit(self, bulk: _Bulk, event: callbacks.Event) -> None:

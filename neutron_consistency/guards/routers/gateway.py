@@ -43,6 +43,7 @@ ROUTER_STEP, GATEWAY_STEP = (
     seams.Event(kind, events.PRECOMMIT_UPDATE, callbacks.EARLY)
     for kind in (resources.ROUTER, resources.ROUTER_GATEWAY)
 )
+PORT_CREATE = seams.Method(seams.CORE, 'create_port', ('context', 'port'))
 _PORT_UPDATE = seams.Method(
     seams.CORE, 'update_port', ('context', 'id', 'port')
 )
@@ -152,9 +153,7 @@ class GatewayPorts(guard.Part):
             move.discard(context, linked['network_id'])
         return original(context, id, port)
 
-    @guard.at(
-        seams.Method(seams.CORE, 'create_port', ('context', 'port')), Move
-    )
+    @guard.at(PORT_CREATE, during=Move)
     def _hand_over(
         self, move: Move, original: Callable[..., Any], context: Any, port: Any
     ) -> Any:

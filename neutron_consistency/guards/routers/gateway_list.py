@@ -131,6 +131,21 @@ class GatewayList(guard.Part):
             ours.move.prepare_further(context, ours.router_id, info)
         return original(context, *args, **kwargs)
 
+    @guard.at(gateway.PORT_CREATE, during=_Request)
+    def _before_link(
+        self,
+        ours: _Request,
+        original: Callable[..., Any],
+        context: Any,
+        port: Any,
+    ) -> Any:
+        """A rival that was served before a port's link cannot rely on it."""
+        created = original(context, port)
+        with db_api.CONTEXT_WRITER.using(context) as db:
+            if rivals.renew(db, ours.router_id):
+                ours.start_from(restore.read(db, ours.router_id))
+        return created
+
     @guard.at(l3_compat.FURTHER_GATEWAY_REMOVAL, during=_Request)
     def _before_further_removal(
         self,

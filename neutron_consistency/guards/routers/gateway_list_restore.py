@@ -95,6 +95,13 @@ class Changes:
         self.asked_policies: set[str] = set()
         self.old_info: dict[str, Any] | None = None
 
+    def start_from(self, now: Gateways) -> None:
+        """Keep the gateways as they are now, whatever happens later."""
+        self.before, self.old_info = now, None
+        self.created -= now.ports.keys()
+        self.changed.clear()
+        self.written_snat.clear()
+
 
 class FurtherPortDelete(NamedTuple):
     """A clean-up is deleting a further gateway's port of this router."""

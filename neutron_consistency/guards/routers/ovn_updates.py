@@ -61,7 +61,10 @@ class OvnUpdates(guard.Part):
             check = ovn_client.RouterCheck(client, new_router['id'])
             with request.during(check):
                 result = original(client, context, new_router, *args, **kwargs)
-            if not check.has_failed:
+            # Neutron too drops an update that a later one has overtaken.
+            if not check.has_failed or check.is_newer_than(
+                new_router['revision_number']
+            ):
                 return result
             LOG.info(
                 'Router update %s: retrying, router %s has changed in OVN',

@@ -99,6 +99,20 @@ class RouterRaceTest(base.TestCase):
         self.cloud.subnet(network['id'], cidr, enable_dhcp=False)
         return {'external_gateway_info': {'network_id': network['id']}}
 
+    def test_an_update_that_a_later_one_has_overtaken_is_served(self):
+        hold = self.cloud.hold('ovn')
+        self.addCleanup(hold.release)
+        gateway = self.gateway('10.23.0.0/24')
+        first = self.in_background(self.update, name=hold.name, **gateway)
+        hold.wait()
+        self.update(name='later', external_gateway_info={})
+        hold.release()
+        first.result()
+        self.assertEqual(
+            'later', self.cloud.show('router', self.router)['name']
+        )
+        self.assertNotIn('10.23.', self.cloud.ovn.routes_and_nat(self.router))
+
     def test_a_gateway_that_is_moved_twice_at_once(self):
         self.update(**self.gateway('10.21.0.0/24'))
         move = self.gateway('10.22.0.0/24')

@@ -192,6 +192,22 @@ class RouterUpdateTest(GuardTestCase):
         self.send(409, m.gateway('plain', m.via('full'), routes=routes))
         self.assertEqual([], self.show('router', 'plain')['routes'])
 
+    def test_a_served_request_does_not_hide_one_that_still_runs(self):
+        blocks = (
+            "SELECT entity FROM provisioningblocks WHERE entity LIKE 'n%%'"
+        )
+
+        def meanwhile():
+            self.send(200, m.put('router', 'plain', routes=[]))
+            self.assertEqual(1, len(self.cloud.db.sql(blocks)))
+
+        move = m.gateway('plain', m.via('other'))
+        response = self.overtaken(
+            'create_port_postcommit', 'hold', move, meanwhile
+        )
+        self.assertEqual(200, response.status)
+        self.assertFalse(self.cloud.db.sql(blocks))
+
     def test_two_requests_that_both_fail_are_both_taken_back(self):
         first = m.gateway('plain', m.via('other'), routes=m.routes('10.0.1.9'))
         second = m.gateway('plain', m.via('full'))

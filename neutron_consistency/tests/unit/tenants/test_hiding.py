@@ -216,6 +216,35 @@ class DiagnosisTest(TestCase):
             marks.update(mark)
         self.assertIn(('router', 'broken'), marks)
 
+    def test_no_rule_is_offered_for_a_group_that_hidden_ports_have(self):
+        def join(port_id):
+            self.db.add(
+                'securitygroupportbindings',
+                port_id=port_id,
+                security_group_id=group,
+            )
+            return self.diagnose('tcp', '22', self.SOURCES[0])[-1]
+
+        group = id_of('group')
+        self.db.add('securitygroups', id=group, project_id=OWN, stateful=1)
+        self.assertIn(group, join(self.own)['command'])
+        step = join(self.theirs)
+        self.assertEqual(('broken', None), (step['state'], step['command']))
+
+    def test_a_hidden_subnet_of_an_own_router_may_have_any_source(self):
+        list(itertools.islice(self.hidden_changes(), 2))
+        self.db.sql(f"UPDATE routers SET project_id = '{OWN}'")
+        self.db.sql(
+            f"UPDATE ports SET project_id = '{OWN}' WHERE device_owner != ''"
+        )
+        for source in self.SOURCES:
+            first = self.diagnose('tcp', '22', source)[0]
+            self.assertEqual(
+                ('router', None), (first['step'], first['command'])
+            )
+            self.assertIn('may lead to the source', first['detail'])
+            self.assertNotIn('has no way', first['detail'])
+
     def test_nonsense_changes_no_state_and_no_command(self):
         def verdicts():
             found = self.diagnose('tcp', '22', self.SOURCES[0])

@@ -61,6 +61,15 @@ class InFlightTest(small.TestCase):
         self.behind('ports', 'ports', 'port', by=6)
         self.assertEqual(['ovn-missing'], self.checks())
 
+    def test_a_stored_finding_is_not_gone_while_its_row_is_in_flight(self):
+        self.nb('clear Port_Group neutron_pg_drop ports')
+        (found,) = self.cli.json('scan')
+        self.behind('ports', 'ports', 'port')
+        result = self.cli.run('repair', '--apply', found['id'])
+        self.assert_error(1, 'may still be there', result)
+        stored = self.db.column('SELECT id FROM consistency_findings')
+        self.assertEqual([found['id']], stored)
+
     def test_a_repair_is_not_done_because_its_row_is_in_flight(self):
         self.nb('lsp-del {port}')
         self.assert_outcomes(['pending'], self.cli.repair_now(*cloud.ALL))

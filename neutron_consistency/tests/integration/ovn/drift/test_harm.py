@@ -42,11 +42,11 @@ set Logical_Switch_Port {inner} n:revision_number=1
         for table in ('floatingips', 'securitygroupportbindings', *tables):
             self.sql(f'DELETE FROM {table}')
 
-    def note_the_delete(self):
+    def note_the_delete(self, name='port', kind='ports'):
         self.db.add(
             'ovn_revision_numbers',
-            resource_uuid=WORDS['port'],
-            resource_type='ports',
+            resource_uuid=WORDS[name],
+            resource_type=kind,
             standard_attr_id=None,
             revision_number=1,
         )
@@ -93,7 +93,32 @@ lsp-set-addresses {port} '{mac_port} 10.0.0.99'
     def test_a_rule_that_was_deleted_is_closed_for_a_live_port(self):
         self.nb('clear Logical_Switch_Port {port} dhcpv4_options')
         self.sql('DELETE FROM securitygrouprules')
-        self.assert_outcomes(['repaired'] * 2, self.cli.repair_now(*cloud.ALL))
+        steps = self.cli.repair_now(*cloud.ALL)
+        self.assert_outcomes(['needs-approval', 'repaired'], steps)
+        self.note_the_delete('rule', 'security_group_rules')
+        self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
+
+    def test_a_floating_ip_that_was_associated_later_trips_the_brake(self):
+        (row,) = self.tools.find('NAT', 'type=dnat_and_snat')
+        self.nb(f'set NAT {row} n:revision_number=7')
+        self.sql('UPDATE floatingips SET router_id = NULL')
+        self.assert_error(4, 'has revision 7', self.cli.run(*_NOW, *cloud.ALL))
+
+    def test_neither_a_filter_nor_a_plan_lifts_the_brake(self):
+        self.nb(
+            'lsp-add neutron-{ext} {gone} -- set Logical_Switch_Port {gone} '
+            'n:revision_number=1 n:network_name=neutron-{ext}'
+        )
+        plan = self.cloud.dir / 'plan.json'
+        self.cli.run('repair', *cloud.ALL, f'--save-plan={plan}')
+        self.restore()
+        before = self.tools.rows()
+        for more in (
+            (*cloud.ALL, f'--network={WORDS["ext"]}'),
+            [f'--plan={plan}'],
+        ):
+            self.assert_error(4, 'OVN is ahead', self.cli.run(*_NOW, *more))
+        self.assertEqual(before, self.tools.rows())
 
 
 class OtherFilterTest(TestCase):
