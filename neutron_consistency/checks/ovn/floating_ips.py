@@ -50,8 +50,8 @@ def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
             yield (
                 router.resource.leftover(
                     row,
-                    f'no longer has floating IP {id}, but OVN still translates '
-                    f'{pointing}',
+                    f'no longer has floating IP {id}, but OVN still '
+                    f'translates {pointing}',
                 )
                 ._replace(writers=[id])
                 .compared_with(row, known.revision if known else None)
