@@ -130,6 +130,10 @@ class DriftTest(testtools.TestCase):
         c.settle()
         backup = c.tables()
         t = c.tenant()
+        # Neutron 18 changes its NAT row whenever OVN restarts under the port.
+        self.addCleanup(
+            c.expect, 204, 'DELETE', f'floatingips/{t.floating_ip}'
+        )
         c.update('port', t.port, **{'binding:host_id': cloud.GATEWAY_NODE})
         self.tools.nb('--wait=sb', 'sync')
         self.tools.sb('lsp-bind', t.port, cloud.GATEWAY_NODE)
