@@ -34,8 +34,9 @@ class AddressTest(base.ReconcilerTestCase):
         )
         lines = self.cli.run('explain', '2001:db8::a').out.splitlines()
         self.assertIn(leaky, lines[0])
+        self.assertIn(port['id'], lines[3])
         self.assertEqual(
-            ['Nobody has 2001:db8::a in 1 other subnet(s).'], lines[3:]
+            ['Nobody has 2001:db8::a in 1 other subnet(s).'], lines[4:]
         )
         self.assert_error(0, 'No subnet', self.cli.run('explain', '10.0.0.1'))
 
@@ -100,7 +101,7 @@ class AddressTest(base.ReconcilerTestCase):
         plants.leak(self.cloud, other, '10.0.0.20')
         said = self.cli.run('explain', '10.0.0.7').out
         self.assertIn('2 more leaked', said)
-        words = shlex.split(said.rpartition('with: ')[2].splitlines()[0])
+        words = shlex.split(said.splitlines()[-1])
         command = self.with_options(grace_period=0)
         self.assertEqual(0, command.run(*words[words.index('repair') :]).code)
         self.assertEqual(['10.0.0.20'], self.cloud.leaked())

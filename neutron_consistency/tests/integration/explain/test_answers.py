@@ -106,7 +106,7 @@ class BlockerTest(TestCase):
         blockers, automatic, commands, last = said.split('\n\n')
         self.assertRegex(
             blockers,
-            rf'port {port["id"]} \(vip\)\n +owner keepalived, '
+            rf'port {port["id"]} \(vip\), [\d.]+\n +owner keepalived, '
             rf'project {OTHER}, \d,\d\d\d days old, no use seen',
         )
         self.assertIn(dhcp['id'], automatic)
