@@ -104,7 +104,7 @@ class _TestCase(test_rows.TestCase):
         self.assertEqual(self.damaged, self.tools.rows())
 
 
-class NewOwnerTest(_TestCase):
+class NewOwnerTest(testscenarios.WithScenarios, _TestCase):
     scenarios = [(name, {'case': case}) for name, case in _TAKEN.items()]
 
     def test_undo_is_refused(self):
