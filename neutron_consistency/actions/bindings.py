@@ -28,12 +28,12 @@ def is_bound_on(
     )
 
 
-def _has_active_binding(db: sql.Connection, port_id: str) -> bool:
+def has_active_binding(db: sql.Connection, port_id: str) -> bool:
     active = rows.matching(t.bindings, port_id=port_id, status=terms.ACTIVE)
     return bool(rows.take(db, t.bindings, active))
 
 
-def _restore_levels(
+def restore_levels(
     db: sql.Connection, levels: list[base.Changes], *conditions: sql.Condition
 ) -> None:
     for level in levels:
@@ -71,7 +71,7 @@ class RemoveLevels(base.SqlAction):
         cls, db: sql.Connection, conf: cfg.ConfigOpts, changes: base.Changes
     ) -> str:
         unbound = ~is_bound_on(changes['port_id'], changes['host'])
-        _restore_levels(db, changes['levels'], unbound)
+        restore_levels(db, changes['levels'], unbound)
         return f'The binding levels of port {changes["port_id"]} are back.'
 
 
@@ -94,7 +94,7 @@ class DeleteInactiveBinding(base.SqlAction):
         # An activation bumps the revision before it switches the bindings.
         unchanged = ports.at_revision(port_id, self.revision)
         if not (
-            _has_active_binding(db, port_id)
+            has_active_binding(db, port_id)
             and rows.delete(db, t.bindings, this, unchanged)
         ):
             raise exceptions.Changed('The port has changed.')
@@ -111,13 +111,13 @@ class DeleteInactiveBinding(base.SqlAction):
         port_id = binding['port_id']
         unbound = ~is_bound_on(port_id, binding['host'])
         if not (
-            _has_active_binding(db, port_id)
+            has_active_binding(db, port_id)
             and rows.insert_if(db, t.bindings, binding, unbound)
         ):
             raise exceptions.Refused(
                 f'Port {port_id} is gone, or is bound on that host again.'
             )
-        _restore_levels(db, changes['levels'])
+        restore_levels(db, changes['levels'])
         return f'The inactive binding of port {port_id} is back.'
 
 

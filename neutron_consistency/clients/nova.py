@@ -13,6 +13,8 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 
 _MARKERS_TO_TRY = 5
+# Nova may need most of the time-out for a full page of details.
+_DETAILS_PER_PAGE = 500
 _AT_REST = ('ACTIVE', 'SHUTOFF', 'PAUSED', 'SUSPENDED')
 _MIGRATION_ENDED = (
     'completed',
@@ -32,10 +34,25 @@ class Server(NamedTuple):
     task: str | None
     host: str | None
     macs: frozenset[str]
+    node: str | None = None
 
     @property
     def is_settled(self) -> bool:
         return self.status in _AT_REST and not self.task and bool(self.host)
+
+    @property
+    def is_offloaded(self) -> bool:
+        is_idle = not (self.task or self.host)
+        return self.status == 'SHELVED_OFFLOADED' and is_idle
+
+    @property
+    def is_in_error(self) -> bool:
+        return self.status == 'ERROR' and not self.task and bool(self.host)
+
+    @property
+    def is_bare_metal(self) -> bool:
+        """Ironic names each node by its UUID."""
+        return text.is_uuid(self.node or '')
 
 
 class Nova(rest.Authority):
@@ -65,35 +82,45 @@ class Nova(rest.Authority):
 
     def server_ids(self) -> Iterator[str]:
         """Yield the ids of all projects' servers. One may come twice."""
+        return (server['id'] for server in self._list('/servers'))
+
+    def servers(self) -> Iterator[Server]:
+        """Yield all projects' servers. This costs Nova far more than ids."""
+        listed = self._list('/servers/detail', limit=_DETAILS_PER_PAGE)
+        return map(self._server, listed)
+
+    def _list(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
         ends = set()
-        response = self._get('/servers', all_tenants='1')
+        query['all_tenants'] = '1'
+        response = self._get(path, **query)
         while True:
-            ids = [server['id'] for server in self._body(response, 'servers')]
-            yield from ids
+            page = self._body(response, 'servers')
+            yield from page
             links = response.json().get('servers_links') or []
             if not any(link.get('rel') == 'next' for link in links):
                 return
+            ids = [server['id'] for server in page]
             if not ids or ids[-1] in ends:
                 raise exceptions.Unknown(
                     "Nova's list of servers has a short page that leads "
                     'nowhere.'
                 )
             ends.add(ids[-1])
-            response = self._page_after(ids)
+            response = self._page_after(ids, path, query)
 
-    def _page_after(self, ids: list[str]) -> rest.Response:
+    def _page_after(
+        self, ids: list[str], path: str, query: dict[str, Any]
+    ) -> rest.Response:
         """Return the page that follows these servers.
 
         Nova lists a server that has no mapping, but refuses it as a marker.
         """
         *markers, last_resort = reversed(ids[-_MARKERS_TO_TRY:])
         for marker in markers:
-            response = self._get(
-                '/servers', also=400, all_tenants='1', marker=marker
-            )
+            response = self._get(path, also=400, marker=marker, **query)
             if response.status_code == 200:
                 return response
-        return self._get('/servers', all_tenants='1', marker=last_resort)
+        return self._get(path, marker=last_resort, **query)
 
     def server(self, server_id: str) -> Server | None:
         """Return None for a 404, which does not prove a deletion."""
@@ -101,8 +128,10 @@ class Nova(rest.Authority):
         if response.status_code == 404:
             self._body(response, 'itemNotFound')  # A proxy's 404 lacks this.
             return None
-        server = self._body(response, 'server')
-        _require_cell(server, f'server {server_id}')
+        return self._server(self._body(response, 'server'))
+
+    def _server(self, server: dict[str, Any]) -> Server:
+        _require_cell(server, f'server {server["id"]}')
         if 'OS-EXT-SRV-ATTR:host' not in server:
             raise self._missing_role("it may not see servers' hosts")
         macs = (
@@ -117,6 +146,7 @@ class Nova(rest.Authority):
             server['OS-EXT-STS:task_state'],
             server['OS-EXT-SRV-ATTR:host'],
             frozenset(mac.lower() for mac in macs),
+            server.get('OS-EXT-SRV-ATTR:hypervisor_hostname'),
         )
 
     def is_deleted(self, server_id: str) -> bool:

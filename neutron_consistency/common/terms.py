@@ -28,6 +28,12 @@ OVN_METADATA_DEVICE = 'ovnmeta'
 ACTIVE = 'ACTIVE'
 INACTIVE = 'INACTIVE'
 
+# A binding with one of these VIF types carries no traffic.
+UNBOUND, BINDING_FAILED = NOT_PLUGGED = ('unbound', 'binding_failed')
+
+# Nova writes this key into a binding's profile during a live migration.
+MIGRATING_TO = 'migrating_to'
+
 BARE_METAL_VNICS = ('baremetal', 'smart-nic')
 
 # The IPv6 modes in which an address follows from the port's MAC.

@@ -151,6 +151,12 @@ def require_ml2(conf: cfg.ConfigOpts) -> None:
         )
 
 
+def knows_every_host(conf: cfg.ConfigOpts) -> bool:
+    """Return whether each host has an agent or a chassis of OVN."""
+    drivers = set(conf.ml2.mechanism_drivers)
+    return bool(drivers) and drivers <= {*_DRIVERS_WITH_AGENTS, 'ovn'}
+
+
 def require_agent_on_every_host(conf: cfg.ConfigOpts) -> None:
     """Skip a check if some hosts have no agent, as under OVN."""
     require_ml2(conf)

@@ -46,6 +46,18 @@ DEAD_ROUTE = 'router-unreachable-route'
 NO_BINDING = 'binding-missing'
 DUPLICATE = 'ipam-duplicate-address'
 NO_DHCP_PORT = 'dhcp-missing-port'
+INACTIVE = 'binding-stale-inactive'
+STALE_MIGRATION = 'binding-stale-migration'
+SHELVED_HOST = 'binding-shelved-host'
+VIRTUAL = 'port-turns-virtual'
+OF_SERVERS = (
+    INACTIVE,
+    'binding-wrong-host',
+    'binding-failed',
+    STALE_MIGRATION,
+    SHELVED_HOST,
+    VIRTUAL,
+)
 OVN_CHECKS = (*DRIFT, UNHOSTED)
 NEUTRON_CHECKS = (
     UNREACHABLE,
@@ -56,6 +68,7 @@ NEUTRON_CHECKS = (
     NO_BINDING,
     DUPLICATE,
     NO_DHCP_PORT,
+    *OF_SERVERS,
 )
 
 # We never offer to cure a symptom by deleting a resource.
@@ -87,6 +100,8 @@ class Evidence(abc.ABC):
         self.outdated_ids: set[str] = set()
         # The chassis are those of the port's host. None means unknown.
         self.chassis: list[Chassis] | None = None
+        # This is what Nova says of the port's server, if it was asked.
+        self.of_server: Note | None = None
         # For stored findings, this is the time of the last scan of OVN.
         self.scanned_at: datetime.datetime | None = None
         self.has_changed_since_scan = False

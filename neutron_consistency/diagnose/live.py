@@ -17,6 +17,7 @@ from neutron_consistency.common import kinds
 from neutron_consistency.common import text
 from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import server
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.reconciler import scanning
 
@@ -33,6 +34,7 @@ class Live(evidence.Evidence):
         # These checks read a whole network, so they get only the port's own.
         networks = {path.network.id} if path.network else set()
         self._scan(evidence.NEUTRON_CHECKS, {**ids, kinds.NETWORK: networks})
+        self.of_server = server.ask_nova(self._cloud, path)
         if subnet := path.subnet:
             scope = finding.Scope(None, subnet.network_id, subnet.id)
             self._scan(evidence.METADATA, ids, scope)

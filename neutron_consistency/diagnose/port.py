@@ -14,6 +14,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.networks import Network
 from neutron_consistency.db.neutron.ports import Port
 from neutron_consistency.diagnose import evidence as checks
+from neutron_consistency.diagnose import server
 from neutron_consistency.diagnose.binding import Binding
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
@@ -40,14 +41,9 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
         yield Note(BROKEN, f'{named(port)} is disabled.', fix)
     if path.network and not path.network.admin_state_up:
         yield _disabled_network(path.network, resources)
-    if not binding.is_bound:
-        words = f'{named(port)} is unbound: it is attached to no server.'
-        yield Note(BROKEN, words)
-    elif port.admin_state_up and port.status != terms.ACTIVE:
-        words = (
-            f'Its status is {port.status}: its server may be stopped, or gone.'
-        )
-        yield Note(UNKNOWN, words)
+    is_down = port.admin_state_up and port.status != terms.ACTIVE
+    if is_down or not binding.is_bound:
+        yield server.guess(port, binding.is_bound)
 
 
 def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:

@@ -17,6 +17,7 @@ from neutron_consistency.diagnose import interface
 from neutron_consistency.diagnose import ovn
 from neutron_consistency.diagnose import port
 from neutron_consistency.diagnose import router
+from neutron_consistency.diagnose import server
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
@@ -107,4 +108,6 @@ def _notes(
     if evidence:
         notes = [ovn.doubted(path, evidence, note) for note in notes]
         notes += step.from_backend(path, evidence) if step.from_backend else ()
+        if step.name == 'port':
+            notes = server.refined(path, evidence, notes)
     return notes or [Note(UNKNOWN, 'The path does not lead this far.')]

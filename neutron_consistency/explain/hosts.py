@@ -31,7 +31,11 @@ def clear(steps: Steps, host: str) -> None:
         if port.id in inactive:
             found = steps.finding(answer.INACTIVE, port.id, inactive[port.id])
             why = 'It has an inactive binding here, as during a migration.'
-            steps.repair(port, why, found, may_harm=True)
+            if found and 'activate' in found.verbs:
+                # That repair would not take the port off the host.
+                steps.block(port, why, None, True, found)
+            else:
+                steps.repair(port, why, found, may_harm=True)
         else:
             _unbind(steps, port)
     for port in inventory.ports_with(t.distributed_bindings.c.host, host):

@@ -35,6 +35,7 @@ _FIRST = (
     'routers.missing_devices',
     'nova.gone',
     'nova.builds',
+    'nova.bindings',
     'dhcp.orphans',
     'routers.floating_ips',
     'segments.hosts',

@@ -21,6 +21,10 @@ from neutron_consistency.db.own import tables
 
 NO_RECORD = 'There is no record that Nova created or claimed the port.'
 
+# Up to this number, to ask for each server is quicker than to list a large
+# cloud's.
+_FEW_SERVERS = 100
+
 # Every server's port has these signs of life, and these checks ask Nova.
 OF_ANY_SERVER = frozenset(
     {
@@ -48,6 +52,11 @@ class History(NamedTuple):
     bound_at: datetime.datetime | None = None
     # Nova claimed the port in the request that created it.
     claimed_at_birth: bool = False
+
+
+def is_worth_a_list(scan: base.Scan, servers: int) -> bool:
+    are_few = scan.is_narrow and servers <= _FEW_SERVERS
+    return not (scan.scope.port_id or are_few)
 
 
 def has_tables(scan: base.Scan) -> bool:

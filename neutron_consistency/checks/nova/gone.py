@@ -22,9 +22,6 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
 _NAMES_A_SERVER = server_ports.MAY_NAME_A_SERVER
-# Up to this number, to ask for each server is quicker than to list a large
-# cloud's.
-_FEW_SERVERS = 100
 
 
 def _missing_servers(scan: base.Scan) -> dict[str, bool]:
@@ -38,8 +35,7 @@ def _missing_servers(scan: base.Scan) -> dict[str, bool]:
 
     scan.prove('nova')
     nova = scan.authority('nova')
-    are_few = scan.is_narrow and len(suspects) <= _FEW_SERVERS
-    listed = not (scan.scope.port_id or are_few)
+    listed = evidence.is_worth_a_list(scan, len(suspects))
     if listed and suspects:
         suspects.difference_update(nova.server_ids())
 

@@ -6,11 +6,14 @@ from typing import Iterator
 
 from neutron_consistency.actions import bindings as actions
 from neutron_consistency.actions import port_gate
+from neutron_consistency.actions import rebinding
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.nova import evidence
+from neutron_consistency.checks.nova import placing
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
+from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ports
@@ -19,6 +22,14 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
 _IS_ORPHAN = ~actions.is_bound_on(t.levels.c.port_id, t.levels.c.host)
+
+
+def _can_ask_nova(scan: base.Scan, port: ports.Port) -> bool:
+    return bool(
+        port.device_owner
+        and server_ports.names_a_server(port.device_owner, port.device_id)
+        and scan.authority('nova').is_configured
+    )
 
 
 class StaleInactive(base.PortCheck):
@@ -34,30 +45,30 @@ class StaleInactive(base.PortCheck):
         for port in scan.ports_with(t.bindings.c.port_id, inactive):
             bindings = scan.db.ask(ports.bindings, port.id)
             active = ports.active_host(bindings)
-            try:
-                settled = not failure and self._is_settled(scan, port, active)
-            except exceptions.Unknown as error:
-                # The rows are still worth reporting.
-                failure, settled = error, False
             has_active = any(b.status == terms.ACTIVE for b in bindings)
-            for binding in bindings:
-                if binding.status == terms.INACTIVE:
-                    yield self._report(
-                        scan, port, binding.host, has_active, settled
-                    )
+            hosts = [b.host for b in bindings if b.status == terms.INACTIVE]
+            settled, cure = False, None
+            try:
+                if not failure and has_active:
+                    settled = self._is_settled(scan, port, active)
+                elif not failure:
+                    cure = self._activation(scan, port)
+            except exceptions.Unknown as error:
+                failure = error  # The rows are still worth reporting.
+            for host in hosts:
+                if cure and cure.host == host:
+                    yield cure
+                else:
+                    yield self._report(scan, port, host, has_active, settled)
         if failure:
             raise failure
 
     def _is_settled(
         self, scan: base.Scan, port: ports.Port, host: str
     ) -> bool:
-        nova = scan.authority('nova')
-        if not (
-            port.device_owner
-            and server_ports.names_a_server(port.device_owner, port.device_id)
-            and nova.is_configured
-        ):
+        if not _can_ask_nova(scan, port):
             return False
+        nova = scan.authority('nova')
         scan.prove('nova')
         server = nova.server(port.device_id)
         return bool(
@@ -71,6 +82,32 @@ class StaleInactive(base.PortCheck):
             and nova.server(server.id) == server
         )
 
+    def _activation(self, scan: base.Scan, port: ports.Port) -> Finding | None:
+        """Return the finding of a port that has lost its active binding."""
+        placed = _can_ask_nova(scan, port) and placing.confirm(scan, port)
+        if not (placed and placed.server.host) or placed.active:
+            return None
+        host, port = placed.server.host, placed.port
+        binding = placed.binding_on(host) or placed.bindings[0]
+        obstacle = placing.obstacle(scan, placed, binding)
+        offer = rebinding.Activate(port, binding.host, host)
+        found = self.port_finding(
+            scan,
+            port,
+            text.sentences(
+                f'Port {port.id} has only an inactive binding, on '
+                f'{binding.host}, so each update of it fails. Nova shows '
+                f'server {port.device_id} on {host}, with no migration under '
+                'way.',
+                obstacle,
+            ),
+            *([] if obstacle else [offer]),
+            identity=(binding.host,),
+            repair_class=constants.APPROVAL,
+            row=binding.host,
+        )
+        return placing.tied(found, placed)._replace(host=binding.host)
+
     def _report(
         self,
         scan: base.Scan,
@@ -83,7 +120,8 @@ class StaleInactive(base.PortCheck):
         if not has_active:
             offers = []
             proof = (
-                'It has no active one, so this may be where it runs: ask Nova.'
+                'It has no active one, so each update of it fails. Only a '
+                'settled server in Nova can show which host is right.'
             )
         elif settled:
             proof = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 from typing import Any, Iterable, NamedTuple
 
 import sqlalchemy as sa
@@ -98,6 +99,15 @@ def active_host(port_bindings: list[sql.Row]) -> str:
     return next(
         (b.host for b in port_bindings if b.status == terms.ACTIVE), ''
     )
+
+
+def profile(binding: sql.Row) -> dict[str, Any]:
+    """Neutron too takes a profile that it cannot parse for an empty one."""
+    try:
+        parsed = json.loads(binding.profile or '{}')
+    except ValueError:
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
 
 
 def floating_addresses(db: sql.Connection, port_id: str) -> list[str]:

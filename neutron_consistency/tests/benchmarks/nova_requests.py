@@ -15,6 +15,10 @@ CHECKS = (
     'port-unknown-server',
     'port-abandoned-create',
     'port-rescheduled',
+    'binding-wrong-host',
+    'binding-failed',
+    'binding-stale-migration',
+    'binding-shelved-host',
 )
 # Ports, the servers that they name, and how many of those are deleted.
 ONE_EACH, FOUR_EACH = (100_000, 100_000, 100), (100_000, 25_000, 100)

@@ -108,3 +108,23 @@ def quota_usage_drift(cloud):
         {'project_id': project_id, 'resource_type': 'project'},
         lambda: cloud.db.sql('UPDATE quotausages SET in_use = 0'),
     )
+
+
+@plant('approval', config=AGENTS_ONLY)
+def octavia_health_manager_port(cloud):
+    network_id, _ = cloud.network()
+
+    def manager(**binding):
+        owner = 'Octavia:health-mgr'
+        return cloud.create(
+            'port', network_id=network_id, device_owner=owner, **binding
+        )
+
+    port = manager(**{'binding:host_id': 'old-controller'})
+    manager(**{'binding:host_id': 'controller.example.org'})
+    plants.agent(cloud, 'controller', 'Metadata agent')
+    manager()  # A member's look-alike.
+    return Planted(
+        {'port_id': port['id']},
+        lambda: plants.agent(cloud, 'old-controller', 'Metadata agent'),
+    )

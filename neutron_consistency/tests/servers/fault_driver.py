@@ -17,6 +17,7 @@ holds HOOK NUMBER ACTION TAG. While it exists, each call of a hook is noted in
 the file "calls", and the action is taken at that call of that hook.
 
 It binds a port whose host is node-PHYSNET-ANYTHING; PHYSNET may be "any".
+It binds none on a host while the file "down-HOST" exists.
 """
 
 import functools
@@ -118,7 +119,8 @@ class FaultDriver(api.MechanismDriver):
         return 'l2'
 
     def bind_port(self, context):
-        if not context.host.startswith('node-'):
+        down = pathlib.Path(cfg.CONF.state_path, f'down-{context.host}')
+        if not context.host.startswith('node-') or down.exists():
             return
         physnet = context.host.split('-')[1]
         for segment in context.segments_to_bind:

@@ -179,6 +179,16 @@ class Neutron(neutron_api.Requests, process.Server):
         text = (self.dir / 'neutron.log').read_text(errors='replace')
         return text.replace('\x1b[00m', '')  # oslo.log's end of colour
 
+    @contextlib.contextmanager
+    def refusing(self, host):
+        """The fault driver binds no port there, as if its agent were dead."""
+        marker = self.dir / f'down-{host}'
+        marker.touch()
+        try:
+            yield
+        finally:
+            marker.unlink()
+
     def hold(self, stage):
         return holds.Hold(self.dir, stage)
 

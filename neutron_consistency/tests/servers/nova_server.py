@@ -1,5 +1,7 @@
 """A server in the Nova cloud."""
 
+import json
+
 from neutron_consistency.tests.servers import nova
 from neutron_consistency.tests.servers import nova_cloud
 from neutron_consistency.tests.servers import process
@@ -108,6 +110,30 @@ class Server:
             ) == ['completed']
 
         process.wait_until(completed, f'{self.path} to migrate')
+
+    def wait_for_migration(self, *statuses):
+        """Wait until the newest migration has one of these, and no task."""
+
+        def reached():
+            return self._nova.db.column(
+                'SELECT m.status FROM migrations m, instances i '
+                'WHERE i.uuid = %s AND m.instance_uuid = i.uuid '
+                'AND i.task_state IS NULL ORDER BY m.id DESC LIMIT 1',
+                self.id,
+            ) in [[status] for status in statuses]
+
+        process.wait_until(reached, f'a migration to be {statuses}', 60)
+
+    def plugged_as(self):
+        """The VIF types that Nova gives to its driver in a hard reboot."""
+        self.act('reboot', {'type': 'HARD'}, user='member')
+        self.wait('active')
+        (cache,) = self._nova.db.column(
+            'SELECT network_info FROM instance_info_caches '
+            'WHERE instance_uuid = %s',
+            self.id,
+        )
+        return [vif['type'] for vif in json.loads(cache)]
 
     def live_migrate(self):
         self.begin_live_migration()

@@ -26,6 +26,7 @@ class Nova(fixtures.Fixture):
         self.running, self.deleted, self.requests = [], set(), []
         # Of every running server.
         self.project_id, self.build_hosts, self.macs = 'project', [], []
+        self.state, self.migrations = {}, []
 
     def _setUp(self):
         listener = ThreadingHTTPServer(('127.0.0.1', 0), _Handler)
@@ -43,10 +44,15 @@ class Nova(fixtures.Fixture):
         if path == '/servers':
             limit = int(query.get('limit', self.page_size))
             return self.page(query.get('marker'), limit)
-        if path == '/servers/detail':
+        if path == '/servers/detail' and 'uuid' in query:
             return self.deleted_list(query['uuid'])
+        if path == '/servers/detail':
+            limit = min(int(query['limit']), self.page_size)
+            return self.details(query.get('marker'), limit)
         if path == '/os-migrations':
-            return 200, {'migrations': []}
+            return 200, {
+                'migrations': [{'status': s} for s in self.migrations]
+            }
         if path.endswith('/os-instance-actions'):
             actions = [{'action': 'create', 'request_id': 'req-boot'}]
             return 200, {'instanceActions': actions}
@@ -74,17 +80,24 @@ class Nova(fixtures.Fixture):
     def show(self, id):
         if id not in self.running:
             return NOT_FOUND
-        return 200, {
-            'server': {
-                'id': id,
-                'tenant_id': self.project_id,
-                'status': 'ACTIVE',
-                'addresses': {
-                    'net': [{'OS-EXT-IPS-MAC:mac_addr': m} for m in self.macs]
-                },
-                'OS-EXT-SRV-ATTR:host': 'node',
-                'OS-EXT-STS:task_state': None,
-            }
+        return 200, {'server': self.server(id)}
+
+    def details(self, marker, limit):
+        status, body = self.page(marker, limit)
+        servers = [self.server(each['id']) for each in body['servers']]
+        return status, {**body, 'servers': servers}
+
+    def server(self, id):
+        return {
+            'id': id,
+            'tenant_id': self.project_id,
+            'status': 'ACTIVE',
+            'addresses': {
+                'net': [{'OS-EXT-IPS-MAC:mac_addr': m} for m in self.macs]
+            },
+            'OS-EXT-SRV-ATTR:host': 'node',
+            'OS-EXT-STS:task_state': None,
+            **self.state,
         }
 
 

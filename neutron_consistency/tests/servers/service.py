@@ -1,4 +1,4 @@
-"""What Keystone, Placement, Glance and Nova have in common."""
+"""What Keystone, Placement, Glance, Nova and Octavia have in common."""
 
 import pathlib
 
@@ -10,8 +10,9 @@ LAUNCHERS = pathlib.Path(__file__).with_name('launchers')
 
 
 class Service(process.Server):
-    """An OpenStack API from tools/pins/nova.txt, with its own database."""
+    """An OpenStack API with its own database."""
 
+    pins = 'nova'  # in tools/pins
     name = None  # of its Python package
     config_name = None  # of the file that its WSGI application reads
     module = None  # of its WSGI application
@@ -19,7 +20,7 @@ class Service(process.Server):
 
     def __init__(self, database_server):
         super().__init__()
-        self.venv = venvs.pinned('nova')
+        self.venv = venvs.pinned(self.pins)
         self.db = database_server.create_database(self.name)
         self.port = process.free_port()
         self.endpoint = f'http://127.0.0.1:{self.port}{self.path}'

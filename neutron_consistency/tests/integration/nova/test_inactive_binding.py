@@ -31,4 +31,14 @@ class InactiveBindingTest(base.TestCase):
         self.neutron.api('PUT', f'{path}/{host}/activate', headers=as_nova)
         self.assertIn((server.host, 'INACTIVE'), self.hosts())
 
-        self.assert_untouched(CHECK)
+        before = self.bindings()
+        stale, wrong = self.cli.repair_now(self.scope, codes=[3])
+        self.assertEqual(before, self.bindings())
+        self.assertEqual(
+            [(CHECK, 'needs-approval'), ('binding-wrong-host', 'no-repair')],
+            [(row['check'], row['outcome']) for row in (stale, wrong)],
+        )
+
+        self.approve(stale)
+        self.approve(wrong)
+        self.assertEqual([(server.host, 'ACTIVE')], self.hosts())

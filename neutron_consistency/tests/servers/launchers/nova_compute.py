@@ -9,6 +9,9 @@ lose-reply   the reply to the first POST of a port times out
 no-token     a port's POST has no service token, as with no [service_user]
 fail-unbind  Neutron refuses the update that unbinds a port
 skip-delete  Nova deletes neither ports nor inactive bindings
+abort-move   the first live migration fails, and is rolled back
+late-switch  ...and the target's binding is activated just before its delete
+fail-rebuild the spawn of the first evacuation fails
 hold-STAGE   create the file held-ID and wait for go-ID. STAGE is "claim", or
              the task state in which the driver is called.
 """
@@ -60,7 +63,30 @@ def in_driver(real, driver, context, instance, *args, **kwargs):
     if first_time(instance, 'reschedule'):
         raise exception.ComputeResourcesUnavailable(reason='injected')
     hold(instance, instance.task_state)
+    is_rebuild = instance.task_state == 'rebuild_spawning'
+    if is_rebuild and first_time(instance, 'fail-rebuild'):
+        raise exception.NovaException('injected')
     return real(driver, context, instance, *args, **kwargs)
+
+
+def migrate(real, driver, context, instance, dest, post, recover, *args):
+    hold(instance, instance.task_state)
+    if first_time(instance, 'abort-move'):
+        return recover(context, instance, dest, args[-1])
+    return real(driver, context, instance, dest, post, recover, *args)
+
+
+def delete_bindings(real, api, context, ports, host):
+    if vars(_request).pop('late_switch', False):
+        client = neutron.get_client(context, admin=True)
+        for port in ports:
+            client.activate_port_binding(port['id'], host)
+    real(api, context, ports, host)
+
+
+def offload(real, manager, context, instance, *args, **kwargs):
+    _request.fail_update = asks(instance, 'fail-unbind')
+    real(manager, context, instance, *args, **kwargs)
 
 
 def clean_up_networks(real, manager, context, instance, networks):
@@ -113,6 +139,8 @@ def update_port(real, client, *args, **kwargs):
 
 
 def set_up_host(real, api, context, instance, host=None, teardown=False):
+    is_rollback = teardown and host not in (None, instance.host)
+    _request.late_switch = is_rollback and first_time(instance, 'late-switch')
     if not (teardown and asks(instance, 'skip-delete')):
         real(api, context, instance, host, teardown)
 
@@ -151,7 +179,9 @@ def main():
 
     ComputeManager._instance_uuids_to_heal = property(servers_to_heal)
     wrap(FakeDriver, 'spawn', in_driver)
-    wrap(FakeDriver, 'live_migration', in_driver)
+    wrap(FakeDriver, 'live_migration', migrate)
+    wrap(ComputeManager, '_shelve_offload_instance', offload)
+    wrap(neutron.API, '_delete_port_bindings', delete_bindings)
     wrap(ComputeManager, '_cleanup_allocated_networks', clean_up_networks)
     wrap(ComputeManager, 'external_instance_event', receive_events)
     wrap(neutron.API, '_create_port_minimal', create_port)
