@@ -21,6 +21,7 @@ _METADATA = 'unit.checks.metadata.test_ports.MetadataTest'
 _LATE = 'unit.actions.test_late_use.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
 _HARM = 'integration.ovn.drift.test_harm'
+_BINDINGS = 'functional.test_server_bindings'
 
 
 class Mutation(NamedTuple):
@@ -37,6 +38,21 @@ class Mutation(NamedTuple):
 
 
 MUTATIONS = (
+    Mutation(
+        "a migrating server's port is rebound",
+        'checks/nova/placing.py',
+        'not all(ended) or ',
+        '',
+        f'{_BINDINGS}.NoProofTest.test_an_open_migration',
+    ),
+    Mutation(
+        "a server's port is rebound without If-Match",
+        'actions/rebinding.py',
+        "port['revision_number'], values",
+        'None, values',
+        f'{_BINDINGS}.OvertakenTest.'
+        'test_nova_binds_the_port_at_the_last_moment',
+    ),
     Mutation(
         'a newer port takes the place of the metadata port',
         'checks/metadata/networks.py',

@@ -10,6 +10,7 @@ from neutron_consistency.clients import keystone
 from neutron_consistency.clients import neutron
 from neutron_consistency.clients import notifier
 from neutron_consistency.clients import nova
+from neutron_consistency.clients import octavia
 from neutron_consistency.clients import rest
 from neutron_consistency.clients.ovn import client as ovn
 from neutron_consistency.common import exceptions
@@ -20,6 +21,7 @@ AUTHORITIES: dict[str, type[rest.Authority]] = {
     'keystone': keystone.Keystone,
     'neutron': neutron.Neutron,
     'nova': nova.Nova,
+    'octavia': octavia.Octavia,
 }
 
 
@@ -39,6 +41,8 @@ class Cloud:
     def authority(self, name: Literal['neutron']) -> neutron.Neutron: ...
     @overload
     def authority(self, name: Literal['nova']) -> nova.Nova: ...
+    @overload
+    def authority(self, name: Literal['octavia']) -> octavia.Octavia: ...
     @overload
     def authority(self, name: str) -> rest.Authority: ...
     def authority(self, name: str) -> rest.Authority:

@@ -26,14 +26,9 @@ class Listing(NamedTuple):
     is_cut: bool
 
 
-class Keystone(rest.Authority):
-    """Each method raises Unknown unless Keystone gives a clear answer.
+class TokenUser(rest.Authority):
+    """This authority is of no use without a token of Keystone."""
 
-    Ids are compared in every spelling that text.parse_project() accepts.
-    """
-
-    service = 'Keystone'
-    service_type = 'identity'
     group = options.NEUTRON_GROUP
 
     @property
@@ -47,6 +42,16 @@ class Keystone(rest.Authority):
             auth = self._connected().session.auth
             return isinstance(auth, identity.BaseIdentityPlugin)
         return True  # The first request will say which option is wrong.
+
+
+class Keystone(TokenUser):
+    """Each method raises Unknown unless Keystone gives a clear answer.
+
+    Ids are compared in every spelling that text.parse_project() accepts.
+    """
+
+    service = 'Keystone'
+    service_type = 'identity'
 
     def prove_privilege(self) -> None:
         """Prove that we see the projects of every domain."""

@@ -61,6 +61,10 @@ class Authority(abc.ABC):
                 f'[{self.group}] has no credentials'
             )
 
+    def is_deployed(self) -> bool:
+        """Return False for a service that the cloud does without."""
+        return True
+
     @abc.abstractmethod
     def prove_privilege(self) -> None:
         """Raise Unknown unless our user sees every project's resources.
@@ -173,6 +177,7 @@ class Authority(abc.ABC):
 def _message(response: Response) -> str | None:
     """Return the error's text, if the body is that of an OpenStack service."""
     with contextlib.suppress(Exception):  # A proxy's body can be anything.
-        # The services wrap it in an object that is named for the error.
-        return next(iter(response.json().values()))['message']
+        body = response.json()
+        # All but Octavia wrap it in an object that is named for the error.
+        return body.get('faultstring') or next(iter(body.values()))['message']
     return None

@@ -10,6 +10,7 @@ YES = 'yes'
 NO = 'no'
 NOTE = 'note'  # Nothing is broken, but there is something to know.
 UNKNOWN = 'unknown'  # The question could not be asked.
+ABSENT = 'absent'  # The cloud does without it, so it gets no line.
 
 
 class Answer(NamedTuple):

@@ -63,6 +63,11 @@ def examine(installation: answers.Installation, seconds: float) -> list[Line]:
     in_time, lines, broken = dict(found), [], set()
     for topic, _, server, remedy in questions:
         answer = in_time.get(topic)
+        if answer and answer.word == answers.ABSENT:
+            continue
+        # Octavia is found through Keystone, whose own line says enough.
+        if not answer and server == 'octavia' and 'keystone' in broken:
+            continue
         if not answer and server in broken:
             answer = Answer(answers.UNKNOWN, 'This needs the database.')
         elif not answer:

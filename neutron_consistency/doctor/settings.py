@@ -55,6 +55,11 @@ def credentials(name: str, installation: answers.Installation) -> Answer:
     authority = installation.cloud.authority(name)
     group = f'[{authority.group}]'
     checks = [n for n, c in registry.all_checks().items() if name in c.asks]
+    try:
+        if not authority.is_deployed():
+            return Answer(answers.ABSENT, '')
+    except exceptions.Unknown:
+        return Answer(answers.ABSENT, '')  # The line of Keystone says why.
     if authority.is_configured:
         try:
             authority.prove_privilege()

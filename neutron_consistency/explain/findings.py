@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Callable, ContextManager, Iterable, Iterator
 
+from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.nova import bindings
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -20,6 +22,7 @@ from neutron_consistency.db.own import schema
 from neutron_consistency.db.own import tables as own
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
+from neutron_consistency.explain import balancers
 from neutron_consistency.explain.steps import Steps
 from neutron_consistency.reconciler import scanning
 
@@ -41,12 +44,22 @@ class Scanner(scanning.Scanner):
     """This scanner runs the checks on only the resources in question."""
 
     def __call__(self, subject: answer.Item, steps: Steps) -> list[Finding]:
-        return [
+        found = [
             each
             for selection in self._selections(subject, steps)
             for each in self.findings(selection)
             if _concerns(each, subject, steps)
         ]
+        try:
+            balancers.mark_vips(base.Scan(self._cloud, finding.Scope()), steps)
+        except exceptions.Unknown as error:
+            is_skipped = isinstance(error, exceptions.MissingRole)
+            word = constants.SKIPPED if is_skipped else constants.FAILED
+            why, now = text.printable(error), self._cloud.db.now()
+            self.results.append(
+                scanning.Result('the VIPs', word, word, why, now, [])
+            )
+        return found
 
     def of_addresses(self, subnet_id: str) -> list[Finding]:
         """Return the leaked and the unreserved addresses of one subnet."""
@@ -87,6 +100,9 @@ class Scanner(scanning.Scanner):
         # The evidence about a host or a project can be anywhere.
         whole = finding.Scope(project_id, resource_id=id)
         needless = _needless(steps)
+        if kind != 'port':
+            # These could list all of Nova's servers, and block no delete.
+            needless = needless | bindings.NAMES
         for reported, scope in {kind: whole, **narrow}.items():
             checks = [
                 name

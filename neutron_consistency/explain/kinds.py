@@ -40,7 +40,8 @@ KINDS = (*CLEAR, 'project', 'host')
 
 _ROLES = (answer.BLOCKER, answer.AUTOMATIC, answer.FINDING, answer.INFO)
 
-# A look-up gets the subject and its steps, outside any transaction.
+# A look-up gets the subject and its steps, outside any transaction. It may
+# also fill in the steps' `vips`.
 LookUp = Callable[[answer.Item, Steps], Iterable[Finding]]
 
 
@@ -74,9 +75,13 @@ def explain(
         steps = Steps(source, context)
         first = _answer(steps, kind, id)
     known = list(look_up(first.subject, steps))
-    if known:
+    if known or steps.vips:
         with read() as db:
-            steps = Steps(source.reopened(db), context, known)
+            vips, steps = (
+                steps.vips,
+                Steps(source.reopened(db), context, known),
+            )
+            steps.vips = vips
             first = _answer(steps, kind, id)
     listed = {item.resource_id for item in first.items}
     first.items.extend(i for i in in_ovn if i.resource_id not in listed)

@@ -67,6 +67,9 @@ class Steps:
         self.ports: dict[str, str] = {}
         self.subnets: dict[str, str] = {}
         self.users: dict[str, r.User | None] = {}
+        # This says whether a port is a load balancer's VIP. It has None if
+        # Octavia gave no answer, and lacks a port that nobody was asked about.
+        self.vips: dict[str, bool | None] = {}
         self.lacks_ipam_record = False
         self.findings = {found.id: found for found in findings}
         ordered = sorted(findings, key=lambda f: (f.is_dismissed, f.id))

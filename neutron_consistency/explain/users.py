@@ -36,12 +36,12 @@ def of(steps: Steps, port: r.UsedPort) -> r.User | None:
     """Return the service that uses the port. Each step asks several times."""
     if port.id not in steps.users:
         steps.users[port.id] = (
-            None if leftover(steps, port) else _by_labels(port)
+            None if leftover(steps, port) else _by_labels(steps, port)
         )
     return steps.users[port.id]
 
 
-def _by_labels(port: r.UsedPort) -> r.User | None:
+def _by_labels(steps: Steps, port: r.UsedPort) -> r.User | None:
     owner, device, name = port.device_owner, port.device_id, port.name or ''
     # An amphora's port that has lost its owner has outlived the amphora.
     is_part = owner and name.startswith(_BALANCER_PARTS)
@@ -50,7 +50,8 @@ def _by_labels(port: r.UsedPort) -> r.User | None:
         return r.User('a load balancer', how)
     is_octavias = owner == 'Octavia' or name.startswith('ovn-lb-vip-')
     # Octavia leaves no mark on a port that its user supplied as the VIP.
-    if is_octavias or any(s.startswith(_AMPHORA) for s in port.sharers):
+    is_shared = any(name.startswith(_AMPHORA) for name in port.sharers)
+    if is_octavias or is_shared or steps.vips.get(port.id):
         # If the look-up fails or finds nothing, the delete lacks its argument.
         look_up = commands.FIND_LOAD_BALANCER(port.id)
         how = 'The command deletes the whole load balancer that Octavia names.'
@@ -93,7 +94,12 @@ def is_used(steps: Steps, port: r.UsedPort) -> bool:
         if found and found.repair_class == constants.SAFE:
             return False  # It has passed the port gate.
         doubt = any(map(answer.may_be_alive, findings))
+    doubt = doubt or _may_be_a_vip(steps, port)
     return bool(port.signs or doubt or of(steps, port))
+
+
+def _may_be_a_vip(steps: Steps, port: r.UsedPort) -> bool:
+    return steps.vips.get(port.id, False) is None
 
 
 def count_used(steps: Steps, subnets: Iterable[Subnet]) -> int:
@@ -112,10 +118,12 @@ def sentence(steps: Steps, port: r.UsedPort) -> str:
     if port.signs:
         signs = [sign.value for sign in port_gate.Sign if sign in port.signs]
         return f'It may be in use: {"; ".join(signs)}.'
+    if _may_be_a_vip(steps, port):
+        return 'It may be in use: Octavia could not say whether it is a VIP.'
     if port.device_id:
         return f'It names device {port.device_id}, and is {port.status}.'
     idle = f'It names no device, and is {port.status}.'
-    if steps.has_ovn_routers:
+    if steps.has_ovn_routers and port.id not in steps.vips:
         idle += " So is a port that was given to one of OVN's load balancers."
     return idle
 

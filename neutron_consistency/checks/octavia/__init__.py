@@ -1,0 +1,1 @@
+"""These checks find the ports that Octavia leaves behind."""
