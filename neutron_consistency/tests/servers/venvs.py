@@ -29,7 +29,7 @@ def pinned(name, python='3.11', also=()):
         for each in (pins, *(pins.with_name(f'{n}.txt') for n in also)):
             process.run(uv, 'pip', 'install', '--python', venv, '-r', each)
 
-    return _built_once(name, build)
+    return built_once(name, build)
 
 
 def from_conda_forge(name):
@@ -48,10 +48,10 @@ def from_conda_forge(name):
             *('--file', pins),
         )
 
-    return _built_once(name, build)
+    return built_once(name, build)
 
 
-def _built_once(name, build):
+def built_once(name, build):
     pins = ROOT / 'tools' / 'pins' / f'{name}.txt'
     digest = hashlib.sha256(pins.read_bytes()).hexdigest()[:8]
     path = kept(f'{name}-{digest}')
