@@ -42,6 +42,7 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
             for side in ('nb', 'sb')
             for name in ('connection', 'private_key', 'certificate', 'ca_cert')
         ),
+        cfg.BoolOpt('enable_distributed_floating_ip', default=False),
         cfg.IntOpt('ovsdb_connection_timeout', default=180),
         cfg.BoolOpt('logical_switch_per_vlan_segment', default=False),
         cfg.BoolOpt('ovn_metadata_enabled', default=False),

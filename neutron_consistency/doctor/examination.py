@@ -110,6 +110,8 @@ def _questions(installation: answers.Installation) -> list[_Question]:
             for ask in (ovn.northbound, ovn.southbound)
             if deployment.has_ovn(installation.cloud.conf)
         ),
+        *[_Question('ovn-northd', ovn.northd, 'northd', None)]
+        * deployment.has_ovn(installation.cloud.conf),
         _Question('auto-repair', settings.auto_repair),
         in_database('scanning', stored.scanning),
         in_database('guards', stored.guards),

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import datetime
 import itertools
 import time
 from typing import Iterator, NamedTuple
 
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.client import Ovn
+from neutron_consistency.common import text
 
 PRIVATE = 'Chassis_Private'
 
@@ -18,6 +21,20 @@ class Chassis(NamedTuple):
     name: str
     host: str
     is_alive: bool
+    # It last answered Neutron at this time, in seconds since the epoch.
+    heard_at: float
+    # It has a bridge for these physical networks.
+    physnets: frozenset[str]
+    encaps: tuple[str, ...]
+
+    @property
+    def last_heard(self) -> str:
+        if not self.heard_at:
+            return 'last heard at an unknown time'
+        moment = datetime.datetime.fromtimestamp(
+            self.heard_at, datetime.timezone.utc
+        )
+        return f'last heard at {text.timestamp(moment)}'
 
 
 class Gateway(NamedTuple):
@@ -38,11 +55,12 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
 
     Like Neutron, we call one dead if it is behind and has long been silent.
     """
-    counters = client.north.select('NB_Global', 'nb_cfg')
-    latest = counters[0].one('nb_cfg') if counters else 0
+    counters = northd.counters(client)
+    # No chassis can answer a question that northd has not passed on.
+    latest = counters.passed_on if counters.has_run else counters.asked
     private = {row.name: row for row in private_rows(client)}
     found = []
-    for row in client.south.select('Chassis', 'name hostname nb_cfg'):
+    for row in client.south.select('Chassis', ''):
         state = private.get(row.name, row)
         # Old releases of OVN keep no time.
         heard_at = state.columns.get('nb_cfg_timestamp', 0) / 1000
@@ -51,7 +69,15 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
             or time.time() - heard_at < down_time
         )
         found.append(
-            Chassis(row.uuid, row.name, row.one('hostname'), is_alive)
+            Chassis(
+                row.uuid,
+                row.name,
+                row.one('hostname'),
+                is_alive,
+                heard_at,
+                _mapped(row),
+                tuple(row.all('encaps')),
+            )
         )
     return found
 
@@ -103,15 +129,18 @@ def gateways(
 
 
 def physnets(client: Ovn, chassis: Chassis) -> set[str]:
-    """Return the physical networks for which the chassis has a bridge.
+    return set(chassis.physnets)
 
-    Old releases of OVN keep the bridge mappings in external_ids.
-    """
-    found = set()
-    for row in client.south.get('Chassis', '', [chassis.uuid]):
-        settings = row.external_ids
-        if 'other_config' in row.columns:
-            settings.update(row.map('other_config'))
-        for mapping in settings.get('ovn-bridge-mappings', '').split(','):
-            found.add(mapping.partition(':')[0].strip())
-    return found - {''}
+
+def tunnel_addresses(client: Ovn, chassis: Chassis) -> list[str]:
+    rows = client.south.get('Encap', 'ip', chassis.encaps)
+    return sorted({row.one('ip') for row in rows})
+
+
+def _mapped(row: ovsdb.Row) -> frozenset[str]:
+    """Old releases of OVN keep the bridge mappings in external_ids."""
+    settings = row.external_ids
+    if 'other_config' in row.columns:
+        settings.update(row.map('other_config'))
+    mappings = settings.get('ovn-bridge-mappings', '').split(',')
+    return frozenset(m.partition(':')[0].strip() for m in mappings) - {''}
