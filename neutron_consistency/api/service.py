@@ -27,10 +27,7 @@ from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own.finding import Finding
-from neutron_consistency.diagnose import packet
-from neutron_consistency.diagnose import path
-from neutron_consistency.diagnose import steps
-from neutron_consistency.diagnose import tracing
+from neutron_consistency.diagnose import journey
 from neutron_consistency.diagnose import walk
 from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.stored import Stored
@@ -44,10 +41,11 @@ from neutron_consistency.tenants import blockers
 from neutron_consistency.tenants import diagnosis
 from neutron_consistency.tenants import subject
 from neutron_consistency.tenants import viewer
+from neutron_consistency.tenants.resources import TenantResources
 
 _PARAMETERS = ('resource_type', 'resource_id')
 _PAGING = ('limit', 'marker')
-_PACKET = ('protocol', 'port', 'source')
+_PACKET = ('protocol', 'port', 'source', 'destination')
 
 
 class FindingNotFound(n_exc.NotFound):
@@ -227,20 +225,21 @@ def get_diagnosis(context: Any, query: dict[str, Any]) -> dict[str, Any]:
     read = functools.partial(_reader, context)
     rules = (policies.GET_DIAGNOSIS, policies.GET_OWN_DIAGNOSIS)
     with _question(context, *rules) as tenant:
-        word, name_or_id = _parse(query, _PACKET)
-        kind = path.parse_kind(word)
-        sent = packet.parse(*map(query.get, _PACKET))
+        question = journey.Question(
+            *_parse(query, _PACKET), *map(query.get, _PACKET)
+        )
         stored = Stored(read, *_site(read))
         if tenant:
-            id = subject.resolve(read, tenant, kind, name_or_id)
-            found = diagnosis.diagnose(
-                tenant, stored, steps.Ref(kind, id), sent
-            )
-        else:
-            asked = steps.Ref(kind, stored.ask(_resolve, kind, name_or_id))
-            whole = Resources(read, cfg.CONF)
-            found = walk.walk(tracing.find(whole, asked, sent), whole, stored)
-    return walk.public(found)
+            own = TenantResources(read, cfg.CONF, tenant)
+            resolve = functools.partial(subject.resolve, read, tenant)
+            _, paths = journey.find(own, question, resolve)
+            judge = functools.partial(diagnosis.diagnose, tenant, stored)
+            return walk.public(walk.along(paths, judge), paths, None)
+        whole = Resources(read, cfg.CONF)
+        resolve = functools.partial(stored.ask, _resolve)
+        _, paths = journey.find(whole, question, resolve)
+        found = walk.along(paths, lambda path: walk.walk(path, whole, stored))
+        return walk.public(found, paths, stored)
 
 
 def _resolve(db: sql.Connection, kind: str, word: str) -> str:

@@ -10,10 +10,8 @@ from neutron_consistency.common import diagnosis_text
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
-from neutron_consistency.diagnose import packet
-from neutron_consistency.diagnose import path
+from neutron_consistency.diagnose import journey
 from neutron_consistency.diagnose import steps
-from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose import walk
 from neutron_consistency.diagnose.live import Live
 from neutron_consistency.diagnose.resources import Resources
@@ -29,12 +27,16 @@ class Diagnose(base.Lister[Step]):
     columns = steps.KEYS
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        diagnosis_text.allow_any_order(parser)
         parser.add_argument(
-            'kind', metavar='KIND', help=f'{" or ".join(path.KINDS)}.'
+            'kind',
+            metavar='KIND',
+            help='floating-ip or port; or an address alone.',
         )
         parser.add_argument(
             'resource',
             metavar='RESOURCE',
+            nargs='?',
             help="A floating IP's address or id, or a port's name or id.",
         )
         parser.add_argument(
@@ -46,17 +48,29 @@ class Diagnose(base.Lister[Step]):
         parser.add_argument(
             '--from',
             dest='source',
-            metavar='ADDRESS',
-            help='The address that sends the packet.',
+            metavar='SENDER',
+            help="An address, or a port's name or id, that sends the packet.",
+        )
+        parser.add_argument(
+            '--to',
+            dest='destination',
+            metavar='RECEIVER',
+            help='The same, for a packet that the resource sends.',
         )
 
     def items(self, args: argparse.Namespace) -> list[Step]:
-        sent = packet.parse(args.protocol, args.port, args.source)
-        kind = path.parse_kind(args.kind)
+        question = journey.Question(
+            *diagnosis_text.subject_words(args.kind, args.resource),
+            args.protocol,
+            args.port,
+            args.source,
+            args.destination,
+        )
         live = Live(self.cloud, self.command_line)
-        self._asked = steps.Ref(kind, self._id(kind, args.resource))
         whole = Resources(self.cloud.db.read, self.cloud.conf)
-        found = walk.walk(tracing.find(whole, self._asked, sent), whole, live)
+        self._asked, paths = journey.find(whole, question, self._id)
+        found = walk.along(paths, lambda path: walk.walk(path, whole, live))
+        self._body = walk.public(found, paths, live)
         if live.failure:
             self.tell(f'Could not check: {live.failure}')
             self.exit_code = base.FAILED
@@ -70,10 +84,10 @@ class Diagnose(base.Lister[Step]):
         return item.public()
 
     def print_text(self, args: argparse.Namespace) -> None:
-        body = walk.public(self.items(args))
+        self.items(args)
         self.directory.load([self._asked])
         subject = self.directory.describe(*self._asked)
-        *most, verdict = diagnosis_text.paragraphs(body, subject)
+        *most, verdict = diagnosis_text.paragraphs(self._body, subject)
         for lines in most:
             self.print_paragraph(lines)
         self.print(*verdict)

@@ -178,6 +178,8 @@ UNSET_GATEWAY_QOS = Operation('router unset --qos-policy {router}')
 
 # Agents
 
+# Under OVN, this makes Neutron ask each chassis whether it is alive.
+LIST_AGENTS = Operation('network agent list')
 ADD_TO_DHCP_AGENT = Operation(
     'network agent add network --dhcp {agent} {network}'
 )

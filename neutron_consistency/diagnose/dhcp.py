@@ -6,6 +6,7 @@ from typing import Iterator
 
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.common import commands
+from neutron_consistency.common import kinds
 from neutron_consistency.common import shell
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
@@ -45,6 +46,26 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
     if path.subnet and path.needs_lease:
         judge = _in_ovn if evidence.has_ovn else _on_agents
         yield from judge(path, path.subnet, evidence)
+    subnet, view = path.subnet, evidence.view
+    is_advertised = subnet and subnet.ipv6_ra_mode and subnet.ipv6_address_mode
+    if not (subnet and is_advertised and evidence.has_ovn):
+        return
+    if view and view.has_advertisements is False:
+        words = "But the router's port in OVN has no advertisements."
+        is_needed = subnet.is_stateless or path.needs_router
+        yield Note(BROKEN if is_needed else OK, words, _repair(path, evidence))
+    elif not view and not path.needs_lease:
+        yield from evidence.gaps(*checks.DRIFT)
+
+
+def _repair(path: Path, evidence: Evidence) -> shell.Command | str | None:
+    for found in evidence.findings(*checks.DRIFT):
+        if (
+            found.row == 'advertisements'
+            and found.resource_type != kinds.SUBNET
+        ):
+            return evidence.note(found, BROKEN).fix
+    return None
 
 
 def _guests_requests(path: Path, resources: Resources) -> Iterator[Note]:
@@ -60,7 +81,7 @@ def _guests_requests(path: Path, resources: Resources) -> Iterator[Note]:
         if groups.has_hidden_groups:
             yield Note(UNKNOWN, f'{words} A group that you cannot see may.')
         else:
-            options = new_rule.options(request, groups.version, 'egress')
+            options = new_rule.options(request, groups.version)
             yield new_rule.note(path, resources, words, options)
     if groups.version == 4 and not (
         groups.sending(rules.METADATA_REQUEST) or groups.has_hidden_groups
@@ -73,8 +94,11 @@ def _slaac(path: Path, subnet: Subnet, resources: Resources) -> Note:
     if not subnet.ipv6_ra_mode:
         words += ", by the advertisements of a router that is not Neutron's."
         return Note(UNKNOWN, words)
+    if resources.has_ovn_routers and not subnet.ipv6_address_mode:
+        words += ', but OVN advertises no subnet that lacks ipv6_address_mode.'
+        return Note(BROKEN, words)
     if path.interface or any(resources.routers_on(subnet, subnet.gateway_ip)):
-        return Note(OK, f'{words}, and its router advertises it.')
+        return Note(OK, f'{words}, and has a router to advertise it.')
     if not resources.is_complete:
         return Note(UNKNOWN, f'{words}, but you can see no router for it.')
     return Note(BROKEN, f'{words}, but no router advertises it.')

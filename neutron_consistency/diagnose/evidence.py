@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import abc
 import datetime
-from typing import Any, Callable, Iterator, NamedTuple, TypeVar
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
 
 from oslo_config import cfg
 
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.clients.ovn.chassis import Chassis
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
@@ -20,6 +21,7 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import rules
+from neutron_consistency.diagnose.foreign_rows import ForeignRow
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
@@ -37,6 +39,9 @@ DRIFT = (
     fault.DOWN,
 )
 UNHOSTED = 'ovn-gateway-unhosted'
+HOST_DOWN = 'ovn-host-down'
+NO_MAPPING = 'ovn-bridge-mapping-missing'
+NORTHD = 'ovn-northd-behind'
 METADATA = ('metadata-port-missing', 'metadata-address-missing')
 UNREACHABLE = 'floatingip-unreachable'
 NO_ATTRIBUTES = 'router-missing-attributes'
@@ -58,7 +63,9 @@ OF_SERVERS = (
     SHELVED_HOST,
     VIRTUAL,
 )
-OVN_CHECKS = (*DRIFT, UNHOSTED)
+OVN_CHECKS = (*DRIFT, UNHOSTED, NORTHD)
+# These read every port, so the command reads the path's own chassis instead.
+HOST_CHECKS = (HOST_DOWN, NO_MAPPING)
 NEUTRON_CHECKS = (
     UNREACHABLE,
     NO_ATTRIBUTES,
@@ -77,9 +84,26 @@ _DELETES = ('delete', 'unlabel')
 _HARMLESS = ('link', 'restore')
 
 
-class Chassis(NamedTuple):
-    is_alive: bool
-    physnets: set[str]
+class Claim(NamedTuple):
+    # This is the type of the southbound port. A guest's is empty.
+    type: str
+    chassis: Chassis | None
+
+
+class OvnView(NamedTuple):
+    """This is what OVN shows of one path now."""
+
+    chassis: list[Chassis]
+    # The keys are the names of the southbound ports that exist.
+    claims: dict[str, Claim]
+    # The floating IP is translated on the host of its port.
+    is_distributed: bool
+    # This is None if OVN lacks the interface.
+    has_advertisements: bool | None
+    foreign_rows: list[ForeignRow]
+
+    def alive_on(self, host: str) -> list[Chassis]:
+        return [c for c in self.chassis if c.host == host and c.is_alive]
 
 
 class Evidence(abc.ABC):
@@ -98,10 +122,12 @@ class Evidence(abc.ABC):
         self.unanswered: dict[str, str] = {}
         # The resources of the findings with these ids have just changed.
         self.outdated_ids: set[str] = set()
-        # The chassis are those of the port's host. None means unknown.
-        self.chassis: list[Chassis] | None = None
         # This is what Nova says of the port's server, if it was asked.
         self.of_server: Note | None = None
+        # This is None if OVN was not asked, or did not answer.
+        self.view: OvnView | None = None
+        # These are by host, for each path so far.
+        self.tunnel_addresses: dict[str, list[str]] = {}
         # For stored findings, this is the time of the last scan of OVN.
         self.scanned_at: datetime.datetime | None = None
         self.has_changed_since_scan = False
@@ -109,6 +135,16 @@ class Evidence(abc.ABC):
     @abc.abstractmethod
     def gather(self, path: Path) -> None:
         """Fill the attributes for this path."""
+
+    def holder(self, path: Path) -> str | None:
+        """Return the port that holds the path's virtual address, if known."""
+        return None
+
+    def repair(self, found: Iterable[Finding]) -> str | None:
+        """Return one command for the findings that have a safe repair."""
+        ids = [each.id for each in found if _safe_verbs(each)]
+        words = 'repair', '--apply', '--wait', *ids
+        return self._command_line(*words) if ids else None
 
     def ask(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call the function with a connection to Neutron's database."""

@@ -23,6 +23,8 @@ _MOST_SHOWN = 10
 
 def applies(path: Path, resources: Resources) -> bool:
     """Return whether the path has a floating IP, or SNAT makes it need one."""
+    if path.packet.is_outbound:
+        return bool(path.floating_ip)
     is_from_outside = (
         path.packet.source and path.entry and path.entry.is_gateway
     )
@@ -46,10 +48,13 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     elif not path.address:
         yield _lost_address(path, ip)
     else:
-        target = f'leads to {path.address}'
+        port, target = (
+            path.virtual_port or path.port,
+            f'leads to {path.address}',
+        )
         if path.forwarding:
             target = f'forwards {_described(path.forwarding)}'
-        yield Note(OK, f'{_named(ip)} {target} of port {path.port.id}.')
+        yield Note(OK, f'{_named(ip)} {target} of port {port.id}.')
 
 
 def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:

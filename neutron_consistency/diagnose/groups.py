@@ -20,6 +20,8 @@ from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
 
 _MOST_SHOWN = 20
+# These are the words for a direction, by whether it is outbound.
+_WAY, _END = ('in', 'out'), ('from', 'to')
 _DEPENDS_ON_HIDDEN = Note(
     UNKNOWN,
     'The packet passes only by a group whose rules or addresses you cannot '
@@ -55,9 +57,9 @@ def _by_rules(
     if groups.packet.protocol is None:
         yield from _any_packet(path, groups, resources)
         return
-    yield from _way_in(path, groups, resources)
+    yield from _request(path, groups, resources)
     if groups.is_stateless:
-        yield _way_out(path, groups, resources)
+        yield _reply(path, groups, resources)
 
 
 def _admitting(path: Path, groups: Filter) -> list[Rule]:
@@ -71,53 +73,59 @@ def _any_packet(
     path: Path, groups: Filter, resources: Resources
 ) -> Iterator[Note]:
     """List what is open, for a packet that has no protocol."""
-    source = groups.packet.source
-    yield from _listed(groups.admitting if source else groups.rules, resources)
+    source, out = groups.packet.source, groups.packet.is_outbound
+    yield from _listed(
+        groups.admitting if source else groups.rules, groups, resources
+    )
     if not _admitting(path, groups):
         source = source or ('outside' if path.floating_ip else 'anywhere')
         words = (
-            f'No rule lets anything in from {source}. Give a protocol and a '
-            'port to get the rule.'
+            f'No rule lets anything {_WAY[out]} {_END[out]} {source}. Give a '
+            'protocol and a port to get the rule.'
         )
         yield Note(BROKEN, words, rests_on_rules=True)
 
 
-def _way_in(
+def _request(
     path: Path, groups: Filter, resources: Resources
 ) -> Iterator[Note]:
     packet, admitting = groups.packet, _admitting(path, groups)
+    way = _WAY[packet.is_outbound]
     if sure := [r for r in admitting if packet.source or rules.is_for_all(r)]:
         group, rule = sure[0].security_group_id, _described(sure[0], resources)
-        yield Note(OK, f'Security group {group} lets in {packet}, by: {rule}.')
+        yield Note(
+            OK, f'Security group {group} lets {way} {packet}, by: {rule}.'
+        )
     elif admitting:
         words = f'Only some sources may send {packet}.'
         words += ' Give the source.' * (not path.packet.source)
         yield Note(UNKNOWN, words)
-        yield from _listed(admitting, resources)
+        yield from _listed(admitting, groups, resources)
     else:
-        words = f'No rule lets in {packet}.'
-        yield _with_fix(path, groups, resources, words, 'ingress')
-        yield from _listed(groups.rules, resources)
+        words = f'No rule lets {way} {packet}.'
+        yield _with_fix(path, groups, resources, words)
+        yield from _listed(groups.rules, groups, resources)
 
 
-def _way_out(path: Path, groups: Filter, resources: Resources) -> Note:
-    """Judge the reply, which stateless groups do not let out by themselves."""
+def _reply(path: Path, groups: Filter, resources: Resources) -> Note:
+    """Judge the reply, which stateless groups do not let pass unasked."""
     packet, words = groups.packet, 'The groups are stateless'
+    way = _WAY[not packet.is_outbound]
     if any(packet.source or rules.is_for_all(r) for r in groups.replying):
-        return Note(OK, f'{words}, and let the reply out.')
+        return Note(OK, f'{words}, and let the reply {way}.')
     # A client other than Linux may wait on any port.
     has_some_ports = packet.port and any(
-        not rule.is_ingress
+        rule.is_ingress == packet.is_outbound
         and rules.has_protocol(rule, packet.protocol or 0)
         and (rule.port_range_max or 0) >= rules.CLIENT_PORTS.start
         and rule.port_range_min != rule.port_range_max
         for rule in groups.for_source
     )
     if groups.replying or has_some_ports:
-        words += ', and let the reply out only to some addresses or ports.'
+        words += f', and let the reply {way} only for some addresses or ports.'
         return Note(UNKNOWN, words)
-    words += ', and no rule lets the reply out.'
-    return _with_fix(path, groups, resources, words, 'reply')
+    words += f', and no rule lets the reply {way}.'
+    return _with_fix(path, groups, resources, words, is_reply=True)
 
 
 def _with_fix(
@@ -125,24 +133,27 @@ def _with_fix(
     groups: Filter,
     resources: Resources,
     words: str,
-    direction: new_rule.Direction,
+    is_reply: bool = False,
 ) -> Note:
     if not groups.packet.source:
         if path.packet.source:  # The router turns it into a hidden address.
             return Note(BROKEN, words)
         words += ' The fix is for every address: give the source to limit it.'
-    options = new_rule.options(groups.packet, groups.version, direction)
+    options = new_rule.options(groups.packet, groups.version, is_reply)
     return new_rule.note(path, resources, words, options)
 
 
-def _listed(found: Sequence[Rule], resources: Resources) -> Iterator[Note]:
-    """Yield a note for each group, which lists its ingress rules."""
-    ingress = [rule for rule in found if rule.is_ingress]
-    for id in sorted({rule.security_group_id for rule in ingress}):
-        own = (rule for rule in ingress if rule.security_group_id == id)
+def _listed(
+    found: Sequence[Rule], groups: Filter, resources: Resources
+) -> Iterator[Note]:
+    """Yield a note for each group, which lists its rules of that way."""
+    out = groups.packet.is_outbound
+    found = [rule for rule in found if rule.is_ingress != out]
+    for id in sorted({rule.security_group_id for rule in found}):
+        own = (rule for rule in found if rule.security_group_id == id)
         listed = [_described(rule, resources) for rule in own]
         words = text.listed(listed, _MOST_SHOWN)
-        yield Note(OK, f'Security group {id} lets in: {words}.')
+        yield Note(OK, f'Security group {id} lets {_WAY[out]}: {words}.')
 
 
 def _described(rule: Rule, resources: Resources) -> str:
@@ -159,4 +170,4 @@ def _described(rule: Rule, resources: Resources) -> str:
     name = rule.protocol or 'all'
     if name.isdecimal():
         name = protocols.TRANSPORT.get(int(name), f'protocol {name}')
-    return text.sentences(name, ports, f'from {source}')
+    return text.sentences(name, ports, f'{_END[not rule.is_ingress]} {source}')

@@ -29,8 +29,8 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     if not subnet:
         return
     if path.is_local:
-        words = f'The source is on subnet {subnet.id}, so no router is needed.'
-        yield Note(OK, words)
+        words = f'is on subnet {subnet.id}, so no router is needed.'
+        yield Note(OK, f'The {path.packet.other_end} {words}')
     elif interface:
         address = _address_in(subnet, interface)
         words = f'{named(subnet)} is attached to the router, at {address}.'
@@ -69,6 +69,10 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
     yield from evidence.gaps(checks.MISMATCH)
     if path.floating_ip:
         yield from evidence.notes(BROKEN, checks.UNREACHABLE)
+
+
+def _leaving(path: Path) -> str:
+    return 'packets' if path.packet.is_outbound else 'replies'
 
 
 def _address_in(subnet: Subnet, interface: RouterPort) -> str:
@@ -115,7 +119,7 @@ def _guests_reply(
         words = f'The subnet gives its guests the route {path.host_route}'
     elif hop:
         words = f"The subnet's gateway is {hop}"
-    words += ', so replies do not go to the router.'
+    words += f', so {_leaving(path)} do not go to the router.'
     state, is_taken = BROKEN, bool(hop and resources.may_answer(subnet, hop))
     if is_taken and not _is_wrong_router(path, subnet, resources):
         state = UNKNOWN
@@ -187,5 +191,6 @@ def _routers_reply(path: Path, resources: Resources) -> Iterator[Note]:
     # Agents give a distributed floating IP a routing table of its own.
     may_be_distributed = router.distributed or not resources.is_complete
     has_own_table = may_be_distributed and not resources.has_ovn_routers
-    words = f"The router's route {route} takes replies away from its gateway."
+    harm = f'takes {_leaving(path)} away from its gateway'
+    words = f"The router's route {route} {harm}."
     yield Note(UNKNOWN if has_own_table else BROKEN, words, fix)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Iterable, Iterator, Sequence
 
 from neutron_consistency.checks.engine import finding
@@ -10,6 +11,7 @@ from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -17,6 +19,7 @@ from neutron_consistency.common import kinds
 from neutron_consistency.common import text
 from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.diagnose import evidence
+from neutron_consistency.diagnose import foreign_rows
 from neutron_consistency.diagnose import server
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.reconciler import scanning
@@ -29,7 +32,18 @@ class Live(evidence.Evidence):
         # This is the first error that a check has met.
         self.failure: str | None = None
 
+    def holder(self, path: Path) -> str | None:
+        if not (self.has_ovn and path.port):
+            return None
+        # gather() meets the same error, and reports it.
+        with contextlib.suppress(exceptions.Unknown, exceptions.NotConfigured):
+            columns, ids = 'virtual_parent chassis', [path.port.id]
+            for row in northd.bindings(self._cloud.ovn, columns, ids).values():
+                return row.one('chassis') and row.one('virtual_parent')
+        return None
+
     def gather(self, path: Path) -> None:
+        self.found, self.view = [], None
         ids = evidence.resource_ids(path)
         # These checks read a whole network, so they get only the port's own.
         networks = {path.network.id} if path.network else set()
@@ -42,7 +56,8 @@ class Live(evidence.Evidence):
             return
         try:
             self._scan(evidence.OVN_CHECKS, self._with_rivals(path, ids))
-            self._find_chassis(path.binding.host if path.binding else None)
+            if not self.why_unanswered(*evidence.DRIFT):
+                self.view = self._read_view(path)
         except (exceptions.Unknown, exceptions.NotConfigured) as error:
             self.unanswered.update(
                 dict.fromkeys(evidence.OVN_CHECKS, text.printable(error))
@@ -73,7 +88,10 @@ class Live(evidence.Evidence):
                 continue
             if (
                 result.note
-                and result.verdict != constants.NOT_APPLICABLE
+                and (
+                    result.verdict != constants.NOT_APPLICABLE
+                    or result.check == evidence.NORTHD
+                )
                 and not (
                     result.verdict == constants.OK
                     and result.check in evidence.DRIFT
@@ -99,18 +117,56 @@ class Live(evidence.Evidence):
             kinds.ROUTER: {*ids[kinds.ROUTER], *routers},
         }
 
-    def _find_chassis(self, host: str | None) -> None:
+    def _read_view(self, path: Path) -> evidence.OvnView:
         client = self._cloud.ovn
-        if host and not self.why_unanswered(*evidence.DRIFT):
-            self.chassis = [
-                evidence.Chassis(
-                    each.is_alive, ovn_chassis.physnets(client, each)
-                )
-                for each in ovn_chassis.every(
-                    client, self.conf.agent_down_time
-                )
-                if each.host == host
-            ]
+        chassis = ovn_chassis.every(client, self.conf.agent_down_time)
+        by_uuid = {each.uuid: each for each in chassis}
+        gateway = path.entry and northd.GATEWAY_PREFIX + path.entry.port.id
+        names = filter(None, (path.port and path.port.id, gateway))
+        claims = {
+            name: evidence.Claim(
+                row.one('type'), by_uuid.get(row.one('chassis'))
+            )
+            for name, row in northd.bindings(
+                client, 'type chassis', names
+            ).items()
+        }
+        is_distributed = _is_distributed(client.north, path)
+        carrier = claims.get(gateway or '')
+        if carrier and carrier.chassis and not is_distributed:
+            path.gateway_host = carrier.chassis.host
+        hosts = path.gateway_host, path.binding and path.binding.host
+        for each in chassis:
+            if each.is_alive and each.host in hosts:
+                own = ovn_chassis.tunnel_addresses(client, each)
+                self.tunnel_addresses[each.host] = own
+        return evidence.OvnView(
+            chassis,
+            claims,
+            is_distributed,
+            _has_advertisements(client.north, path),
+            foreign_rows.read(client.north, path),
+        )
+
+
+def _is_distributed(north: ovsdb.Database, path: Path) -> bool:
+    if not path.floating_ip:
+        return False
+    is_its = ovn.has_external_id(ovn.FLOATING_IP, path.floating_ip.id)
+    rows = north.select(ovn.NAT, 'external_mac logical_port', is_its)
+    return any(r.one('external_mac') and r.one('logical_port') for r in rows)
+
+
+def _has_advertisements(north: ovsdb.Database, path: Path) -> bool | None:
+    if not (path.subnet and path.subnet.ipv6_ra_mode):
+        return None
+    is_its = ovn.has_external_id(
+        ovn.NETWORK, ovn.NEUTRON_PREFIX + path.subnet.network_id
+    )
+    rows = north.select(ovn.ROUTER_PORT, 'ipv6_ra_configs networks', is_its)
+    subnet = path.subnet
+    own = [r for r in rows if any(map(subnet.contains, addresses.of_row(r)))]
+    return any(row.map('ipv6_ra_configs') for row in own) if own else None
 
 
 def _ports_at(

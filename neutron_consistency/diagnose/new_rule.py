@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from neutron_consistency.common import commands
 from neutron_consistency.common import protocols
 from neutron_consistency.common import shell
@@ -17,20 +15,17 @@ from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import Note
 
-Direction = Literal['ingress', 'egress', 'reply']
-
 MOST_COUNTED = 100
 
 
-def options(packet: Packet, version: int, direction: Direction) -> list[str]:
+def options(packet: Packet, version: int, is_reply: bool = False) -> list[str]:
     """Return the client's options for a rule that matches only the packet.
 
     The packet's source is the other end, in each direction.
     """
     name, is_six = packet.protocol_name, version == 6
-    is_reply = direction == 'reply'
     words = [
-        '--ingress' if direction == 'ingress' else '--egress',
+        '--ingress' if packet.is_outbound == is_reply else '--egress',
         f'--protocol={"ipv6-icmp" if is_six and name == "icmp" else name}',
         *['--ethertype=IPv6'] * is_six,
     ]

@@ -11,11 +11,14 @@ from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import kinds
 from neutron_consistency.common import text
+from neutron_consistency.db.neutron import floating_ips
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.security_groups import Rule
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.evidence import DRIFT
+from neutron_consistency.diagnose.evidence import NORTHD
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.resources import Resources
@@ -24,6 +27,7 @@ from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
 
+_MOST_SHOWN = 5
 _GROUPS = (kinds.SECURITY_GROUP, kinds.ADDRESS_GROUP)
 
 
@@ -32,7 +36,8 @@ def applies(path: Path, resources: Resources) -> bool:
 
 
 def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
-    notes = [*evidence.gaps(*DRIFT), *of_last_scan(evidence)]
+    notes = [*evidence.gaps(*DRIFT, NORTHD), *of_last_scan(evidence)]
+    notes += *_of_northd(path, evidence), *_of_foreign_rows(evidence)
     every = evidence.findings(*DRIFT)
     stopping = _stopping_rules(path, every)
     for found in sorted(every, key=_repair_order):
@@ -40,10 +45,54 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
         if found.check == fault.DOWN or found.resource_type == kinds.SUBNET:
             continue
         if state := BROKEN if found in stopping else _state(path, found):
-            notes.append(evidence.note(found, state))
+            note = evidence.note(found, state)
+            if path.port and _is_open_to_all(path, found):
+                warning = (
+                    f'Port {path.port.id} is open to all: see {found.id}.'
+                )
+                note = note._replace(warning=warning)
+            notes.append(note)
     if path.address and all(note.state == OK for note in notes):
         yield Note(OK, 'No row of OVN stops the packet.')
     yield from (note for note in notes if path.address or note.state != OK)
+
+
+def of_missing_router(path: Path, evidence: Evidence) -> Iterator[Note]:
+    """Yield a note if OVN lacks the whole router, with one fix for it all."""
+    missing = evidence.findings(fault.MISSING)
+    for found in missing:
+        if (
+            found.row == ovn.ROUTER
+            and path.router
+            and found.resource_id == path.router.id
+        ):
+            note = evidence.note(found, BROKEN)
+            ids = {path.router.id, *(p.port.id for p in path.router.ports)}
+            is_its = t.floating_ips.c.router_id == path.router.id
+            ids.update(ip.id for ip in evidence.ask(floating_ips.find, is_its))
+            parts = [each for each in missing if each.resource_id in ids]
+            fix = note.fix and evidence.repair(parts)
+            yield note._replace(fix=fix, suggestion=fix)
+
+
+def _of_northd(path: Path, evidence: Evidence) -> Iterator[Note]:
+    """Flows that are in place stay, so only a new path is surely dead."""
+    for found in evidence.findings(NORTHD):
+        is_new = any(port.id in found.touches for port in path.ports) or (
+            _answers_for_floating_ip(path, found)
+            and not path.packet.is_outbound
+        )
+        yield evidence.note(found, BROKEN if is_new else UNKNOWN)
+
+
+def _of_foreign_rows(evidence: Evidence) -> Iterator[Note]:
+    rows = evidence.view.foreign_rows if evidence.view else ()
+    if names := [row.description for row in rows if row.may_stop]:
+        listed = text.listed(names, _MOST_SHOWN)
+        words = (
+            f"Rows that are not Neutron's own may stop the packet: {listed}."
+        )
+        yield Note(UNKNOWN, words)
 
 
 def of_last_scan(evidence: Evidence) -> Iterator[Note]:
@@ -68,6 +117,9 @@ def doubted(path: Path, evidence: Evidence, note: Note) -> Note:
     why = _ignored_by_old_releases(path, evidence)
     if any(_may_let_more_pass(path, f) for f in evidence.findings(*DRIFT)):
         why = 'OVN does not follow these rules now'
+    for row in evidence.view.foreign_rows if evidence.view else ():
+        if not row.may_stop:
+            why = f'{row.description} may let it pass'
     words = f'{note.text} But {why}.'
     return note._replace(state=UNKNOWN, text=words) if why else note
 
@@ -182,7 +234,11 @@ def _of_router(path: Path, found: Finding) -> str | None:
     needed = [ovn.ROUTER, *(each.port.id for each in path.router_ports)]
     if path.reply_route:
         needed.append(routes.row_name(*path.reply_route))
-    if path.subnet and not path.needs_router:  # The guest needs a way out.
+    by_snat = path.translated_address and not (
+        path.floating_ip or path.is_hairpin
+    )
+    # A guest with no source to answer still needs a way out.
+    if path.subnet and (by_snat or not path.needs_router):
         needed += 'snat', path.subnet.cidr
     if found.row in needed:
         return BROKEN
@@ -193,6 +249,8 @@ def _of_router(path: Path, found: Finding) -> str | None:
 def _of_floating_ip(path: Path, found: Finding) -> str | None:
     if not (path.floating_ip and found.resource_id == path.floating_ip.id):
         return BROKEN if _answers_for_floating_ip(path, found) else None
+    if path.packet.is_outbound:  # SNAT may take the packet instead.
+        return UNKNOWN
     if found.row == ovn.BALANCER and path.forwarding and path.packet.port:
         return BROKEN if path.forwarding.id in found.touches else OK
     return BROKEN

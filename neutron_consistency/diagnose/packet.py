@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
+import re
 from typing import NamedTuple
 
 from neutron_consistency.common import exceptions
@@ -16,7 +18,14 @@ class Packet(NamedTuple):
     # This is IANA's number. ICMP stands for a ping.
     protocol: int | None = None
     port: int | None = None
+    # This is the other end. For an outbound packet, that is its destination.
     source: str | None = None
+    # The path's port sends the packet.
+    is_outbound: bool = False
+
+    @property
+    def other_end(self) -> str:
+        return 'destination' if self.is_outbound else 'source'
 
     @property
     def version(self) -> int | None:
@@ -37,7 +46,8 @@ class Packet(NamedTuple):
         return text.sentences(
             f'protocol {what}' if what.isdecimal() else what,
             f'port {self.port}' if self.port else None,
-            self.source and f'from {self.source}',
+            self.source
+            and f'{"to" if self.is_outbound else "from"} {self.source}',
         )
 
 
@@ -59,6 +69,17 @@ def default_prefix(version: int) -> str:
     return '::/0' if version == 6 else '0.0.0.0/0'
 
 
+def is_address(word: str) -> bool:
+    """Return whether the word is meant as an address, and not as a name."""
+    with contextlib.suppress(exceptions.UsageError):
+        return bool(text.parse_address(word))
+    return bool(
+        re.fullmatch(
+            r'[\d./]*|[\da-f]*:[\da-f]*:[\da-f:./]*', word.strip().lower()
+        )
+    )
+
+
 def parse(
     protocol: str | None, port: str | None, source: str | None
 ) -> Packet:
@@ -72,7 +93,7 @@ def parse(
         )
     if source is not None and _is_range(source):
         raise exceptions.UsageError(
-            f'{source!r} is a range. Give one address as the source.'
+            f'{source!r} is a range. Give one address.'
         )
     return Packet(
         number,

@@ -24,8 +24,9 @@ from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.rules import Filter
 from neutron_consistency.diagnose.steps import Ref
 
-# A diagnosis can begin at these kinds of resource.
-KINDS = (kinds.FLOATING_IP, kinds.PORT)
+# A diagnosis can begin at these kinds of resource, or at an address.
+ADDRESS = 'address'
+KINDS = (kinds.FLOATING_IP, kinds.PORT, ADDRESS)
 
 
 @dataclasses.dataclass
@@ -49,6 +50,8 @@ class Path:
     is_forwarded_to: bool = False
 
     port: Port | None = None
+    # The packet is for this port's address, which `port` holds now.
+    virtual_port: Port | None = None
     network: Network | None = None
     # The packet goes to this address of the port, which is in this subnet.
     address: str | None = None
@@ -65,6 +68,47 @@ class Path:
     # The reply follows this route, unless the source is on a subnet of the
     # router.
     reply_route: Route | None = None
+    # The evidence may tell on which host the packet passes the gateway.
+    gateway_host: str | None = None
+
+    # An outbound path may go on to this resource, whose own path follows.
+    receiver: Ref | None = None
+    # The receiver's address leads to somebody else.
+    is_astray: bool = False
+    # The receiver is a floating IP of the same router.
+    turns_back: bool = False
+
+    @property
+    def outer_address(self) -> str | None:
+        """Return the address that the other end must use."""
+        ip = self.floating_ip
+        return ip.floating_ip_address if ip else self.address
+
+    @property
+    def leaves_by_gateway(self) -> bool:
+        is_outer = self.entry and self.entry.is_gateway
+        return bool(self.packet.is_outbound and is_outer)
+
+    @property
+    def translated_address(self) -> str | None:
+        """Return the source that the router gives to an outbound packet."""
+        if not (self.leaves_by_gateway and self.entry and self.router):
+            return None
+        if self.floating_ip:
+            return self.floating_ip.floating_ip_address
+        has_snat = self.router.enable_snat and self.version == 4
+        outer = (address for _, address in self.entry.port.addresses)
+        return next((a for a in outer if has_snat and ':' not in a), None)
+
+    @property
+    def near_subnet(self) -> Subnet | None:
+        """Return the other end's subnet, if the port or router is on it."""
+        address = self.packet.source
+        if not address:
+            return None
+        near = self.router_port_to(address)
+        subnets = [self.subnet, *(near.subnets.values() if near else ())]
+        return next((s for s in subnets if s and s.contains(address)), None)
 
     @property
     def version(self) -> int:
@@ -82,6 +126,8 @@ class Path:
     def is_hairpin(self) -> bool:
         """Return whether the floating IP's own router has the source too."""
         source = self.packet.source
+        if self.packet.is_outbound:
+            return self.turns_back
         if not (self.floating_ip and source):
             return False
         if self.subnet and self.subnet.contains(source):
@@ -120,7 +166,7 @@ class Path:
     @property
     def ports(self) -> list[Port]:
         """Return the router's ports on the path, and the guest's."""
-        guests = [self.port] if self.port else []
+        guests = [each for each in (self.virtual_port, self.port) if each]
         return [each.port for each in self.router_ports] + guests
 
     def state_if_down(self, id: str | None) -> str:
@@ -158,7 +204,7 @@ def parse_kind(word: str) -> str:
     kind = re.sub('[ _-]?ip$', '-ip', word.strip().lower())
     if kind not in KINDS:
         raise exceptions.UsageError(
-            f'{word!r} cannot be diagnosed. Give {" or ".join(KINDS)}.'
+            f'{word!r} cannot be diagnosed. Give floating-ip, port or address.'
         )
     return kind
 

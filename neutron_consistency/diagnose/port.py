@@ -13,6 +13,7 @@ from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.networks import Network
 from neutron_consistency.db.neutron.ports import Port
+from neutron_consistency.diagnose import chassis
 from neutron_consistency.diagnose import evidence as checks
 from neutron_consistency.diagnose import server
 from neutron_consistency.diagnose.binding import Binding
@@ -55,6 +56,7 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
         if found.ip_address == path.address:
             yield evidence.note(found, BROKEN)
     if path.is_virtual:
+        yield from chassis.of_port(path, evidence)
         return
     if binding.port_id != port.id:
         yield Note(OK, f"Its trunk's parent is port {binding.port_id}.")
@@ -68,12 +70,16 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
         yield _binding_failed(binding, is_host_ready=not troubles)
         return
     yield Note(OK, f'It is bound to {binding.host}.')
+    yield from chassis.of_port(path, evidence)
     for found in evidence.findings(fault.DOWN):
         if found.resource_id == port.id:
             yield evidence.note(found, UNKNOWN)
 
 
 def _address(path: Path, port: Port) -> Note:
+    if virtual := path.virtual_port:
+        words = f'holds {path.address} now, the address of port {virtual.id}.'
+        return Note(OK, f'{named(port)} {words}')
     if path.address:
         others = [a for _, a in port.addresses if a != path.address]
         rest = others and f', and also {text.listed(others, _MOST_SHOWN)}'
@@ -153,20 +159,24 @@ def _agent_troubles(
 def _chassis_troubles(
     host: str, usable: Sequence[segments.Segment], evidence: Evidence
 ) -> Iterator[Note]:
-    chassis = evidence.chassis
-    if chassis is None and evidence.scanned_at:
+    view = evidence.view
+    own = [c for c in view.chassis if c.host == host] if view else []
+    if down := [
+        f for f in evidence.findings(checks.HOST_DOWN) if f.resource_id == host
+    ]:
+        yield evidence.note(down[0], BROKEN)
+    elif not view and evidence.scanned_at:
         words = 'The last scan does not say whether its host is alive.'
         yield Note(UNKNOWN, words)
-    elif chassis is None:
+    elif not view:
         yield Note(UNKNOWN, f'OVN did not say whether {host} is alive.')
-    elif not any(each.is_alive for each in chassis):
-        state = 'is dead' if chassis else 'does not exist'
+    elif not any(each.is_alive for each in own):
+        state = f'is dead, {own[0].last_heard}' if own else 'does not exist'
         yield Note(BROKEN, f'The chassis of {host} {state}.')
     elif not any(
         not segment.physical_network or segment.physical_network in c.physnets
         for segment in usable
-        for c in chassis
-        if c.is_alive
+        for c in view.alive_on(host)
     ):
         yield _lacks_segments(f'The chassis of {host}', usable)
 

@@ -93,6 +93,34 @@ class Resources:
         """Return the floating IPs that have these values in their row."""
         return self._floating_ips(rows.matching(t.floating_ips, **columns))
 
+    def floating_ips_at(self, address: str) -> list[floating_ips.FloatingIp]:
+        # Its own column has no index, so it is found by its port.
+        ids = sql.select(_address.port_id).where(
+            _address.ip_address == address
+        )
+        ip = t.floating_ips.c
+        is_its = ip.floating_port_id.in_(ids) & (
+            ip.floating_ip_address == address
+        )
+        return self._floating_ips(is_its & self.is_own(t.floating_ips))
+
+    def ports_at(
+        self, address: str, most: int, like: ports.Port | None = None
+    ) -> list[ports.Port]:
+        """Return some ports that have the address, on whichever network.
+
+        :param like: With this port, return only those of its project.
+        """
+        ids = sql.select(_port.id).where(
+            _address.ip_address == address,
+            _address.port_id == _port.id,
+            _port.device_owner != terms.FLOATING_IP,
+            _port.project_id == like.project_id if like else sa.true(),
+            self.is_own(t.ports),
+        )
+        found = self._column(ids.order_by(_port.id).limit(most))
+        return list(filter(None, map(self.port, found)))
+
     def forwarding_to(self, port_id: str) -> list[floating_ips.FloatingIp]:
         """Return the floating IPs that have a port forwarding to the port."""
         row = t.port_forwardings.c

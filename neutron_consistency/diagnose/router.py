@@ -13,7 +13,9 @@ from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.routers import Router
 from neutron_consistency.db.neutron.routers import RouterPort
 from neutron_consistency.diagnose import binding
+from neutron_consistency.diagnose import chassis
 from neutron_consistency.diagnose import evidence as checks
+from neutron_consistency.diagnose import ovn
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.path import named
@@ -38,8 +40,9 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
         fix = commands.ENABLE_ROUTER(router.id)
         yield Note(BROKEN, f'{named(router)} is disabled.', fix)
     if path.may_be_behind_router:
+        end = path.packet.other_end
         words = (
-            'has a subnet that you cannot see, which may lead to the source.'
+            f'has a subnet that you cannot see, which may lead to the {end}.'
         )
         yield Note(UNKNOWN, f'{named(router)} {words}')
         if not path.floating_ip:
@@ -132,13 +135,9 @@ def _no_route(path: Path, resources: Resources) -> Note:
 
 
 def _in_ovn(path: Path, evidence: Evidence) -> Iterator[Note]:
+    yield from ovn.of_missing_router(path, evidence)
     if path.entry and path.entry.is_gateway:
-        yield from evidence.gaps(checks.UNHOSTED)
-        for found in evidence.findings(checks.UNHOSTED):
-            if path.entry.port.id in found.touches:
-                yield evidence.note(found, BROKEN)
-            elif not found.has_fields:
-                yield evidence.note(found, UNKNOWN)
+        yield from chassis.of_gateway(path, evidence)
 
 
 def _on_agents(

@@ -22,12 +22,12 @@ ECHO_REPLY = {4: 0, 6: 129}
 # A client may wait for its reply on any of these ports. Linux uses fewer.
 CLIENT_PORTS, _LINUX_PORTS = range(1024, 65536), range(32768, 61000)
 
-# A guest sends these requests. Here `source` is the other end.
+# A guest sends these requests.
 DHCP_REQUEST = {
-    4: Packet(17, 67, '255.255.255.255'),
-    6: Packet(17, 547, 'ff02::1:2'),
+    4: Packet(17, 67, '255.255.255.255', True),
+    6: Packet(17, 547, 'ff02::1:2', True),
 }
-METADATA_REQUEST = Packet(6, 80, '169.254.169.254')
+METADATA_REQUEST = Packet(6, 80, '169.254.169.254', True)
 
 
 @dataclasses.dataclass
@@ -65,14 +65,18 @@ class Filter:
 
     @property
     def admitting(self) -> list[Rule]:
-        """Return the rules that let the packet in."""
+        """Return the rules that let the packet in, or an outbound one out."""
         port = self.packet.port or 0
-        return self._matching(True, ECHO_REQUEST, range(port, port + 1))
+        return self._matching(
+            not self.packet.is_outbound, ECHO_REQUEST, range(port, port + 1)
+        )
 
     @property
     def replying(self) -> list[Rule]:
-        """Return the rules that let the reply out."""
-        return self._matching(False, ECHO_REPLY, _LINUX_PORTS)
+        """Return the rules that let the reply pass."""
+        return self._matching(
+            self.packet.is_outbound, ECHO_REPLY, _LINUX_PORTS
+        )
 
     @property
     def may_pass_unseen(self) -> bool:

@@ -32,6 +32,8 @@ class Note(NamedTuple):
     quoted: Sequence[str] = ()
     # The state holds only if the backend follows the security group rules.
     rests_on_rules: bool = False
+    # The verdict repeats this, even though the packet passes.
+    warning: str | None = None
 
     @property
     def detail(self) -> str:
@@ -89,6 +91,8 @@ def verdict(steps: Sequence[Step]) -> dict[str, Any]:
         command = broken.command
     elif unknown := [step.name for step in steps if step.state == UNKNOWN]:
         detail += f' Unknown: {", ".join(unknown)}.'
+    warnings = (note.warning for step in steps for note in step.notes)
+    detail = text.sentences(detail, *dict.fromkeys(warnings))
     return {'detail': text.printable(detail), 'command': command}
 
 

@@ -50,7 +50,9 @@ class Stored(evidence.Evidence):
     def read_last_scan(self, path: Path) -> None:
         """Find out which checks have run, and whether the path is newer."""
         last = self.ask(scans.by_check) if self._has_tables else {}
-        needed: list[str] = [*evidence.OVN_CHECKS] if self.has_ovn else []
+        needed: list[str] = []
+        if self.has_ovn:
+            needed += *evidence.OVN_CHECKS, *evidence.HOST_CHECKS
         if self.has_ovn and self.conf.ovn.ovn_metadata_enabled:
             needed += evidence.METADATA
         for check in needed:
@@ -100,7 +102,8 @@ def _concerns(db: sql.Connection, path: Path) -> sql.Condition:
     columns = schema.columns(db, own.findings)
     every = {ovn.DROP_GROUP}.union(*evidence.resource_ids(path).values())
     conditions: list[sql.Condition] = [
-        columns['resource_id'].in_(sorted(every))
+        columns['resource_id'].in_(sorted(every)),
+        columns['check_name'].in_([*evidence.HOST_CHECKS, evidence.NORTHD]),
     ]
     # A row of another resource may answer for one of the packet's addresses.
     floating = path.floating_ip and path.floating_ip.floating_ip_address
@@ -115,6 +118,7 @@ def _concerns(db: sql.Connection, path: Path) -> sql.Condition:
     checks = (
         *evidence.NEUTRON_CHECKS,
         *evidence.OVN_CHECKS,
+        *evidence.HOST_CHECKS,
         *evidence.METADATA,
     )
     return columns['check_name'].in_(checks) & sa.or_(*conditions)

@@ -18,14 +18,20 @@ from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import Ref
 
 
-def find(resources: Resources, asked: Ref, packet: Packet) -> Path:
-    """Return the path of the packet to a floating IP or a port.
+def find(
+    resources: Resources,
+    asked: Ref,
+    packet: Packet,
+    address: str | None = None,
+) -> Path:
+    """Return the packet's path between its other end and the asked resource.
 
+    :param address: This chooses among the addresses of a port.
     :raises NotFound: if there is no such resource.
     """
     path = Path(asked, packet)
     if asked.kind == kinds.PORT:
-        _to_port(resources, path)
+        _to_port(resources, path, address)
     else:
         _to_floating_ip(resources, path)
     if not path.ref(asked.kind):
@@ -37,13 +43,21 @@ def find(resources: Resources, asked: Ref, packet: Packet) -> Path:
     return path
 
 
+def follow(resources: Resources, path: Path, holder_id: str) -> None:
+    """Lead the path of a virtual address on to the port that holds it."""
+    if holder := resources.port(holder_id):
+        path.virtual_port, path.port = path.port, holder
+        _finish(resources, path, path.entry)
+
+
 def without_packet(resources: Resources, model: Path) -> Path:
     """Read a path again with other resources, and leave its packet open.
 
     The result has the model's floating IP, port, address, router and routes.
     Nothing else in it depends on the model's source, protocol or port number.
     """
-    path = Path(model.asked, Packet(), model.is_local, model.needs_router)
+    packet = Packet(is_outbound=model.packet.is_outbound)
+    path = Path(model.asked, packet, model.is_local, model.needs_router)
     if model.port:
         _set_port(resources, path, model.port.id)
         _set_address(resources, path, model.address)
@@ -82,7 +96,7 @@ def _to_floating_ip(resources: Resources, path: Path) -> None:
         _set_address(resources, path, address)
 
 
-def _to_port(resources: Resources, path: Path) -> None:
+def _to_port(resources: Resources, path: Path, address: str | None) -> None:
     _set_port(resources, path, path.asked.id)
     if not path.port:
         return
@@ -91,7 +105,12 @@ def _to_port(resources: Resources, path: Path) -> None:
         ip.fixed_ip_address or '': ip
         for ip in resources.floating_ips_of(fixed_port_id=path.port.id)
     }
-    _set_address(resources, path, _best_address(resources, path, floating))
+    if not address or path.packet.version not in (
+        None,
+        packets.version_of(address),
+    ):
+        address = _best_address(resources, path, floating)
+    _set_address(resources, path, address)
     if not path.address:
         return
     if source and path.subnet and path.subnet.contains(source):
@@ -103,7 +122,7 @@ def _to_port(resources: Resources, path: Path) -> None:
         return
     if ip := floating.get(path.address):
         _set_floating_ip(resources, path, ip)
-    elif source:
+    elif source and not path.packet.is_outbound:
         _find_forwarding(resources, path)
 
 
@@ -266,6 +285,8 @@ def _finish(
 def _arriving_packet(resources: Resources, path: Path) -> Packet:
     """Return the packet as the router has translated it for the port."""
     packet = path.packet
+    if packet.is_outbound:
+        return packet
     if path.forwarding and packet.port:
         packet = packet._replace(port=path.forwarding.inner_port(packet.port))
     if path.is_hairpin and (path.entry or kinds.ROUTER in path.hidden):

@@ -28,12 +28,16 @@ class Diagnose(text_view.TextView, command.Lister):
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
+        diagnosis_text.allow_any_order(parser)
         parser.add_argument(
-            'kind', metavar='<kind>', help='floating-ip or port'
+            'kind',
+            metavar='<kind>',
+            help='floating-ip or port; or an address alone',
         )
         parser.add_argument(
             'resource',
             metavar='<resource>',
+            nargs='?',
             help="A floating IP's address or ID, or a port's name or ID",
         )
         parser.add_argument(
@@ -49,24 +53,34 @@ class Diagnose(text_view.TextView, command.Lister):
         parser.add_argument(
             '--from',
             dest='source',
-            metavar='<address>',
-            help='The address that sends the packet',
+            metavar='<sender>',
+            help="An address, or a port's name or ID, that sends the packet",
+        )
+        parser.add_argument(
+            '--to',
+            dest='destination',
+            metavar='<receiver>',
+            help='The same, for a packet that the resource sends',
         )
         return parser
 
     def _ask(self, parsed_args: argparse.Namespace) -> dict[str, Any]:
+        kind, resource = diagnosis_text.subject_words(
+            parsed_args.kind, parsed_args.resource
+        )
         return self.app.client_manager.consistency.diagnosis(
-            resource_type=parsed_args.kind,
-            resource_id=parsed_args.resource,
+            resource_type=kind,
+            resource_id=resource,
             protocol=parsed_args.protocol,
             port=parsed_args.port,
             source=parsed_args.source,
+            destination=parsed_args.destination,
         )
 
     def paragraphs(
         self, args: argparse.Namespace
     ) -> Iterable[Sequence[terminal.Line]]:
-        subject = f'{args.kind} {args.resource}'
+        subject = text.sentences(args.kind, args.resource)
         return diagnosis_text.paragraphs(self._ask(args), subject)
 
     def produce_output(self, *args: Any) -> Any:

@@ -14,11 +14,9 @@ from neutron_consistency.diagnose import ovn
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose import tracing
 from neutron_consistency.diagnose import walk
-from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import Note
-from neutron_consistency.diagnose.steps import Ref
 from neutron_consistency.diagnose.steps import Step
 from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.tenants import permission
@@ -32,12 +30,11 @@ _HIDDEN = {
 }
 
 
-def diagnose(
-    viewer: Viewer, evidence: Stored, asked: Ref, packet: Packet
-) -> list[Step]:
+def diagnose(viewer: Viewer, evidence: Stored, path: Path) -> list[Step]:
+    """:param path: It must have been traced with the tenant's resources."""
     own = TenantResources(evidence.read, evidence.conf, viewer)
     whole = Resources(evidence.read, evidence.conf)
-    path = tracing.find(own, asked, packet)
+    asked = path.asked
     ask = subject.ask_operator(asked.id)
     shown = {
         step.name: step._replace(

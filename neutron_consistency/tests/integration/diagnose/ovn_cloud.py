@@ -1,6 +1,7 @@
 """A real OVN cloud, and a tenant in it that has every kind of path."""
 
 import itertools
+import time
 import types
 
 from neutron_consistency.tests.integration.diagnose import base
@@ -54,7 +55,8 @@ class Site(base.Terminal):
             t.forwarding = c.create('floatingip', floating_network_id=c.public)
             c.forward(t.forwarding['id'], t.hidden, FORWARDED, FORWARDED_TO)
             t.servers.append(t.hidden)
-        self.plug(*t.servers)
+        t.plugged = [*t.servers, t.neighbour, t.peer]
+        self.plug(t)
         return t
 
     def _network(self, router_id):
@@ -78,17 +80,22 @@ class Site(base.Terminal):
         port['fixed_ips'].sort(key=lambda ip: ':' in ip['ip_address'])
         return port
 
-    def plug(self, *ports):
-        """As ovn-controller would."""
+    def plug(self, t):
+        """As ovn-controller would, with the ports that OVN has."""
         c = self.cloud
-        c.tools.nb('--wait=sb', 'sync')
+        names = c.ovn.port_bindings()
+        now = f'nb_cfg_timestamp={int(time.time() * 1000)}'
+        c.tools.sb('set', 'Chassis_Private', HOST, now)
+        if (gateway := f'cr-lrp-{t.gateway}') in names:
+            c.tools.sb('--may-exist', 'lsp-bind', gateway, HOST)
+        ports = [port for port in t.plugged if port['id'] in names]
         for port in ports:
             c.tools.sb('--may-exist', 'lsp-bind', port['id'], HOST)
             c.tools.sb('set', 'Port_Binding', port['id'], 'up=true')
         process.wait_until(
             lambda: all(
-                c.show('port', port['id'])['status'] == 'ACTIVE'
-                for port in ports
+                now['status'] == 'ACTIVE' or not now['admin_state_up']
+                for now in (c.show('port', port['id']) for port in ports)
             ),
             'the ports',
             pause=0.5,

@@ -4,6 +4,7 @@ import testtools
 
 from neutron_consistency.tests.integration.diagnose import agent_cloud
 from neutron_consistency.tests.integration.diagnose import base
+from neutron_consistency.tests.integration.diagnose import test_traces
 from neutron_consistency.tests.integration.diagnose.agent_cloud import COMPUTE
 from neutron_consistency.tests.integration.diagnose.base import OUTSIDE
 from neutron_consistency.tests.integration.diagnose.base import SSH
@@ -15,6 +16,9 @@ OTHER = 'b' * 32
 
 
 class CoverageTest(testtools.TestCase):
+    # Importing it declares the commands that its cases run.
+    module_with_more_cases = test_traces
+
     def test_a_case_runs_each_command_that_can_be_printed(self):
         self.assertEqual(base.PRINTABLE, base.COVERED)
 

@@ -17,6 +17,7 @@ from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_rows
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
+from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import schema
 
 load_tests = testscenarios.load_tests_apply_scenarios
@@ -45,12 +46,54 @@ class RowTest(small.TestCase, base.TestCase):
             network_type='geneve',
             segmentation_id=1,
         )
+        self.start_northd()
         self.assertEqual([], self.broken(self.diagnose(*ASKED)))
 
+    def start_northd(self):
+        """And claim the ports, as ovn-controller would."""
+        process.Server.spawn(
+            *(self.ovn, 'northd', process.program('ovn-northd')),
+            *(f'--ovn{s}-db={self.ovn.remote(s)}' for s in ('nb', 'sb')),
+            f'--unixctl={self.ovn.dir}/northd.ctl',
+        )
+        self.tools.nb('--wait=sb', 'sync')
+        self.tools.sb('lsp-bind', WORDS['port'], 'chassis-1')
+        self.tools.sb('lsp-bind', f'cr-lrp-{WORDS["outer"]}', 'gw-1')
+
+    def test_a_missing_router_comes_first_with_one_fix_for_it_all(self):
+        self.nb('lr-del neutron-{router}')
+        ids = {f['id'] for f in self.findings() if f['check'] == 'ovn-missing'}
+
+        step = self.assert_broken('router', '(ovn-missing)', *ASKED)
+
+        self.assertEqual(ids, set(step['command'].split('--wait ')[1].split()))
+
+    def test_a_host_lacks_the_bridge_for_a_port_that_is_bound_there(self):
+        name = 'ovn-bridge-mapping-missing'
+        self.db.add(
+            'ml2_port_binding_levels',
+            port_id=WORDS['port'],
+            host='compute-1',
+            level=0,
+            driver='ovn',
+            segment_id='inner',
+        )
+        move = "UPDATE networksegments SET physical_network = '%s'"
+        move += " WHERE id = 'inner'"
+        self.sql(move % 'physnet1')
+        self.assertNotIn(name, self.checks())
+        self.sql(move % 'physnet7')
+
+        (found,) = (f for f in self.findings() if f['check'] == name)
+
+        self.assertIn('physnet7, which cuts off 1 port.', found['detail'])
+
     def test_a_host_needs_a_live_chassis_with_the_physical_network(self):
-        self.sql("UPDATE networksegments SET physical_network = 'physnet7'")
+        move = "UPDATE networksegments SET physical_network = 'physnet7'"
+        self.sql(f"{move} WHERE id = 'inner'")
         self.assert_no_fix('port', 'lacks physical network physnet7', *ASKED)
         self.nb('set NB_Global . nb_cfg=5')
+        self.tools.nb('wait-until', 'NB_Global', '.', 'sb_cfg=5')
         self.tools.sb('set', 'Chassis', 'gw-1', 'nb_cfg=5')
         self.assert_no_fix('port', 'chassis of compute-1 is dead', *ASKED)
         self.tools.sb('chassis-del', 'chassis-1')

@@ -29,6 +29,7 @@ class TraceTest(base.TestCase):
     def test_both_agree_and_each_fix_lets_the_packet_arrive(self):
         for seed in range(int(os.getenv('SEEDS') or 1)):
             dice, t = random.Random(seed), self.site.tenant()
+            self.tenant = t
             self.judge = judge.Judge(self.cloud, t)
             harms = [
                 each
@@ -46,6 +47,22 @@ class TraceTest(base.TestCase):
         # Older ones do not give each kind of rule to OVN.
         if schema.RELEASE >= (24,):
             self.assertLess(self.counts['unknown'], self.counts['broken'] / 4)
+
+    @base.runs('network agent list')
+    def test_old_evidence_of_a_chassis_comes_with_the_way_to_renew_it(self):
+        t = self.site.tenant()
+        old = 'Chassis_Private', ovn_cloud.HOST, 'nb_cfg_timestamp=1000'
+        self.cloud.tools.sb('set', *old)
+        counter = 'get', 'NB_Global', '.', 'nb_cfg'
+        step = self.diagnose('port', t.port)['port']
+        self.assertEqual('unknown', step['state'], step)
+        # Neutron asks at most twice in agent_down_time.
+        self.cloud.tools.nb('clear', 'NB_Global', '.', 'external_ids')
+        before = int(self.cloud.tools.nb(*counter))
+
+        self.site.run(step['command'])
+
+        self.assertGreater(int(self.cloud.tools.nb(*counter)), before)
 
     def round(self, t, dice, do_harm):
         c = self.cloud
@@ -72,7 +89,7 @@ class TraceTest(base.TestCase):
             take_back()
         else:
             c.repair_all()
-        self.site.plug(*t.servers)
+        self.site.plug(t)
 
     def probe(self, t, dice):
         """Return it, with the arguments of its diagnosis."""
@@ -138,4 +155,5 @@ class TraceTest(base.TestCase):
             self.site.run(step['command'])
             if ' repair ' in step['command']:
                 self.cloud.settle(fully=False)
+                self.site.plug(self.tenant)
         self.fail((self.harm, arguments, step))

@@ -1,23 +1,27 @@
 """A tenant's answers show nothing of another project. No server runs."""
 
+import functools
 import itertools
 import json
 import re
 
 from neutron_consistency.cmd import config
 from neutron_consistency.common import commands
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import kind_tables
-from neutron_consistency.diagnose import packet
-from neutron_consistency.diagnose import steps
+from neutron_consistency.diagnose import journey
+from neutron_consistency.diagnose import walk
 from neutron_consistency.diagnose.stored import Stored
 from neutron_consistency.explain import answer
 from neutron_consistency.tenants import blockers
 from neutron_consistency.tenants import diagnosis
 from neutron_consistency.tenants import permission
+from neutron_consistency.tenants import subject
 from neutron_consistency.tenants import viewer
+from neutron_consistency.tenants.resources import TenantResources
 from neutron_consistency.tests import nonsense
 from neutron_consistency.tests.unit import small_cloud
 from neutron_consistency.tests.unit.small_cloud import id_of
@@ -130,15 +134,19 @@ class DiagnosisTest(TestCase):
         for table in 'networks', 'subnets':
             self.db.sql(f"UPDATE {table} SET project_id = '{OTHER}'")
 
-    def diagnose(self, *sent):
+    def diagnose(self, *sent, about=None):
         evidence = Stored(
             self.database.read, self.conf, lambda *words: 'ours', True
         )
-        asked = steps.Ref('port', self.own)
-        found = diagnosis.diagnose(
-            self.viewer(), evidence, asked, packet.parse(*sent)
+        asker = self.viewer()
+        own = TenantResources(self.database.read, self.conf, asker)
+        _, paths = journey.find(
+            own,
+            journey.Question(*(about or ('port', self.own)), *sent),
+            functools.partial(subject.resolve, self.database.read, asker),
         )
-        return [step.public() for step in found]
+        judge = functools.partial(diagnosis.diagnose, asker, evidence)
+        return [step.public() for step in walk.along(paths, judge)]
 
     def hidden_changes(self):
         """Change what the token cannot see, and yield after each change."""
@@ -215,6 +223,42 @@ class DiagnosisTest(TestCase):
             self.assertEqual(first, rest)
             marks.update(mark)
         self.assertIn(('router', 'broken'), marks)
+
+    def test_hidden_rows_change_one_step_for_every_destination(self):
+        def told(address):
+            answer = self.diagnose('tcp', '22', None, address)
+            self.assertNotRegex(json.dumps(answer), f'secret|{self.theirs}')
+            self.assertEqual('sender-port', answer[0]['step'])
+            rest = [HIDDEN.sub('', step['detail']) for step in answer]
+            marked = [s['step'] for s in answer if HIDDEN.search(s['detail'])]
+            return list(filter(None, rest)), tuple(marked)
+
+        first = [told(address)[0] for address in self.SOURCES]
+        for _ in self.hidden_changes():
+            rest, marks = zip(*map(told, self.SOURCES))
+            self.assertEqual(first, list(rest))
+            (mark,) = set(marks)
+            self.assertLessEqual(len(mark), 1)
+
+    def test_a_hidden_port_answers_as_an_address_that_nobody_has(self):
+        def answers(address):
+            found = [
+                self.diagnose('icmp', None, address),
+                self.diagnose('icmp', None, None, address),
+            ]
+            error = self.assertRaises(
+                exceptions.NotFound, self.diagnose, about=('address', address)
+            )
+            return f'{found} {error}'.replace(address, 'IT')
+
+        self.assertEqual(answers('10.0.0.77'), answers('10.0.0.6'))
+        for name in 'secret-name', self.theirs:
+            self.assertRaises(
+                exceptions.ConsistencyError, self.diagnose, 'icmp', None, name
+            )
+        self.assertEqual(
+            self.diagnose(), self.diagnose(about=('address', '10.0.0.5'))
+        )
 
     def test_no_rule_is_offered_for_a_group_that_hidden_ports_have(self):
         def join(port_id):

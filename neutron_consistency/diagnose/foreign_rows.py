@@ -1,0 +1,122 @@
+"""This module finds the rows on a path that Neutron's core has not written.
+
+FWaaS, PVLAN and operators write such rows. No check compares them, and we do
+not evaluate their matches, so we only name those that could touch the packet.
+"""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple
+
+from neutron_consistency.clients.ovn import addresses
+from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.common import text
+from neutron_consistency.diagnose import packet as packets
+from neutron_consistency.diagnose.path import Path
+
+_STOPPING = ('drop', 'reject')
+# Neutron drops by this priority what no security group allows.
+_DEFAULT_DROP = 1001
+_LONGEST_MATCH = 200
+
+
+class ForeignRow(NamedTuple):
+    description: str
+    # If it cannot stop the packet, it may let pass what the groups refuse.
+    may_stop: bool = True
+
+
+def read(north: ovsdb.Database, path: Path) -> list[ForeignRow]:
+    return [*_acls(north, path), *_of_router(north, path)]
+
+
+def _named(
+    north: ovsdb.Database, table: str, columns: str, *names: str
+) -> Iterator[ovsdb.Row]:
+    clauses = (['name', '==', name] for name in sorted(set(names)))
+    for rows in north.search(table, f'name {columns}', clauses):
+        yield from rows
+
+
+def _acls(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
+    networks = (ovn.NEUTRON_PREFIX + port.network_id for port in path.ports)
+    holders = list(_named(north, ovn.SWITCH, 'acls external_ids', *networks))
+    ports = _named(north, ovn.PORT, '', *(port.id for port in path.ports))
+    clauses = [['ports', 'includes', ovsdb.reference(p.uuid)] for p in ports]
+    for groups in north.search(ovn.GROUP, 'name acls external_ids', clauses):
+        holders += groups
+    by_acl = {uuid: row for row in holders for uuid in row.all('acls')}
+    columns = 'action priority match external_ids'
+    for acl in north.get(ovn.ACL, columns, by_acl):
+        holder, action = by_acl[acl.uuid], acl.one('action')
+        is_neutrons_group = (
+            holder.name == ovn.DROP_GROUP
+            or ovn.GROUP_ID in holder.external_ids
+        )
+        is_default = is_neutrons_group and acl.one('priority') == _DEFAULT_DROP
+        if not (is_default or ovn.RULE_ID in acl.external_ids):
+            words = f'{acl} of {holder.name} ({action}: {_match(acl)})'
+            yield ForeignRow(words, action in _STOPPING)
+
+
+def _of_router(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
+    if not path.router:
+        return
+    name = ovn.NEUTRON_PREFIX + path.router.id
+    for router in _named(
+        north, ovn.ROUTER, 'policies static_routes nat', name
+    ):
+        for row in north.get(ovn.POLICY, '', router.all('policies')):
+            if (action := row.one('action')) != 'allow':
+                yield ForeignRow(f'{row} ({action}: {_match(row)})')
+        for row in north.get(ovn.ROUTE, '', router.all('static_routes')):
+            if _is_foreign_route(path, row):
+                way = f'{row.one("ip_prefix")} via {row.one("nexthop")}'
+                yield ForeignRow(f'{row} ({way})')
+        columns = 'type external_ip logical_ip external_ids'
+        for row in north.get(ovn.NAT, columns, router.all('nat')):
+            if _is_foreign_nat(path, row):
+                ends = f'{row.one("external_ip")} for {row.one("logical_ip")}'
+                yield ForeignRow(f'{row} ({ends})')
+
+
+def _is_foreign_route(path: Path, row: ovsdb.Row) -> bool:
+    assert path.router
+    prefix, hop = row.one('ip_prefix'), row.one('nexthop')
+    # Old releases label no route.
+    known = {addresses.respelled(str(each)) for each in path.router.routes}
+    known.add(addresses.respelled(str(path.reply_route)))
+    if (
+        _is_labelled(row)
+        or addresses.respelled(f'{prefix} via {hop}') in known
+    ):
+        return False
+    ends = path.address, path.packet.source
+    return not path.packet.source or any(_has(prefix, end) for end in ends)
+
+
+def _is_foreign_nat(path: Path, row: ovsdb.Row) -> bool:
+    assert path.router
+    outer = row.one('external_ip')
+    own = (a for each in path.router.ports for _, a in each.port.addresses)
+    if _is_labelled(row) or (row.one('type') == 'snat' and outer in own):
+        return False
+    return outer == path.outer_address or _has(
+        row.one('logical_ip'), path.address
+    )
+
+
+def _is_labelled(row: ovsdb.Row) -> bool:
+    return any(key.startswith('neutron:') for key in row.external_ids)
+
+
+def _has(prefix: str, address: str | None) -> bool:
+    try:
+        return bool(address and packets.contains(prefix, address))
+    except ValueError:  # OVN ignores such a row.
+        return False
+
+
+def _match(row: ovsdb.Row) -> str:
+    return text.shortened(row.one('match'), _LONGEST_MATCH)
