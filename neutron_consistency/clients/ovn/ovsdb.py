@@ -21,6 +21,8 @@ from neutron_consistency.common import text
 Json = Dict[str, Any]
 Clause = List[Any]
 
+NO_UUID = '00000000-0000-0000-0000-000000000000'
+
 # The server does nothing else while it answers, so each request is small.
 _ROWS_AT_ONCE = 500
 _SEARCHES_AT_ONCE = 20
@@ -79,6 +81,9 @@ class Row(NamedTuple):
     def map(self, column: str) -> dict[str, str]:
         return dict(self.columns[column][1])
 
+    def only(self, *names: str) -> Row:
+        return self._replace(columns={n: self.columns[n] for n in names})
+
     @property
     def name(self) -> str:
         return self.columns['name']
@@ -135,11 +140,15 @@ class Database:
         self._socket = None
 
     @property
+    def schema(self) -> Json:
+        if self._schema is None:
+            self._schema = self._read('get_schema', [self.name])
+        return self._schema
+
+    @property
     def tables(self) -> Json:
         """Return the tables of the schema, by name."""
-        if self._schema is None:
-            self._schema = self._read('get_schema', [self.name])['tables']
-        return self._schema
+        return self.schema['tables']
 
     def select(self, table: str, columns: str, *where: Clause) -> list[Row]:
         """Return the rows that match every clause.

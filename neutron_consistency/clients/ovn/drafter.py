@@ -1,0 +1,113 @@
+"""The drafter asks Neutron's own OVN client which rows a resource should have.
+
+Neutron is loaded in a process of its own, which `drafting.py` describes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import subprocess
+import sys
+from typing import Any, Iterable, NamedTuple
+
+from oslo_config import cfg
+
+from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import exceptions
+from neutron_consistency.config import files
+from neutron_consistency.db import paging
+
+LOG = logging.getLogger(__name__)
+
+# A subject of this kind is the DNS names of all ports of a network.
+DNS_RECORDS = 'dns-records'
+
+# The child finds our code where we did, and never in the current directory.
+_PROGRAM = """
+import json, sys
+sys.path[:], files = json.loads(sys.argv.pop())
+from neutron_consistency import drafting
+drafting.main(files)
+"""
+
+
+class Subject(NamedTuple):
+    """This is a resource whose rows are wanted."""
+
+    kind: str
+    id: str
+    # The subjects of one network, router or group share a draft.
+    part_of: str
+
+
+class Draft(NamedTuple):
+    """These are the rows of some subjects, and of all that those need."""
+
+    rows: list[Row]
+    # Neutron has failed for the subjects with these ids.
+    errors: dict[str, str]
+
+
+class Drafter:
+    """Its process starts on first use, and serves until close()."""
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        self._conf = conf
+        self._process: subprocess.Popen[str] | None = None
+        self._failure: str | None = None
+
+    def start(self) -> subprocess.Popen[str]:
+        """Let Neutron load, which takes seconds, while we do other work."""
+        if not self._process:
+            setup = json.dumps([sys.path, files.loaded(self._conf)])
+            is_debugging = LOG.isEnabledFor(logging.DEBUG)
+            self._process = subprocess.Popen(
+                [sys.executable, '-I', '-c', _PROGRAM, setup],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=None if is_debugging else subprocess.DEVNULL,
+                text=True,
+            )
+        return self._process
+
+    def drafts(self, subjects: Iterable[Subject]) -> dict[str, Draft]:
+        """Return a draft for each `part_of`.
+
+        :raises Unknown: if Neutron cannot be loaded, or cannot read.
+        """
+        wanted = paging.grouped(
+            (s.part_of, s) for s in dict.fromkeys(subjects)
+        )
+        if not wanted:
+            return {}
+        answer = {} if self._failure else self._ask(list(wanted.values()))
+        if 'drafts' not in answer:
+            self._failure = self._failure or answer['error']
+            raise exceptions.Unknown(
+                f"Neutron's OVN client could not work out the rows. "
+                f'{self._failure}'
+            )
+        return {
+            key: Draft([Row(*row) for row in rows], errors)
+            for key, (rows, errors) in zip(wanted, answer['drafts'])
+        }
+
+    def _ask(self, job: list[list[Subject]]) -> dict[str, Any]:
+        process = self.start()
+        assert process.stdin and process.stdout
+        with contextlib.suppress(BrokenPipeError):  # It has left its reason.
+            print(json.dumps(job), file=process.stdin, flush=True)
+        if line := process.stdout.readline():
+            return json.loads(line)
+        return {
+            'error': f'Its process ended with the code {process.wait()}. Run '
+            "this with the Python of Neutron's server."
+        }
+
+    def close(self) -> None:
+        process, self._process, self._failure = self._process, None, None
+        if process:
+            with contextlib.suppress(BrokenPipeError), process:
+                process.kill()
