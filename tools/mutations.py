@@ -20,6 +20,7 @@ _REFUSALS = 'integration.refusals.test_guards'
 _METADATA = 'unit.checks.metadata.test_ports.MetadataTest'
 _LATE = 'unit.actions.test_late_use.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
+_ONE = 'integration.ovn.drift.test_one_command.OneCommandTest'
 _HARM = 'integration.ovn.drift.test_harm'
 _BINDINGS = 'functional.test_server_bindings'
 
@@ -195,7 +196,7 @@ MUTATIONS = (
     Mutation(
         "another owner's port in OVN is a finding",
         'checks/ovn/ports.py',
-        'rows.values() if is_neutrons(snapshot, each))',
+        'rows.values() if is_neutrons(each))',
         'rows.values())',
         f'{_OVN}.OthersTest.test_rows_of_other_owners_are_no_finding',
     ),
@@ -235,6 +236,28 @@ MUTATIONS = (
         "[owner.claim, owner.resource] not in changes['claims']",
         'False',
         'integration.ovn.drift.test_claims.NewOwnerTest',
+    ),
+    Mutation(
+        'a repair of OVN overtakes a request',
+        'reconciler/ovn_batch.py',
+        '        if was_overtaken:',
+        '        if False:',
+        f'{_ONE}.test_a_rule_that_is_made_again_at_the_last_moment_'
+        'keeps_its_acl',
+    ),
+    Mutation(
+        'a rebuilt port stays outside its groups',
+        'reconciler/ovn_batch.py',
+        'found.check == fault.UNFILTERED and repair.action.subjects',
+        'False',
+        f'{_ONE}.test_a_port_that_comes_back_outside_its_groups_is_taken_back',
+    ),
+    Mutation(
+        'a draft lacks port security',
+        'drafting.py',
+        "'port_security' not in drivers and",
+        'False and',
+        f'{_ONE}.test_files_without_port_security_open_no_port',
     ),
 )
 

@@ -59,17 +59,14 @@ Claim = Union[Address, segment_ids.SegmentId]
 class Repair(Protocol):
     """Through this, an action asks the reconciler to recheck and journal."""
 
-    def recheck(self) -> Action:
-        """Run the check again, and return the action as it is now.
+    def recheck(self) -> None:
+        """Run the check again.
 
         :raises Changed: unless it finds the same.
         """
 
     def commit(self, work: Callable[[sql.Connection], Changes]) -> None:
         """Do the work and journal it, in one transaction."""
-
-    def is_pending(self) -> bool:
-        """Return whether an earlier attempt waits for its effect."""
 
     def write_ahead(self, changes: Changes) -> bool:
         """Journal the attempt as pending.
@@ -102,6 +99,8 @@ class Action(abc.ABC):
     # If this is true, a pending entry is done once its check no longer finds
     # the fault.
     is_proven_by_its_check: ClassVar[bool] = False
+    # Only the grace period tells its fault from a request that still runs.
+    needs_grace_period: ClassVar[bool] = True
 
     __slots__ = ()
 
@@ -139,13 +138,6 @@ class Action(abc.ABC):
         :param ask: If this is true, try the credentials too.
         """
 
-    @abc.abstractmethod
-    def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
-        """Make the repair, and journal it.
-
-        :raises Changed: if the fault is no longer as it was found.
-        """
-
     @classmethod
     @abc.abstractmethod
     def revert(
@@ -167,7 +159,20 @@ class Action(abc.ABC):
         return None
 
 
-class SqlAction(Action):
+class SingleAction(Action):
+    """It runs by itself. Only the actions of OVN run in batches."""
+
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def execute(self, cloud: cloud_module.Cloud, repair: Repair) -> None:
+        """Make the repair, and journal it.
+
+        :raises Changed: if the fault is no longer as it was found.
+        """
+
+
+class SqlAction(SingleAction):
     """Runs in one transaction with its journal entry."""
 
     # If this is true, apply() tests all that the check did, so the check need
@@ -204,7 +209,7 @@ class SqlAction(Action):
         return undo.commit(lambda db: cls.undo(db, cloud.conf, changes))
 
 
-class RestAction(Action):
+class RestAction(SingleAction):
     """It is journalled first, since a request cannot share a transaction."""
 
     __slots__ = ()

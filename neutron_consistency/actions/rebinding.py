@@ -145,7 +145,7 @@ class ClearHost(Rebind):
     __slots__ = ()
 
 
-class Activate(base.Action):
+class Activate(base.SingleAction):
     """This gives an active binding to a port that has only inactive ones.
 
     Neutron's own call needs an active binding to replace, and fails without

@@ -35,6 +35,8 @@ class Notifier:
                 type(error).__name__,
             )
             return
+        if set(self._conf.oslo_messaging_notifications.driver) <= {'noop'}:
+            return
         # A thread sends it, since oslo.messaging may try to connect for ever.
         if not self._sending or self._sending.done():
             # oslo.messaging logs its own errors.

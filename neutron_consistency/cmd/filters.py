@@ -50,6 +50,10 @@ class Filters(NamedTuple):
         named, unknown = registry.parse(args.check, patterns=True)
         if unknown or (args.check and not named):
             raise registry.complaint('--check', unknown or ["''"])
+        # A pattern does not ask for a check that is switched off.
+        off, _ = registry.parse(self.cloud.conf.consistency.disabled_checks)
+        spelled_out, _ = registry.parse(args.check)
+        named = [n for n in named if n in spelled_out or n not in off] or named
         ids = map(text.parse_finding_id, getattr(args, 'findings', ()))
         return scanning.Selection(
             named or list(registry.all_checks()),

@@ -57,6 +57,7 @@ class App(app.App):
     ) -> None:
         """Take the words with which each command that we print must begin."""
         self.program = program
+        self.command_arguments: list[str] = []
         commands = commandmanager.CommandManager('')
         for name, command in _COMMANDS.items():
             commands.add_command(name, command)
@@ -112,6 +113,7 @@ class App(app.App):
             self._ask_for_command(f'There is no command {argv[0]!r}. ')
         if name not in _COMMANDS:
             return super().run_subcommand(argv)
+        self.command_arguments = [name, *arguments]
         command = kind(self, self.options)
         parser = command.get_parser(f'{self.NAME} {name}')
         try:

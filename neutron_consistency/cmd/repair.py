@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import collections
 import itertools
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Mapping
 
 from neutron_consistency.checks.engine import registry
 from neutron_consistency.cmd import base
@@ -62,17 +62,31 @@ class StepLister(base.Lister[scheduling.Step]):
             undo = self.command_line('undo', '--run', this.run.id)
             self.tell('Undo this whole run with:', undo)
         if outcomes[constants.BRAKED]:
-            self.tell(
-                cause
-                or f'The brake refused {outcomes[constants.BRAKED]} repairs: '
-                f'the limit is {this.order.limit} at once. If they are all '
-                'right, run "repair" with a higher --limit.'
-            )
+            self._tell_of_brake(this, cause, outcomes)
             self.exit_code = base.BRAKED
         elif failed or outcomes[constants.FAILED]:
             self.exit_code = base.FAILED
         elif set(+outcomes).difference(_SETTLED):
             self.exit_code = base.FINDINGS_REMAIN
+
+    def _tell_of_brake(
+        self, this: passes.Pass, cause: str | None, outcomes: Mapping[str, int]
+    ) -> None:
+        if cause:
+            return self.tell(cause)
+        words = (
+            f'The brake refused {outcomes[constants.BRAKED]} repairs: the '
+            f'limit is {this.order.limit} at once. If they are all right, '
+        )
+        if again := self._again():
+            limit = f'--limit={sum(outcomes.values())}'
+            self.tell(f'{words}go on with:', self.command_line(*again, limit))
+        else:
+            self.tell(f'{words}run "repair" with a higher --limit.')
+
+    def _again(self) -> list[str]:
+        """Return the arguments of a command that makes the same repairs."""
+        return self.app.command_arguments
 
     def row(self, item: scheduling.Step) -> dict[str, Any]:
         return {

@@ -41,6 +41,10 @@ class Scan(repair.StepLister):
             pass
         return ()
 
+    def _again(self) -> list[str]:
+        """A scan takes no --limit, and `repair` would approve more than it."""
+        return []
+
     def _print_some(
         self, steps: Iterable[scheduling.Step]
     ) -> Iterator[scheduling.Step]:

@@ -9,12 +9,14 @@ from oslo_config import cfg
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 
+_NO_DOMAIN = 'openstacklocal'
 # Neutron's modules register these in the server. The command line cannot
 # afford their imports, so it registers these twins.
 _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
     'DEFAULT': [
         cfg.IntOpt('agent_down_time', default=75),
         cfg.StrOpt('core_plugin'),
+        cfg.StrOpt('dns_domain', default=_NO_DOMAIN),
         # Other options often refer to these, which have defaults.
         cfg.StrOpt('bind_host', default='0.0.0.0'),
         cfg.StrOpt('bind_port', default='9696'),
@@ -27,7 +29,10 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.StrOpt('connection', secret=True),
         cfg.StrOpt('connection_parameters', default=''),
     ],
-    'ml2': [cfg.ListOpt('mechanism_drivers', default=[])],
+    'ml2': [
+        cfg.ListOpt('mechanism_drivers', default=[]),
+        cfg.ListOpt('extension_drivers', default=[]),
+    ],
     'ml2_type_vlan': [cfg.ListOpt('network_vlan_ranges', default=[])],
     'ml2_type_vxlan': [cfg.ListOpt('vni_ranges', default=[])],
     'ml2_type_geneve': [cfg.ListOpt('vni_ranges', default=[])],
@@ -45,8 +50,11 @@ _NEUTRON_OPTS: dict[str, list[cfg.Opt]] = {
         cfg.BoolOpt('enable_distributed_floating_ip', default=False),
         cfg.IntOpt('ovsdb_connection_timeout', default=180),
         cfg.BoolOpt('logical_switch_per_vlan_segment', default=False),
+        cfg.BoolOpt('disable_ovn_dhcp_for_baremetal_ports', default=False),
+        cfg.BoolOpt('stateless_nat_enabled', default=False),
         cfg.BoolOpt('ovn_metadata_enabled', default=False),
     ],
+    'OVS': [cfg.BoolOpt('igmp_snooping_enable', default=False)],
     'SECURITYGROUP': [cfg.BoolOpt('enable_security_group', default=True)],
     'QUOTAS': [
         cfg.StrOpt('quota_driver'),  # Its default differs between releases.
@@ -74,6 +82,7 @@ _PLUGIN_CLASSES = {
     'network_segment_range': 'neutron.services.network_segment_range.plugin.'
     'NetworkSegmentRangePlugin',
     'ovn-router': 'neutron.services.ovn_l3.plugin.OVNL3RouterPlugin',
+    'qos': 'neutron.services.qos.qos_plugin.QoSPlugin',
     'router': 'neutron.services.l3_router.l3_router_plugin.L3RouterPlugin',
     'segments': 'neutron.services.segments.plugin.Plugin',
     'trunk': 'neutron.services.trunk.plugin.TrunkPlugin',
@@ -190,6 +199,26 @@ def require_ovn_metadata(conf: cfg.ConfigOpts) -> None:
 def has_switch_per_segment(conf: cfg.ConfigOpts) -> bool:
     """The servers of older releases lack the option."""
     return getattr(conf.ovn, 'logical_switch_per_vlan_segment', False)
+
+
+def has_distributed_floating_ips(conf: cfg.ConfigOpts) -> bool:
+    return conf.ovn.enable_distributed_floating_ip
+
+
+def has_stateless_nat(conf: cfg.ConfigOpts) -> bool:
+    """The servers of older releases lack the option."""
+    return getattr(conf.ovn, 'stateless_nat_enabled', False)
+
+
+def serves_bare_metal_dhcp(conf: cfg.ConfigOpts) -> bool:
+    """The servers of older releases lack the option."""
+    return not getattr(conf.ovn, 'disable_ovn_dhcp_for_baremetal_ports', False)
+
+
+def has_port_dns(conf: cfg.ConfigOpts) -> bool:
+    """Return whether Neutron gives the DNS names of ports to its driver."""
+    has_driver = any('dns' in name for name in conf.ml2.extension_drivers)
+    return has_driver and conf.dns_domain.rstrip('.') not in ('', _NO_DOMAIN)
 
 
 def require_trunk_tables(conf: cfg.ConfigOpts) -> None:

@@ -6,6 +6,7 @@ pass without a run: it writes nothing.
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import Iterator, NamedTuple, Sequence
 
@@ -14,7 +15,10 @@ from oslo_config import cfg
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.ovn import fault
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import client as ovn
+from neutron_consistency.clients.ovn import drafter
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -22,11 +26,20 @@ from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.reconciler import housekeeping
+from neutron_consistency.reconciler import ovn_batch
 from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler import saved_plans
 from neutron_consistency.reconciler import scanning
 from neutron_consistency.reconciler import scheduling
 from neutron_consistency.reconciler import surveying
+
+# After one of these outcomes, a new scan may find more to do.
+_MOVED = (constants.REPAIRED, constants.CHANGED, constants.PENDING)
+# A repair can uncover another fault, but such chains are short.
+_MOST_ROUNDS = 6
+# Together these outlast the minute for which a create counts as in flight.
+_PAUSES_IN_FLIGHT = (2, 3, 5, 10, 20, 25)
+_ENDLESS = 'It is still there, or there again, after several rounds.'
 
 
 class Order(NamedTuple):
@@ -69,6 +82,16 @@ class Observer:
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
+
+
+class _Quiet(Observer):
+    """This shows the progress of a later scan, whose notes are known."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        self._observer(what, done, total)
 
 
 class Pass:
@@ -115,6 +138,17 @@ class Pass:
         is_whole = self.order.selection.is_whole_cloud
         if is_whole:
             housekeeping.note_brake(self._cloud, self.survey, steps)
+        # OVN comes first, since its rows may hold what other repairs free.
+        checks = registry.all_checks()
+        names = [
+            c
+            for c in self.order.selection.checks
+            if ovn.NAME in checks[c].asks
+        ]
+        yield from self._repair_ovn(
+            [step for step in steps if step.finding.check in names], names
+        )
+        steps = [step for step in steps if step.finding.check not in names]
         total, done = sum(step.is_due for step in steps), 0
         for step in steps:
             if step.is_due:
@@ -124,6 +158,91 @@ class Pass:
             yield step
         if is_whole:
             housekeeping.purge(self._cloud, self.survey)
+
+    def _repair_ovn(
+        self, steps: list[scheduling.Step], checks: list[str]
+    ) -> Iterator[scheduling.Step]:
+        """Repair OVN. With all approved, go on until nothing is left."""
+        assert self.run
+        order, left = self.order, {step.finding.id: step for step in steps}
+        goes_on = order.approves and order.selection.ids is None
+        undecided = self._undecided(self.survey, checks)
+        with contextlib.closing(drafter.Drafter(self._cloud.conf)) as neutron:
+            for number in range(1, _MOST_ROUNDS + 1):
+                due = [step for step in left.values() if step.is_due]
+                results = ovn_batch.carry_out(
+                    self._cloud, due, self.run, neutron
+                )
+                has_moved = False
+                for done, step in enumerate(results):
+                    self._observer(
+                        f'repairing OVN, round {number}', done, len(due)
+                    )
+                    has_moved |= step.outcome in _MOVED
+                    left[step.finding.id] = step
+                    if step.outcome == constants.REPAIRED:
+                        yield left.pop(step.finding.id)
+                if not (goes_on and (has_moved or undecided)):
+                    break
+                if not has_moved:
+                    self._outlast(undecided, checks)
+                left, undecided = self._looked_again(left, checks)
+                # On a busy cloud, some other request is always in flight.
+                undecided = undecided if has_moved else set()
+        yield from (
+            step._replace(outcome=constants.CHANGED, note=_ENDLESS)
+            if step.is_due
+            else step
+            for step in left.values()
+        )
+
+    @staticmethod
+    def _undecided(survey: surveying.Survey, checks: list[str]) -> set[str]:
+        results = (each for each in survey.results if each.check in checks)
+        return {id for each in results for id in each.undecided}
+
+    def _outlast(self, undecided: set[str], checks: list[str]) -> None:
+        """Wait until no request can explain these differences any more.
+
+        A request that meets a missing row fails, and so seems to be in flight.
+        """
+        self._observer.tell(
+            f'Waiting for the requests that may explain {len(undecided)} '
+            'difference(s).'
+        )
+        selection = self.order.selection._replace(checks=checks)
+        for pause in _PAUSES_IN_FLIGHT:
+            self._observer.sleep(pause)
+            quiet = _Quiet(self._observer)
+            survey = surveying.Survey(self._cloud, selection, None, quiet)
+            if undecided.isdisjoint(self._undecided(survey, checks)):
+                return
+
+    def _looked_again(
+        self, left: dict[str, scheduling.Step], checks: list[str]
+    ) -> tuple[dict[str, scheduling.Step], set[str]]:
+        """Scan OVN again. Return the steps, and the ids that are in flight."""
+        selection = self.order.selection._replace(checks=checks)
+        order = self.order._replace(selection=selection, waits=False)
+        again = Pass(self._cloud, order, self.run, _Quiet(self._observer))
+        steps = {
+            step.finding.id: step
+            for step in again.schedule()
+            # Neutron takes its time to hear of the ports that are just back.
+            if step.finding.check != fault.DOWN or step.finding.id in left
+        }
+        others = [r for r in self.survey.results if r.check not in checks]
+        self.survey.results = others + again.survey.results
+        for id, step in left.items():
+            if id not in steps:
+                absence = again.survey.absence_in(step.finding.check, id)
+                gone = step._replace(outcome=constants.GONE, note=absence.note)
+                steps[id] = gone if absence.is_gone else step
+            elif step.outcome == constants.PENDING and (
+                step.finding.version == steps[id].finding.version
+            ):
+                steps[id] = step  # The same write would do no better.
+        return steps, self._undecided(again.survey, checks)
 
     def _scan(self) -> list[scheduling.Step]:
         cloud, order = self._cloud, self.order

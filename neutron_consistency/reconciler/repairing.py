@@ -7,6 +7,7 @@ node, may send it again, since it is conditional.
 
 from __future__ import annotations
 
+import collections
 import datetime
 import logging
 from typing import Callable
@@ -20,6 +21,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.own import attempts
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import journal
@@ -31,35 +33,22 @@ LOG = logging.getLogger(__name__)
 
 # This is far longer than any request can take.
 _GIVE_UP_AFTER = datetime.timedelta(hours=1)
-_TAKEN = 'Another process has dealt with it, or it was dismissed.'
+TAKEN = 'Another process has dealt with it, or it was dismissed.'
 
 
 def carry_out(
     cloud: Cloud, step: scheduling.Step, run: record.Run
 ) -> scheduling.Step:
     """Return the step with its outcome. A failure stops no other repair."""
-    assert step.action
-    repair = _Repair(cloud, step, step.action, run)
+    assert isinstance(step.action, actions.SingleAction)
+    repair = _Repair(cloud, step, run)
     try:
-        try:
-            if why := ovn_holders.Holders(cloud).obstacle(step.action):
-                raise exceptions.NotYet(why)
-            step.action.execute(cloud, repair)
-        except exceptions.Changed as error:
-            repair.withdraw(str(error))
-            gone = isinstance(error, exceptions.Gone)
-            outcome = constants.GONE if gone else constants.CHANGED
-            return step._replace(outcome=outcome, note=str(error))
-        except exceptions.Pending as error:
-            repair.note_pending(str(error))
-            return step._replace(outcome=constants.PENDING, note=str(error))
-    except exceptions.NotYet as error:
-        return step._replace(outcome=constants.WAITING, note=str(error))
+        if why := ovn_holders.Holders(cloud).obstacle(step.action):
+            raise exceptions.NotYet(why)
+        step.action.execute(cloud, repair)
     except Exception as error:
-        note = describe_failure(error)
-        repair.note_failure(error, note)
-        return step._replace(outcome=constants.FAILED, note=note)
-    return step._replace(outcome=constants.REPAIRED, note=repair.note)
+        return repair.outcome(error)
+    return repair.outcome(None)
 
 
 def describe_failure(error: Exception) -> str:
@@ -85,14 +74,14 @@ def settle_pending(cloud: Cloud) -> None:
             continue
         if took_effect:
             is_proven = action.is_proven_by_its_check
-            _finish(cloud, entry.id, None if is_proven else actions.UNCERTAIN)
+            finish(cloud, [entry.id], None if is_proven else actions.UNCERTAIN)
         # An attempt that was not interrupted has left a note. Its writes were
         # made, so an undo still needs them.
         elif not entry.note and (
             entry.created_at < cloud.db.now() - _GIVE_UP_AFTER
         ):
             note = 'The request was interrupted, and had no effect.'
-            cloud.db.write(journal.settle, entry.id, constants.FAILED, note)
+            cloud.db.write(journal.settle, [entry.id], constants.FAILED, note)
 
 
 def _took_effect(
@@ -104,140 +93,147 @@ def _took_effect(
     return cloud.db.ask(action.took_effect, entry.changes)
 
 
-class _Repair:
-    """This implements actions.Repair for one attempt."""
+class Attempt:
+    """This ends one attempt at a repair, in the journal and in its step."""
 
     def __init__(
-        self,
-        cloud: Cloud,
-        step: scheduling.Step,
-        action: actions.Action,
-        run: record.Run,
+        self, cloud: Cloud, step: scheduling.Step, run: record.Run
     ) -> None:
-        self._cloud, self._action, self._run = cloud, action, run
-        self._finding, self._record = step.finding, step.finding.record
+        self._cloud, self._step, self._run = cloud, step, run
+        self._finding = step.finding
         # This attempt has written that entry, which it has yet to settle.
-        self._entry_id: str | None = None
+        self.entry_id: str | None = None
         self.note: str | None = None
 
-    def _attempts(self, db: sql.Connection) -> attempts.Attempts:
-        return attempts.Attempts(
-            db, self._finding, self._action.name, self._run
-        )
+    def attempt(
+        self,
+        outcome: str,
+        changes: actions.Changes | None = None,
+        note: str | None = None,
+    ) -> attempts.Attempt:
+        assert self._step.action
+        name = self._step.action.name
+        return attempts.Attempt(self._finding, name, outcome, changes, note)
 
-    def recheck(self) -> actions.Action:
+    def outcome(self, error: Exception | None) -> scheduling.Step:
+        """Return the step as the error, or the lack of one, has left it."""
+        if not error:
+            return self._step._replace(
+                outcome=constants.REPAIRED, note=self.note
+            )
+        outcome, note = constants.FAILED, describe_failure(error)
+        try:
+            if isinstance(error, exceptions.NotYet):
+                outcome = constants.WAITING
+            elif isinstance(error, exceptions.Changed):
+                self._cloud.db.write(self._withdraw, note)
+                is_gone = isinstance(error, exceptions.Gone)
+                outcome = constants.GONE if is_gone else constants.CHANGED
+            elif isinstance(error, exceptions.Pending):
+                outcome = constants.PENDING
+                self._cloud.db.write(self._settle, outcome, note)
+            else:
+                self._cloud.db.write(self._note_failure, error, note)
+        except exceptions.DatabaseError as second:
+            LOG.warning(
+                'The end of a repair is not in the journal. %s', second
+            )
+        return self._step._replace(outcome=outcome, note=note)
+
+    def _settle(self, db: sql.Connection, outcome: str, note: str) -> None:
+        if self.entry_id:
+            journal.settle(db, [self.entry_id], outcome, note)
+
+    def _withdraw(self, db: sql.Connection, why: str) -> None:
+        """Close the finding: if it is seen again, its clock starts anew."""
+        store.claim(db, self._finding.id, self._finding.record)
+        self._settle(db, constants.FAILED, why)
+
+    def _note_failure(
+        self, db: sql.Connection, error: Exception, note: str
+    ) -> None:
+        scans.count(db, self._finding.check, 'failures')
+        if not self.entry_id:
+            attempts.add(
+                db, self._run, [self.attempt(constants.FAILED, note=note)]
+            )
+        # A request that was answered has ended. Were it left pending, anyone's
+        # later change would be journalled as ours.
+        elif (
+            isinstance(error, exceptions.Refused)
+            or type(error) is exceptions.Unknown
+        ):
+            self._settle(db, constants.FAILED, note)
+
+
+class _Repair(Attempt):
+    """This implements actions.Repair."""
+
+    def recheck(self) -> None:
         check = registry.all_checks()[self._finding.check]
-        again = examining.recheck(check, self._cloud, self._finding)
-        action = again.action(self._action.verb)
-        assert action  # The verbs are part of a finding's version.
-        return action
+        examining.recheck(check, self._cloud, self._finding)
 
     def commit(
         self, work: Callable[[sql.Connection], actions.Changes]
     ) -> None:
-        def write(db: sql.Connection) -> journal.Entry | None:
-            if not store.claim(db, self._finding.id, self._record):
-                raise exceptions.Gone(_TAKEN)
-            changes = work(db)
-            entry_id = self._attempts(db).add(constants.DONE, changes)
+        def write(db: sql.Connection) -> list[journal.Entry]:
+            if not store.claim(db, self._finding.id, self._finding.record):
+                raise exceptions.Gone(TAKEN)
+            done = self.attempt(constants.DONE, work(db))
+            entry_ids = attempts.add(db, self._run, [done])
             scans.count(db, self._finding.check, 'repairs')
-            return journal.get(db, entry_id)
+            return journal.locked(db, entry_ids)
 
-        _announce(self._cloud, self._cloud.db.write(write))
-
-    def is_pending(self) -> bool:
-        with self._cloud.db.read() as db:
-            return bool(self._attempts(db).pending)
+        _announce(self._cloud, *self._cloud.db.write(write))
 
     def write_ahead(self, changes: actions.Changes) -> bool:
-        def write(db: sql.Connection) -> tuple[str, bool]:
-            if not store.is_unchanged(db, self._finding.id, self._record):
-                raise exceptions.Gone(_TAKEN)
-            earlier = self._attempts(db)
-            first = earlier.unanswered()
+        def write(db: sql.Connection) -> tuple[list[str], bool]:
+            if not store.unchanged(db, [self._finding]):
+                raise exceptions.Gone(TAKEN)
+            new = self.attempt(constants.PENDING, changes)
             # That request may have changed the resource before we read it.
-            is_same = first and not self._action.is_proven_by_its_check
-            kept = first.changes if first and is_same else changes
-            return earlier.add(constants.PENDING, kept), bool(first)
+            if first := attempts.unanswered(db, new):
+                new = new._replace(changes=first.changes)
+            return attempts.add(db, self._run, [new]), bool(first)
 
-        self._entry_id, was_unanswered = self._cloud.db.write(write)
+        (self.entry_id,), was_unanswered = self._cloud.db.write(write)
         return was_unanswered
 
     def finish(self, note: str | None) -> None:
         self.note = note
-        entry_id = self._entry_id
-        if not entry_id:
-            with self._cloud.db.read() as db:
-                pending = self._attempts(db).pending
-            entry_id = pending[-1].id if pending else None
-        if not (entry_id and _finish(self._cloud, entry_id, note)):
-            raise exceptions.Gone(_TAKEN)
-
-    def withdraw(self, why: str) -> None:
-        """Close the finding: if it is seen again, its clock starts anew."""
-
-        def write(db: sql.Connection) -> None:
-            store.claim(db, self._finding.id, self._record)
-            if self._entry_id:
-                journal.settle(db, self._entry_id, constants.FAILED, why)
-
-        self._cloud.db.write(write)
-
-    def note_pending(self, why: str) -> None:
-        if self._entry_id:
-            self._cloud.db.write(
-                journal.settle, self._entry_id, constants.PENDING, why
-            )
-
-    def note_failure(self, error: Exception, note: str) -> None:
-        # A request that was answered has ended. Were it left pending, anyone's
-        # later change would be journalled as ours.
-        has_ended = (
-            isinstance(error, exceptions.Refused)
-            or type(error) is exceptions.Unknown
-        )
-
-        def write(db: sql.Connection) -> None:
-            scans.count(db, self._finding.check, 'failures')
-            if not self._entry_id:
-                self._attempts(db).add(constants.FAILED, note=note)
-            elif has_ended:
-                journal.settle(db, self._entry_id, constants.FAILED, note)
-
-        try:
-            self._cloud.db.write(write)
-        except exceptions.DatabaseError as second:
-            LOG.warning('A failed repair is not in the journal. %s', second)
+        if not finish(self._cloud, [self.entry_id or ''], note):
+            raise exceptions.Gone(TAKEN)
 
 
-def _finish(cloud: Cloud, entry_id: str, note: str | None) -> bool:
-    """Journal that the repair is done. Return False if another was first."""
+def finish(cloud: Cloud, entry_ids: list[str], note: str | None) -> set[str]:
+    """Journal that the repairs are done. Return those where we were first."""
 
-    def write(db: sql.Connection) -> journal.Entry | None:
-        entry = journal.get(db, entry_id)
-        action = entry and registry.action(entry.action)
-        if not (entry and action):
-            return None
-        if not attempts.finish(db, entry, note, action.is_proven_by_its_check):
-            return None
-        store.remove(db, entry.finding_id)
-        scans.count(db, entry.finding.check, 'repairs')
-        return entry._replace(outcome=constants.DONE, note=note)
+    def write(db: sql.Connection) -> list[journal.Entry]:
+        done = []
+        kinds = ((e.action, e) for e in journal.locked(db, entry_ids))
+        for name, entries in paging.grouped(kinds).items():
+            if action := registry.action(name):
+                add_up = action.is_proven_by_its_check
+                done += attempts.finish(db, entries, note, add_up)
+        store.remove(db, *(each.finding_id for each in done))
+        totals = collections.Counter(each.finding.check for each in done)
+        for check, number in totals.items():
+            scans.count(db, check, 'repairs', number)
+        return done
 
-    entry = cloud.db.write(write)
-    _announce(cloud, entry)
-    return bool(entry)
+    done = cloud.db.write(write)
+    for each in done:
+        _announce(cloud, each._replace(outcome=constants.DONE, note=note))
+    return {each.id for each in done}
 
 
-def _announce(cloud: Cloud, entry: journal.Entry | None) -> None:
-    if not entry:
-        return
+def _announce(cloud: Cloud, entry: journal.Entry) -> None:
     LOG.info(
         'Repaired finding %s (%s): %s',
         entry.finding_id,
         entry.action,
         text.printable(entry.finding.detail),
     )
-    payload = entry.public()
+    payload = entry._replace(document=None).public()
     del payload['changes']  # A port's profile may hold credentials.
     cloud.notifier.info('consistency.repair.end', payload)

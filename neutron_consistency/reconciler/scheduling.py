@@ -89,7 +89,8 @@ def step(
         return Step(finding, constants.NEEDS_APPROVAL, choose)
 
     reviewed_at = approval.reviewed_at if approval else None
-    due_at = record.due_at(policy.grace_period, seen_at, reviewed_at)
+    grace_period = policy.grace_period if action.needs_grace_period else 0
+    due_at = record.due_at(grace_period, seen_at, reviewed_at)
     note = None
     if due_at and (record.first_seen_at or reviewed_at):
         note = f'Due at {text.timestamp(due_at)}, if it is still there.'

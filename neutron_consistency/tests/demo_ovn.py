@@ -43,18 +43,9 @@ def restore_and_repair(c):
     c.ovn.restore(backup)
     print('The backup is restored.', flush=True)
     restored = day.verdicts()
-    c.settle(fully=False)
+    c.age()
     show(c, 'check', '--check=ovn-*')
-
-    print(
-        '\n$ neutron-consistency repair --apply --grace-period 0 '
-        "--approve-all --check 'ovn-*'\n"
-        "  Here, Neutron's maintenance task runs every 2 seconds, not 300."
-    )
-    for number, steps in enumerate(c.repair_all(), 1):
-        outcomes = [step['outcome'] for step in steps]
-        counts = (f'{outcomes.count(o)} {o}' for o in sorted(set(outcomes)))
-        print(f'  Run {number}: {", ".join(counts)}')
+    show(c, 'repair', '--apply', *cloud.ALL)
     c.settle()
     code = show(c, 'check', '--check=ovn-*')
     repaired = day.verdicts()

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from typing import Any, Iterable, Iterator, NamedTuple, Union
-import uuid as uuids
 
-from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Json
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.db import paging
 
-# northd writes these by itself.
-_VOLATILE = ('up', 'tag', 'dynamic_addresses')
+# OVN's own daemons write these columns.
+WRITTEN_BY_OVN = (
+    'up',
+    'tag',
+    'dynamic_addresses',
+    'ipv6_prefix',
+    'status',
+    'timestamp',
+)
 # Neutron completes these in a row that we have added.
 _COMPLETED = ('external_ids', 'options', 'enabled')
 
@@ -33,7 +39,7 @@ def unchanged(row: Row, ignored: tuple[str, ...] = ()) -> Json:
     same = (
         [column, '==', value]
         for column, value in row.columns.items()
-        if column not in _VOLATILE + ignored
+        if column not in WRITTEN_BY_OVN + ignored
     )
     return _wait(row.table, row.uuid, *same)
 
@@ -52,12 +58,11 @@ class Change(NamedTuple):
     def inverse(self) -> Change:
         return self._replace(before=self.after, after=self.before)
 
-    def waits(self, is_undo: bool) -> Iterator[Json]:
+    def wait(self, is_undo: bool) -> Json:
         if self.before is None:
-            yield {**_wait(self.table, self.uuid), 'until': '=='}
-        else:
-            ignored = _COMPLETED if is_undo and self.after is None else ()
-            yield unchanged(Row(self.table, self.uuid, self.before), ignored)
+            return {**_wait(self.table, self.uuid), 'until': '=='}
+        ignored = _COMPLETED if is_undo and self.after is None else ()
+        return unchanged(Row(self.table, self.uuid, self.before), ignored)
 
     def operation(self) -> Json:
         this: Json = {'table': self.table}
@@ -88,23 +93,39 @@ class Link(NamedTuple):
     def inverse(self) -> Link:
         return self._replace(adds=not self.adds)
 
-    def waits(self, is_undo: bool) -> Iterator[Json]:
-        if not self.is_optional:
-            test = 'excludes' if self.adds else 'includes'
-            member = ovsdb.reference(self.member)
-            yield _wait(self.table, self.uuid, [self.column, test, member])
-
-    def operation(self) -> Json:
-        how = 'insert' if self.adds else 'delete'
-        return {
-            'op': 'mutate',
-            'table': self.table,
-            'where': [['_uuid', '==', ovsdb.reference(self.uuid)]],
-            'mutations': [[self.column, how, ovsdb.reference(self.member)]],
-        }
-
 
 Edit = Union[Change, Link]
+
+
+class Footprint(NamedTuple):
+    """Repairs share a transaction only if each can still be undone alone."""
+
+    # These are the UUIDs, or for new rows also the names, of changed rows.
+    changed: set[str]
+    linked: set[str]
+
+    @classmethod
+    def of(cls, edits: list[Edit]) -> Footprint:
+        found = cls(set(), set())
+        for edit in edits:
+            if isinstance(edit, Link):
+                found.linked.update((edit.uuid, edit.member))
+                continue
+            found.changed.add(edit.uuid)
+            if isinstance(name := (edit.after or {}).get('name'), str):
+                found.changed.add(f'{edit.table} {name}')
+        return found
+
+    def take(self, other: Footprint) -> bool:
+        """Add the other's rows and return True, unless the two overlap."""
+        if not (
+            self.changed.isdisjoint(other.changed | other.linked)
+            and self.linked.isdisjoint(other.changed)
+        ):
+            return False
+        self.changed.update(other.changed)
+        self.linked.update(other.linked)
+        return True
 
 
 def update(row: Row, **values: Any) -> Change:
@@ -118,23 +139,13 @@ def set_external_ids(row: Row, values: dict[str, str]) -> Change:
     )
 
 
-def outdate(row: Row) -> Change:
-    """Lower the row's revision, or else Neutron's task would skip the row."""
-    return set_external_ids(row, {ovn.REVISION: '-1'})
-
-
-def new(table: str, **values: Any) -> Change:
-    return Change(table, str(uuids.uuid4()), None, values)
-
-
-def add(parent: Row, column: str, table: str, **values: Any) -> list[Edit]:
-    row = new(table, **values)
-    return [row, Link(parent.table, parent.uuid, column, row.uuid)]
+def inverse(edits: list[Edit]) -> list[Edit]:
+    return [edit.inverse() for edit in reversed(edits)]
 
 
 def removal(database: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
     """Return edits that remove the rows, their parts and all references."""
-    references = list(_references(database.tables))
+    every = list(references(database.tables))
     doomed: dict[str, Row] = {}
     wanted = [(row.table, [row.uuid]) for row in rows]
     while wanted:
@@ -143,13 +154,13 @@ def removal(database: ovsdb.Database, rows: Iterable[Row]) -> list[Edit]:
             doomed[row.uuid] = row
             wanted += [
                 (ref.target, row.all(ref.column))
-                for ref in references
+                for ref in every
                 if ref.table == table
                 and ref.is_strong
                 and not database.tables[ref.target].get('isRoot')
             ]
     edits: list[Edit] = []
-    for ref in references:
+    for ref in every:
         ids = [uuid for uuid, r in doomed.items() if r.table == ref.target]
         clauses = ([ref.column, 'includes', ovsdb.reference(i)] for i in ids)
         found = database.search(ref.table, '_uuid', clauses)
@@ -171,7 +182,7 @@ class _Reference(NamedTuple):
     is_strong: bool
 
 
-def _references(tables: Json) -> Iterator[_Reference]:
+def references(tables: Json) -> Iterator[_Reference]:
     for table, schema in tables.items():
         for column, about in schema['columns'].items():
             kind = about['type']
@@ -182,13 +193,41 @@ def _references(tables: Json) -> Iterator[_Reference]:
 
 
 def transaction(edits: list[Edit], is_undo: bool = False) -> list[Json]:
-    waits = [wait for edit in edits for wait in edit.waits(is_undo)]
-    return waits + [edit.operation() for edit in edits]
+    operations = [e.operation() for e in edits if isinstance(e, Change)]
+    for link, members in _merged_links(edits):
+        how = 'insert' if link.adds else 'delete'
+        operations.append(
+            {
+                'op': 'mutate',
+                'table': link.table,
+                'where': [['_uuid', '==', ovsdb.reference(link.uuid)]],
+                'mutations': [[link.column, how, members]],
+            }
+        )
+    return _waits(edits, is_undo) + operations
 
 
 def proof(edits: list[Edit]) -> list[Json]:
     """Return a transaction that only fails unless the edits were made."""
-    return [wait for edit in edits for wait in edit.inverse().waits(True)]
+    return _waits(inverse(edits), is_undo=True)
+
+
+def _waits(edits: list[Edit], is_undo: bool) -> list[Json]:
+    waits = [edit.wait(is_undo) for edit in edits if isinstance(edit, Change)]
+    for link, members in _merged_links(edits):
+        if not link.is_optional:
+            test = 'excludes' if link.adds else 'includes'
+            clause = [link.column, test, members]
+            waits.append(_wait(link.table, link.uuid, clause))
+    return waits
+
+
+def _merged_links(edits: list[Edit]) -> Iterator[tuple[Link, list[Any]]]:
+    """Yield the links of one set as one, since OVN copies it for each."""
+    links = dict.fromkeys(edit for edit in edits if isinstance(edit, Link))
+    merged = paging.grouped((k._replace(member=''), k.member) for k in links)
+    for link, members in merged.items():
+        yield link, ovsdb.set_of(map(ovsdb.reference, members))
 
 
 def dump(edits: list[Edit]) -> list[Json]:

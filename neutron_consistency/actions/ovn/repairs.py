@@ -1,122 +1,133 @@
-"""These actions repair OVN's databases, or have Neutron's task do it.
+"""These actions repair OVN's databases.
 
-Each is journalled first, and is done only when its check, run again, no
-longer finds it.
+Each plans its edits, which `reconciler/ovn_batch.py` journals and sends. It is
+done only when its check, run again, no longer finds the fault.
 """
 
 from __future__ import annotations
 
+import enum
 import time
-from typing import ClassVar, Sequence
+from typing import ClassVar, Iterable, Sequence
 
 from neutron_consistency.actions import base
-from neutron_consistency.actions.ovn import built_rows
 from neutron_consistency.actions.ovn import claims
 from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import placing
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import bindings as ovn_bindings
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
-from neutron_consistency.clients.ovn.ovsdb import Json
+from neutron_consistency.clients.ovn.drafter import Draft
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import terms
-from neutron_consistency.db import rows as sql_rows
-from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.compat import sql
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
-_UNCONFIRMED = 'OVN did not confirm the transaction.'
-_CHANGED_SINCE = 'The resource has changed since its repair.'
+UNCONFIRMED = 'OVN did not confirm the transaction.'
 _PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
+# Two changes that come closer than this may reach Neutron as none.
+_SECONDS_DOWN = 1
+
+
+class Stage(enum.IntEnum):
+    """Repairs run in this order, since a row needs those of earlier stages."""
+
+    REMOVAL = enum.auto()
+    HOLDER = enum.auto()  # These are switches, port groups and address sets.
+    CONTENT = enum.auto()  # These are DHCP options and ACLs.
+    PORT = enum.auto()
+    MEMBERSHIP = enum.auto()
+    ROUTER = enum.auto()
+    GATEWAY = enum.auto()
+    ROUTING = enum.auto()
+    STATUS = enum.auto()
+
+
+class Drafts:
+    """The actions of one batch share these drafts."""
+
+    def __init__(self, cloud: Cloud, drafts: dict[str, Draft]) -> None:
+        self._drafts = {
+            key: placing.IndexedDraft(draft, cloud.ovn.north)
+            for key, draft in drafts.items()
+        }
+        self.holders: dict[tuple[str, str], Row | None] = {}
+
+    def of(self, subjects: Sequence[Subject]) -> placing.IndexedDraft:
+        draft = self._drafts[subjects[0].part_of]
+        for why in filter(None, (draft.errors.get(s.id) for s in subjects)):
+            raise exceptions.Refused(f"Neutron's OVN client failed: {why}")
+        return draft
 
 
 class OvnAction(base.Action):
-    """It sends one transaction to OVN, and may then ask Neutron's task.
+    """It changes OVN in one transaction.
 
     :param removes: These rows are removed, with all that they own.
     :param relies_on: These rows must still be as they were read.
-    :param asks: The task is to write these resources.
     :param needs: This names what OVN lacks, and must have first.
     """
 
     is_proven_by_its_check = True
+    # The table ovn_revision_numbers shows which requests are in flight.
+    needs_grace_period = False
     unfinished: ClassVar[str] = 'OVN took the change, but still differs.'
+    stage = Stage.REMOVAL
+    # Neutron's client must work out the rows of these.
+    subjects: Sequence[Subject] = ()
+    # A request for one of the resources with these ids writes the same rows.
+    writers: Sequence[str] = ()
 
     def __init__(
         self,
         *changes: edits.Edit,
         removes: Sequence[Row] = (),
         relies_on: Sequence[Row] = (),
-        asks: Sequence[ovn_revisions.Key] = (),
         needs: str | None = None,
     ) -> None:
-        self._edits, self._removes = changes, removes
-        self._relies_on, self._asks, self._needs = relies_on, asks, needs
+        self._edits, self._removes, self._needs = changes, removes, needs
+        self.relies_on = (*relies_on, *removes)
 
-    def execute(self, cloud: Cloud, repair: base.Repair) -> None:
-        # Earlier repairs of this pass may have changed the rows around it.
-        fresh = repair.recheck()
-        assert isinstance(fresh, OvnAction)
-        if fresh._needs:
-            raise exceptions.NotYet(
-                f'It needs {fresh._needs} in OVN first. Run "repair" again '
-                'when that is there.'
-            )
-        note = fresh._write(cloud, repair)
-        if fresh._took_hold(cloud):
-            try:
-                repair.recheck()
-            except exceptions.Gone:
-                return repair.finish(note)
-            except exceptions.Changed:
-                pass
-            except exceptions.Unknown as error:
-                raise exceptions.Pending(str(error)) from error
-        raise exceptions.Pending(note or self.unfinished)
-
-    def _write(self, cloud: Cloud, repair: base.Repair) -> str | None:
-        database = self._database(cloud)
-        planned = [*self._edits]
-        if self._removes:
-            planned += edits.removal(database, self._removes)
-        operations = [
-            *map(edits.unchanged, [*self._relies_on, *self._removes]),
-            *edits.transaction(planned),
+    def plan(
+        self, cloud: Cloud, drafts: Drafts, seed: str
+    ) -> list[edits.Edit]:
+        """Return the edits. The seed is the same on each node."""
+        if self._needs:
+            raise exceptions.NotYet(f'It needs {self._needs} in OVN first.')
+        if not self._removes:
+            return [*self._edits]
+        return [
+            *self._edits,
+            *edits.removal(self.database(cloud), self._removes),
         ]
-        # Asking the task again gives an undo nothing more to take back.
-        if any(map(_alters, planned)) or not repair.is_pending():
-            repair.write_ahead(self._changes(cloud, planned))
-        is_confirmed = not operations or _commit(database, operations)
-        for key in self._asks:
-            cloud.db.write(ovn_revisions.ask_for, key)
-        return None if is_confirmed else _UNCONFIRMED
 
     @staticmethod
-    def _database(cloud: Cloud) -> ovsdb.Database:
+    def database(cloud: Cloud) -> ovsdb.Database:
         return cloud.ovn.north
 
-    def _changes(self, cloud: Cloud, planned: list[edits.Edit]) -> Json:
+    @staticmethod
+    def changes(cloud: Cloud, planned: list[edits.Edit]) -> base.Changes:
         """Return all that the journal must keep for an undo."""
-        owners = claims.owners(cloud, [edit.inverse() for edit in planned])
-        with cloud.db.read() as db:
-            revisions = [ovn_revisions.of(db, key) for key in self._asks]
+        owners = claims.owners(cloud, edits.inverse(planned))
         return {
             'edits': edits.dump(planned),
-            'asked': [list(key) for key in self._asks],
-            'revisions': revisions,
-            'owners': sorted({each.resource for each in owners}),
             'claims': [[each.claim, each.resource] for each in owners],
         }
 
-    def _took_hold(self, cloud: Cloud) -> bool:
-        """Return whether the change may show by now."""
-        return True
+    @classmethod
+    def follow_up(cls, cloud: Cloud, sent: Sequence[OvnAction]) -> None:
+        """Finish what these actions have begun, before their checks run."""
 
     @classmethod
     def revert(
         cls, cloud: Cloud, changes: base.Changes, undo: base.Undo
     ) -> str:
         inverse = cls._inverse(cloud, changes)
-        database = cls._database(cloud)
+        database = cls.database(cloud)
         _ = database.tables  # If OVN is out of reach, nothing is journalled.
         for owner in claims.owners(cloud, inverse):
             if _is_new(owner, changes, undo):
@@ -124,22 +135,12 @@ class OvnAction(base.Action):
                     f'{owner.claim} now belongs to {owner.resource}.'
                 )
         undo.write_ahead()
-        if not _commit(database, edits.transaction(inverse, is_undo=True)):
-            try:
-                database.write(edits.proof(inverse))
-            except exceptions.Changed:
-                raise exceptions.NoAnswer(_UNCONFIRMED) from None
+        take_back(database, inverse)
         return undo.commit(lambda db: "OVN's rows are as before the repair.")
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        return [edit.inverse() for edit in edits.load(changes['edits'])][::-1]
-
-
-def _alters(edit: edits.Edit) -> bool:
-    if isinstance(edit, edits.Link) or not (edit.before and edit.after):
-        return True
-    return any(edit.before[key] != new for key, new in edit.after.items())
+        return edits.inverse(edits.load(changes['edits']))
 
 
 def _is_new(
@@ -153,7 +154,7 @@ def _is_new(
     return not is_older and owner.resource not in changes['owners']
 
 
-def _commit(database: ovsdb.Database, operations: list[Json]) -> bool:
+def commit(database: ovsdb.Database, operations: list[ovsdb.Json]) -> bool:
     """Send the transaction, and return whether OVN confirmed it."""
     try:
         database.write(operations)
@@ -166,6 +167,15 @@ def _commit(database: ovsdb.Database, operations: list[Json]) -> bool:
     return True
 
 
+def take_back(database: ovsdb.Database, inverse: list[edits.Edit]) -> None:
+    """Send the edits that take a repair back, and make sure of them."""
+    if not commit(database, edits.transaction(inverse, is_undo=True)):
+        try:
+            database.write(edits.proof(inverse))
+        except exceptions.Changed:
+            raise exceptions.NoAnswer(UNCONFIRMED) from None
+
+
 class Remove(OvnAction):
     name = 'remove-ovn-rows'
     verb = 'remove'
@@ -176,116 +186,149 @@ class RemoveFromSouth(OvnAction):
     verb = 'remove'
 
     @staticmethod
-    def _database(cloud: Cloud) -> ovsdb.Database:
+    def database(cloud: Cloud) -> ovsdb.Database:
         return cloud.ovn.south
 
 
 class Correct(OvnAction):
+    """It puts a port into a port group, or takes it out."""
+
     name = 'correct-ovn-rows'
     verb = 'correct'
+    stage = Stage.MEMBERSHIP
 
 
-class _ByNeutron(OvnAction):
-    """Neutron knows its release's options, so it writes whole resources."""
-
-    unfinished = (
-        "Neutron's maintenance task will write it within five minutes. The "
-        'next "repair --apply" or scan reads OVN again, and completes the '
-        'journal.'
-    )
-
-    def _took_hold(self, cloud: Cloud) -> bool:
-        return False
-
-
-class Rebuild(_ByNeutron):
-    """Neutron writes the rows of a resource that OVN lacks.
-
-    :param builds: Neutron will add these rows, and an undo removes them.
-    """
-
-    name = 'rebuild-ovn-rows'
-    verb = 'rebuild'
+class _Drafted(OvnAction):
+    """Neutron works out the rows, and we write those that the parts select."""
 
     def __init__(
         self,
-        *changes: edits.Edit,
-        asks: Sequence[ovn_revisions.Key],
-        builds: built_rows.BuiltRows,
+        stage: Stage,
+        subjects: Iterable[Subject],
+        *parts: placing.Part,
+        changes: Sequence[edits.Edit] = (),
         removes: Sequence[Row] = (),
     ) -> None:
-        super().__init__(*changes, asks=asks, removes=removes)
-        self._builds = builds
+        super().__init__(*changes, removes=removes)
+        self.stage, self.subjects, self._parts = stage, tuple(subjects), parts
+        self.relies_on += tuple(part.over for part in parts if part.over)
 
-    def _changes(self, cloud: Cloud, planned: list[edits.Edit]) -> Json:
-        built = self._builds.before(cloud.ovn.north)._asdict()
-        return {**super()._changes(cloud, planned), 'built': built}
+    def plan(
+        self, cloud: Cloud, drafts: Drafts, seed: str
+    ) -> list[edits.Edit]:
+        placement = placing.Placement(
+            cloud.ovn.north, drafts.of(self.subjects), seed, drafts.holders
+        )
+        placed = placement.plan(self._parts, self.subjects[0].id)
+        if not placed:
+            raise exceptions.Refused(
+                'With these configuration files, Neutron would write what OVN '
+                'has now. Are they the ones that its server reads?'
+            )
+        return placed + self._with(placed) + super().plan(cloud, drafts, seed)
+
+    def _with(self, placed: list[edits.Edit]) -> list[edits.Edit]:
+        """Return the edits that must go together with the placed ones."""
+        return []
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        built = built_rows.BuiltRows(**changes['built'])
-        key = ovn_revisions.Key(*changes['asked'][0])
-        now = cloud.db.ask(ovn_revisions.of, key)
-        # The rebuild itself revises these, by their status.
-        has_status = built.table in (ovn.PORT, ovn.NAT)
-        if now != changes['revisions'][0] and not has_status:
-            raise exceptions.Refused(_CHANGED_SINCE)
-        # Neutron has itself replaced the revisions that we outdated.
-        removed = [
-            edit
-            for edit in super()._inverse(cloud, changes)
-            if isinstance(edit, edits.Link) or edit.before is None
-        ]
-        return built.removal(cloud.ovn.north) + removed
+        inverse = super()._inverse(cloud, changes)
+        _require_unused(cloud.ovn.north, inverse)
+        return inverse
 
 
-class Rewrite(_ByNeutron):
-    """Neutron writes over one row. The journal keeps it as it was read."""
+class Rebuild(_Drafted):
+    name = 'add-ovn-rows'
+    verb = 'rebuild'
 
-    name = 'rewrite-ovn-row'
+
+class Rewrite(_Drafted):
+    name = 'write-ovn-rows'
     verb = 'rewrite'
 
-    def __init__(self, row: Row, key: ovn_revisions.Key) -> None:
-        before = {k: v for k, v in row.columns.items() if k != 'up'}
-        change = edits.outdate(row)._replace(before=before)
-        super().__init__(change, asks=[key])
 
-    @classmethod
-    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        (edit,) = changes['edits']
-        old = Row(edit['table'], edit['uuid'], edit['before'])
-        columns = ' '.join(old.columns)
-        for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
-            if now.external_ids.get(ovn.REVISION) == str(
-                changes['revisions'][0]
-            ):
-                return [edits.update(now, **old.columns)]
-        raise exceptions.Refused(_CHANGED_SINCE)
+class RebuildDhcp(Rebuild):
+    """:param users: These switch ports get the options, in that column."""
+
+    def serving(self, users: list[Row], column: str) -> RebuildDhcp:
+        self._users, self._column = users, column
+        return self
+
+    def _with(self, placed: list[edits.Edit]) -> list[edits.Edit]:
+        options = {self._column: ovsdb.reference(placed[0].uuid)}
+        return [edits.update(port, **options) for port in self._users]
+
+
+def require_unplugged(row: Row) -> None:
+    if row.table == ovn.PORT and ovn.is_live(row):
+        raise exceptions.Refused(
+            'The port is up on a chassis, so this would cut off its server.'
+        )
+
+
+def _require_unused(north: ovsdb.Database, undo: list[edits.Edit]) -> None:
+    """Refuse to remove a row that something else has come to need."""
+    changes = [edit for edit in undo if isinstance(edit, edits.Change)]
+    doomed = [
+        row
+        for change in changes
+        if change.after is None
+        for row in north.get(change.table, '', [change.uuid])
+    ]
+    for row in doomed:
+        require_unplugged(row)
+    known = {change.uuid for change in changes}
+    for edit in edits.removal(north, doomed) if doomed else ():
+        if edit.uuid in known:
+            continue
+        if isinstance(edit, edits.Change):
+            what = f'It now holds {edit.table} row {edit.uuid}'
+        elif edit._replace(is_optional=False) not in undo:
+            what = f'{edit.table} row {edit.uuid} now refers to it'
+        else:
+            continue
+        raise exceptions.Refused(
+            f'{what}, which this repair did not write. If another repair did, '
+            'undo that one first.'
+        )
 
 
 class Wake(OvnAction):
-    """northd sets `up` again at once, and Neutron hears of that."""
+    """The row goes down and up again, and Neutron hears of that."""
 
     name = 'wake-ovn-port'
     verb = 'wake'
-    unfinished = 'Neutron has not yet set the port to ACTIVE.'
+    unfinished = 'Neutron has not yet set the port to ACTIVE. Is it running?'
+    stage = Stage.STATUS
 
     def __init__(self, port: Row) -> None:
         super().__init__(edits.update(port, up=False), relies_on=[port])
-        self._port_id = port.name
+        self._port = port
 
-    def _took_hold(self, cloud: Cloud) -> bool:
+    @classmethod
+    def follow_up(cls, cloud: Cloud, sent: Sequence[OvnAction]) -> None:
+        ports = [each._port for each in sent if isinstance(each, Wake)]
+        time.sleep(_SECONDS_DOWN)
+        # An old northd sets `up` again by itself, and a new one does not.
+        up = {port.name for port in ports if port.one('type') == 'router'}
+        up |= ovn_bindings.claimed(cloud.ovn) & {port.name for port in ports}
+        cloud.ovn.north.write(
+            [
+                edits.update(p, up=True).operation()
+                for p in ports
+                if p.name in up
+            ]
+        )
+        query = sql.select(t.ports.c.id).where(
+            t.ports.c.status != terms.ACTIVE
+        )
         for pause in _PAUSES_FOR_STATUS:
             time.sleep(pause)
             with cloud.db.read() as db:
-                port = sql_rows.get(db, t.ports, id=self._port_id)
-            if not port or port.status == terms.ACTIVE:
-                return True
-        return False
+                if not list(paging.among(db, query, t.ports.c.id, up)):
+                    return
 
     @classmethod
     def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
-        raise exceptions.Refused(
-            'There is nothing to put back: ovn-northd has set the row as it '
-            'was. The port is up, so it stays ACTIVE.'
-        )
+        return []  # The row is already as it was, and the port is truly up.

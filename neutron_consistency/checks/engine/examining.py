@@ -35,7 +35,11 @@ def examine(check: base.Check, scan: base.Scan, found: list[Finding]) -> None:
 
 def recheck(check: base.Check, cloud: Cloud, found: Finding) -> Finding:
     """Return the finding as it is now. Raise Changed unless it is the same."""
-    again = find_again(check, cloud, found)
+    return same(found, find_again(check, cloud, found))
+
+
+def same(found: Finding, again: Finding | None) -> Finding:
+    """Return the later sighting. Raise Changed unless it shows the same."""
     if not again:
         raise exceptions.Gone('It is no longer found.')
     if again.version != found.version:
@@ -54,7 +58,7 @@ def find_again(
         resource_id=earlier.resource_id,
     )
     found: list[Finding] = []
-    examine(check, base.Scan(cloud, scope), found)
+    examine(check, base.Scan(cloud, scope, is_recheck=True), found)
     return next((f for f in found if f.id == earlier.id), None)
 
 

@@ -118,6 +118,8 @@ def _load(name: str) -> base.Check:
 def action(name: str | None) -> type[actions.Action] | None:
     """Return the action that has this name in the journal."""
     all_checks()
+    # No check makes these actions any more, but old entries name them.
+    importlib.import_module('neutron_consistency.actions.ovn.by_the_task')
     return actions.BY_NAME.get(name or '')
 
 

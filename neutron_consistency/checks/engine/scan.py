@@ -28,9 +28,12 @@ class Scan:
         cloud: Cloud,
         scope: finding.Scope,
         only: Mapping[str, set[str]] | None = None,
+        is_recheck: bool = False,
     ) -> None:
         self.conf, self.db, self.scope = cloud.conf, cloud.db, scope
         self.cloud = cloud
+        # Such a scan confirms the findings of an earlier one.
+        self.is_recheck = is_recheck
         self._only, self.is_narrow = only or {}, bool(only)
         # Call prove() before you take an authority's "no" for an answer.
         self.authority = cloud.authority

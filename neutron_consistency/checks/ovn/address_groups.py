@@ -6,13 +6,12 @@ from typing import Collection, Iterator
 
 import netaddr
 
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
@@ -73,13 +72,13 @@ def _of_group(
     rows: dict[str, Row],
     revision: int | None,
 ) -> Iterator[Fault]:
-    id = resource.id
+    id, stage = resource.id, actions.Stage.HOLDER
+    subjects = writes.whole(kinds.ADDRESS_GROUP, id)
     ranges = [netaddr.IPNetwork(prefix).cidr for prefix in prefixes]
     for version in _VERSIONS:
         name = ovn.set_name(id, version)
         row = rows.get(name)
         wanted = {str(each) for each in ranges if each.version == version}
-        addresses = ovsdb.set_of(sorted(wanted))
         if row:
             has = set(row.all('addresses'))
             if wrong := fault.differences(('its list', has, wanted)):
@@ -87,22 +86,13 @@ def _of_group(
                     fault.DIFFERENT,
                     name,
                     f'lets the wrong addresses pass: in OVN {wrong}',
-                    actions.Correct(edits.update(row, addresses=addresses)),
+                    actions.Rewrite(stage, subjects, writes.over(row)),
                 )
         elif revision is not None:
-            external_ids = ovsdb.map_of(
-                {ovn.ADDRESS_GROUP_ID: id, ovn.REVISION: str(revision)}
-            )
-            added = edits.new(
-                ovn.SET,
-                name=name,
-                addresses=addresses,
-                external_ids=external_ids,
-            )
             yield resource.fault(
                 fault.MISSING,
                 name,
                 f'has no IPv{version} set in OVN, so rules that name it let '
                 'nothing pass',
-                actions.Correct(added),
+                actions.Rebuild(stage, subjects, writes.named(ovn.SET, name)),
             )

@@ -24,15 +24,6 @@ _ROUTER_COLUMNS = {
 }
 
 
-def is_live(port: Row) -> bool:
-    """Return whether a chassis has claimed the port for a server."""
-    return bool(port.one('up')) and port.one('type') in (
-        '',
-        'virtual',
-        'external',
-    )
-
-
 class Dependents:
     """This reads the ports of each switch and port group only once."""
 
@@ -43,7 +34,7 @@ class Dependents:
 
     def warning(self, row: Row, owner_id: str) -> str | None:
         """Return why it may do harm to remove that resource's row."""
-        if row.table == ovn.PORT and is_live(row):
+        if row.table == ovn.PORT and ovn.is_live(row):
             return f'port {row.name} is up on a chassis, so something uses it'
         if row.table == ovn.SET and self._is_in_an_acl(row.name):
             return 'an ACL still names this set, so it may be in use'
@@ -66,12 +57,12 @@ class Dependents:
             this = ovsdb.reference(row.uuid)
             clauses = ([f'dhcpv{v}_options', 'includes', this] for v in (4, 6))
             found = self._north.search(ovn.PORT, _COLUMNS, clauses)
-            return {p.name for ports in found for p in ports if is_live(p)}
+            return {p.name for ports in found for p in ports if ovn.is_live(p)}
         if row.table == ovn.NAT and (
             id := row.external_ids.get(ovn.FIXED_PORT)
         ):
             target = self._snapshot.named(ovn.PORT, _COLUMNS, [id])
-            return {port.name for port in target if is_live(port)}
+            return {port.name for port in target if ovn.is_live(port)}
         return set().union(*map(self._members, self._holders(row)))
 
     def _holders(self, row: Row) -> Iterable[Row]:
@@ -117,7 +108,7 @@ class Dependents:
     def _members(self, holder: Row) -> set[str]:
         if holder.uuid not in self._live:
             ports = self._north.get(ovn.PORT, _COLUMNS, self._ports(holder))
-            self._live[holder.uuid] = {p.name for p in ports if is_live(p)}
+            self._live[holder.uuid] = {p.name for p in ports if ovn.is_live(p)}
         return self._live[holder.uuid]
 
     def _is_in_an_acl(self, set_name: str) -> bool:

@@ -6,20 +6,24 @@ import collections
 from typing import Collection, Iterator, NamedTuple
 
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import port_dhcp
 from neutron_consistency.checks.ovn import snapshot as snapshots
+from neutron_consistency.checks.ovn import wanted_ports
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
+from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import networks
-from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.subnets import Subnet
@@ -33,6 +37,8 @@ class _Wanted(NamedTuple):
     mtu: int
     name_servers: list[sql.Row]
     host_routes: list[sql.Row]
+    # The metadata port has these addresses in the subnet.
+    metadata: list[str]
 
 
 def faults(
@@ -46,6 +52,7 @@ def faults(
             owners = networks.by_id(db, (s.network_id for s in found.values()))
             servers = paging.by_column(db, t.name_servers.c.subnet_id, batch)
             routes = paging.by_column(db, t.host_routes.c.subnet_id, batch)
+            metadata = _metadata_addresses(db, batch)
         for id in batch:
             subnet, own = found.get(id), rows.get(id, [])
             if not (subnet and subnet.enable_dhcp):
@@ -60,11 +67,32 @@ def faults(
                     owners[subnet.network_id].mtu,
                     servers[id],
                     routes[id],
+                    metadata[id]
+                    if snapshot.conf.ovn.ovn_metadata_enabled
+                    else [],
                 )
                 yield from _of_ports(snapshot, subnet, own)
                 yield from _resource(id, subnet).isolated(
                     _of_subnet(snapshot, wanted, own)
                 )
+
+
+def _metadata_addresses(
+    db: sql.Connection, ids: list[str]
+) -> dict[str, list[str]]:
+    held, port = t.addresses.c, t.ports.c
+    named = [
+        metadata_ports.device_id(id)
+        for (id,) in db.execute(
+            sql.select(t.subnets.c.network_id).where(t.subnets.c.id.in_(ids))
+        )
+    ]
+    query = sql.select(held.subnet_id, held.ip_address).where(
+        held.port_id == port.id,
+        port.device_id.in_(named),
+        port.device_owner == terms.OVN_METADATA,
+    )
+    return paging.grouped((id, address) for id, address in db.execute(query))
 
 
 def _rows(
@@ -117,21 +145,19 @@ def _of_subnet(
     snapshot: Snapshot, wanted: _Wanted, own: list[Row]
 ) -> Iterator[Fault]:
     subnet = wanted.subnet
-    resource, key = (
-        _resource(subnet.id, subnet),
-        ovn_revisions.Key('subnets', subnet.id),
-    )
+    resource = _resource(subnet.id, subnet)
+    subjects = writes.whole(kinds.SUBNET, subnet.id)
     rows = [row for row in own if 'port_id' not in row.external_ids]
     if not rows:
         yield resource.fault(
             fault.MISSING,
             ovn.DHCP,
             'has no DHCP options in OVN, so its servers get no lease',
-            actions.Rebuild(
-                asks=[key],
-                builds=BuiltRows.with_external_id(
-                    ovn.DHCP, 'subnet_id', subnet.id, {'port_id': [None]}
-                ),
+            actions.RebuildDhcp(
+                actions.Stage.CONTENT, subjects, Part(ovn.DHCP)
+            ).serving(
+                _without_lease(snapshot, subnet),
+                port_dhcp.column(subnet.ip_version),
             ),
         )
     elif len(rows) > 1:
@@ -141,14 +167,37 @@ def _of_subnet(
             fault.DIFFERENT,
             ovn.DHCP,
             f'gives its servers wrong leases, since in OVN {wrong}',
-            actions.Rewrite(rows[0], key),
+            actions.Rewrite(
+                actions.Stage.CONTENT, subjects, Part(ovn.DHCP, over=rows[0])
+            ),
         ).compared_with(rows[0], subnet.revision)
+
+
+def _without_lease(snapshot: Snapshot, subnet: Subnet) -> list[Row]:
+    """Return the switch ports that are to get the subnet's new options.
+
+    A port that may have options of its own gets a finding of its own.
+    """
+    id, column = subnet.network_id, port_dhcp.column(subnet.ip_version)
+    users = {
+        port.id
+        for port in snapshot.db.ask(wanted_ports.of_networks, [id], None)[id]
+        if subnet.id in dict(port.addresses)
+        and not port.is_bare_metal
+        and port_dhcp.own_options(snapshot, port, subnet.ip_version) == {}
+    }
+    switches = snapshot.named(
+        ovn.SWITCH, 'name ports', [ovn.NEUTRON_PREFIX + id]
+    )
+    uuids = [uuid for switch in switches for uuid in switch.all('ports')]
+    rows = snapshot.north.get(ovn.PORT, f'name {column}', uuids)
+    return [r for r in rows if r.name in users and not r.all(column)]
 
 
 def _twins(
     snapshot: Snapshot, subnet: fault.Resource, rows: list[Row], version: int
 ) -> Iterator[Fault]:
-    column = f'dhcpv{version}_options'
+    column = port_dhcp.column(version)
     clauses = ([column, 'includes', ovsdb.reference(r.uuid)] for r in rows)
     users = map(len, snapshot.north.search(ovn.PORT, '_uuid', clauses))
     ranked = sorted(zip(users, rows), key=lambda p: (-p[0], p[1].uuid))
@@ -161,10 +210,12 @@ def _twins(
 
 
 def _fields(row: Row, values: _Wanted) -> Iterator[fault.Field]:
-    subnet, mtu, servers, routes = values
+    subnet, mtu, servers, routes, metadata = values
     yield 'the range', row.one('cidr'), subnet.cidr
     options = row.map('options')
-    if not (options or subnet.gateway_ip):
+    if subnet.ip_version == 4 and not (
+        options or subnet.gateway_ip or metadata
+    ):
         return  # OVN has no address to answer from.
 
     def words(option: str) -> set[str]:
@@ -174,7 +225,22 @@ def _fields(row: Row, values: _Wanted) -> Iterator[fault.Field]:
     wanted = {server.address for server in servers}
     if wanted and wanted.isdisjoint(_NO_NAME_SERVER):
         yield 'the DNS list', words('dns_server'), wanted
-    if subnet.ip_version == 4:
+    mac = 'server_mac' if subnet.ip_version == 4 else 'server_id'
+    if not ovn.is_mac(options.get(mac)):
+        yield mac, options.get(mac), 'a MAC address'
+    if subnet.ip_version == 6:
+        is_stateless = subnet.ipv6_address_mode == 'dhcpv6-stateless'
+        yield (
+            'stateless',
+            options.get('dhcpv6_stateless') == 'true',
+            is_stateless,
+        )
+    else:
+        sources = [subnet.gateway_ip] if subnet.gateway_ip else metadata
+        if sources and options.get('server_id') not in sources:
+            yield 'server_id', options.get('server_id'), sources[0]
+        if not options.get('lease_time', '').isdecimal():
+            yield 'lease_time', options.get('lease_time'), 'a number'
         yield 'the gateway', options.get('router'), subnet.gateway_ip or None
         yield 'the MTU', options.get('mtu'), str(mtu)
         wanted = {f'{route.destination},{route.nexthop}' for route in routes}
@@ -185,3 +251,6 @@ def _fields(row: Row, values: _Wanted) -> Iterator[fault.Field]:
             if route in wanted or not route.startswith(implied)
         }
         yield 'the route list', has, wanted
+        ways = sorted(f'169.254.169.254/32,{address}' for address in metadata)
+        if ways and words('classless_static_route').isdisjoint(ways):
+            yield 'the route to metadata', None, ways[0]

@@ -14,15 +14,19 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.ovn import address_groups
 from neutron_consistency.checks.ovn import dhcp
+from neutron_consistency.checks.ovn import dns
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import groups
+from neutron_consistency.checks.ovn import orphans
 from neutron_consistency.checks.ovn import ports
+from neutron_consistency.checks.ovn import qos
 from neutron_consistency.checks.ovn import routers
 from neutron_consistency.checks.ovn import switches
 from neutron_consistency.checks.ovn.dependents import Dependents
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.other_filters import OtherFilters
 from neutron_consistency.checks.ovn.snapshot import Snapshot
+from neutron_consistency.clients.ovn import drafter
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import kinds
@@ -40,6 +44,13 @@ Family = Callable[[Snapshot, Optional[Collection[str]]], Iterator[Fault]]
 IN_FLIGHT = 'in-flight'
 
 _SECONDS_BETWEEN_READINGS = 1
+# A recheck runs each of these families for the resources of these kinds.
+_OWNERS = (kinds.PORT, kinds.ROUTER, kinds.NETWORK)
+_BY_ROW: dict[Family, tuple[str, ...]] = {
+    qos.faults: _OWNERS,
+    dns.faults: (drafter.DNS_RECORDS,),
+    orphans.faults: _OWNERS,
+}
 
 
 class OvnCheck(base.Check):
@@ -77,10 +88,10 @@ class WrongDatabase(OvnCheck):
 class _Drift(OvnCheck):
     def find(self, scan: base.Scan) -> Iterator[Finding]:
         self.require_our_database(scan)
-        faults, busy = scan.once('ovn drift', lambda: _compare(scan))
+        faults, busy, unread = scan.once('ovn drift', lambda: _compare(scan))
         cause = _restore_cause(f for f in faults if busy.isdisjoint(f.writers))
         # A repair and a diagnosis must not take a row in flight for healthy.
-        keeps_all = scan.is_narrow or scan.scope.resource_id
+        keeps_all = scan.is_narrow or scan.is_recheck
         for each in faults:
             is_unread = each.row == fault.NOT_COMPARED
             if is_unread and scan.scope.resource_id == each.resource.id:
@@ -95,6 +106,8 @@ class _Drift(OvnCheck):
                 yield found._replace(revision=IN_FLIGHT)
             elif scan.scope.covers(found):
                 scan.undecided.add(found.id)
+        if self.name in unread:
+            raise unread[self.name]
         if left_out := len(scan.undecided):
             scan.warning = text.sentences(
                 scan.warning,
@@ -104,6 +117,8 @@ class _Drift(OvnCheck):
 
     def _report(self, each: Fault) -> Finding:
         resource = each.resource
+        if each.action:
+            each.action.writers = each.writers
         found = self.finding(
             (resource.id, each.row),
             each.detail,
@@ -156,14 +171,20 @@ def _restore_cause(faults: Iterable[Fault]) -> str | None:
     )
 
 
-def _compare(scan: base.Scan) -> tuple[list[Fault], set[str]]:
-    """Return the faults that two readings show, and the ids in flight."""
+def _compare(
+    scan: base.Scan,
+) -> tuple[list[Fault], set[str], dict[str, exceptions.Unknown]]:
+    """Return the faults that two readings show, and the ids in flight.
+
+    The third value has the error of each check that could not read enough.
+    """
     snapshot = Snapshot(scan.cloud)
     suspects = {
         family: list(family(snapshot, ids)) for family, ids in _plan(scan)
     }
+    unread = snapshot.unread
     # Before a repair, this reading is itself the second.
-    if any(suspects.values()) and not scan.scope.resource_id:
+    if any(suspects.values()) and not scan.is_recheck:
         time.sleep(_SECONDS_BETWEEN_READINGS)
         snapshot = Snapshot(scan.cloud)
         for family, first in suspects.items():
@@ -186,7 +207,11 @@ def _compare(scan: base.Scan) -> tuple[list[Fault], set[str]]:
             f._replace(restore_sign=f.restore_sign or sign) for f in found
         ]
     writers = {id for each in found for id in each.writers}
-    return found, scan.db.ask(ovn_revisions.in_flight, writers)
+    return (
+        found,
+        scan.db.ask(ovn_revisions.in_flight, writers),
+        {**unread, **snapshot.unread},
+    )
 
 
 def _warning(
@@ -209,6 +234,10 @@ def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
         yield routers.faults, scan.only('router')
         yield dhcp.faults, scan.only('subnet')
         yield switches.of_ports(scan.only('port')), scan.only('network')
+        # A diagnosis can do without these, which may read whole tables.
+        for family, ids in _BY_ROW.items() if scan.is_recheck else ():
+            if only := set().union(*map(scan.only, ids)):
+                yield family, only
         return
     scope = scan.scope
     one = [scope.resource_id] if scope.resource_id else None
@@ -216,13 +245,17 @@ def _plan(scan: base.Scan) -> Iterator[tuple[Family, Collection[str] | None]]:
         yield groups.faults, one
         yield address_groups.faults, one
         yield routers.faults, one
+        yield from ((family, one) for family in _BY_ROW)
     if not scope.port_id:
         yield dhcp.faults, one or scan.db.ask(_subnets, scope)
     network_id = scope.network_id or scan.db.ask(_network, scope)
     if network_id and scope.port_id:
         yield switches.of_ports({scope.port_id}), [network_id]
+        yield qos.faults, [scope.port_id]
     elif network_id:
         yield switches.faults, [network_id]
+        yield qos.faults, scan.db.ask(_ports, network_id)
+        yield dns.faults, [network_id]
     elif not one:
         yield switches.faults, None
 
@@ -232,6 +265,11 @@ def _subnets(db: sql.Connection, scope: finding.Scope) -> list[str] | None:
         return [scope.subnet_id] if scope.subnet_id else None
     here = t.subnets.c.network_id == scope.network_id
     return [r.id for r in db.execute(sql.select(t.subnets.c.id).where(here))]
+
+
+def _ports(db: sql.Connection, network_id: str) -> list[str]:
+    here = t.ports.c.network_id == network_id
+    return [r.id for r in db.execute(sql.select(t.ports.c.id).where(here))]
 
 
 def _network(db: sql.Connection, scope: finding.Scope) -> str | None:

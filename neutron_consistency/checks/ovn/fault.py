@@ -20,6 +20,13 @@ MISSING = 'ovn-missing'
 DIFFERENT = 'ovn-different'
 DOWN = 'ovn-port-down'
 
+CHECKS = (UNFILTERED, LEFTOVER, MISSING, DIFFERENT, DOWN)
+# A finding about the drop group has this as its resource's type.
+PORT_GROUP = 'port-group'
+# A finding's `row` begins with one of these, if only that part is wrong.
+LABELS = 'labels'
+OPTIONS = 'options'
+ADVERTISEMENTS = 'advertisements'
 # A finding has this as its row if its resource could not be compared.
 NOT_COMPARED = 'not-compared'
 

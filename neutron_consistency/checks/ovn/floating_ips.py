@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
+from neutron_consistency.compat import ovn_rows
+from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import floating_ips
-from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron.floating_ips import FloatingIp
 
 
@@ -66,29 +66,28 @@ def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
                     fault.DIFFERENT,
                     ovn.NAT,
                     f'leads to the wrong place: in OVN {wrong}',
-                    _correction(wanted[id], row),
+                    _write(router, wanted[id], row),
                 )
                 .compared_with(row, wanted[id].revision)
                 .answering_for([row])
             )
+        elif wrong := fault.differences(
+            *_settings(snapshot, router, wanted[id], row)
+        ):
+            what = f'has a wrong NAT row: in OVN {wrong}'
+            action = _write(router, wanted[id], row)
+            yield resource(router, wanted[id]).fault(
+                fault.DIFFERENT, fault.OPTIONS, what, action
+            )
         served.add(id)
     for id in sorted(wanted.keys() - served):
         ip = wanted[id]
-        target = {
-            'logical_ip': [ip.fixed_ip_address],
-            ovn.FIXED_PORT: [ip.fixed_port_id],
-        }
         yield resource(router, ip).fault(
             fault.MISSING,
             ovn.NAT,
             f'has no NAT row in OVN, so {ip.floating_ip_address} does not '
             f'reach {ip.fixed_ip_address}',
-            actions.Rebuild(
-                asks=[ovn_revisions.Key('floatingips', id)],
-                builds=BuiltRows.with_external_id(
-                    ovn.NAT, ovn.FLOATING_IP, id, target
-                ),
-            ),
+            _write(router, ip),
         )
 
 
@@ -103,17 +102,50 @@ def _wrong(ip: FloatingIp, row: Row) -> str:
     )
 
 
-def _correction(ip: FloatingIp, row: Row) -> actions.Correct:
-    """Correct the row ourselves: Neutron would replace it, with no undo."""
-    has_port = row.all('logical_port')
-    change = edits.update(
-        row,
-        type='dnat_and_snat',
-        external_ip=ip.floating_ip_address,
-        logical_ip=ip.fixed_ip_address,
-        logical_port=ip.fixed_port_id if has_port else ovsdb.set_of([]),
-        external_ids=ovsdb.map_of(
-            {**row.external_ids, ovn.FIXED_PORT: ip.fixed_port_id or ''}
-        ),
+def _settings(
+    snapshot: Snapshot, router: RouterRows, ip: FloatingIp, row: Row
+) -> Iterator[fault.Field]:
+    labels, mac = row.external_ids, router.macs.get(ip.floating_port_id)
+    is_distributed = deployment.has_distributed_floating_ips(snapshot.conf)
+    # Neutron reads these when the port comes up, and when it removes the row.
+    if is_distributed:
+        yield ovn.EXTERNAL_MAC, labels.get(ovn.EXTERNAL_MAC), mac
+    yield (
+        ovn.ROUTER_NAME,
+        labels.get(ovn.ROUTER_NAME),
+        ovn.NEUTRON_PREFIX + router.resource.id,
     )
-    return actions.Correct(change, relies_on=[row])
+    yield ovn.FIXED_PORT, labels.get(ovn.FIXED_PORT), ip.fixed_port_id
+    # Among several gateways on its network, OVN cannot choose one by itself.
+    networks = [gateway.port.network_id for gateway in router.gateways]
+    if (
+        networks.count(ip.floating_network_id) > 1
+        and 'gateway_port' in row.columns
+        and is_distributed
+        and ovn_rows.has(ovn_rows.GATEWAY_PORT)
+    ):
+        yield 'its gateway', bool(row.one('gateway_port')), True
+    is_stateless = row.map('options').get('stateless') == 'true'
+    if is_stateless and not deployment.has_stateless_nat(snapshot.conf):
+        yield 'stateless', True, False
+    has_mac, port_id = row.one('external_mac'), ip.fixed_port_id or ''
+    if has_mac:
+        yield 'its MAC', has_mac, mac
+    # Neutron keeps the members of a load balancer on the gateway's chassis.
+    if (
+        not (has_mac and row.one('logical_port'))
+        and is_distributed
+        and not snapshot.is_load_balanced(ip.fixed_ip_address or '')
+    ):
+        yield 'its port', row.one('logical_port'), port_id
+        if snapshot.is_up(port_id):
+            yield 'its MAC', has_mac, mac
+
+
+def _write(
+    router: RouterRows, ip: FloatingIp, over: Row | None = None
+) -> actions.OvnAction:
+    kind = actions.Rewrite if over else actions.Rebuild
+    subject = Subject(kinds.FLOATING_IP, ip.id, router.resource.id)
+    part = Part(ovn.NAT, {ovn.FLOATING_IP: ip.id}, over)
+    return kind(actions.Stage.ROUTING, [subject], part)

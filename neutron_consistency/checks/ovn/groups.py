@@ -4,26 +4,24 @@ from __future__ import annotations
 
 from typing import Collection, Iterator
 
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import rules
 from neutron_consistency.checks.ovn import snapshot as snapshots
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
 from neutron_consistency.db import rows as sql_rows
-from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import security_groups
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.security_groups import SecurityGroup
 
 _ACL_COLUMNS = 'direction match action priority external_ids'
-_DROP_PRIORITY = 1000
 _DROPS = {
     'from-lport': f'inport == @{ovn.DROP_GROUP} && ip',
     'to-lport': f'outport == @{ovn.DROP_GROUP} && ip',
@@ -70,16 +68,17 @@ def faults(
 def _missing(
     snapshot: Snapshot, resource: fault.Resource, group: SecurityGroup
 ) -> Fault:
-    acls = {ovn.RULE_ID: [rule.id for rule in group.rules]}
+    subjects = writes.whole(kinds.SECURITY_GROUP, group.id)
+    subjects += [
+        Subject(kinds.SECURITY_GROUP_RULE, rule.id, group.id)
+        for rule in group.rules
+    ]
     found = resource.fault(
         fault.MISSING,
         ovn.GROUP,
         'has no port group in OVN, so its rules have no effect',
         actions.Rebuild(
-            asks=[ovn_revisions.Key('security_groups', group.id)],
-            builds=BuiltRows.named(
-                ovn.GROUP, ovn.group_name(group.id), acls=acls
-            ),
+            actions.Stage.HOLDER, subjects, Part(ovn.GROUP), Part(ovn.ACL)
         ),
     )
     for rule in group.rules:
@@ -96,42 +95,43 @@ def _of_drop_group(snapshot: Snapshot) -> Iterator[Fault]:
     is_needed = sql_rows.exists(t.port_security, port_security_enabled=True)
     if not (group or snapshot.db.ask(sql_rows.holds, is_needed)):
         return  # Neutron 16 makes it with the first such port.
-    rows = snapshot.north.get(
-        ovn.ACL, _ACL_COLUMNS, group.all('acls') if group else ()
-    )
-    priorities = {
-        row.one('direction'): row.one('priority')
+    uuids = group.all('acls') if group else ()
+    rows = list(snapshot.north.get(ovn.ACL, _ACL_COLUMNS, uuids))
+    drops = {
+        row.one('direction'): row
         for row in rows
         if row.one('action') == 'drop'
         and row.one('match') == _DROPS[row.one('direction')]
     }
-    lacking = sorted(_DROPS.keys() - priorities.keys())
-    if not lacking:
-        return
-    changes: list[edits.Edit] = []
-    added = [
-        edits.new(
-            ovn.ACL,
-            direction=direction,
-            match=_DROPS[direction],
-            action='drop',
-            priority=min(priorities.values(), default=_DROP_PRIORITY),
-        )
-        for direction in lacking
-    ]
-    if group:
-        changes += [
-            edits.Link(ovn.GROUP, group.uuid, 'acls', a.uuid) for a in added
+    resource = fault.Resource(fault.PORT_GROUP, ovn.DROP_GROUP)
+    subjects = writes.whole(kinds.SECURITY_GROUP, ovn.DROP_GROUP)
+    if lacking := sorted(_DROPS.keys() - drops.keys()):
+        # A row that has such a match is a damaged one, so it is written over.
+        damaged = {row.one('match'): row for row in rows}
+        parts = [
+            Part(ovn.ACL, {'direction': each}, damaged.get(_DROPS[each]))
+            for each in lacking
         ]
-    else:
-        members = ovsdb.set_of(ovsdb.reference(acl.uuid) for acl in added)
-        changes.append(edits.new(ovn.GROUP, name=ovn.DROP_GROUP, acls=members))
-    what = (
-        f'lacks its ACL {" and ".join(lacking)}' if group else 'is not in OVN'
-    )
-    yield fault.Resource('port-group', ovn.DROP_GROUP).fault(
-        fault.UNFILTERED,
-        ovn.ACL,
-        f'{what}, so no port is filtered by its security groups',
-        actions.Correct(*added, *changes, relies_on=[group] if group else []),
-    )
+        what = (
+            f'lacks its ACL {" and ".join(lacking)}'
+            if group
+            else 'is not in OVN'
+        )
+        yield resource.fault(
+            fault.UNFILTERED,
+            ovn.ACL,
+            f'{what}, so no port is filtered by its security groups',
+            actions.Rebuild(
+                actions.Stage.HOLDER, subjects, Part(ovn.GROUP), *parts
+            ),
+        )
+    for direction, row in sorted(drops.items()):
+        if row.one('priority') >= rules.PRIORITY:
+            part = Part(ovn.ACL, {'direction': direction}, row, ['priority'])
+            yield resource.fault(
+                fault.DIFFERENT,
+                direction,
+                f'drops what the rules allow, since its ACL {direction} has '
+                f'the priority {row.one("priority")}',
+                actions.Rewrite(actions.Stage.CONTENT, subjects, part),
+            )

@@ -6,10 +6,15 @@ import collections
 from typing import Iterator
 
 from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.ovn import drift
+from neutron_consistency.checks.ovn import writes
+from neutron_consistency.clients.ovn import bindings
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
+from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import constants
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import routers
@@ -34,19 +39,42 @@ class UnhostedGateway(drift.OvnCheck):
             if alive.isdisjoint(gateway.chassis)
         ]
         found = scan.db.ask(routers.by_id, {g.router_id for g in gateways})
+        known = {each.name for each in chassis}
+        hosts = bindings.gateway_chassis(scan.cloud.ovn) if gateways else {}
         for gateway in gateways:
             names = ', '.join(sorted(gateway.chassis)) or 'none'
             if router := found.get(gateway.router_id):
+                # Neutron moves a gateway only off a chassis that is deleted.
+                can_move = (
+                    known.isdisjoint(gateway.chassis) and alive & hosts.keys()
+                )
                 yield self.finding(
                     (gateway.port_id,),
                     f'Router {router.id} has no way out: its gateway '
                     f'{gateway.port_id} is on no live chassis (it has: '
                     f'{names}). Start ovn-controller there, or give a live '
                     'chassis enable-chassis-as-gw and its physnet.',
+                    *([_scheduling(gateway)] if can_move else []),
                     resource_id=router.id,
+                    repair_class=constants.APPROVAL,
                     project_id=router.project_id,
                     touches=[gateway.port_id],
                 )._replace(resource_type='router')
+
+
+def _scheduling(gateway: ovn_chassis.Gateway) -> actions.Rewrite:
+    """Return an action that has Neutron's scheduler choose the chassis."""
+    name = ovn.ROUTER_PORT_PREFIX + gateway.port_id
+    columns = 'gateway_chassis', 'ha_chassis_group'
+    return actions.Rewrite(
+        actions.Stage.GATEWAY,
+        writes.whole(kinds.ROUTER, gateway.router_id),
+        Part(ovn.ROUTER_PORT, {'name': name}, columns=columns),
+        writes.named(
+            ovn.CHASSIS_GROUP, ovn.NEUTRON_PREFIX + gateway.router_id
+        ),
+        Part(ovn.ROUTER, columns=['options']),
+    )
 
 
 class StaleChassis(drift.OvnCheck):

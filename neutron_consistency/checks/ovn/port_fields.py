@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterable, Iterator
 
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import port_dhcp
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.checks.ovn.wanted_ports import WantedPort
 from neutron_consistency.clients.ovn import addresses
@@ -12,11 +13,9 @@ from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import metadata_ports
-from neutron_consistency.db.neutron import tables as t
 
 _UNKNOWN = 'unknown'
 _NORMAL = 'normal'
-_MIGRATING = 'migrating_to'
 # Octavia's OVN provider names a port so. Its load balancer has the address.
 _OF_OCTAVIA = 'ovn-lb-vip-'
 
@@ -33,27 +32,48 @@ def differences(snapshot: Snapshot, port: WantedPort, row: Row) -> str:
         ('its VLAN', tag, profile.get('tag') or None),
         *_type(port, row),
         *_addresses(port, row),
-        *_host(port, row, _MIGRATING in profile or 'parent_name' in profile),
-        *_dhcp(snapshot, port, row),
+        *_host(port, row, port.is_migrating or 'parent_name' in profile),
+        *port_dhcp.lease(snapshot, port, row),
     )
 
 
-def is_up_only_in_ovn(port: WantedPort, row: Row) -> bool:
-    return (
-        port.status == 'DOWN'
-        and row.one('up') is True
-        and bool(port.is_enabled)
-        and port.vif_type in ('ovs', 'vhostuser')
-        and not (row.one('type') or row.one('parent_name'))
-        and not port.waits_for_another_agent
-        and _MIGRATING not in port.profile
+def labels(port: WantedPort, row: Row) -> Iterator[fault.Field]:
+    """Yield those that the metadata agent or Neutron's next request reads."""
+    has = row.external_ids
+    if port.device_id:
+        yield ovn.DEVICE_ID, has.get(ovn.DEVICE_ID), port.device_id
+        yield ovn.PROJECT_ID, has.get(ovn.PROJECT_ID), port.project_id
+    yield (
+        ovn.NETWORK,
+        has.get(ovn.NETWORK),
+        ovn.NEUTRON_PREFIX + port.network_id,
     )
+    # Old releases end the list at a virtual address.
+    if row.one('type') != 'virtual' and 'vtep' not in (
+        port.profile_text or ''
+    ):
+        ips = {
+            each.partition('/')[0] for each in has.get(ovn.CIDRS, '').split()
+        }
+        yield ovn.CIDRS, ips, {address for _, address in port.addresses}
+    yield (
+        ovn.GROUP_IDS,
+        set(has.get(ovn.GROUP_IDS, '').split()),
+        set(port.group_ids),
+    )
+    if metadata_ports.is_labelled(port.device_owner, port.device_id):
+        yield ovn.DEVICE_OWNER, has.get(ovn.DEVICE_OWNER), port.device_owner
+        # Neutron's task has written None here, on which the agent fails.
+        if not (has.get(ovn.MTU) or '0').isdecimal():
+            yield ovn.MTU, has[ovn.MTU], "the network's"
 
 
 def _type(port: WantedPort, row: Row) -> Iterator[fault.Field]:
     has = row.one('type')
     if metadata_ports.is_labelled(port.device_owner, port.device_id):
         yield 'its type', has, 'localport'
+    elif port.vnic_type == 'direct' and not port.profile.get('capabilities'):
+        yield 'its type', has, 'external'
     elif port.vnic_type != _NORMAL:
         return  # The release decides whether such a port is external.
     elif port.parents:
@@ -134,23 +154,3 @@ def _host(
         hosts = row.map('options').get('requested-chassis', '')
         if not row.one('type') and port.host not in hosts.split(','):
             yield 'its chassis', hosts, port.host
-
-
-def _dhcp(
-    snapshot: Snapshot, port: WantedPort, row: Row
-) -> Iterator[fault.Field]:
-    """Yield a field if the port has no DHCP, and no option turns it off."""
-    if port.vnic_type != _NORMAL or port.device_owner.startswith(
-        (terms.OF_NEUTRON, 'neutron:')
-    ):
-        return
-    for subnet_id, address in port.addresses:
-        version = 6 if ':' in address else 4
-        if (
-            not row.all(f'dhcpv{version}_options')
-            and snapshot.has_dhcp(subnet_id)
-            and not snapshot.rows_of(t.port_dhcp_options, port.network_id)[
-                port.id
-            ]
-        ):
-            yield f'DHCPv{version} for {address}', 'off', 'on'

@@ -8,14 +8,17 @@ from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import floating_ips
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import kinds
 from neutron_consistency.common import text
-from neutron_consistency.db import paging
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.db.neutron.floating_ips import FloatingIp
 
 # An entry has a protocol, an outer socket and an inner one.
@@ -26,14 +29,15 @@ _COLUMN = 'load_balancer'
 _PROTOCOLS = ('tcp', 'udp')
 
 
+def is_neutrons(balancer: Row) -> bool:
+    """Return whether it is a port forwarding's, and not Octavia's."""
+    labels = balancer.external_ids
+    is_forwarding = labels.get(ovn.DEVICE_OWNER) == ovn.FORWARDING_OWNER
+    return is_forwarding and ovn.FLOATING_IP in labels
+
+
 def balancers(router: RouterRows) -> list[Row]:
-    """Return the balancers of port forwardings, without Octavia's."""
-    return [
-        row
-        for row in router.parts[_COLUMN]
-        if row.external_ids.get(ovn.DEVICE_OWNER) == ovn.FORWARDING_OWNER
-        and ovn.FLOATING_IP in row.external_ids
-    ]
+    return list(filter(is_neutrons, router.parts[_COLUMN]))
 
 
 def other_routers(
@@ -102,16 +106,20 @@ def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     for ip in router.floating_ips:
         absent = wanted[ip.id].keys() - present
         if lacking := {entry for entry in absent if entry[0] in _PROTOCOLS}:
-            named = paging.grouped((wanted[ip.id][e], e) for e in lacking)
+            names = {wanted[ip.id][entry] for entry in lacking}
             yield (
                 floating_ips.resource(router, ip)
                 .fault(
                     fault.MISSING,
                     ovn.BALANCER,
                     f'does not forward {_words(lacking)} in OVN',
-                    _add(snapshot, router, ip.id, named),
+                    _add(router, ip, names),
                 )
                 ._replace(touches=list(_forwardings_of(ip, lacking)))
+            )
+        elif wanted[ip.id]:
+            yield from _off_switches(
+                snapshot, router, ip, set(wanted[ip.id].values())
             )
 
 
@@ -123,51 +131,33 @@ def _forwardings_of(ip: FloatingIp, entries: set[Entry]) -> Iterator[str]:
             yield each.id
 
 
-def _add(
-    snapshot: Snapshot,
-    router: RouterRows,
-    ip_id: str,
-    lacking: dict[str, list[Entry]],
-) -> actions.Correct:
-    """Add them ourselves: Neutron 18's task would do so in every round."""
-    networks = {p.port.network_id for p in router.ports if not p.is_gateway}
-    switches = snapshot.by_id(ovn.SWITCH, networks)
-    if not router.row or networks - switches.keys():
-        return actions.Correct(needs="its router and that router's networks")
-    uuids = [uuid for each in switches.values() for uuid in each]
-    holders = [router.row, *snapshot.north.get(ovn.SWITCH, _COLUMN, uuids)]
-    members = [set(holder.all(_COLUMN)) for holder in holders]
-    # The balancers outlive a lost router.
-    clause = ovn.has_external_id(ovn.FLOATING_IP, ip_id)
-    found = snapshot.north.select(ovn.BALANCER, 'name vips', clause)
-    rows = {row.name: row for row in found}
-    external_ids = {
-        ovn.DEVICE_OWNER: ovn.FORWARDING_OWNER,
-        ovn.FLOATING_IP: ip_id,
-        ovn.ROUTER_NAME: router.row.name,
-        ovn.REVISION: '-1',
-    }
-    changes: list[edits.Edit] = []
-    for name, entries in sorted(lacking.items()):
-        vips = {outer: inner for _, outer, inner in entries}
-        if row := rows.get(name):
-            vips = {**row.map('vips'), **vips}
-            change = edits.update(row, vips=ovsdb.map_of(vips))
-        else:
-            change = edits.new(
-                ovn.BALANCER,
-                name=name,
-                protocol=entries[0][0],
-                vips=ovsdb.map_of(vips),
-                external_ids=ovsdb.map_of(external_ids),
+def _off_switches(
+    snapshot: Snapshot, router: RouterRows, ip: FloatingIp, names: set[str]
+) -> Iterator[Fault]:
+    """Yield a fault if a server behind the router cannot use them."""
+    ids = {p.port.network_id for p in router.ports if not p.is_gateway}
+    own = [row for row in balancers(router) if row.name in names]
+    wanted = {ovn.NEUTRON_PREFIX + id for id in ids}
+    for switch in snapshot.named(ovn.SWITCH, f'name {_COLUMN}', wanted):
+        lacking = {
+            row.name for row in own if row.uuid not in switch.all(_COLUMN)
+        }
+        if lacking and ovn_rows.has(ovn_rows.FORWARDING_ON_SWITCH):
+            id = ovn.id_in(switch.name)
+            what = f'does not forward for the servers of network {id} in OVN'
+            action = _add(router, ip, names)
+            yield floating_ips.resource(router, ip).fault(
+                fault.MISSING, fault.OPTIONS, what, action
             )
-        changes.append(change)
-        changes += [
-            edits.Link(holder.table, holder.uuid, _COLUMN, change.uuid)
-            for holder, has in zip(holders, members)
-            if change.uuid not in has
-        ]
-    return actions.Correct(*changes, relies_on=[router.row])
+            return
+
+
+def _add(
+    router: RouterRows, ip: FloatingIp, names: set[str]
+) -> actions.Rebuild:
+    subject = Subject(kinds.PORT_FORWARDING, ip.id, router.resource.id)
+    parts = (writes.named(ovn.BALANCER, name) for name in sorted(names))
+    return actions.Rebuild(actions.Stage.ROUTING, [subject], *parts)
 
 
 def _words(entries: set[Entry]) -> str:

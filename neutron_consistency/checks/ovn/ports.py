@@ -6,15 +6,18 @@ from typing import Iterator, Mapping
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
-from neutron_consistency.checks.ovn import dependents
+from neutron_consistency.actions.ovn.placing import Part
+from neutron_consistency.checks.ovn import chassis_groups
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import port_dhcp
 from neutron_consistency.checks.ovn import port_fields
+from neutron_consistency.checks.ovn import port_status
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.checks.ovn.wanted_ports import WantedPort
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
@@ -23,20 +26,15 @@ from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
 
-# The external_ids are most of a row, and only a suspect needs them.
 COLUMNS = (
     'name type addresses port_security enabled up options parent_name tag '
-    'tag_request dhcpv4_options dhcpv6_options'
+    'tag_request dhcpv4_options dhcpv6_options ha_chassis_group external_ids'
 )
 _ROUTER_ROLES = (*terms.INTERFACE_OWNERS, terms.GATEWAY)
 
 
-def is_neutrons(snapshot: Snapshot, row: Row) -> bool:
-    external_ids = (
-        snapshot.with_external_ids(row).external_ids
-        if text.is_uuid(row.name)
-        else {}
-    )
+def is_neutrons(row: Row) -> bool:
+    external_ids = row.external_ids if text.is_uuid(row.name) else {}
     return (
         ovn.REVISION in external_ids
         and ovn.id_in(external_ids.get(ovn.NETWORK, '')) is not None
@@ -46,7 +44,6 @@ def is_neutrons(snapshot: Snapshot, row: Row) -> bool:
 def faults(
     snapshot: Snapshot,
     network: fault.Resource,
-    switch: Row | None,
     members: list[Row],
     wanted: list[WantedPort],
     groups: Mapping[str, tuple[str, ...]],
@@ -60,16 +57,14 @@ def faults(
             continue
         is_peer = has_routers and port.router_role in _ROUTER_ROLES
         if not row:
-            yield _missing(port, switch, is_peer)
+            yield _missing(port, is_peer)
             continue
         found = _of_port(
             snapshot, port, row, groups if has_groups else None, is_peer
         )
-        for each in _resource(port).isolated(found):
-            yield each.compared_with(
-                snapshot.with_external_ids(row), port.revision
-            )
-    for row in (each for each in rows.values() if is_neutrons(snapshot, each)):
+        for each in port.resource.isolated(found):
+            yield each.compared_with(row, port.revision)
+    for row in (each for each in rows.values() if is_neutrons(each)):
         id = row.name
         held = ', '.join(row.all('addresses')) or 'no address'
         gone = network._replace(
@@ -86,11 +81,13 @@ def faults(
 def restore_sign_anywhere(snapshot: Snapshot) -> str | None:
     """Look for the sign of restore_sign() among all of OVN's ports."""
     up = snapshot.north.select(ovn.PORT, '_uuid', ['up', '==', True])
-    found = snapshot.north.get(ovn.PORT, 'name type up', (r.uuid for r in up))
+    found = snapshot.north.get(
+        ovn.PORT, 'name type up external_ids', (r.uuid for r in up)
+    )
     rows = {row.name: row for row in found}
     gone = rows.keys() - snapshot.ids(t.ports.c.id, rows)
     return restore_sign(
-        snapshot, [rows[n] for n in gone if is_neutrons(snapshot, rows[n])]
+        snapshot, [rows[n] for n in gone if is_neutrons(rows[n])]
     )
 
 
@@ -99,7 +96,7 @@ def restore_sign(snapshot: Snapshot, gone: list[Row]) -> str | None:
 
     The sign is a port that is up in OVN, and that Neutron never deleted.
     """
-    for name in sorted(row.name for row in gone if dependents.is_live(row)):
+    for name in sorted(row.name for row in gone if ovn.is_live(row)):
         if not snapshot.db.ask(ovn_revisions.is_known, name):
             return f'port {name} is up, but Neutron has no trace of it'
     return None
@@ -112,114 +109,103 @@ def _of_port(
     groups: Mapping[str, tuple[str, ...]] | None,
     is_peer: bool,
 ) -> Iterator[Fault]:
+    is_member = True
     if groups is not None:
-        yield from _membership(snapshot, port, row, groups.get(row.uuid, ()))
+        for each in _membership(snapshot, port, row, groups.get(row.uuid, ())):
+            is_member = False
+            yield each
     if is_peer:
-        yield from _peer(snapshot, port, row)
+        found = _peer(port, row)
     # Other checks report a router's port that is only half attached.
-    elif port.device_owner not in terms.ROUTER_OWNERS:
-        yield from _fields(snapshot, port, row)
+    elif port.device_owner in terms.ROUTER_OWNERS:
+        return
+    else:
+        found = _fields(snapshot, port, row, is_member)
+    if found:
+        yield found
+        return
+    yield from port_status.faults(snapshot, port, row)
+    if row.one('type') == 'external':
+        yield from chassis_groups.faults(snapshot, port, row)
 
 
-def _resource(port: WantedPort) -> fault.Resource:
-    subnet_id, address = min(port.addresses, default=(None, None))
-    return fault.Resource(
-        kinds.PORT,
-        port.id,
-        port.revision,
-        port.project_id,
-        port.network_id,
-        subnet_id,
-        port.id,
-        address,
-        part_of=port.network_id,
-    )
+def _subjects_of_peer(port: WantedPort) -> list[Subject]:
+    """Only the draft of its router makes it more than a plain port."""
+    return writes.whole(kinds.ROUTER, port.device_id)
 
 
-def _missing(port: WantedPort, switch: Row | None, is_peer: bool) -> Fault:
-    asks = [ovn_revisions.Key('ports', port.id)]
-    action: actions.OvnAction = actions.Rebuild(
-        asks=asks, builds=BuiltRows.named(ovn.PORT, port.id)
+def _missing(port: WantedPort, is_peer: bool) -> Fault:
+    subjects, parts = (
+        writes.port(port.id, port.network_id),
+        writes.qos_of_port(port.id),
     )
     effect = 'it cannot send or receive'
-    if is_peer:  # Neutron would make it a plain port.
+    if is_peer:
+        subjects, parts = _subjects_of_peer(port), []
         effect = f'its network is cut off from router {port.device_id}'
-        action = actions.Correct(needs="its network's switch")
-    if is_peer and switch:
-        external_ids = {ovn.REVISION: '-1', ovn.NETWORK: switch.name}
-        added = edits.add(
-            switch,
-            'ports',
-            ovn.PORT,
-            name=port.id,
-            enabled=bool(port.is_enabled),
-            external_ids=ovsdb.map_of(external_ids),
-            **_peer_columns(port, {}),
-        )
-        action = actions.Correct(*added, asks=asks)
-    return _resource(port).fault(
+    action = actions.Rebuild(
+        actions.Stage.PORT,
+        subjects,
+        writes.named(ovn.PORT, port.id),
+        Part(ovn.DHCP, {'port_id': port.id}),
+        *parts,
+    )
+    return port.resource.fault(
         fault.MISSING, ovn.PORT, f'is not in OVN, so {effect}', action
     )
 
 
-def _peer_columns(port: WantedPort, options: dict[str, str]) -> ovsdb.Json:
-    options = {**options, 'router-port': ovn.ROUTER_PORT_PREFIX + port.id}
-    if port.router_role == terms.GATEWAY:
-        options['nat-addresses'] = 'router'
-        options['exclude-lb-vips-from-garp'] = 'true'
-    return {
-        'type': 'router',
-        'addresses': 'router',
-        'options': ovsdb.map_of(options),
-    }
-
-
-def _peer(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
-    options = row.map('options')
-    if wrong := fault.differences(
+def _peer(port: WantedPort, row: Row) -> Fault | None:
+    options, name = row.map('options'), ovn.ROUTER_PORT_PREFIX + port.id
+    fields: list[fault.Field] = [
         ('its type', row.one('type'), 'router'),
-        (
-            'its peer',
-            options.get('router-port'),
-            ovn.ROUTER_PORT_PREFIX + port.id,
+        ('its peer', options.get('router-port'), name),
+        ('enabled', row.one('enabled') is not False, bool(port.is_enabled)),
+        ('its address list', set(row.all('addresses')), {'router'}),
+    ]
+    if port.router_role == terms.GATEWAY:
+        fields.append(
+            ('nat-addresses', options.get('nat-addresses'), 'router')
+        )
+    if not (wrong := fault.differences(*fields)):
+        return None
+    return port.resource.fault(
+        fault.DIFFERENT,
+        'peer',
+        f'does not lead to router {port.device_id} in OVN: {wrong}',
+        actions.Rewrite(
+            actions.Stage.PORT, _subjects_of_peer(port), writes.over(row)
         ),
-    ):
-        change = edits.update(row, **_peer_columns(port, options))
-        yield _resource(port).fault(
-            fault.DIFFERENT,
-            'peer',
-            f'does not lead to router {port.device_id} in OVN: {wrong}',
-            actions.Correct(
-                change, relies_on=[snapshot.with_external_ids(row)]
-            ),
-        )
+    )
 
 
-def _fields(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
-    if wrong := port_fields.differences(snapshot, port, row):
-        yield _resource(port).fault(
-            fault.DIFFERENT,
-            ovn.PORT,
-            f'gets or sends the wrong traffic, since in OVN {wrong}',
-            actions.Rewrite(
-                snapshot.with_external_ids(row),
-                ovn_revisions.Key('ports', port.id),
-            ),
+def _fields(
+    snapshot: Snapshot, port: WantedPort, row: Row, is_member: bool
+) -> Fault | None:
+    """Return the worst difference, since one repair writes the whole row."""
+    key, effect = ovn.PORT, 'gets or sends the wrong traffic'
+    wrong = port_fields.differences(snapshot, port, row)
+    if not wrong:
+        key, effect = ovn.DHCP, 'gets a wrong lease'
+        wrong = fault.differences(*port_dhcp.options(snapshot, port, row))
+    # The repair of a membership corrects the label that lists the groups.
+    if not wrong and is_member:
+        key, effect = (
+            fault.LABELS,
+            'may get no metadata, or miss a later change',
         )
-    elif port_fields.is_up_only_in_ovn(port, row):
-        yield _resource(port).fault(
-            fault.DOWN,
-            ovn.PORT,
-            "is DOWN in Neutron, though OVN has it up, so its server's build "
-            'would time out',
-            actions.Wake(row),
-        )
+        wrong = fault.differences(*port_fields.labels(port, row))
+    if not wrong:
+        return None
+    action = writes.rewrite_port(row, port.network_id)
+    what = f'{effect}, since in OVN {wrong}'
+    return port.resource.fault(fault.DIFFERENT, key, what, action)
 
 
 def _membership(
     snapshot: Snapshot, port: WantedPort, row: Row, has: tuple[str, ...]
 ) -> Iterator[Fault]:
-    ids = [] if port.is_trusted else sorted(id for (id,) in port.groups)
+    ids = port.group_ids
     wanted = {ovn.group_name(id) for id in ids}
     if port.is_filtered or (
         port.is_filtered is None and ovn.DROP_GROUP in has
@@ -248,10 +234,10 @@ def _membership(
         if group := snapshot.group(name):
             action = actions.Correct(
                 edits.Link(group.table, group.uuid, 'ports', row.uuid, joins),
-                *_set_group_ids(snapshot.with_external_ids(row), ids),
-                relies_on=[row],
+                *_set_group_ids(row, ids),
+                relies_on=[row.only('external_ids')],
             )
-        yield _resource(port).fault(check, name, predicate, action)
+        yield port.resource.fault(check, name, predicate, action)
 
 
 def _set_group_ids(row: Row, ids: list[str]) -> Iterator[edits.Change]:

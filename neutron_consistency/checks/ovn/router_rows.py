@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, Collection, Iterator, NamedTuple, Sequence
+from typing import Collection, Iterator, NamedTuple
 
-from neutron_consistency.actions.ovn import built_rows
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import floating_ips
-from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import networks as network_records
 from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import routers
 from neutron_consistency.db.neutron import tables as t
@@ -23,11 +24,11 @@ from neutron_consistency.db.neutron.routers import RouterPort
 from neutron_consistency.db.neutron.subnets import Subnet
 
 _COLUMNS = (
-    'name enabled ports nat static_routes policies load_balancer external_ids'
+    'name enabled ports nat static_routes policies load_balancer options '
+    'external_ids'
 )
-# Routes and NAT rows are read whole, since only equal rows are duplicates.
 _PARTS = {
-    'ports': (ovn.ROUTER_PORT, 'name mac networks external_ids'),
+    'ports': (ovn.ROUTER_PORT, ''),
     'nat': (ovn.NAT, ''),
     'static_routes': (ovn.ROUTE, ''),
     'load_balancer': (ovn.BALANCER, 'name vips protocol external_ids'),
@@ -48,6 +49,12 @@ def ipv4(port: RouterPort) -> list[tuple[str, Subnet]]:
     return [(ip, subnet) for ip, subnet in port.addresses if ':' not in ip]
 
 
+class Network(NamedTuple):
+    mtu: int
+    # A network of several segments has no type.
+    type: str | None
+
+
 class RouterRows(NamedTuple):
     resource: fault.Resource
     # This is None if Neutron no longer has the router.
@@ -55,6 +62,9 @@ class RouterRows(NamedTuple):
     # These ports are whole in Neutron. Other checks report the rest.
     ports: list[RouterPort]
     floating_ips: list[floating_ips.FloatingIp]
+    # These are those ports' networks, and those floating IPs' MACs.
+    networks: dict[str, Network]
+    macs: dict[str, str]
     # OVN may have the router twice. The copy that is in use comes first.
     rows: list[Row]
     # These are the rows in each column of those.
@@ -73,61 +83,29 @@ class RouterRows(NamedTuple):
     def gateways(self) -> list[RouterPort]:
         return [port for port in self.ports if port.is_gateway]
 
-    def has(self, port: RouterPort) -> bool:
-        return any(row.name == row_name(port) for row in self.parts['ports'])
+    @property
+    def subjects(self) -> list[Subject]:
+        return writes.whole(kinds.ROUTER, self.resource.id)
 
-    def add(self, column: str, **values: Any) -> actions.Correct:
-        """Return an action that adds a row to that column of the router."""
-        if not self.row:
-            return actions.Correct(needs='its router')
-        asks = values.pop('asks', ())
-        added = edits.add(self.row, column, _PARTS[column][0], **values)
-        return actions.Correct(*added, relies_on=[self.row], asks=asks)
+    def row_of(self, port: RouterPort) -> Row | None:
+        name = row_name(port)
+        return next((r for r in self.parts['ports'] if r.name == name), None)
 
-    def built(self, **parts: built_rows.Pattern) -> built_rows.BuiltRows:
-        name = ovn.NEUTRON_PREFIX + self.resource.id
-        return built_rows.BuiltRows.named(ovn.ROUTER, name, **parts)
+    def parts_of_gateways(self) -> list[Part]:
+        """Select the rows that come and go with the router's gateways."""
+        id = self.resource.id
+        return [
+            Part(ovn.ROUTE, {ovn.IS_GATEWAY: 'true'}),
+            Part(ovn.NAT, {'type': 'snat'}),
+            writes.named(ovn.CHASSIS_GROUP, ovn.NEUTRON_PREFIX + id),
+            Part(ovn.ROUTER, columns=['options']),
+        ]
 
-    def rebuild(
-        self,
-        key: str,
-        predicate: str,
-        builds: built_rows.BuiltRows,
-        removes: Sequence[Row] = (),
-        has_gateway: bool = True,
-    ) -> fault.Fault:
-        """Return the fault of a part that an update of the router adds."""
-        assert self.row
-        rows, asks = (
-            [self.row],
-            [ovn_revisions.Key('routers', self.resource.id)],
-        )
-        # A floating IP's row may have to refer to the new gateway's.
-        for row in [] if has_gateway else self.parts['nat']:
-            id = row.external_ids.get(ovn.FLOATING_IP)
-            if id and any(ip.id == id for ip in self.floating_ips):
-                rows.append(row)
-                asks.append(ovn_revisions.Key('floatingips', id))
-        action = actions.Rebuild(
-            *map(edits.outdate, rows),
-            removes=removes,
-            asks=asks,
-            builds=builds,
-        )
-        has_others = any(
-            (row.one('ip_prefix'), row.one('nexthop'))
-            not in self.in_neutron.routes
-            and row.external_ids.keys().isdisjoint(
-                [ovn.IS_GATEWAY, ovn.IS_ROUTE]
-            )
-            for row in self.parts['static_routes']
-        )
-        warning = (
-            'the router has routes that Neutron does not know, and an old '
-            'Neutron removes those at each update'
-        )
-        found = self.resource.fault(fault.MISSING, key, predicate, action)
-        return found._replace(warning=warning if has_others else None)
+    def write(self, *parts: Part) -> actions.OvnAction:
+        """Return an action that writes routes or SNAT rows of the router."""
+        is_there = any(part.over for part in parts)
+        kind = actions.Rewrite if is_there else actions.Rebuild
+        return kind(actions.Stage.ROUTING, self.subjects, *parts)
 
 
 def read(
@@ -172,6 +150,13 @@ def _in_neutron(db: sql.Connection, ids: list[str]) -> Iterator[RouterRows]:
     found = routers.by_id(db, ids)
     ips = records.among(db, floating_ips.find, t.floating_ips.c.router_id, ids)
     by_router = paging.grouped((ip.router_id, ip) for ip in ips)
+    network_ids = {p.port.network_id for r in found.values() for p in r.ports}
+    networks = _networks(db, network_ids)
+    query = sql.select(t.ports.c.id, t.ports.c.mac_address)
+    own = paging.among(
+        db, query, t.ports.c.id, (ip.floating_port_id for ip in ips)
+    )
+    macs = {row.id: row.mac_address for row in own}
     for id in ids:
         resource, ports = fault.Resource(kinds.ROUTER, id), []
         if router := found.get(id):
@@ -179,4 +164,16 @@ def _in_neutron(db: sql.Connection, ids: list[str]) -> Iterator[RouterRows]:
                 revision=router.revision, project_id=router.project_id
             )
             ports = [port for port in router.ports if port.is_attached]
-        yield RouterRows(resource, router, ports, by_router[id], [], {})
+        yield RouterRows(
+            resource, router, ports, by_router[id], networks, macs, [], {}
+        )
+
+
+def _networks(db: sql.Connection, ids: set[str]) -> dict[str, Network]:
+    own = paging.by_column(db, t.segments.c.network_id, ids)
+    return {
+        id: Network(
+            each.mtu, own[id][0].network_type if len(own[id]) == 1 else None
+        )
+        for id, each in network_records.by_id(db, ids).items()
+    }

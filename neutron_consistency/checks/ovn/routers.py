@@ -5,24 +5,23 @@ from __future__ import annotations
 import itertools
 from typing import Collection, Iterator
 
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import floating_ips
 from neutron_consistency.checks.ovn import port_forwardings
+from neutron_consistency.checks.ovn import router_ports
 from neutron_consistency.checks.ovn import router_rows
 from neutron_consistency.checks.ovn import routes
 from neutron_consistency.checks.ovn import snat
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.config import deployment
-from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
-from neutron_consistency.db.neutron.routers import RouterPort
 
 
 def faults(
@@ -40,11 +39,12 @@ def faults(
 
 def _of_parts(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     yield from _of_router(router)
-    yield from _left_ports(snapshot, router)
-    for port in router.ports:
-        yield from _of_port(router, port)
-    yield from snat.faults(router)
-    yield from routes.faults(router)
+    if router.row:  # A missing router is rebuilt with all of these.
+        yield from _left_ports(snapshot, router)
+        for port in router.ports:
+            yield from router_ports.faults(snapshot, router, port)
+        yield from snat.faults(router)
+        yield from routes.faults(snapshot, router)
     yield from floating_ips.faults(snapshot, router)
     yield from port_forwardings.faults(snapshot, router)
 
@@ -87,15 +87,11 @@ def _of_router(router: RouterRows) -> Iterator[Fault]:
             ovn.ROUTER,
             'is not in OVN, so it forwards nothing',
             actions.Rebuild(
-                asks=[ovn_revisions.Key('routers', resource.id)],
-                builds=router.built(
-                    ports={
-                        'name': [
-                            router_rows.row_name(port) for port in router.ports
-                        ]
-                    },
-                    nat=snat.pattern(router),
-                    static_routes=routes.pattern(router, with_extra=True),
+                actions.Stage.ROUTER,
+                router.subjects,
+                *map(Part, (ovn.ROUTER, ovn.ROUTER_PORT, ovn.ROUTE, ovn.NAT)),
+                writes.named(
+                    ovn.CHASSIS_GROUP, ovn.NEUTRON_PREFIX + resource.id
                 ),
             ),
         )
@@ -106,9 +102,10 @@ def _of_router(router: RouterRows) -> Iterator[Fault]:
             'is enabled, but in OVN it forwards nothing'
             if is_enabled
             else 'is disabled, but in OVN it still forwards',
-            actions.Correct(
-                edits.update(router.row, enabled=is_enabled),
-                relies_on=[router.row],
+            actions.Rewrite(
+                actions.Stage.ROUTER,
+                router.subjects,
+                writes.over(router.row, 'enabled'),
             ),
         )
     for twin in router.rows[1:]:
@@ -132,79 +129,3 @@ def _left_ports(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
             f'{", ".join(networks)}',
             *snat.made_for(router, networks),
         )
-
-
-def _of_port(router: RouterRows, port: RouterPort) -> Iterator[Fault]:
-    row = next(
-        (
-            r
-            for r in router.parts['ports']
-            if r.name == router_rows.row_name(port)
-        ),
-        None,
-    )
-    networks = router_rows.networks(port)
-    if not networks:
-        return  # OVN refuses a router port without an address.
-    values = {
-        'mac': port.port.mac_address,
-        'networks': ovsdb.set_of(sorted(networks)),
-    }
-    if row:
-        has = set(row.all('networks'))
-        if wrong := fault.differences(
-            ('its MAC', row.one('mac'), port.port.mac_address),
-            ('its address list', has, networks),
-        ):
-            yield router.resource.fault(
-                fault.DIFFERENT,
-                port.port.id,
-                f'answers wrongly on port {port.port.id}: in OVN {wrong}',
-                actions.Correct(
-                    edits.update(row, **values),
-                    removes=snat.made_for(router, has - networks),
-                    relies_on=[row],
-                ),
-            )
-    elif not port.is_gateway:
-        yield _missing_interface(router, port, values)
-    elif router.row:  # A missing router is rebuilt with its gateway.
-        # Neutron adds the routes and the SNAT too, even if they are there.
-        is_alone = not any(map(router.has, router.gateways))
-        again = [*routes.defaults(router), *snat.neutrons(router)]
-        yield router.rebuild(
-            port.port.id,
-            f'lacks its gateway {port.port.id} in OVN, so it has no way out',
-            router.built(
-                ports={'name': [router_rows.row_name(port)]},
-                nat=snat.pattern(router),
-                static_routes=routes.pattern(router, with_extra=False),
-            ),
-            again if is_alone else (),
-            has_gateway=not is_alone,
-        )
-
-
-def _missing_interface(
-    router: RouterRows, port: RouterPort, values: ovsdb.Json
-) -> Fault:
-    """Add the row ourselves: old releases would add its SNAT row twice."""
-    external_ids = {
-        ovn.REVISION: '-1',
-        ovn.NETWORK: ovn.NEUTRON_PREFIX + port.port.network_id,
-        ovn.ROUTER_NAME: router.resource.id,
-        ovn.SUBNET_IDS: ' '.join(s.id for _, s in port.addresses),
-    }
-    return router.resource.fault(
-        fault.MISSING,
-        port.port.id,
-        f'lacks its interface {port.port.id} in OVN, so network '
-        f'{port.port.network_id} is cut off from it',
-        router.add(
-            'ports',
-            name=router_rows.row_name(port),
-            external_ids=ovsdb.map_of(external_ids),
-            asks=[ovn_revisions.Key('router_ports', port.port.id)],
-            **values,
-        ),
-    )

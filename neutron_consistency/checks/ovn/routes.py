@@ -6,26 +6,22 @@ the route, nothing tells it from an operator's own, so it is left alone.
 
 from __future__ import annotations
 
+import collections
 import ipaddress
 from typing import Iterator
 
-from neutron_consistency.actions.ovn.built_rows import Pattern
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
+from neutron_consistency.checks.ovn import router_rows
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
+from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.db import paging
 from neutron_consistency.db.neutron.routers import RouterPort
-
-
-def defaults(router: RouterRows) -> list[Row]:
-    return [
-        r
-        for r in router.parts['static_routes']
-        if ovn.IS_GATEWAY in r.external_ids
-    ]
 
 
 def _spelled(prefix: str, next_hop: str) -> tuple[str, str]:
@@ -41,32 +37,18 @@ def row_name(prefix: str, next_hop: str) -> str:
     return ' via '.join(_spelled(prefix, next_hop))
 
 
-def _defaults_of(port: RouterPort) -> Iterator[tuple[tuple[str, str], str]]:
-    """Yield each default route of the gateway, with its subnet's id."""
+def _defaults_of(port: RouterPort) -> Iterator[tuple[str, str]]:
     for ip, subnet in port.addresses:
         if subnet.gateway_ip:
             prefix = '::/0' if ':' in ip else '0.0.0.0/0'
-            yield _spelled(prefix, subnet.gateway_ip), subnet.id
+            yield _spelled(prefix, subnet.gateway_ip)
 
 
-def pattern(router: RouterRows, with_extra: bool) -> Pattern:
-    found = [r for port in router.gateways for r, _ in _defaults_of(port)]
-    found += [
-        (r.destination, r.nexthop)
-        for r in router.in_neutron.routes
-        if with_extra
-    ]
-    return {
-        'ip_prefix': [prefix for prefix, _ in found],
-        'nexthop': [nexthop for _, nexthop in found],
-    }
-
-
-def faults(router: RouterRows) -> Iterator[Fault]:
+def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     extra = [_spelled(*route) for route in router.in_neutron.routes]
     # Two gateways on one subnet may each have the same route.
-    allowed = extra + [r for p in router.gateways for r, _ in _defaults_of(p)]
-    present = set()
+    allowed = extra + [r for p in router.gateways for r in _defaults_of(p)]
+    present = collections.defaultdict(list)
     seen: list[ovsdb.Json] = []
     for row in router.parts['static_routes']:
         route = _spelled(row.one('ip_prefix'), row.one('nexthop'))
@@ -82,27 +64,52 @@ def faults(router: RouterRows) -> Iterator[Fault]:
         elif seen.count(row.columns) >= allowed.count(route):
             what = f'has its route {words} twice in OVN'
             yield router.resource.leftover(row, what)
-        present.add(route)
+        present[route].append(row)
         seen.append(row.columns)
 
-    wanted: dict[tuple[str, str], dict[str, str]] = {r: {} for r in extra}
     # A missing gateway is rebuilt with its routes.
-    for port in filter(router.has, router.gateways):
-        if router.in_neutron.enable_default_route_ecmp or port.reference:
-            for route, subnet_id in _defaults_of(port):
-                external_ids = {
-                    ovn.IS_GATEWAY: 'true',
-                    ovn.SUBNET_ID: subnet_id,
-                }
-                wanted[route] = external_ids
-    for route in sorted(wanted.keys() - present):
-        words = row_name(*route)
-        # Neutron would add the SNAT rows again with a default route.
-        action = router.add(
-            'static_routes',
-            ip_prefix=route[0],
-            nexthop=route[1],
-            external_ids=ovsdb.map_of({**wanted[route], ovn.IS_ROUTE: 'true'}),
+    defaults = paging.grouped(
+        (route, port)
+        for port in filter(router.row_of, router.gateways)
+        if router.in_neutron.enable_default_route_ecmp or port.reference
+        for route in _defaults_of(port)
+    )
+    for route in sorted({*extra, *defaults}):
+        words, rows = row_name(*route), present[route]
+        part = Part(ovn.ROUTE, _as_neutron_spells(router, route))
+        if not rows:
+            what = f'lacks its route {words} in OVN, so that traffic is lost'
+            yield router.resource.fault(
+                fault.MISSING, words, what, router.write(part)
+            )
+        elif len(rows) == len(defaults[route]) == 1 and route not in extra:
+            fields = _of_default(snapshot, router, defaults[route][0], rows[0])
+            if wrong := fault.differences(*fields):
+                what = f'has a wrong route {words}: in OVN {wrong}'
+                action = router.write(part._replace(over=rows[0]))
+                key = f'{fault.OPTIONS} {words}'
+                yield router.resource.fault(fault.DIFFERENT, key, what, action)
+
+
+def _as_neutron_spells(
+    router: RouterRows, route: tuple[str, str]
+) -> dict[str, str]:
+    own = (r for r in router.in_neutron.routes if _spelled(*r) == route)
+    return dict(zip(('ip_prefix', 'nexthop'), next(own, route)))
+
+
+def _of_default(
+    snapshot: Snapshot, router: RouterRows, gateway: RouterPort, row: Row
+) -> Iterator[fault.Field]:
+    # Without this label, Neutron leaves the route when the gateway goes.
+    yield ovn.IS_GATEWAY, ovn.IS_GATEWAY in row.external_ids, True
+    if router.in_neutron.enable_default_route_bfd:
+        name = router_rows.row_name(gateway)
+        yield 'its port', row.one('output_port'), name
+        found = snapshot.north.get(
+            ovn.BFD, 'logical_port dst_ip', row.all('bfd')
         )
-        what = f'lacks its route {words} in OVN, so that traffic is lost'
-        yield router.resource.fault(fault.MISSING, words, what, action)
+        session = {
+            f'{r.one("logical_port")} to {r.one("dst_ip")}' for r in found
+        }
+        yield 'its BFD session', session, {f'{name} to {row.one("nexthop")}'}

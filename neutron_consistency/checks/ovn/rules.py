@@ -5,23 +5,23 @@ Two rules that mean the same may share one ACL.
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
-from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import acls
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
-from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.common import kinds
 from neutron_consistency.db.neutron.security_groups import Rule
 from neutron_consistency.db.neutron.security_groups import SecurityGroup
 
-_PRIORITY = 1002
+PRIORITY = 1002
 _STATEFUL = 'allow-related'
 _REPLIES_STOP = (
     'the group is marked stateless, but OVN has treated it as stateful. '
@@ -99,10 +99,7 @@ class _Comparison:
         if ignores_address_group(self._snapshot, rule):
             what += '. It has no repair: this Neutron would open it to all'
             return self._resource.fault(fault.MISSING, rule.id, what, None)
-        action = actions.Rebuild(
-            asks=[ovn_revisions.Key('security_group_rules', rule.id)],
-            builds=BuiltRows.with_external_id(ovn.ACL, ovn.RULE_ID, rule.id),
-        )
+        action = actions.Rebuild(actions.Stage.CONTENT, *_acl_of(rule))
         found = self._resource.fault(fault.MISSING, rule.id, what, action)
         return self._warned(found, others)
 
@@ -115,7 +112,7 @@ class _Comparison:
             'match': [] if _is_among(match, matches) else matches,
             'direction': [acls.direction(rule)],
             'action': self._actions,
-            'priority': [_PRIORITY],
+            'priority': [PRIORITY],
         }
         values = {
             column: each[0]
@@ -127,12 +124,13 @@ class _Comparison:
         wrong = fault.differences(
             *((f'its {c}', row.one(c), value) for c, value in values.items())
         )
-        # Neutron never updates an ACL, so we write it.
         found = self._resource.fault(
             fault.UNFILTERED if is_open else fault.DIFFERENT,
             rule.id,
             f'lets the wrong traffic pass for rule {rule.id}: in OVN {wrong}',
-            actions.Correct(edits.update(row, **values), relies_on=[row]),
+            actions.Rewrite(
+                actions.Stage.CONTENT, *_acl_of(rule, row, list(values))
+            ),
         )
         return self._warned(found, [row])
 
@@ -154,6 +152,15 @@ class _Comparison:
         if is_stateful and _STATEFUL not in self._actions:
             return found._replace(warning=_REPLIES_STOP)
         return found
+
+
+def _acl_of(
+    rule: Rule, over: Row | None = None, columns: Sequence[str] = ()
+) -> tuple[list[Subject], Part]:
+    subject = Subject(
+        kinds.SECURITY_GROUP_RULE, rule.id, rule.security_group_id
+    )
+    return [subject], Part(ovn.ACL, {ovn.RULE_ID: rule.id}, over, columns)
 
 
 def _is_among(match: str, matches: list[str]) -> bool:

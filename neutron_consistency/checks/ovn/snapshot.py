@@ -7,19 +7,25 @@ from __future__ import annotations
 
 import collections
 import functools
-from typing import Collection, Iterable
+from typing import Any, Callable, Collection, Iterable, TypeVar
 
 import sqlalchemy as sa
 
+from neutron_consistency.checks.ovn import fault
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.clients.ovn import bindings
+from neutron_consistency.clients.ovn import chassis
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
+
+T = TypeVar('T')
 
 # For more than this, reading a whole table is cheaper than searching it.
 FEW = 40
@@ -50,7 +56,12 @@ class Snapshot:
     def __init__(self, cloud: Cloud) -> None:
         self.conf, self.db, self.north = cloud.conf, cloud.db, cloud.ovn.north
         self._groups: dict[str, Row | None] = {}
-        self._served: dict[str, bool] = {}
+        self._ovn = cloud.ovn
+        self._dhcp_rows: dict[str, Row | None] = {}
+        self._subnet_rows: dict[str, Row | None] = {}
+        self._answers: dict[object, Any] = {}
+        # These checks lack an answer of the southbound database.
+        self.unread: dict[str, exceptions.Unknown] = {}
         self._sets: dict[str, bool] = {}
         self._port_rows: dict[tuple[str, str], dict[str, list[sql.Row]]] = {}
         self._members: dict[str, tuple[str, ...]] | None = None
@@ -118,14 +129,6 @@ class Snapshot:
                 found[id].append(row.uuid)
         return dict(found)
 
-    def with_external_ids(self, row: Row) -> Row:
-        """Add its external_ids to a row that was read without them."""
-        if 'external_ids' not in row.columns:
-            row.columns['external_ids'] = ovsdb.map_of({})
-            for more in self.north.get(row.table, 'external_ids', [row.uuid]):
-                row.columns.update(more.columns)
-        return row
-
     def writes_sets(self, id: str) -> bool:
         """Return whether Neutron has given this address group to OVN."""
         if id not in self._sets:
@@ -142,26 +145,117 @@ class Snapshot:
         clause = ['action', '==', 'allow-stateless']
         return bool(self.north.select(ovn.ACL, '_uuid', clause))
 
+    @functools.cached_property
+    def localnet_ports(self) -> set[str]:
+        rows = self.north.select(ovn.PORT, '_uuid', ['type', '==', 'localnet'])
+        return {row.uuid for row in rows}
+
     def group(self, name: str) -> Row | None:
         if name not in self._groups:
             rows = self.named(ovn.GROUP, 'name', [name])
             self._groups[name] = next(iter(rows), None)
         return self._groups[name]
 
-    def has_dhcp(self, subnet_id: str) -> bool:
-        """Return whether OVN has DHCP options that give out its addresses.
-
-        Neutron does not link older ports to a new, stateless subnet's row.
-        """
-        if subnet_id not in self._served:
+    def dhcp_of_subnet(self, subnet_id: str) -> Row | None:
+        """Return the DHCP options that the subnet's ports share."""
+        if subnet_id not in self._subnet_rows:
             clause = ovn.has_external_id('subnet_id', subnet_id)
-            rows = self.north.select(ovn.DHCP, 'external_ids options', clause)
-            self._served[subnet_id] = any(
-                'port_id' not in row.external_ids
-                and 'dhcpv6_stateless' not in row.map('options')
-                for row in rows
+            rows = self.north.select(ovn.DHCP, '', clause)
+            shared = (row for row in rows if 'port_id' not in row.external_ids)
+            self._subnet_rows[subnet_id] = next(shared, None)
+        return self._subnet_rows[subnet_id]
+
+    def dhcp_row(self, uuid: str) -> Row | None:
+        if uuid not in self._dhcp_rows:
+            self._dhcp_rows[uuid] = next(
+                self.north.get(ovn.DHCP, '', [uuid]), None
             )
-        return self._served[subnet_id]
+        return self._dhcp_rows[uuid]
+
+    def once(self, query: sql.Query, key: str) -> list[sql.Row]:
+        """Return the query's rows. The key tells apart its parameters."""
+        return self._remembered(
+            (str(query), key), lambda: self.db.fetch(query)
+        )
+
+    def chassis_group(
+        self, column: str, key: str | None
+    ) -> tuple[str, list[str]]:
+        """Return a group's name and its chassis, with the active one first."""
+
+        def read() -> tuple[str, list[str]]:
+            value = ovsdb.reference(key or '') if column == '_uuid' else key
+            clause = [column, '==', value]
+            for row in self.north.select(ovn.CHASSIS_GROUP, '', clause):
+                members = self.north.get(
+                    'HA_Chassis', '', row.all('ha_chassis')
+                )
+                ranked = sorted(members, key=lambda m: -m.one('priority'))
+                return row.name, [each.one('chassis_name') for each in ranked]
+            return '', []
+
+        return self._remembered((column, key), read) if key else ('', [])
+
+    def gateway_chassis(self) -> dict[str, set[str]]:
+        """Return the physnets of each chassis that may host a gateway."""
+        return (
+            self._from_south(fault.DIFFERENT, bindings.gateway_chassis) or {}
+        )
+
+    def is_claimed(self, port_id: str) -> bool | None:
+        """Return whether a chassis has the port up, or None if unknown."""
+        name = port_id if self._is_one_of_few('claimed') else None
+        found = self._from_south(fault.DOWN, bindings.claimed, name)
+        return None if found is None else port_id in found
+
+    def is_alive(self, host: str | None) -> bool:
+        down_time = self.conf.agent_down_time
+        every = self._from_south(fault.DOWN, chassis.every, down_time) or ()
+        return any(each.host == host and each.is_alive for each in every)
+
+    def is_up(self, port_id: str) -> bool:
+        """Return whether the northbound database has the port up."""
+        name = port_id if self._is_one_of_few('up') else None
+        where: list[ovsdb.Clause] = [['up', '==', True]]
+        where += [['name', '==', name]] if name else []
+        return port_id in self._remembered(
+            ('up', name),
+            lambda: {
+                r.name for r in self.north.select(ovn.PORT, 'name', *where)
+            },
+        )
+
+    def is_load_balanced(self, address: str) -> bool:
+        """Return whether the address is a member of an OVN load balancer."""
+
+        def read() -> str:
+            rows = self.north.walk(ovn.BALANCER, 'external_ids')
+            labels = (
+                pair for row in rows for pair in row.external_ids.items()
+            )
+            return ' '.join(v for k, v in labels if k.startswith('pool_'))
+
+        return f'_{address}:' in self._remembered('members', read)
+
+    def _is_one_of_few(self, question: str) -> bool:
+        self._answers[question] = self._answers.get(question, 0) + 1
+        return self._answers[question] <= FEW
+
+    def _from_south(
+        self, check: str, read: Callable[..., T], *arguments: object
+    ) -> T | None:
+        """Only that check fails if the southbound database gives no answer."""
+        try:
+            key = (read, *arguments)
+            return self._remembered(key, lambda: read(self._ovn, *arguments))
+        except exceptions.Unknown as error:
+            self.unread[check] = error
+            return None
+
+    def _remembered(self, key: object, read: Callable[[], T]) -> T:
+        if key not in self._answers:
+            self._answers[key] = read()
+        return self._answers[key]
 
     def groups_of(self, ports: list[str]) -> dict[str, tuple[str, ...]]:
         """Return the names of Neutron's groups that have each switch port."""

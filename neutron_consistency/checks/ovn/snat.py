@@ -9,11 +9,12 @@ from __future__ import annotations
 import ipaddress
 from typing import Iterable, Iterator
 
-from neutron_consistency.actions.ovn.built_rows import Pattern
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import router_rows
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.router_rows import RouterRows
+from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 
 # With ovn_router_indirect_snat, one row translates every address.
@@ -52,15 +53,6 @@ def neutrons(router: RouterRows) -> list[Row]:
     return _joining(router, ips, {_EVERY, *cidrs})
 
 
-def pattern(router: RouterRows) -> Pattern:
-    ips, cidrs = _ends(router)
-    return {
-        'type': ['snat'],
-        'external_ip': sorted(ips),
-        'logical_ip': sorted({_EVERY, *cidrs}),
-    }
-
-
 def made_for(router: RouterRows, networks: Iterable[str]) -> list[Row]:
     """Return the rows that exist only for these addresses of a router port."""
     old = list(map(ipaddress.ip_interface, networks))
@@ -95,34 +87,65 @@ def faults(router: RouterRows) -> Iterator[Fault]:
             what = f'has its SNAT for {cidr} twice in OVN'
             yield router.resource.leftover(row, what)
         seen.append(row.columns)
-    gateway = next((port for port in router.gateways if port.reference), None)
-    # A missing gateway is rebuilt with its SNAT.
-    if gateway and router.has(gateway) and router.in_neutron.enable_snat:
-        ips = [ip for ip, _ in router_rows.ipv4(gateway)]
-        yield from _missing(router, ips) if ips else ()
+    if router.in_neutron.enable_snat:
+        yield from _missing(router)
 
 
-def _missing(router: RouterRows, ips: list[str]) -> Iterator[Fault]:
-    # Any owner's row will do. Neutron takes only one subnet of an interface.
+def _missing(router: RouterRows) -> Iterator[Fault]:
     stale = _stale(router)
-    covered = {
-        row.one('logical_ip') for row in _rows(router) if row not in stale
-    }
+    rows = [row for row in _rows(router) if row not in stale]
+    # A missing gateway is rebuilt with its SNAT.
+    gateways = filter(router.row_of, router.gateways)
+    outer = [{ip for ip, _ in router_rows.ipv4(port)} for port in gateways]
+    # Neutron takes only one subnet of an interface.
     inner = (router_rows.ipv4(p) for p in router.ports if not p.is_gateway)
-    lacking = sorted(each[0][1].cidr for each in inner if len(each) == 1)
-    for cidr in lacking:
-        if covered.isdisjoint([cidr, _EVERY]):
-            what = f'has no SNAT in OVN for {cidr}, which has no way out'
-            if len(stale) == len(_rows(router)):
-                # Only Neutron knows which of the two forms it is to have.
-                yield router.rebuild(
-                    'snat', what, router.built(nat=pattern(router))
-                )
-                return
-            action = router.add(
-                'nat', type='snat', external_ip=min(ips), logical_ip=cidr
+    cidrs = sorted(each[0][1].cidr for each in inner if len(each) == 1)
+    if cidrs and any(outer) and not rows:
+        what = f'has no SNAT in OVN for {cidrs[0]}, which has no way out'
+        action = router.write(Part(ovn.NAT, {'type': 'snat'}))
+        yield router.resource.fault(fault.MISSING, 'snat', what, action)
+        return
+    for ips in filter(None, outer):
+        # One row for every address serves all the subnets.
+        for cidr in cidrs[:1] if _has_row_for_all(rows) else cidrs:
+            if found := _of_subnet(router, rows, cidr, ips):
+                yield found
+
+
+def _has_row_for_all(rows: list[Row]) -> bool:
+    return all(row.one('logical_ip') == _EVERY for row in rows)
+
+
+def _of_subnet(
+    router: RouterRows, rows: list[Row], cidr: str, ips: set[str]
+) -> Fault | None:
+    """Return a fault unless the subnet leaves by the gateway with these."""
+    covering = [row for row in rows if row.one('logical_ip') in (cidr, _EVERY)]
+    if not ips.isdisjoint(row.one('external_ip') for row in covering):
+        return None
+    # Only Neutron knows which of the two forms it is to have.
+    parts = [
+        Part(ovn.NAT, {'external_ip': ip, 'logical_ip': each})
+        for ip in sorted(ips)
+        for each in (cidr, _EVERY)
+    ]
+    key = cidr if len(router.gateways) == 1 else f'{cidr} to {min(ips)}'
+    of_gateways, _ = _ends(router)
+    for row in covering:
+        if (address := row.one('external_ip')) not in of_gateways:
+            what = (
+                f'translates {cidr} to {address} in OVN, which is not the '
+                'address of a gateway'
             )
-            yield router.resource.fault(fault.MISSING, cidr, what, action)
+            action = router.write(*(p._replace(over=row) for p in parts[:2]))
+            found = router.resource.fault(fault.DIFFERENT, key, what, action)
+            return found._replace(
+                warning='an operator may have set that address'
+            )
+    what = f'has no SNAT in OVN for {cidr}, which has no way out by {min(ips)}'
+    return router.resource.fault(
+        fault.MISSING, key, what, router.write(*parts)
+    )
 
 
 def _stale(router: RouterRows) -> list[Row]:

@@ -6,64 +6,75 @@ import functools
 from typing import Callable, Collection, Iterable, Iterator
 
 from neutron_consistency.actions.ovn import repairs as actions
-from neutron_consistency.actions.ovn.built_rows import BuiltRows
+from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import localnets
 from neutron_consistency.checks.ovn import ports
+from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn import wanted_ports
+from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import networks
-from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.segments import Segment
 
-_COLUMNS = 'name ports acls external_ids'
+_COLUMNS = 'name ports acls other_config external_ids'
 _SWITCHES_AT_ONCE = 100
 # So many ports are in memory at once, unless one network has more.
 _PORTS_PER_PAGE = 2000
 
 
 def faults(
-    snapshot: Snapshot, only: Collection[str] | None
+    snapshot: Snapshot,
+    only: Collection[str] | None,
+    port_ids: set[str] | None = None,
 ) -> Iterator[Fault]:
+    """:param port_ids: Of these networks' ports, only these are compared."""
     for page in _pages(snapshot, only):
-        uuids = [
-            u for rows in page.values() for s in rows for u in s.all('ports')
-        ]
-        found = snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
+        rows = _ports(snapshot, page, port_ids)
         yield from _compare(
-            snapshot, page, {row.uuid: row for row in found}, None
+            snapshot, page, {r.uuid: r for r in rows}, port_ids
         )
 
 
 def of_ports(
     port_ids: set[str],
 ) -> Callable[[Snapshot, Collection[str] | None], Iterator[Fault]]:
-    """Return a function like faults(), which reads only these ports."""
-    return functools.partial(_port_faults, port_ids)
+    return functools.partial(faults, port_ids=port_ids)
 
 
-def _port_faults(
-    port_ids: set[str], snapshot: Snapshot, only: Collection[str] | None
-) -> Iterator[Fault]:
-    for page in _pages(snapshot, only):
-        bridged = [
-            s for s in snapshot.db.ask(_segments, page) if s.physical_network
-        ]
-        ids = {id for s in bridged for id in (s.id, s.network_id)}
-        names = port_ids | {ovn.LOCALNET_PREFIX + id for id in ids}
-        found = snapshot.named(ovn.PORT, ports.COLUMNS, names)
-        yield from _compare(
-            snapshot, page, {r.uuid: r for r in found}, port_ids
-        )
+def _ports(
+    snapshot: Snapshot, page: dict[str, list[Row]], port_ids: set[str] | None
+) -> Iterable[Row]:
+    """Return the switch ports with these ids, and the localnet ports."""
+    uuids = [u for rows in page.values() for s in rows for u in s.all('ports')]
+    # Only all its ports show whether the switch of a gone network may go.
+    if port_ids is None or page.keys() - snapshot.ids(t.networks.c.id, page):
+        return snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
+    bridged = [
+        s for s in snapshot.db.ask(_segments, page) if s.physical_network
+    ]
+    ids = {id for s in bridged for id in (s.id, s.network_id)}
+    names = port_ids | {ovn.LOCALNET_PREFIX + id for id in ids}
+    # The name of a localnet port whose segment is gone is not among those.
+    bridges = snapshot.localnet_ports.intersection(uuids)
+    if len(names) <= snapshots.FEW:
+        named = list(snapshot.named(ovn.PORT, ports.COLUMNS, names))
+        more = bridges.difference(row.uuid for row in named)
+        return [*named, *snapshot.north.get(ovn.PORT, ports.COLUMNS, more)]
+    if len(uuids) > 2 * len(names):
+        found = snapshot.north.get(ovn.PORT, 'name', uuids)
+        uuids = [*bridges.union(r.uuid for r in found if r.name in names)]
+    return snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
 
 
 def _segments(db: sql.Connection, network_ids: Iterable[str]) -> list[Segment]:
@@ -103,6 +114,7 @@ def _compare(
         in_neutron = networks.by_id(db, page)
         own = paging.grouped((s.network_id, s) for s in _segments(db, page))
         wanted = wanted_ports.of_networks(db, list(page), port_ids)
+        tagged = _with_inner_tags(db, page)
     # New releases can give each VLAN segment a switch, named by its id.
     segment_switches = snapshot.ids(
         t.segments.c.id, page.keys() - in_neutron.keys()
@@ -123,14 +135,14 @@ def _compare(
             kinds.NETWORK, id, None, in_neutron[id].project_id, id
         )
         switch = switches[0] if switches else None
-        yield from _of_switch(network, switches, own[id])
+        yield from _of_switch(network, switches)
         if switch:
-            yield from localnets.faults(
-                snapshot, network, switch, members, own[id]
+            yield from _settings(
+                snapshot, network, switch, own[id], id in tagged
             )
-        yield from ports.faults(
-            snapshot, network, switch, members, wanted[id], groups
-        )
+            yield from localnets.faults(network, members, own[id])
+        asked = [r for r in members if port_ids is None or r.name in port_ids]
+        yield from ports.faults(snapshot, network, asked, wanted[id], groups)
 
 
 def _may_have_no_switch(snapshot: Snapshot, own: list[Segment]) -> bool:
@@ -140,23 +152,64 @@ def _may_have_no_switch(snapshot: Snapshot, own: list[Segment]) -> bool:
     return is_on and all(s.network_type == 'vlan' for s in own)
 
 
+def _with_inner_tags(db: sql.Connection, ids: Iterable[str]) -> set[str]:
+    """Return the networks that carry the VLAN tags of their servers."""
+    network = t.networks.c
+    qinq = records.if_present(db, t.networks, 'qinq')
+    query = sql.select(network.id, network.vlan_transparent, qinq)
+    return {
+        row[0]
+        for row in paging.among(db, query, network.id, ids)
+        if any(row[1:])
+    }
+
+
+def _settings(
+    snapshot: Snapshot,
+    network: fault.Resource,
+    switch: Row,
+    own: list[Segment],
+    has_tags: bool,
+) -> Iterator[Fault]:
+    config, key = switch.map('other_config'), fault.OPTIONS
+    snoops = snapshot.conf.OVS.igmp_snooping_enable
+    wrong = fault.differences(
+        ('vlan-passthru', config.get('vlan-passthru') == 'true', has_tags),
+        ('mcast_snoop', config.get('mcast_snoop') == 'true', snoops),
+    )
+    has, types = (
+        switch.external_ids.get(ovn.NETWORK_TYPE),
+        {s.network_type for s in own},
+    )
+    # A network of several segments has no one type, but still the label.
+    is_right = has is not None and (len(own) != 1 or has in (*types, 'None'))
+    if not (wrong or is_right) and own and ovn_rows.has(ovn_rows.NETWORK_TYPE):
+        key = fault.LABELS
+        wrong = fault.differences(('its type', has, min(types)))
+        wrong += ', so Neutron fails on its new ports'
+    if wrong:
+        subjects = writes.whole(kinds.NETWORK, network.id)
+        action = actions.Rewrite(
+            actions.Stage.HOLDER, subjects, writes.over(switch)
+        )
+        yield network.fault(
+            fault.DIFFERENT, key, f'has a wrong switch: in OVN {wrong}', action
+        )
+
+
 def _of_switch(
-    network: fault.Resource, switches: list[Row], own: list[Segment]
+    network: fault.Resource, switches: list[Row]
 ) -> Iterator[Fault]:
     if not switches:
-        names = [
-            ovn.LOCALNET_PREFIX + id
-            for id in (network.id, *(s.id for s in own))
-        ]
-        built = BuiltRows.named(
-            ovn.SWITCH, ovn.NEUTRON_PREFIX + network.id, ports={'name': names}
-        )
         yield network.fault(
             fault.MISSING,
             ovn.SWITCH,
             'has no switch in OVN, so none of its ports can send or receive',
             actions.Rebuild(
-                asks=[ovn_revisions.Key('networks', network.id)], builds=built
+                actions.Stage.HOLDER,
+                writes.whole(kinds.NETWORK, network.id),
+                writes.named(ovn.SWITCH, ovn.NEUTRON_PREFIX + network.id),
+                Part(ovn.PORT, {'type': 'localnet'}),
             ),
         )
     for twin in switches[1:]:
@@ -173,8 +226,7 @@ def _orphans(
     """Yield the switches of a network that Neutron no longer has."""
     network = fault.Resource(kinds.NETWORK, id, network_id=id)
     has_foreign_ports = not all(
-        ports.is_neutrons(snapshot, row) or localnets.id_of(row)
-        for row in members
+        ports.is_neutrons(row) or localnets.id_of(row) for row in members
     )
     what = 'is gone, but OVN still has its switch, with any VLAN that it had'
     for switch in switches:

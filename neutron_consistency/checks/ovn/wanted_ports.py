@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Sequence
 
 import sqlalchemy as sa
 
+from neutron_consistency.checks.ovn import fault
+from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -52,8 +54,35 @@ class WantedPort(NamedTuple):
         return self.device_owner.startswith(terms.OF_NEUTRON)
 
     @property
+    def group_ids(self) -> list[str]:
+        return [] if self.is_trusted else sorted(id for (id,) in self.groups)
+
+    @property
     def is_filtered(self) -> bool | None:
         return False if self.is_trusted else self.has_port_security
+
+    @property
+    def is_bare_metal(self) -> bool:
+        return self.vnic_type == 'baremetal'
+
+    @property
+    def is_migrating(self) -> bool:
+        return 'migrating_to' in self.profile
+
+    @property
+    def resource(self) -> fault.Resource:
+        subnet_id, address = min(self.addresses, default=(None, None))
+        return fault.Resource(
+            kinds.PORT,
+            self.id,
+            self.revision,
+            self.project_id,
+            self.network_id,
+            subnet_id,
+            self.id,
+            address,
+            part_of=self.network_id,
+        )
 
     @property
     def profile(self) -> dict[str, Any]:

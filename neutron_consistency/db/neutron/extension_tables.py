@@ -26,6 +26,14 @@ floating_ip_qos = _table('qos_fip_policy_bindings', 'policy_id fip_id')
 gateway_qos = _table('qos_router_gw_policy_bindings', 'policy_id router_id')
 
 
+bandwidth_limits = _table(
+    'qos_bandwidth_limit_rules',
+    'qos_policy_id direction max_kbps max_burst_kbps',
+)
+dscp_marks = _table('qos_dscp_marking_rules', 'qos_policy_id dscp_mark')
+minimum_bandwidths = _table(
+    'qos_minimum_bandwidth_rules', 'qos_policy_id direction min_kbps'
+)
 address_groups = _table('address_groups', 'id name project_id')
 group_addresses = _table('address_associations', 'address_group_id address')
 # Only Neutron 17 keeps the description here.

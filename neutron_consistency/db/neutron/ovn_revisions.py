@@ -29,18 +29,16 @@ _t = _table(
     'resource_uuid resource_type standard_attr_id revision_number created_at '
     'updated_at',
 )
-_RESOURCES = {
-    'floatingips': t.floating_ips,
-    'networks': t.networks,
-    'ports': t.ports,
-    'router_ports': t.ports,
-    'routers': t.routers,
-    'security_group_rules': t.group_rules,
-    'security_groups': t.security_groups,
-    'subnets': t.subnets,
-}
-# With -1, the task would build a subnet's DHCP row and tell none of its ports.
-_NEVER_WRITTEN, _ASKED = -1, -2
+_RESOURCES = (
+    t.ports,
+    t.security_groups,
+    t.group_rules,
+    t.routers,
+    t.floating_ips,
+    t.subnets,
+    t.networks,
+)
+_NEVER_WRITTEN = -1
 _BEHIND = sql.select(_t.c.resource_type, _t.c.resource_uuid).where(
     sa.and_(
         _t.c.standard_attr_id == t.attributes.c.id,
@@ -56,18 +54,19 @@ class Key(NamedTuple):
     id: str
 
 
-def current(
-    db: sql.Connection, table: sql.Table, ids: Iterable[str]
-) -> dict[str, int]:
-    """Return the resources' own revisions."""
-    query = sql.select(table.c.id, t.attributes.c.revision_number).where(
-        table.c.standard_attr_id == t.attributes.c.id
-    )
-    return {r[0]: r[1] for r in paging.among(db, query, table.c.id, ids)}
-
-
-def of(db: sql.Connection, key: Key) -> int | None:
-    return current(db, _RESOURCES[key.resource_type], [key.id]).get(key.id)
+def current(db: sql.Connection, ids: Collection[str]) -> dict[str, int]:
+    """Return the own revision of each of these resources that exists."""
+    found: dict[str, int] = {}
+    for table in _RESOURCES:
+        query = sql.select(table.c.id, t.attributes.c.revision_number).where(
+            table.c.standard_attr_id == t.attributes.c.id
+        )
+        rest = (id for id in ids if id not in found)
+        found.update(
+            (r[0], r[1])
+            for r in paging.among(db, query, table.c.id, list(rest))
+        )
+    return found
 
 
 def given(
@@ -87,21 +86,6 @@ def given(
     return {row[0]: row[1] for row in found}
 
 
-def ask_for(db: sql.Connection, key: Key) -> None:
-    """Have the task write the resource to OVN, unless it is gone."""
-    resource = rows.get(db, _RESOURCES[key.resource_type], id=key.id)
-    if resource:
-        rows.put(
-            db,
-            _t,
-            {'resource_type': key.resource_type, 'resource_uuid': key.id},
-            standard_attr_id=resource.standard_attr_id,
-            revision_number=_ASKED,
-            created_at=sa.func.now(),
-            updated_at=sa.func.now(),
-        )
-
-
 def in_flight(db: sql.Connection, ids: Iterable[str]) -> set[str]:
     """Return those that a request has changed, and may be writing to OVN."""
     now, own, given = clock.now(db), t.attributes.c, _t.c.revision_number
@@ -109,13 +93,20 @@ def in_flight(db: sql.Connection, ids: Iterable[str]) -> set[str]:
     is_updated = sa.and_(
         own.updated_at > now - _UPDATE_TIME,
         own.revision_number - given <= _UPDATE_REVISIONS,
-        given != _ASKED,
+        given >= _NEVER_WRITTEN,
         # Each rule raises its group's revision, which OVN is never given.
         _t.c.resource_type != 'security_groups',
     )
     query = _BEHIND.where(is_created | is_updated)
     found = paging.among(db, query, _t.c.resource_uuid, ids)
     return {row.resource_uuid for row in found}
+
+
+def has_just_changed(db: sql.Connection, port_id: str) -> bool:
+    own = t.attributes.c
+    is_its = (own.id == t.ports.c.standard_attr_id) & (t.ports.c.id == port_id)
+    is_young = own.updated_at > clock.now(db) - YOUNG
+    return bool(db.execute(sql.select(own.id).where(is_its, is_young)).first())
 
 
 def is_known(db: sql.Connection, id: str) -> bool:

@@ -112,8 +112,9 @@ class Router(NamedTuple):
     # These three are None if the router has no row in router_extra_attributes.
     distributed: bool | None
     ha: bool | None
-    # This is None too in releases that lack the column.
+    # These two are None too in releases that lack the columns.
     enable_default_route_ecmp: bool | None
+    enable_default_route_bfd: bool | None
     provider: str | None
     # The ports are in the order of their ids.
     ports: list[RouterPort]
@@ -196,6 +197,7 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
         mode.distributed,
         mode.ha,
         records.if_present(db, t.router_modes, ECMP_COLUMN),
+        records.if_present(db, t.router_modes, 'enable_default_route_bfd'),
         provider.provider_name,
     )
     rows = db.execute(query.select_from(tables).where(*conditions))

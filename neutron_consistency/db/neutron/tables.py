@@ -66,7 +66,7 @@ attributes = _table(
 networks = _table(
     'networks',
     'id name project_id admin_state_up mtu availability_zone_hints '
-    'standard_attr_id',
+    'vlan_transparent standard_attr_id',
 )
 subnets = _table(
     'subnets',
@@ -84,9 +84,11 @@ ports = _table(
 )
 addresses = _table('ipallocations', 'ip_address subnet_id network_id port_id')
 port_security = _table('portsecuritybindings', 'port_id port_security_enabled')
-port_dns = _table('portdnses', 'port_id current_dns_name')
+port_dns = _table('portdnses', 'port_id dns_name current_dns_name')
 address_pairs = _table('allowedaddresspairs', 'port_id mac_address ip_address')
-port_dhcp_options = _table('extradhcpopts', 'port_id')
+port_dhcp_options = _table(
+    'extradhcpopts', 'port_id opt_name opt_value ip_version'
+)
 provisioning_blocks = _table('provisioningblocks', 'standard_attr_id entity')
 
 ipam_subnets = _table('ipamsubnets', 'id neutron_subnet_id')

@@ -7,6 +7,7 @@ the attempts at one repair begin alike, which `Entry.repair_id` reads.
 from __future__ import annotations
 
 import hashlib
+from typing import NamedTuple, Sequence
 import uuid
 
 from neutron_consistency.common import constants
@@ -16,93 +17,101 @@ from neutron_consistency.db.own import record
 from neutron_consistency.db.own.finding import Finding
 
 
-class Attempts:
-    """These are the earlier attempts at a finding, in one transaction."""
+class Attempt(NamedTuple):
+    finding: Finding
+    action: str
+    outcome: str
+    changes: journal.Changes | None = None
+    note: str | None = None
 
-    def __init__(
-        self,
-        db: sql.Connection,
-        finding: Finding,
-        action: str,
-        run: record.Run,
-    ) -> None:
-        self._db, self._finding = db, finding
-        self._action, self._run = action, run
-        entries = journal.attempts(db, finding.id)
-        self.pending = [e for e in entries if e.outcome == constants.PENDING]
-        since = finding.record.first_seen_at
-        # These did the same as we do, to the finding as it is now.
-        self._alike = [
+    def alike(self, earlier: list[journal.Entry]) -> list[journal.Entry]:
+        """Return those that did the same, to the finding as it is now."""
+        since = self.finding.record.first_seen_at
+        return [
             each
-            for each in entries
-            if each.action == action and since and each.created_at >= since
+            for each in earlier
+            if each.action == self.action
+            and since
+            and each.created_at >= since
         ]
 
-    def unanswered(self) -> journal.Entry | None:
-        """Return the first attempt like ours that is still pending."""
-        return next((e for e in self._alike if e in self.pending), None)
-
-    def add(
-        self,
-        outcome: str,
-        changes: journal.Changes | None = None,
-        note: str | None = None,
-    ) -> str:
-        """Journal one more attempt, and return the id of its entry."""
-        # Otherwise a repair that fails in every pass would fill the journal.
-        for each in self._alike:
-            is_repeated = each.changes in ({}, changes)
-            if each.outcome == constants.FAILED and is_repeated:
-                journal.remove(self._db, each.id)
-        entry_id = (self._repair_id() + uuid.uuid4().hex)[: journal.ID_LENGTH]
-        journal.write(
-            self._db,
-            self._run,
-            self._finding,
-            constants.REPAIR,
-            outcome,
-            entry_id=entry_id,
-            action=self._action,
-            note=note,
-            changes=changes,
-        )
-        return entry_id
-
-    def _repair_id(self) -> str:
+    def repair_id(self, earlier: list[journal.Entry]) -> str:
         # An attempt may change its finding, so a pending one comes first.
-        if self.pending:
-            return self.pending[0].repair_id
-        # Two nodes that cannot yet see each other's entries agree on this.
-        sighting = f'{self._finding.id} {self._finding.record.first_seen_at}'
-        digest = hashlib.sha256(sighting.encode()).hexdigest()
-        return digest[: journal.REPAIR_ID_LENGTH]
+        for each in earlier:
+            if each.outcome == constants.PENDING:
+                return each.repair_id
+        return sighting(self.finding)[: journal.REPAIR_ID_LENGTH]
+
+
+def sighting(finding: Finding) -> str:
+    """Return a value on which two nodes agree, while the finding lasts."""
+    words = f'{finding.id} {finding.record.first_seen_at}'
+    return hashlib.sha256(words.encode()).hexdigest()
+
+
+def unanswered(db: sql.Connection, attempt: Attempt) -> journal.Entry | None:
+    """Return the first attempt like this one that is still pending."""
+    id = attempt.finding.id
+    alike = attempt.alike(journal.attempts(db, [id])[id])
+    return next((e for e in alike if e.outcome == constants.PENDING), None)
+
+
+def add(
+    db: sql.Connection, run: record.Run, new: Sequence[Attempt]
+) -> list[str]:
+    """Journal the attempts, and return the ids of their entries."""
+    earlier = journal.attempts(db, [each.finding.id for each in new])
+    ids, rows = [], []
+    for attempt in new:
+        its = earlier[attempt.finding.id]
+        # Otherwise a repair that fails in every pass would fill the journal.
+        for each in attempt.alike(its):
+            is_repeated = each.changes in ({}, attempt.changes)
+            if each.outcome == constants.FAILED and is_repeated:
+                journal.remove(db, each.id)
+        ids.append(
+            (attempt.repair_id(its) + uuid.uuid4().hex)[: journal.ID_LENGTH]
+        )
+        values = journal.values(
+            run, event=constants.REPAIR, **attempt._asdict()
+        )
+        rows.append({'id': ids[-1], 'changes': None, **values})
+    journal.add_all(db, rows)
+    return ids
 
 
 def finish(
-    db: sql.Connection, entry: journal.Entry, note: str | None, add_up: bool
-) -> bool:
-    """Settle every pending attempt, and return whether that was still to do.
+    db: sql.Connection,
+    entries: list[journal.Entry],
+    note: str | None,
+    add_up: bool,
+) -> list[journal.Entry]:
+    """Settle each pending attempt at the repairs of these locked entries.
+
+    Return the entries whose repair nobody had finished before.
 
     :param add_up: If this is true, each attempt made its own changes. Else
         they all asked for one change, and only one of them is done.
     """
-    if entry.outcome != constants.PENDING:
-        return False
-    entries = journal.attempts(db, entry.finding_id)
-    is_first = not any(
-        each.repair_id == entry.repair_id and each.outcome == constants.DONE
-        for each in entries
-    )
-    if is_first and not journal.settle(db, entry.id, constants.DONE, note):
-        return False
-    for each in entries:
-        if add_up and each.repair_id == entry.repair_id:
-            outcome, why = constants.DONE, None
-        else:
-            outcome, why = constants.FAILED, 'Another attempt repaired it.'
-        if each.outcome == constants.PENDING:
-            journal.settle(db, each.id, outcome, why)
-    return is_first
+    entries = [each for each in entries if each.outcome == constants.PENDING]
+    every = journal.attempts(db, [each.finding_id for each in entries])
+    first, done, failed = [], [], []
+    for entry in entries:
+        its = every[entry.finding_id]
+        same = [each for each in its if each.repair_id == entry.repair_id]
+        if all(each.outcome != constants.DONE for each in same):
+            first.append(entry)
+        done += [each.id for each in same if add_up]
+        failed += [each.id for each in its]
+    # Each of these leaves alone what an earlier one has settled.
+    settled = journal.settle(db, [e.id for e in first], constants.DONE, note)
+    ours = {each.id for each in first}
+    for ids, outcome, why in (
+        (done, constants.DONE, None),
+        (failed, constants.FAILED, 'Another attempt repaired it.'),
+    ):
+        journal.settle(db, [id for id in ids if id not in ours], outcome, why)
+    return first if settled else []
 
 
 def to_undo(db: sql.Connection, entry: journal.Entry) -> list[journal.Entry]:

@@ -195,9 +195,20 @@ def claim(db: sql.Connection, finding_id: str, record: Record) -> bool:
     return bool(rows.delete(db, _t, _unchanged(finding_id, record)))
 
 
-def is_unchanged(db: sql.Connection, finding_id: str, record: Record) -> bool:
-    query = sql.select(_t.c.id).where(_unchanged(finding_id, record))
-    return db.execute(query.with_for_update()).first() is not None
+def unchanged(db: sql.Connection, found: list[Finding]) -> list[str]:
+    """Lock the findings. Return those that nobody has closed or judged."""
+    query = sql.select(_t.c.id, _t.c.first_seen_at, _t.c.action).where(
+        ~_IS_DISMISSED
+    )
+    ids = (each.id for each in found)
+    stored = set(
+        map(tuple, paging.among(db, query.with_for_update(), _t.c.id, ids))
+    )
+    return [
+        each.id
+        for each in found
+        if (each.id, each.record.first_seen_at, each.record.verb) in stored
+    ]
 
 
 def _unchanged(finding_id: str, record: Record) -> sql.Condition:
@@ -210,8 +221,9 @@ def _unchanged(finding_id: str, record: Record) -> sql.Condition:
     return sa.and_(same, ~_IS_DISMISSED)
 
 
-def remove(db: sql.Connection, finding_id: str) -> None:
-    rows.delete(db, _t, _t.c.id == finding_id)
+def remove(db: sql.Connection, *finding_ids: str) -> None:
+    for batch in paging.batches(finding_ids):
+        rows.delete(db, _t, _t.c.id.in_(batch))
 
 
 def braked(db: sql.Connection) -> Mapping[str, str]:

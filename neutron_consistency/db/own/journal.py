@@ -72,20 +72,17 @@ class Entry(NamedTuple):
         }
 
 
-def write(
-    db: sql.Connection,
+def values(
     run: record.Run,
     finding: Finding,
     event: str,
     outcome: str = constants.DONE,
-    *,
-    entry_id: str | None = None,
     action: str | None = None,
     note: str | None = None,
     changes: Changes | None = None,
-) -> None:
-    """Add an entry, or replace the one with that id."""
-    values = {
+) -> dict[str, object]:
+    """Return the columns of an entry, but for its id and its time."""
+    return {
         **finding.columns,
         'check_name': finding.check,
         'finding_id': finding.id,
@@ -96,12 +93,35 @@ def write(
         'actor': run.actor,
         'run_id': run.id,
         'reason': run.reason,
-        'created_at': clock.Now(),
+        **({} if changes is None else {'changes': json.dumps(changes)}),
     }
-    if changes is not None:
-        values['changes'] = json.dumps(changes)
+
+
+def write(
+    db: sql.Connection,
+    run: record.Run,
+    finding: Finding,
+    event: str,
+    outcome: str = constants.DONE,
+    *,
+    entry_id: str | None = None,
+    action: str | None = None,
+    note: str | None = None,
+) -> None:
+    """Add an entry that has no changes, or replace the one with that id."""
+    known = schema.storable(
+        db, _t, values(run, finding, event, outcome, action, note)
+    )
     key = {'id': entry_id or uuid.uuid4().hex}
-    rows.put(db, _t, key, **schema.storable(db, _t, values))
+    rows.put(db, _t, key, created_at=clock.Now(), **known)
+
+
+def add_all(db: sql.Connection, entries: list[dict[str, object]]) -> None:
+    """Add the entries, each with its id, in one statement."""
+    if entries:
+        known, now = schema.storable(db, _t, entries[0]), clock.now(db)
+        kept = ({name: each[name] for name in known} for each in entries)
+        rows.insert_all(db, _t, [{**each, 'created_at': now} for each in kept])
 
 
 def _entry(row: sql.Row) -> Entry:
@@ -115,11 +135,10 @@ def _where(db: sql.Connection, *conditions: sql.Condition) -> Iterator[Entry]:
     return map(_entry, db.execute(query.order_by(_t.c.created_at)))
 
 
-def get(db: sql.Connection, entry_id: str) -> Entry | None:
-    """Lock the entry, and return it as it is now."""
-    query = schema.select(db, _t).where(_t.c.id == entry_id)
-    row = db.execute(query.with_for_update()).first()
-    return _entry(row) if row else None
+def locked(db: sql.Connection, entry_ids: list[str]) -> list[Entry]:
+    """Lock the entries, and return them as they are now."""
+    query = schema.select(db, _t).with_for_update()
+    return list(map(_entry, paging.among(db, query, _t.c.id, entry_ids)))
 
 
 def entries(
@@ -145,10 +164,16 @@ def pending(db: sql.Connection) -> list[Entry]:
     return list(_where(db, _t.c.outcome == constants.PENDING))
 
 
-def attempts(db: sql.Connection, finding_id: str) -> list[Entry]:
-    """Return each attempt to repair the finding, the oldest first."""
-    key = {'finding_id': finding_id, 'event': constants.REPAIR}
-    return list(_where(db, rows.matching(_t, **key)))
+def attempts(
+    db: sql.Connection, finding_ids: list[str]
+) -> dict[str, list[Entry]]:
+    """Return each attempt to repair each finding, the oldest first."""
+    is_attempt = _t.c.event == constants.REPAIR
+    return paging.grouped(
+        (entry.finding_id, entry)
+        for batch in paging.batches(finding_ids)
+        for entry in _where(db, is_attempt, _t.c.finding_id.in_(batch))
+    )
 
 
 def repairs(db: sql.Connection, **key: str) -> list[Entry]:
@@ -175,11 +200,16 @@ def undone_repairs(db: sql.Connection) -> list[Entry]:
 
 
 def settle(
-    db: sql.Connection, entry_id: str, outcome: str, note: str | None
-) -> bool:
-    """Give a pending entry its outcome. Of several callers, one gets True."""
-    this = rows.matching(_t, id=entry_id, outcome=constants.PENDING)
-    return bool(rows.update(db, _t, this, outcome=outcome, note=note))
+    db: sql.Connection, entry_ids: list[str], outcome: str, note: str | None
+) -> int:
+    """Give the outcome to those that are pending, and return their number."""
+    is_pending = _t.c.outcome == constants.PENDING
+    return sum(
+        rows.update(
+            db, _t, is_pending, _t.c.id.in_(batch), outcome=outcome, note=note
+        )
+        for batch in paging.batches(entry_ids)
+    )
 
 
 def mark_undone(db: sql.Connection, entry_id: str) -> bool:

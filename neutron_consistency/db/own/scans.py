@@ -32,11 +32,11 @@ def note_brake(db: sql.Connection, refused: dict[str, int]) -> None:
         rows.put(db, _t, {'check_name': check}, braked=number)
 
 
-def count(db: sql.Connection, check: str, total: str) -> None:
-    """Add one to a check's total of "repairs" or "failures"."""
-    one_more = {total: _t.c[total] + 1}
-    if not rows.update(db, _t, _t.c.check_name == check, **one_more):
-        db.execute(_t.insert().values({'check_name': check, total: 1}))
+def count(db: sql.Connection, check: str, total: str, number: int = 1) -> None:
+    """Add to a check's total of "repairs" or "failures"."""
+    more = {total: _t.c[total] + number}
+    if not rows.update(db, _t, _t.c.check_name == check, **more):
+        db.execute(_t.insert().values({'check_name': check, total: number}))
 
 
 def by_check(db: sql.Connection) -> dict[str, sql.Row]:

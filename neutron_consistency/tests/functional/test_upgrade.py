@@ -3,7 +3,7 @@
 from neutron_consistency.tests.functional import base
 from neutron_consistency.tests.functional import plants
 from neutron_consistency.tests.servers import cli
-from neutron_consistency.tests.servers import first_release
+from neutron_consistency.tests.servers import earlier_release
 from neutron_consistency.tests.servers import nova_stand_in
 from neutron_consistency.tests.servers import schema
 
@@ -14,7 +14,9 @@ class UpgradeTest(base.TestCase):
     def setUp(self):
         super().setUp()
         self.cloud = self.start()
-        release = self.useFixture(first_release.FirstRelease())
+        release = self.useFixture(
+            earlier_release.Release(earlier_release.FORMAT_1)
+        )
         release.migrate(self.cloud)
         nova = self.useFixture(nova_stand_in.Nova())
         nova.deleted = {plants.server_port(self.cloud)['device_id']}

@@ -105,6 +105,9 @@ def _act_on_router_updates(client):
 class FaultDriver(api.MechanismDriver):
     vif_details = {'connectivity': 'l2'}  # where old releases look for it
 
+    def check_vlan_transparency(self, context):
+        return True
+
     def initialize(self):
         # No chassis takes a gateway here. OVN's driver would wait five seconds
         # for each one's host, and hold up all later events of ports.

@@ -5,6 +5,9 @@ from neutron_lib.plugins.ml2 import api
 
 
 class HurryDriver(api.MechanismDriver):
+    def check_vlan_transparency(self, context):
+        return True
+
     def initialize(self):
         task = maintenance.DBInconsistenciesPeriodics.check_for_inconsistencies
         task._periodic_spacing = 2

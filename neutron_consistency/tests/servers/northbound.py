@@ -8,29 +8,38 @@ from neutron_consistency.tests.servers import process
 TABLES = [
     'ACL',
     'Address_Set',
+    'BFD',
     'DHCP_Options',
+    'DNS',
+    'Gateway_Chassis',
+    'HA_Chassis',
+    'HA_Chassis_Group',
     'Load_Balancer',
     'Logical_Router',
     'Logical_Router_Port',
     'Logical_Router_Static_Route',
     'Logical_Switch',
     'Logical_Switch_Port',
+    'Meter',
+    'Meter_Band',
     'NAT',
     'Port_Group',
+    'QoS',
 ]
-# They carry no traffic, and differ between healthy rows.
+# These follow a port's state, or are drawn at random or counted at each write.
 _NOISE = (
     'neutron:host_id',
-    'neutron:is_static_route',
-    'neutron:mtu',
     'neutron:parent_hostname',
-    'neutron:port_fip',
+    'neutron:port_fip',  # Neutron drops it at any update of the port.
     'neutron:revision_number',
     'server_mac',
 )
 # A router's peer has these from Neutron's first update of the port.
 NOISE_OF_PEERS = ('mcast_flood_reports', 'requested-chassis')
-_NAMING = 'name match type external_ip logical_ip ip_prefix nexthop cidr'
+_NAMING = (
+    'name match type external_ip logical_ip ip_prefix nexthop cidr '
+    'chassis_name dst_ip'
+)
 
 
 class Tools:
@@ -78,7 +87,8 @@ class Tools:
         for table, listed in zip(TABLES, map(json.loads, lines)):
             for values in listed['data']:
                 row = dict(zip(listed['headings'], values))
-                row.pop('up', None)
+                for column in 'up', 'status':
+                    row.pop(column, None)
                 found[table, row.pop('_uuid')[1]] = row
         return found
 
@@ -95,6 +105,7 @@ class Tools:
             f'{table} {names[uuid]}: {column} = {_plain(value, names)}'
             for (table, uuid), row in rows.items()
             for column, value in row.items()
+            if _means_something(row, column)
         )
 
     def trace(self, network_id, flow):
@@ -111,12 +122,20 @@ class Tools:
         return re.findall(r'output\("([^"]+)"\)', output)
 
 
+def _means_something(row, column):
+    if column in ('tag', 'tag_request'):  # A former subport may keep these.
+        return row['type'] == 'localnet' or isinstance(row['parent_name'], str)
+    return column != 'label'  # A logged ACL draws this at random.
+
+
 def _plain(value, names):
     kind, content = value if isinstance(value, list) else ('set', [value])
     if kind == 'uuid':
         return [names.get(content, 'other')]
     if kind == 'map':
         noise = _NOISE + NOISE_OF_PEERS * ('router-port' in dict(content))
+        # For IPv6, Neutron draws the DHCP server's id at random too.
+        noise += ('server_id',) * (':' in dict(content).get('server_id', ''))
         return {key: text for key, text in content if key not in noise}
     return sorted(
         _plain(each, names)[0] if isinstance(each, list) else str(each)

@@ -89,11 +89,8 @@ def found_by(command, checks):
 
 
 def left_by_ovn_repair(command):
-    """Less what waits for that task; the drift tests see it rebuild rows."""
-    results = command.repair_now('--approve-all', '--check=ovn-*')
-    waiting = {each['id'] for each in results if each['outcome'] == 'pending'}
-    found = found_by(command, 'ovn-*')
-    return [detail for id, detail in found.items() if id not in waiting]
+    command.repair_now('--approve-all', '--check=ovn-*')
+    return list(found_by(command, 'ovn-*').values())
 
 
 def unexpected(run, request, case, outcome, guarded):

@@ -81,7 +81,7 @@ class OvnStormTest(testtools.TestCase):
 
         _, repairs = self.repaired_during(work, work)
         print(f'| OVN | passes: {self.passes} | repairs: {len(repairs)} |')
-        # A slow delete can outlast this grace period. We then remove a row
+        # A slow delete can outlast both readings. We then remove a row
         # just before Neutron would.
         self.assertEqual(
             [], [e['detail'] for e in repairs if not _is_of_the_deleted(e)]
@@ -90,8 +90,8 @@ class OvnStormTest(testtools.TestCase):
     def test_no_healthy_port_is_repaired_and_the_rest_are(self):
         c = self.cloud
         (ledger,), repairs = self.repaired_during(storm.Storm(c).run)
-        c.settle(fully=False)
-        later = sum(map(len, c.repair_all()))
+        c.age()
+        later = len(c.repair_all())
         c.settle()
         test_storm.report(
             'OVN', c, ledger, passes=self.passes, now=len(repairs), later=later

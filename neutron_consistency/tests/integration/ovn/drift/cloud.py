@@ -16,11 +16,13 @@ from neutron_consistency.tests.servers import shared
 HAS_FORWARDINGS = not schema.VERSION.startswith('16.')
 # Older releases take them, and give none to OVN.
 HAS_ADDRESS_SETS = int(schema.VERSION.split('.')[0]) >= 24
-_PLUGINS = ovn.GUARDED + ',trunk,qos' + ',port_forwarding' * HAS_FORWARDINGS
+_PLUGINS = (
+    ovn.GUARDED + ',trunk,qos' + ',port_forwarding,log' * HAS_FORWARDINGS
+)
 _CONFIG = {
     'ml2': {
         'mechanism_drivers': 'ovn,hurry,fault',
-        'extension_drivers': 'port_security,qos',
+        'extension_drivers': 'port_security,qos,dns',
     },
     'ml2_type_geneve': {'vni_ranges': '1:1000'},
     'ovn': {
@@ -31,8 +33,11 @@ _CONFIG = {
         f'quota_{kind}': -1
         for kind in ('floatingip', 'security_group', 'security_group_rule')
     },
-    # No ovn-controller answers for the chassis.
-    'DEFAULT': {'agent_down_time': 100000},
+    'DEFAULT': {
+        'agent_down_time': 100000,  # No ovn-controller answers for a chassis.
+        'dns_domain': 'cloud.test.',
+        'vlan_transparent': HAS_FORWARDINGS,  # Neutron 16 cannot, under OVN.
+    },
 }
 GATEWAY_NODE = 'gw-1'
 ALL = ('--approve-all', '--check=ovn-*')
@@ -133,6 +138,17 @@ class DriftCloud(ovn.OvnCloud):
         t.address = floating['floating_ip_address']
         return t
 
+    def plug(self, port_id):
+        """Do what Nova and ovn-controller do when a server starts."""
+        self.update('port', port_id, **{'binding:host_id': GATEWAY_NODE})
+        self.tools.nb('--wait=sb', 'sync')
+        self.tools.sb('lsp-bind', port_id, GATEWAY_NODE)
+        self.tools.sb('set', 'Port_Binding', port_id, 'up=true')
+        process.wait_until(
+            lambda: self.show('port', port_id)['status'] == 'ACTIVE',
+            'the port',
+        )
+
     def forget(self, table, id):
         """Neutron loses the resource, and OVN keeps its rows."""
         self.db.sql(
@@ -176,21 +192,17 @@ class DriftCloud(ovn.OvnCloud):
         )
         process.wait_until(lambda: not self.db.sql(down), 'events', 300, 1)
 
-    def settle(self, fully=True):
-        """Let minutes pass, and the task finish.
-
-        :param fully: or only with what we asked, as the rest may need repairs.
-        """
+    def settle(self):
+        """Let minutes pass, and the task finish."""
         self.tools.nb('--wait=sb', 'sync')
-        if not fully:
-            time.sleep(3)  # for the events of ports that went up or down
+        self.wait_for_interfaces()
         self._age('created_at')
         behind = (
             'SELECT r.resource_type, r.resource_uuid '
             'FROM ovn_revision_numbers r JOIN standardattributes a '
             'ON a.id = r.standard_attr_id '
             'WHERE a.revision_number != r.revision_number'
-        ) + ' AND r.revision_number = -2' * (not fully)
+        )
         try:
             process.wait_until(
                 lambda: not self.db.sql(behind), 'the task', 60, pause=0.5
@@ -199,27 +211,30 @@ class DriftCloud(ovn.OvnCloud):
             errors = [n for n in self.log.splitlines() if ' ERROR ' in n]
             why = [error, self.db.sql(behind), *errors[-12:]]
             raise AssertionError('\n'.join(map(str, why))) from None
+        self.age()
+
+    def age(self):
+        """Let minutes pass, so that no request seems to be in flight."""
+        self.wait_for_interfaces()
+        self._age('created_at')
         self._age('updated_at')
         self.tools.nb('--wait=sb', 'sync')
+
+    def stop_all_but_the_databases(self):
+        self.stop_maintenance()
+        self.process.stop()
+        self.ovn.northd.stop()
+        # Without this sign of northd, no check misses its southbound rows.
+        self.tools.nb('remove', 'NB_Global', '.', 'options', 'mac_prefix')
 
     def _age(self, column):
         then = time.strftime('%F %T', time.gmtime(time.time() - 120))
         self.db.sql(f'UPDATE standardattributes SET {column} = %s', then)
 
     def repair_all(self):
-        """As an operator: again after each round of the task."""
-        rounds = []
-        while len(rounds) < 4 and (
-            steps := self.cli.repair_now(
-                *ALL,
-                '--check=port-missing-floatingip,segment-leaked-id',
-                '--limit=1000',
-                codes=(0, 1, 3),
-            )
-        ):
-            rounds.append(steps)
-            self.settle(fully=False)
-        return rounds
+        """Return the steps of one command, which must leave nothing."""
+        others = '--check=port-missing-floatingip,segment-leaked-id'
+        return self.cli.repair_now(*ALL, others, '--limit=1000', codes=[0])
 
 
 @shared.once

@@ -1,5 +1,7 @@
 """A healthy use of each feature that this release has."""
 
+import uuid
+
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.servers import schema
 from neutron_consistency.tests.servers.neutron import ip
@@ -19,6 +21,8 @@ def build(c):
         _segments,
         _routers,
         _qos,
+        _server,
+        _vlan,
     ):
         part(c, t)
     optional = {
@@ -26,6 +30,9 @@ def build(c):
         'security-groups-remote-address-group': _address_group,
         'external-gateway-multihoming': _gateways,
         'floating-ip-port-forwarding': _forwardings,
+        'enable-default-route-bfd': _bfd,
+        'vlan-transparent': _transparent,
+        'logging': _logging,
     }
     used = [name for name in optional if c.has(name)]
     for name in used:
@@ -38,6 +45,8 @@ def _port(c, t, **attributes):
 
 
 def _ipv6(c, t):
+    # Neutron leaves the old MTU in the advertisements, so this comes first.
+    c.update('network', t.network, mtu=1400)
     for n, mode in enumerate(['slaac', 'dhcpv6-stateful', 'dhcpv6-stateless']):
         modes = {'ipv6_ra_mode': mode, 'ipv6_address_mode': mode}
         servers = ['2001:db8::53']
@@ -51,8 +60,9 @@ def _ipv6(c, t):
     route = {'destination': '10.9.0.0/16', 'nexthop': f'{t.prefix}.9'}
     servers = ['192.0.2.53', '192.0.2.54']
     c.update('subnet', t.subnet, host_routes=[route], dns_nameservers=servers)
-    c.update('network', t.network, mtu=1400)
     c.network('10.8.0.0/24', gateway_ip=None)
+    # Neutron gives an older port no DHCP of a new subnet until its update.
+    c.update('port', t.port, name='updated')
 
 
 def _ports(c, t):
@@ -79,7 +89,7 @@ def _ports(c, t):
 
 def _pairs(c, t):
     early, late = f'{t.prefix}.200', f'{t.prefix}.201'
-    _port(c, t, **ip(early))
+    virtual = _port(c, t, **ip(early))['id']
     pairs = [
         {'ip_address': early},
         {'ip_address': late},
@@ -90,6 +100,8 @@ def _pairs(c, t):
     former = _port(c, t, allowed_address_pairs=pairs[:1])['id']
     _port(c, t, **ip(late))
     c.update('port', former, allowed_address_pairs=[])
+    # Old releases spell its addresses anew at its first update.
+    c.update('port', virtual, name='updated')
 
 
 def _trunk(c, t):
@@ -136,15 +148,78 @@ def _routers(c, t):
     c.create('floatingip', floating_network_id=c.public)
 
 
-def _qos(c, t):
+def _policy(c, **rules):
     body = {'policy': {'project_id': 'a' * 32}}
     policy = c.expect(201, 'POST', 'qos/policies', body)['policy']['id']
-    rule = {'max_kbps': 1000}
-    if _IS_16:
-        rule['tenant_id'] = 'a' * 32
-    body = {'bandwidth_limit_rule': rule}
-    c.expect(201, 'POST', f'qos/policies/{policy}/bandwidth_limit_rules', body)
+    for kind, rule in rules.items():
+        if _IS_16:
+            rule['tenant_id'] = 'a' * 32
+        path = f'qos/policies/{policy}/{kind}_rules'
+        c.expect(201, 'POST', path, {f'{kind}_rule': rule})
+    return policy
+
+
+def _qos(c, t):
+    limit = {'max_kbps': 1000, 'max_burst_kbps': 800}
+    both = {} if _IS_16 else {'dscp_marking': {'dscp_mark': 26}}
+    policy = _policy(c, bandwidth_limit=limit, **both)
+    inward = _policy(c, bandwidth_limit={**limit, 'direction': 'ingress'})
     _port(c, t, qos_policy_id=policy)
+    network = c.create('network', qos_policy_id=inward)['id']
+    c.create('port', network_id=network)
+    if c.has('qos-fip'):
+        c.update('floatingip', t.floating_ip, qos_policy_id=policy)
+    if c.has('qos-gateway-ip'):
+        gateway = {'network_id': c.public, 'qos_policy_id': inward}
+        router = c.create('router', external_gateway_info=gateway)['id']
+        c.attach(router, c.network('10.12.0.0/24')[1])
+    if cloud.HAS_ADDRESS_SETS:
+        least = {'min_kbps': 500}
+        policy = _policy(c, bandwidth_limit=limit, minimum_bandwidth=least)
+        c.create('port', network_id=c.provider_network(), qos_policy_id=policy)
+
+
+def _server(c, t):
+    """A running server has a DNS name, and a distributed floating IP."""
+    labels = {'device_owner': 'compute:a', 'device_id': str(uuid.uuid4())}
+    port = _port(c, t, dns_name='web', **labels)
+    _port(c, t, dns_name='db', device_id=str(uuid.uuid4()))
+    c.plug(port['id'])
+    address = min(port['fixed_ips'], key=lambda ip: ':' in ip['ip_address'])
+    c.create(
+        'floatingip',
+        floating_network_id=c.public,
+        port_id=port['id'],
+        fixed_ip_address=address['ip_address'],
+    )
+
+
+def _vlan(c, t):
+    """A router has only a VLAN behind it, with a port of an SR-IOV card."""
+    network = c.provider_network(mtu=1300)
+    gateway = {'network_id': c.public}
+    router = c.create('router', external_gateway_info=gateway)['id']
+    c.attach(router, c.subnet(network, '10.10.0.0/24'))
+    c.create('port', network_id=network, **{'binding:vnic_type': 'direct'})
+
+
+def _transparent(c, t):
+    c.create('network', vlan_transparent=True)
+
+
+def _bfd(c, t):
+    gateway = {'network_id': c.public}
+    router = c.create(
+        'router', external_gateway_info=gateway, enable_default_route_bfd=True
+    )
+    c.attach(router['id'], c.network('10.11.0.0/24')[1])
+
+
+def _logging(c, t):
+    group = c.post('security_group')
+    log = {'resource_type': 'security_group', 'resource_id': group}
+    log.update(event='ACCEPT', project_id='a' * 32)
+    c.expect(201, 'POST', 'log/logs', {'log': log})
 
 
 def _stateless(c, t):
@@ -163,10 +238,13 @@ def _address_group(c, t):
 def _gateways(c, t):
     gateway = {'network_id': c.public}
     router = c.create('router', external_gateway_info=gateway)['id']
-    c.attach(router, c.network('10.2.0.0/24')[1])
+    network, subnet = c.network('10.2.0.0/24')
+    c.attach(router, subnet)
     more = [{'network_id': c.external_network()}, gateway]
     body = {'router': {'external_gateways': more}}
     c.expect(200, 'PUT', f'routers/{router}/add_external_gateways', body)
+    port = c.create('port', network_id=network)['id']
+    c.create('floatingip', floating_network_id=c.public, port_id=port)
 
 
 def _forwardings(c, t):

@@ -18,6 +18,7 @@ _NAMES = [
     'ext',
     'extsub',
     'vlan',
+    'tunnel',
     'port',
     'router',
     'inner',
@@ -38,30 +39,35 @@ WORDS = {
 # For ovn-nbctl. A key that begins with "n:" is a label of Neutron's.
 _HEALTHY = """
 ls-add neutron-{net} -- set Logical_Switch neutron-{net} n:network_name=net
+  n:provnet-network-type=geneve
 ls-add neutron-{ext} -- set Logical_Switch neutron-{ext} n:network_name=ext
+  n:provnet-network-type=vlan
 lsp-add neutron-{ext} provnet-{vlan} -- set Logical_Switch_Port provnet-{vlan}
   type=localnet addresses=unknown tag=200 options:network_name=physnet0
 lsp-add neutron-{net} {port} -- set Logical_Switch_Port {port}
   n:revision_number=0 n:network_name=neutron-{net}
-  n:security_group_ids={group}
+  n:security_group_ids={group} n:cidrs=10.0.0.5/24
 lsp-set-addresses {port} '{mac_port} 10.0.0.5'
 lsp-set-port-security {port} '{mac_port} 10.0.0.5'
 lr-add neutron-{router} -- set Logical_Router neutron-{router} n:router_name=r
 lrp-add neutron-{router} lrp-{inner} {mac_inner} 10.0.0.1/24 --
   set Logical_Router_Port lrp-{inner} n:revision_number=1
-  n:network_name=neutron-{net}
+  n:network_name=neutron-{net} n:router_name=neutron-{router}
+  n:subnet_ids={sub} n:is_ext_gw='"False"'
 lrp-add neutron-{router} lrp-{outer} {mac_outer} 172.20.0.2/24 --
   set Logical_Router_Port lrp-{outer} n:revision_number=1
-  n:network_name=neutron-{ext}
+  n:network_name=neutron-{ext} n:router_name=neutron-{router}
+  n:subnet_ids={extsub} n:is_ext_gw='"True"'
 lrp-set-gateway-chassis lrp-{outer} gw-1
 lsp-add neutron-{net} {inner} -- set Logical_Switch_Port {inner} type=router
   addresses=router options:router-port=lrp-{inner}
 lsp-add neutron-{ext} {outer} -- set Logical_Switch_Port {outer} type=router
-  addresses=router options:router-port=lrp-{outer}
+  addresses=router options:router-port=lrp-{outer} options:nat-addresses=router
 --id=@s create NAT type=snat external_ip=172.20.0.2 logical_ip=10.0.0.0/24 --
   add Logical_Router neutron-{router} nat @s
 --id=@n create NAT type=dnat_and_snat external_ip=172.20.0.5
-  logical_ip=10.0.0.5 n:fip_id={fip} --
+  logical_ip=10.0.0.5 n:fip_id={fip} n:fip_port_id={port}
+  n:fip_external_mac='"{mac_fipport}"' n:router_name=neutron-{router} --
   add Logical_Router neutron-{router} nat @n
 --id=@r create Logical_Router_Static_Route ip_prefix=0.0.0.0/0
   nexthop=172.20.0.1 n:is_ext_gw='"true"' --
@@ -93,7 +99,12 @@ class TestCase(small_cloud.TestCase):
             options[f'ovn_{side}_connection'] = self.ovn.remote(side)
         self.config = {
             'DEFAULT': {'service_plugins': 'ovn-router'},
-            'ml2': {'mechanism_drivers': 'ovn'},
+            'ml2': {
+                'mechanism_drivers': 'ovn',
+                'type_drivers': 'geneve,vlan,local',
+                'extension_drivers': 'port_security',
+            },
+            'ml2_type_geneve': {'vni_ranges': '1:9', 'max_header_size': 38},
             'ovn': options,
         }
         self.cli = self.configured()
@@ -129,7 +140,10 @@ class TestCase(small_cloud.TestCase):
 
     def _fill_neutron(self):
         cloud, add, w = self.cloud, self.db.add, WORDS
-        net, ext = cloud.network('net'), cloud.network('ext')
+        net, ext = (cloud.network(name, mtu=1500) for name in ('net', 'ext'))
+        tunnel = {'network_type': 'geneve', 'segmentation_id': 1}
+        add('networksegments', id=w['tunnel'], network_id=net, **tunnel)
+        add('ml2_geneve_allocations', geneve_vni=1, allocated=1)
         sub = cloud.subnet('sub', net)
         public = cloud.subnet('extsub', ext, '172.20.0')
         add('externalnetworks', network_id=ext)

@@ -6,11 +6,6 @@ from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift import test_rows
 
 _LOST_ROUTE = test_rows.MENDED['no default route'][2]
-_OPEN_PORT = 'lsp-set-port-security {port}'
-_BY_THE_TASK = (
-    "lsp-set-port-security {port} '{mac_port} 10.0.0.5'\n"
-    'set Logical_Switch_Port {port} n:revision_number=0'
-)
 
 
 class AttemptsTest(small.TestCase):
@@ -37,21 +32,17 @@ class AttemptsTest(small.TestCase):
     def repairs_counted(self):
         return sum(c['repairs'] for c in self.cli.json('status')['checks'])
 
-    def test_a_repeated_repair_keeps_the_row_as_it_first_was(self):
-        id = self.damaged(_OPEN_PORT)
-        for _ in range(3):
-            self.assert_outcomes(['pending'], self.cli.repair_now(id))
-        (entry,) = self.cli.json('history')
-        self.nb(_BY_THE_TASK)
-        self.assert_undone('--run', entry['run_id'])
-
-    def test_a_pending_repair_outlasts_a_task_that_is_hours_late(self):
-        id = self.damaged(_OPEN_PORT)
-        self.cli.repair_now(id)
+    def test_a_repair_whose_answer_came_late_is_settled_and_undone(self):
+        id = self.damaged(_LOST_ROUTE)
+        write, held = ovsdb.Database.write, []
+        self.patch(ovsdb.Database, 'write', lambda _, sent: held.append(sent))
+        self.assert_outcomes(['pending'], self.cli.repair_now(id))
+        self.patch(ovsdb.Database, 'write', write)
         earlier = "datetime('now', '-2 hours')"
         self.sql(f'UPDATE consistency_journal SET created_at = {earlier}')
         self.cli.json('scan')
-        self.nb(_BY_THE_TASK)
+
+        self.open().ovn.north.write(held[0])
         self.assert_undone(id)
 
     def test_a_second_attempt_that_writes_more_is_undone_with_the_first(self):
@@ -80,7 +71,7 @@ class AttemptsTest(small.TestCase):
         outcomes = []
         self.before_the_next_write(lambda: outcomes.extend(second.apply()))
         outcomes += first.apply()
-        self.assertEqual(['repaired', 'changed'], outcomes)
+        self.assertEqual(['repaired', 'gone'], outcomes)
         self.assertEqual([], self.findings())
         self.assertEqual(1, self.repairs_counted())
         self.assert_undone(id)

@@ -3,6 +3,8 @@
 import netaddr
 import testtools
 
+from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.cmd import base
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
@@ -61,6 +63,13 @@ class InFlightTest(small.TestCase):
         self.behind('ports', 'ports', 'port', by=6)
         self.assertEqual(['ovn-missing'], self.checks())
 
+    def test_one_command_outlasts_a_request_that_seems_in_flight(self):
+        self.nb('clear Port_Group neutron_pg_drop ports')
+        self.behind('ports', 'ports', 'port')
+        long_ago = 'UPDATE standardattributes SET updated_at = created_at'
+        self.patch(base.Progress, 'sleep', lambda *_: self.sql(long_ago))
+        self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
+
     def test_a_stored_finding_is_not_gone_while_its_row_is_in_flight(self):
         self.nb('clear Port_Group neutron_pg_drop ports')
         (found,) = self.cli.json('scan')
@@ -72,8 +81,9 @@ class InFlightTest(small.TestCase):
 
     def test_a_repair_is_not_done_because_its_row_is_in_flight(self):
         self.nb('lsp-del {port}')
-        self.assert_outcomes(['pending'], self.cli.repair_now(*cloud.ALL))
-        self.sql('DELETE FROM ovn_revision_numbers')
+        self.patch(ovsdb.Database, 'write', lambda *_: None)
+        (found,) = self.findings()
+        self.assert_outcomes(['pending'], self.cli.repair_now(found['id']))
         self.behind('ports', 'ports', 'port')
         self.cli.run('scan')
         (entry,) = self.cli.json('history')
@@ -107,7 +117,7 @@ class StrangeDataTest(small.TestCase):
 
     def test_a_port_that_cannot_be_compared_stops_no_other_repair(self):
         self.sql("UPDATE ml2_port_bindings SET profile = '[1]'")
-        self.nb('lsp-del {inner}')
+        self.nb('create BFD logical_port=lrp-{gone} dst_ip=172.20.0.1')
         steps = self.cli.repair_now(*cloud.ALL)
         self.assert_outcomes(['repaired', 'no-repair'], steps)
         self.assertIn('could not be compared', steps[1]['detail'])

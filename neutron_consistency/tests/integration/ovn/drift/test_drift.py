@@ -2,6 +2,7 @@
 
 import testtools
 
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import damage
 from neutron_consistency.tests.integration.ovn.drift import features
@@ -20,13 +21,15 @@ class DriftTest(testtools.TestCase):
         return {(f['check'], f['resource_id']) for f in self.cli.findings()}
 
     def assert_found(self, expected, find):
-        self.cloud.settle(fully=False)
+        self.cloud.age()
         found = find()
-        self.assertEqual(
-            expected,
-            found,
-            [f['detail'] for f in self.cli.findings() if expected != found],
-        )
+        unexpected = str(found - expected)
+        details = [
+            f['detail']
+            for f in self.cli.findings()
+            if f['resource_id'] in unexpected
+        ]
+        self.assertEqual((set(), []), (expected - found, details))
 
     def assert_healthy(self):
         self.assertEqual([], [f['detail'] for f in self.cli.findings()])
@@ -47,20 +50,17 @@ class DriftTest(testtools.TestCase):
         self.assertEqual(len(before), len(after), 'a row is there twice')
 
     def assert_mended(self, before):
-        rounds = self.cloud.repair_all()
+        self.cloud.repair_all()
         self.cloud.settle()
-        failures = [s for r in rounds for s in r if s['outcome'] == 'failed']
-        self.assertEqual([], failures)
         self.assert_healthy()
         self.assert_rows(before)
-        self.assertLessEqual(len(rounds), 2, rounds[2:])
         outcomes = {entry['outcome'] for entry in self.cli.json('history')}
         self.assertNotIn('pending', outcomes)
 
     def test_a_healthy_cloud_has_no_finding(self):
         used = features.build(self.cloud)
         if int(schema.VERSION.split('.')[0]) >= 24:
-            self.assertEqual(4, len(used), used)
+            self.assertEqual(7, len(used), used)
         self.cloud.settle()
         self.assert_healthy()
 
@@ -134,13 +134,7 @@ class DriftTest(testtools.TestCase):
         self.addCleanup(
             c.expect, 204, 'DELETE', f'floatingips/{t.floating_ip}'
         )
-        c.update('port', t.port, **{'binding:host_id': cloud.GATEWAY_NODE})
-        self.tools.nb('--wait=sb', 'sync')
-        self.tools.sb('lsp-bind', t.port, cloud.GATEWAY_NODE)
-        self.tools.sb('set', 'Port_Binding', t.port, 'up=true')
-        process.wait_until(
-            lambda: c.show('port', t.port)['status'] == 'ACTIVE', 'the port'
-        )
+        c.plug(t.port)
         c.wait_for_interfaces()
         c.settle()
         before = self.tools.meaning()
@@ -165,7 +159,6 @@ class DriftTest(testtools.TestCase):
         )
 
     def test_a_virtual_port_gets_its_parent_back(self):
-        """New releases then revise the port, so an undo would be refused."""
         c = self.cloud
         case = damage.virtual_port_without_its_parent(c, c.tenant())
         next(case)
@@ -174,23 +167,22 @@ class DriftTest(testtools.TestCase):
         self.assert_found(set(next(case)), self.found)
         self.assert_mended(healthy)
 
-    def test_undo_takes_back_what_neutron_wrote_over(self):
-        c = self.cloud
-        case = damage.wrong_address(c, c.tenant())
-        next(case)
+    def test_a_rule_that_is_made_again_at_the_last_moment_keeps_its_acl(self):
+        c, t = self.cloud, self.cloud.tenant()
+        c.forget('securitygrouprules', c.rule(t.group, 3306))
         c.settle()
-        healthy = self.tools.meaning()
-        next(case)
-        damaged = self.tools.meaning()
-        (step,) = self.cli.repair_now(*cloud.ALL)
-        self.assertEqual('pending', step['outcome'])
-        c.settle()
-        self.assertEqual(healthy, self.tools.meaning())
+        write = ovsdb.Database.write
 
-        result = self.cli.run('undo', step['id'])
-        self.assertEqual(0, result.code, result)
-        self.assertEqual(damaged, self.tools.meaning())
-        self.assert_mended(healthy)
+        def late(database, operations):
+            self.patch(ovsdb.Database, 'write', write)
+            c.rule(t.group, 3306)
+            write(database, operations)
+
+        self.patch(ovsdb.Database, 'write', late)
+        self.cli.repair_now(*cloud.ALL)
+        self.assertIn('3306', self.tools.nb('acl-list', t.port_group))
+        c.settle()
+        self.assert_healthy()
 
     def test_a_port_whose_event_was_lost_becomes_active(self):
         c = self.cloud

@@ -94,7 +94,7 @@ lsp-set-addresses {port} '{mac_port} 10.0.0.99'
         self.nb('clear Logical_Switch_Port {port} dhcpv4_options')
         self.sql('DELETE FROM securitygrouprules')
         steps = self.cli.repair_now(*cloud.ALL)
-        self.assert_outcomes(['needs-approval', 'repaired'], steps)
+        self.assert_outcomes(['repaired', 'needs-approval'], steps)
         self.note_the_delete('rule', 'security_group_rules')
         self.assert_outcomes(['repaired'], self.cli.repair_now(*cloud.ALL))
 

@@ -1,4 +1,4 @@
-"""Each of our own writes is exact, and so is its undo."""
+"""Each repair is exact, and so is its undo."""
 
 import testscenarios
 
@@ -50,12 +50,39 @@ MENDED = {
         'lsp-add neutron-{gone} provnet-{other}\n'
         'set Logical_Switch_Port provnet-{other} type=localnet tag=201',
     ),
-    'orphan localnet': ('leftover', 'ext', 'DELETE FROM networksegments'),
+    'orphan localnet': (
+        'leftover',
+        'ext',
+        "DELETE FROM networksegments WHERE id = '{vlan}'",
+    ),
     'orphan DHCP options': (
         'leftover',
         'gone',
         'create DHCP_Options external_ids:subnet_id={gone} '
         'n:revision_number=1',
+    ),
+    'orphan chassis group': (
+        'leftover',
+        'gone',
+        'ha-chassis-group-add neutron-{gone}\n'
+        'ha-chassis-group-add-chassis neutron-{gone} gw-1 1\n'
+        'set HA_Chassis_Group neutron-{gone} n:router_id={gone}',
+    ),
+    'orphan BFD session': (
+        'leftover',
+        'gone',
+        'create BFD logical_port=lrp-{gone} dst_ip=172.20.0.1',
+    ),
+    'orphan DNS names': (
+        'leftover',
+        'gone',
+        'create DNS external_ids:ls_name=neutron-{gone} records:a=10.0.0.9',
+    ),
+    'orphan balancer on no router': (
+        'leftover',
+        'gone',
+        'lb-add pf 172.20.0.9:22 10.0.0.5:22\nset Load_Balancer pf '
+        'n:fip_id={gone} n:device_owner=port_forwarding_plugin',
     ),
     'orphan router': ('leftover', 'router', 'DELETE FROM routers'),
     'orphan NAT': (
@@ -155,13 +182,12 @@ MENDED = {
 }
 if schema.RELEASE < (20,):
     del MENDED['now stateless']  # These releases write stateful ACLs anyway.
-# Neutron writes these, so here they are only found.
 _SET = 'set Logical_Switch_Port {port}'
 REWRITTEN = {
     'its port security is empty': 'lsp-set-port-security {port}',
     'unknown': 'add Logical_Switch_Port {port} addresses unknown',
     'its type is localport': f'{_SET} type=localport',
-    'enabled is True': 'UPDATE ports SET admin_state_up = 0',
+    'enabled is True': "UPDATE ports SET admin_state_up = 0 WHERE name='port'",
     'its parent is x': f'{_SET} parent_name=x',
     'its chassis is empty': "UPDATE ml2_port_bindings SET host = 'new'",
 }
@@ -200,16 +226,15 @@ class MendedTest(TestCase):
 class RewrittenTest(TestCase):
     scenarios = [(w, {'words': w, 'how': how}) for w, how in REWRITTEN.items()]
 
-    def test_it_stays_pending_until_ovn_shows_it(self):
+    def test_find_repair_and_undo(self):
         self.damage(self.how)
-        found = self.findings()[0]
+        damaged = self.tools.rows()
+        (found,) = self.findings()
         self.assertIn(self.words, found['detail'])
         self.assertEqual(WORDS['port'], found['resource_id'])
-        for _ in range(2):
-            self.assert_outcomes(['pending'], self.cli.repair_now(found['id']))
-        self.assertEqual(
-            [(WORDS['port'], 'ports')],
-            self.db.sql(
-                'SELECT resource_uuid, resource_type FROM ovn_revision_numbers'
-            ),
-        )
+        self.assert_outcomes(['repaired'], self.cli.repair_now(found['id']))
+        changed = [k for k, r in self.tools.rows().items() if damaged[k] != r]
+        self.assertEqual(['Logical_Switch_Port'], [t for t, _ in changed])
+
+        self.assertEqual(0, self.cli.run('undo', found['id']).code)
+        self.assertEqual(damaged, self.tools.rows())

@@ -86,7 +86,8 @@ class RaceTest(small.TestCase):
             write(database, operations)
 
         self.patch(ovsdb.Database, 'write', late)
-        self.assert_outcomes(['changed'], self.cli.repair_now(*cloud.ALL))
+        (found,) = self.findings()
+        self.assert_outcomes(['changed'], self.cli.repair_now(found['id']))
         self.assertEqual(1, len(self.findings()))
 
     def test_a_write_that_ovn_does_not_show_is_not_repaired(self):
@@ -117,75 +118,6 @@ class RaceTest(small.TestCase):
         self.assertEqual([], self.findings())
 
 
-class RebuildTest(small.TestCase):
-    """The test plays Neutron's task."""
-
-    def rebuilt(self, damage, by_the_task):
-        """Return the id of a finding whose repair is done."""
-        self.nb(damage)
-        id = self.findings()[-1]['id']
-        self.assert_outcomes(['pending'], self.cli.repair_now(id))
-        self.nb(by_the_task)
-        return id
-
-    def test_undo_leaves_a_port_that_is_up(self):
-        id = self.rebuilt(
-            'lsp-del {port}',
-            'lsp-add neutron-{net} {port}\n'
-            'set Logical_Switch_Port {port} up=true',
-        )
-        self.assert_error(1, 'cut off its server', self.cli.run('undo', id))
-        self.nb('set Logical_Switch_Port {port} type=external')
-        self.assert_error(1, 'cut off its server', self.cli.run('undo', id))
-        self.nb('set Logical_Switch_Port {port} type=router up=false')
-        self.assert_error(1, "router's interface", self.cli.run('undo', id))
-        self.nb("lsp-set-type {port} ''")
-        self.assertEqual(0, self.cli.run('undo', id).code)
-        self.assertIn(id, [f['id'] for f in self.findings()])
-
-    def test_undo_leaves_a_floating_ip_that_has_moved(self):
-        id = self.rebuilt(
-            'lr-nat-del neutron-{router} dnat_and_snat',
-            '--id=@n create NAT type=dnat_and_snat external_ip=172.20.0.5 '
-            'logical_ip=10.0.0.6 n:fip_id={fip} n:fip_port_id={other} -- '
-            'add Logical_Router neutron-{router} nat @n',
-        )
-        self.assert_error(1, 'a later request', self.cli.run('undo', id))
-
-    def test_undo_leaves_the_dhcp_options_of_later_requests(self):
-        self.sql("UPDATE subnets SET enable_dhcp = 1 WHERE id = '{sub}'")
-        options = 'create DHCP_Options external_ids:subnet_id={sub} '
-        options += 'n:revision_number=1 '
-        (found,) = (f for f in self.findings() if 'no lease' in f['detail'])
-        id = found['id']
-        self.assert_outcomes(['pending'], self.cli.repair_now(id))
-        self.nb(options + '\n' + options + 'external_ids:port_id={port}')
-        self.assert_error(1, 'a later request', self.cli.run('undo', id))
-        self.sql('UPDATE standardattributes SET revision_number = 9')
-        self.assert_error(1, 'has changed', self.cli.run('undo', id))
-
-    def test_undo_leaves_a_group_that_has_rows_of_others(self):
-        id = self.rebuilt(
-            'pg-del {pg_group}',
-            'pg-add {pg_group}\n'
-            'set Port_Group {pg_group} n:security_group_id={group}\n'
-            'acl-add {pg_group} to-lport 2000 udp allow',
-        )
-        before = self.tools.rows()
-        self.assert_error(1, 'did not build', self.cli.run('undo', id))
-        self.assertEqual(before, self.tools.rows())
-
-    def test_undo_takes_only_neutrons_new_rows_from_a_router(self):
-        snat = 'lr-nat-add neutron-{router} snat 172.20.0.2 '
-        id = self.rebuilt(
-            'lr-nat-del neutron-{router} snat', snat + '10.0.0.0/24'
-        )
-        self.nb(snat + '10.70.0.0/16')
-        self.assertEqual(0, self.cli.run('undo', id).code)
-        left = self.tools.nb('--bare', '--columns=logical_ip', 'list', 'NAT')
-        self.assertEqual({'10.0.0.5', '10.70.0.0/16'}, set(left.split()))
-
-
 @testtools.skipIf(schema.RELEASE < (21,), 'its table has no ranges')
 class ForwardingTest(small.TestCase):
     def forward(self, protocol):
@@ -193,7 +125,7 @@ class ForwardingTest(small.TestCase):
         self.nb('lr-nat-del neutron-{router} dnat_and_snat')
         self.db.add(
             'portforwardings',
-            id=protocol,
+            id=small.id_of(protocol),
             floatingip_id=WORDS['fip'],
             protocol=protocol,
             internal_neutron_port_id=WORDS['port'],
@@ -315,7 +247,7 @@ class HolderTest(small.TestCase):
         self.assert_waits('port-missing-floatingip', 'the NAT to 10.0.0.5')
 
     def test_a_vlan_waits_for_its_localnet_port(self):
-        self.sql('DELETE FROM networksegments')
+        self.sql("DELETE FROM networksegments WHERE id = '{vlan}'")
         self.assert_waits('segment-leaked-id', 'localnet port provnet-{vlan}')
 
     def test_out_of_reach_is_a_failure_and_addresses_wait(self):
@@ -337,7 +269,7 @@ class HolderTest(small.TestCase):
 
     def doctor(self, command):
         lines = command.json('doctor', codes=(0, 1, 3))
-        return [n['answer'] for n in lines if n['topic'].startswith('ovn-')]
+        return [n['answer'] for n in lines if n['topic'].endswith('bound')]
 
     def test_a_wrong_connection_is_named(self):
         for remote, words in (

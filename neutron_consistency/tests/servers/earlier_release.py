@@ -1,4 +1,4 @@
-"""The code of the first release, from this checkout's history."""
+"""The code of an earlier release, from this checkout's history."""
 
 import os
 
@@ -6,15 +6,20 @@ from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 
-COMMIT = 'e7b417b'
+# Each of these commits wrote a version of the stored formats.
+FORMAT_1, FORMAT_3 = 'e7b417b', '2e41c3c'
 
 
-class FirstRelease(process.Server):
+class Release(process.Server):
+    def __init__(self, commit):
+        super().__init__()
+        self._commit = commit
+
     def start(self):
         archive = self.dir / 'code.tar'
         process.run(
             *(process.program('git'), 'archive', '-o', archive),
-            *(COMMIT, 'neutron_consistency'),
+            *(self._commit, 'neutron_consistency'),
             cwd=venvs.ROOT,
         )
         process.run('tar', '-xf', archive, cwd=self.dir)

@@ -1,17 +1,24 @@
-"""An undo removes the rows that Neutron's task has built for a repair.
+"""These undo the journal entries of format 3 that asked Neutron's task.
 
-They do not exist when the repair is journalled, so it keeps how to find them.
+The task built its rows after the entry was written, so the entry says how to
+find them. No repair writes such entries any more.
 """
 
 from __future__ import annotations
 
 from typing import Iterator, Mapping, NamedTuple, Optional, Sequence
 
+from neutron_consistency.actions import base
 from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs
+from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
+from neutron_consistency.db.neutron import ovn_revisions
+
+_CHANGED_SINCE = 'The resource has changed since its repair.'
 
 # A pattern has the allowed values of some columns or external_ids of a row.
 Pattern = Mapping[str, Sequence[Optional[str]]]
@@ -31,7 +38,7 @@ _HOLDS = {
 
 
 class BuiltRows(NamedTuple):
-    """The journal keeps this, so its fields may never change."""
+    """The journal has these fields."""
 
     table: str
     where: ovsdb.Clause
@@ -41,23 +48,6 @@ class BuiltRows(NamedTuple):
     had: Sequence[str] = ()
     # A row that does not fit this is a later request's.
     itself: Pattern | None = None
-
-    @classmethod
-    def named(cls, table: str, name: str, **parts: Pattern) -> BuiltRows:
-        return cls(table, ['name', '==', name], parts)
-
-    @classmethod
-    def with_external_id(
-        cls, table: str, key: str, value: str, itself: Pattern | None = None
-    ) -> BuiltRows:
-        return cls(table, ovn.has_external_id(key, value), {}, itself=itself)
-
-    def before(self, north: ovsdb.Database) -> BuiltRows:
-        had = []
-        for row in north.select(self.table, '', self.where):
-            held = self._held(north, row)
-            had += [row.uuid, *(part.uuid for part, fits in held if fits)]
-        return self._replace(had=had)
 
     def removal(self, north: ovsdb.Database) -> list[edits.Edit]:
         """Return the edits that remove what the task has built.
@@ -98,17 +88,50 @@ def _fits(row: Row, pattern: Pattern) -> bool:
     )
 
 
+class Rebuilt(repairs.OvnAction):
+    name = 'rebuild-ovn-rows'
+    verb = 'rebuild'
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        built = BuiltRows(**changes['built'])
+        _, id = changes['asked'][0]
+        now = cloud.db.ask(ovn_revisions.current, [id]).get(id)
+        # The rebuild itself revises these, by their status.
+        has_status = built.table in (ovn.PORT, ovn.NAT)
+        if now != changes['revisions'][0] and not has_status:
+            raise exceptions.Refused(_CHANGED_SINCE)
+        # Neutron has itself replaced the revisions that the repair lowered.
+        removed = [
+            edit
+            for edit in super()._inverse(cloud, changes)
+            if isinstance(edit, edits.Link) or edit.before is None
+        ]
+        return built.removal(cloud.ovn.north) + removed
+
+
+class Rewritten(repairs.OvnAction):
+    name = 'rewrite-ovn-row'
+    verb = 'rewrite'
+
+    @classmethod
+    def _inverse(cls, cloud: Cloud, changes: base.Changes) -> list[edits.Edit]:
+        (edit,) = changes['edits']
+        old = Row(edit['table'], edit['uuid'], edit['before'])
+        revision = str(changes['revisions'][0])
+        columns = ' '.join(old.columns)
+        for now in cloud.ovn.north.get(old.table, columns, [old.uuid]):
+            if now.external_ids.get(ovn.REVISION) == revision:
+                return [edits.update(now, **old.columns)]
+        raise exceptions.Refused(_CHANGED_SINCE)
+
+
 def _require_unused(row: Row, others: list[Row]) -> None:
     if others:
         raise exceptions.Refused(
             f'{row} now holds {others[0]}, which this repair did not build. '
             'If another repair did, undo that one first.'
         )
-    if row.table != ovn.PORT:
-        return
-    if row.one('type') == 'router':
+    if row.table == ovn.PORT and row.one('type') == 'router':
         raise exceptions.Refused("The port is now a router's interface.")
-    if row.one('up') and row.one('type') != 'localport':
-        raise exceptions.Refused(
-            'The port is up on a chassis, so this would cut off its server.'
-        )
+    repairs.require_unplugged(row)
