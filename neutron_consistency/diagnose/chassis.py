@@ -8,6 +8,7 @@ from typing import Iterator
 from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn.chassis import Chassis
 from neutron_consistency.common import commands
+from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.ports import Port
@@ -107,8 +108,15 @@ def _bridge(
         s.physical_network or '' for s in evidence.ask(segments.find, here)
     }
     if names and all(names) and names.isdisjoint(chassis.physnets):
+        # Two routers on one chassis reach each other without the bridge.
+        is_ours = rows.exists(
+            t.addresses,
+            network_id=gateway.network_id,
+            ip_address=path.packet.source or '',
+        )
+        may_pass = evidence.ask(rows.holds, is_ours)
         yield Note(
-            path.state_if_down(gateway.id),
+            UNKNOWN if may_pass else path.state_if_down(gateway.id),
             f'The chassis of {chassis.host} has no bridge for physical '
             f'network {" or ".join(sorted(names))}. Add it to '
             'external_ids:ovn-bridge-mappings in Open vSwitch there.',

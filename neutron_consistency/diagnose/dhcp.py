@@ -6,7 +6,6 @@ from typing import Iterator
 
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.common import commands
-from neutron_consistency.common import kinds
 from neutron_consistency.common import shell
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
@@ -60,10 +59,7 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
 
 def _repair(path: Path, evidence: Evidence) -> shell.Command | str | None:
     for found in evidence.findings(*checks.DRIFT):
-        if (
-            found.row == 'advertisements'
-            and found.resource_type != kinds.SUBNET
-        ):
+        if (found.row or '').startswith(fault.ADVERTISEMENTS):
             return evidence.note(found, BROKEN).fix
     return None
 
@@ -154,7 +150,8 @@ def _on_agents(
     elif not working:
         why = agents.troubles(hosting) or 'none has its network'
         words = f'No DHCP agent serves the subnet: {why}.'
-        yield Note(BROKEN, words, _schedule(path, subnet, evidence))
+        fix = _schedule(path, subnet, evidence)
+        yield evidence.without(hosting, words)._replace(fix=fix)
     elif not evidence.ask(rows.holds, has_dhcp_port):
         yield Note(
             BROKEN,

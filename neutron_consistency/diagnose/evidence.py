@@ -23,6 +23,7 @@ from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.foreign_rows import ForeignRow
 from neutron_consistency.diagnose.path import Path
+from neutron_consistency.diagnose.steps import BROKEN
 from neutron_consistency.diagnose.steps import OK
 from neutron_consistency.diagnose.steps import UNKNOWN
 from neutron_consistency.diagnose.steps import Note
@@ -31,13 +32,7 @@ from neutron_consistency.explain import findings
 T = TypeVar('T')
 
 # The steps read the findings of these checks.
-DRIFT = (
-    fault.UNFILTERED,
-    fault.LEFTOVER,
-    fault.MISSING,
-    fault.DIFFERENT,
-    fault.DOWN,
-)
+DRIFT = fault.CHECKS
 UNHOSTED = 'ovn-gateway-unhosted'
 HOST_DOWN = 'ovn-host-down'
 NO_MAPPING = 'ovn-bridge-mapping-missing'
@@ -158,6 +153,18 @@ class Evidence(abc.ABC):
         agent = t.agents.c
         return self.find_agents(
             agent.agent_type == type, agent.host.in_(hosts)
+        )
+
+    def without(self, down: list[agents.Agent], words: str) -> Note:
+        """Return a note on agents that do not work, whose rules may stay."""
+        hosts = [agent.host for agent in down if agent.is_enabled]
+        neighbours = self.find_agents(t.agents.c.host.in_(hosts))
+        if not any(agent.is_alive for agent in neighbours):
+            return Note(BROKEN, words)
+        return Note(
+            UNKNOWN,
+            f'{words} Its host is up, so what that agent has set up may '
+            'still work. No change takes effect.',
         )
 
     def findings(self, *checks: str) -> list[Finding]:

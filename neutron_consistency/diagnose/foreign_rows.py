@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple
 
+from neutron_consistency.checks.ovn import rules
 from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
@@ -16,8 +17,6 @@ from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.path import Path
 
 _STOPPING = ('drop', 'reject')
-# Neutron drops by this priority what no security group allows.
-_DEFAULT_DROP = 1001
 _LONGEST_MATCH = 200
 
 
@@ -54,7 +53,8 @@ def _acls(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
             holder.name == ovn.DROP_GROUP
             or ovn.GROUP_ID in holder.external_ids
         )
-        is_default = is_neutrons_group and acl.one('priority') == _DEFAULT_DROP
+        # Below the rules' priority, Neutron drops what no rule allows.
+        is_default = is_neutrons_group and acl.one('priority') < rules.PRIORITY
         if not (is_default or ovn.RULE_ID in acl.external_ids):
             words = f'{acl} of {holder.name} ({action}: {_match(acl)})'
             yield ForeignRow(words, action in _STOPPING)

@@ -29,6 +29,15 @@ from neutron_consistency.diagnose.steps import Note
 
 _MOST_SHOWN = 5
 _GROUPS = (kinds.SECURITY_GROUP, kinds.ADDRESS_GROUP)
+# A fault in one of these parts does not stop every packet of its resource.
+_BY_PART = {
+    fault.LABELS: OK,
+    fault.OPTIONS: UNKNOWN,
+    fault.ADVERTISEMENTS: UNKNOWN,
+    ovn.DHCP: UNKNOWN,
+    ovn.DNS: OK,
+    ovn.QOS: OK,
+}
 
 
 def applies(path: Path, resources: Resources) -> bool:
@@ -37,7 +46,7 @@ def applies(path: Path, resources: Resources) -> bool:
 
 def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
     notes = [*evidence.gaps(*DRIFT, NORTHD), *of_last_scan(evidence)]
-    notes += *_of_northd(path, evidence), *_of_foreign_rows(evidence)
+    notes += [*_of_northd(path, evidence), *_of_foreign_rows(evidence)]
     every = evidence.findings(*DRIFT)
     stopping = _stopping_rules(path, every)
     for found in sorted(every, key=_repair_order):
@@ -196,6 +205,8 @@ def _state(path: Path, found: Finding) -> str | None:
         return UNKNOWN
     if found.check == fault.LEFTOVER:
         return _of_leftover(path, found)
+    if state := _BY_PART.get((found.row or '').partition(' ')[0]):
+        return state if _is_on(path, found) else None
     if found.check == fault.UNFILTERED or found.resource_type in _GROUPS:
         return OK
     if found.resource_type == kinds.ROUTER:
@@ -205,6 +216,12 @@ def _state(path: Path, found: Finding) -> str | None:
     ids = {id for port in path.ports for id in (port.id, port.network_id)}
     id = found.resource_id
     return path.state_if_down(id) if id in ids else None
+
+
+def _is_on(path: Path, found: Finding) -> bool:
+    ids = {id for port in path.ports for id in (port.id, port.network_id)}
+    ids |= {each.id for each in (path.router, path.floating_ip) if each}
+    return found.resource_id in ids
 
 
 def _answers_for_floating_ip(path: Path, found: Finding) -> bool:

@@ -140,18 +140,21 @@ def _host_troubles(
         yield from _chassis_troubles(host, usable, evidence)
     elif types:
         found = [a for type in types for a in evidence.agents_on(type, host)]
-        yield from _agent_troubles(host, usable, found)
+        yield from _agent_troubles(host, usable, found, evidence)
     else:
         yield Note(UNKNOWN, f'We cannot see how {host} plugs it in.')
 
 
 def _agent_troubles(
-    host: str, usable: Sequence[segments.Segment], found: list[agents.Agent]
+    host: str,
+    usable: Sequence[segments.Segment],
+    found: list[agents.Agent],
+    evidence: Evidence,
 ) -> Iterator[Note]:
     alive = [agent for agent in found if agent.is_alive]
     if not alive:
         why = agents.troubles(found) or f'{host} has no L2 agent'
-        yield Note(BROKEN, f'Its host does not serve it: {why}.')
+        yield evidence.without(found, f'Its host does not serve it: {why}.')
     elif not any(agent.reaches(s) for agent in alive for s in usable):
         yield _lacks_segments(f'The {alive[0].type} on {host}', usable)
 

@@ -148,7 +148,7 @@ def _on_agents(
         local = evidence.agents_on(agents.L3, host)
         if not any(agent.works for agent in local):
             why = agents.troubles(local) or f'{host} has no L3 agent'
-            yield Note(BROKEN, f'It is distributed, and {why}.')
+            yield evidence.without(local, f'It is distributed, and {why}.')
             return
         yield Note(OK, f'It is distributed, and runs on {host}.')
         if not _needs_snat_node(path, local[0]):
@@ -161,7 +161,9 @@ def _on_agents(
     elif not working:
         # If only the agent is dead, a router that we moved would answer twice.
         why = agents.troubles(hosting)
-        yield Note(BROKEN, f'No working L3 agent hosts it: {why}.')
+        yield evidence.without(
+            hosting, f'No working L3 agent hosts it: {why}.'
+        )
     elif router.ha:
         yield _ha_instances(router, working, evidence)
     else:

@@ -52,7 +52,7 @@ class Stored(evidence.Evidence):
         last = self.ask(scans.by_check) if self._has_tables else {}
         needed: list[str] = []
         if self.has_ovn:
-            needed += *evidence.OVN_CHECKS, *evidence.HOST_CHECKS
+            needed += evidence.OVN_CHECKS + evidence.HOST_CHECKS
         if self.has_ovn and self.conf.ovn.ovn_metadata_enabled:
             needed += evidence.METADATA
         for check in needed:

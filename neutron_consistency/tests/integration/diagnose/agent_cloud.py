@@ -74,6 +74,10 @@ class Site(base.Terminal):
                 self.agents[kind, host],
             )
 
+    def kill_host(self, host):
+        for kind, its_host in self.agents:
+            self.kill(kind, *{host} & {its_host})
+
     def provider_network(self, physnet='physnet0', **attributes):
         provider = {
             'provider:network_type': 'vlan',

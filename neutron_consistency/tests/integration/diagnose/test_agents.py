@@ -127,7 +127,7 @@ class RouterTest(AgentTestCase):
         self.assert_cured('router', 'has no gateway on', *t.target, *SSH)
 
         self.site.kill(agent_cloud.L3, FIRST)
-        self.assert_no_fix('router', f'{FIRST} is dead since 2020', *t.target)
+        self.assert_unknown('router', f'{FIRST} is dead since 2020', *t.target)
         self.site.host(t.router)
         found = self.assert_cured('router', 'No L3 agent', *t.target)
         self.assertIn(f'on {SECOND} hosts it', found['router']['detail'])
@@ -165,7 +165,7 @@ class RouterTest(AgentTestCase):
         self.site.kill(agent_cloud.L3, FIRST)
         self.assert_works(*t.target, *SSH)
         self.site.kill(agent_cloud.L3, COMPUTE)
-        self.assert_no_fix('router', f'{COMPUTE} is dead', *t.target, *SSH)
+        self.assert_unknown('router', f'{COMPUTE} is dead', *t.target, *SSH)
 
 
 class InterfaceTest(AgentTestCase):
@@ -255,6 +255,8 @@ class PortTest(AgentTestCase):
         self.assert_cured('port', f'{t.network} is disabled', *t.target)
 
         self.site.kill(agent_cloud.L2, COMPUTE)
+        self.assert_unknown('port', f'{COMPUTE} is dead', *t.target)
+        self.site.kill_host(COMPUTE)
         self.assert_no_fix('port', f'{COMPUTE} is dead', *t.target)
         self.cloud.update('port', t.port, **{'binding:host_id': ''})
         self.assert_no_fix('port', 'is unbound', *t.target)
@@ -307,7 +309,7 @@ class PortTest(AgentTestCase):
         self.cloud.update('port', parent, **{'binding:host_id': COMPUTE})
         self.site.plug(sub)
         self.assertIn(parent, self.assert_works('port', sub)['port']['detail'])
-        self.site.kill(agent_cloud.L2, COMPUTE)
+        self.site.kill_host(COMPUTE)
         self.assert_no_fix('port', f'{COMPUTE} is dead', 'port', sub)
 
 
@@ -316,7 +318,12 @@ class DhcpTest(AgentTestCase):
     def test_nothing_serves_the_subnet(self):
         t = self.site.tenant()
         self.site.kill(agent_cloud.DHCP, FIRST)
-        self.assert_cured('dhcp', f'{FIRST} is dead', *t.target)
+        self.assert_unknown('dhcp', f'{FIRST} is dead', *t.target)
+        self.sql(
+            'DELETE FROM networkdhcpagentbindings WHERE network_id = %s',
+            t.network,
+        )
+        self.assert_cured('dhcp', 'none has its network', *t.target)
         self.site.kill(agent_cloud.METADATA, FIRST)
         self.assert_unknown('dhcp', 'force_metadata', *t.target)
         self.site.kill(agent_cloud.METADATA, SECOND)

@@ -39,13 +39,6 @@ class RowTest(small.TestCase, base.TestCase):
             "UPDATE ml2_port_bindings SET host = 'compute-1', "
             "vif_type = 'ovs' WHERE port_id = '{port}'"
         )
-        self.db.add(
-            'networksegments',
-            id='inner',
-            network_id=WORDS['net'],
-            network_type='geneve',
-            segmentation_id=1,
-        )
         self.start_northd()
         self.assertEqual([], self.broken(self.diagnose(*ASKED)))
 
@@ -76,10 +69,10 @@ class RowTest(small.TestCase, base.TestCase):
             host='compute-1',
             level=0,
             driver='ovn',
-            segment_id='inner',
+            segment_id=WORDS['tunnel'],
         )
         move = "UPDATE networksegments SET physical_network = '%s'"
-        move += " WHERE id = 'inner'"
+        move += " WHERE id = '{tunnel}'"
         self.sql(move % 'physnet1')
         self.assertNotIn(name, self.checks())
         self.sql(move % 'physnet7')
@@ -90,7 +83,7 @@ class RowTest(small.TestCase, base.TestCase):
 
     def test_a_host_needs_a_live_chassis_with_the_physical_network(self):
         move = "UPDATE networksegments SET physical_network = 'physnet7'"
-        self.sql(f"{move} WHERE id = 'inner'")
+        self.sql(move + " WHERE id = '{tunnel}'")
         self.assert_no_fix('port', 'lacks physical network physnet7', *ASKED)
         self.nb('set NB_Global . nb_cfg=5')
         self.tools.nb('wait-until', 'NB_Global', '.', 'sb_cfg=5')

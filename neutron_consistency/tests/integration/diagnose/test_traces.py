@@ -81,7 +81,7 @@ class TraceTest(base.TestCase):
         if not do_harm:
             return
         take_back = do_harm(c, t)
-        c.settle(fully=bool(take_back))
+        (c.settle if take_back else c.age)()
         broken = [probe for probe in probes if self.compare(*probe)]
         if broken:
             self.cure(*broken[0])
@@ -154,6 +154,6 @@ class TraceTest(base.TestCase):
                 return
             self.site.run(step['command'])
             if ' repair ' in step['command']:
-                self.cloud.settle(fully=False)
+                self.cloud.age()
                 self.site.plug(self.tenant)
         self.fail((self.harm, arguments, step))
