@@ -11,6 +11,7 @@ from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import venvs
 
 _PATH = '/usr/local/bin:/usr/sbin:/usr/bin'
+_SITE = '/usr/lib/python3/dist-packages'
 _INSTALL = """
 mount -t proc proc $0/proc
 mount --rbind /dev $0/dev
@@ -35,16 +36,20 @@ exec chroot root bash -ec '
 """
 
 
-def root():
-    """Build it once, from the packages in tools/pins/debian.txt."""
+def root(name='debian', on_top_of=None):
+    """Build it once, from the packages in tools/pins/NAME.txt."""
 
     def build(path, pins):
         shutil.rmtree(path, ignore_errors=True)
-        debootstrap = process.program('debootstrap'), '--variant=minbase'
-        process.run(
-            *('unshare', '--mount', *debootstrap, '--include=eatmydata'),
-            *('trixie', path, _mirror()),
-        )
+        if on_top_of:
+            process.run('cp', '--archive', on_top_of, path)
+            (path / 'complete').unlink()
+        else:
+            debootstrap = process.program('debootstrap'), '--variant=minbase'
+            process.run(
+                *('unshare', '--mount', *debootstrap, '--include=eatmydata'),
+                *('trixie', path, _mirror()),
+            )
         packages = re.sub('#.*', '', pins.read_text()).split()
         process.run(
             *('unshare', '--mount', 'sh', '-ec', _INSTALL, path, *packages),
@@ -53,7 +58,7 @@ def root():
 
     if os.geteuid():
         raise RuntimeError('This suite needs root: see docs/testing.md')
-    return venvs.built_once('debian', build)
+    return venvs.built_once(name, build)
 
 
 def _mirror():
@@ -73,6 +78,9 @@ class Machine(process.Server):
     `dir` has the same path inside, and the checkout's code is installed.
     """
 
+    def root(self):
+        return root()
+
     def start(self):
         self.env = {
             'PATH': _PATH,
@@ -82,7 +90,7 @@ class Machine(process.Server):
         }
         # Process 1 reaps the daemons, and ends them all when its input ends.
         self._init = subprocess.Popen(
-            ['unshare', '-mnpuf', 'sh', '-ec', _BOOT, root(), self.dir],
+            ['unshare', '-mnpuf', 'sh', '-ec', _BOOT, self.root(), self.dir],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -104,11 +112,14 @@ class Machine(process.Server):
 
     def _install_checkout(self):
         """As pip would, but in a moment."""
-        site = self.path('/usr/lib/python3/dist-packages')
+        site = self.path(_SITE)
         shutil.copytree(
             venvs.ROOT / 'neutron_consistency',
             site / 'neutron_consistency',
             ignore=shutil.ignore_patterns('tests', '__pycache__'),
+        )
+        self.run(
+            'python3', '-m', 'compileall', '-q', f'{_SITE}/neutron_consistency'
         )
         info = site / 'neutron_consistency-0.dist-info'
         info.mkdir()

@@ -4,6 +4,7 @@ import testtools
 
 from neutron_consistency.checks.ovn import drift
 from neutron_consistency.checks.ovn import northd
+from neutron_consistency.compat import neutron_source
 from neutron_consistency.tests.integration.packets import sample
 from neutron_consistency.tests.servers import cli
 from neutron_consistency.tests.servers import process
@@ -12,12 +13,17 @@ WEB = '--protocol=tcp', '--port=80'
 
 
 class TestCase(testtools.TestCase):
+    start = staticmethod(sample.started)
+
     def setUp(self):
         super().setUp()
-        self.cloud = sample.started()
+        self.cloud = self.start()
         self.cli = cli.InProcess(
             self.cloud, {'consistency': {'grace_period': 0}}
         )
+        # The checks ask the installed Neutron what it writes to OVN.
+        installed = self.cloud.path('/usr/lib/python3/dist-packages/neutron')
+        self.patch(neutron_source, 'root', lambda: installed)
         self.patch(drift, '_SECONDS_BETWEEN_READINGS', 0)
         self.patch(northd, '_SECONDS_BETWEEN_READINGS', 0.05)
         self.recover()
@@ -31,6 +37,7 @@ class TestCase(testtools.TestCase):
                 self.cloud.show('port', id)['status'] == 'ACTIVE' for id in ids
             ),
             'the ports',
+            seconds=30,
         )
 
     def harm(self, harm, *arguments):

@@ -4,7 +4,7 @@ import contextlib
 import functools
 
 from neutron_consistency.tests.integration.packets import sample
-from neutron_consistency.tests.servers import packet_cloud
+from neutron_consistency.tests.servers import packet_base
 
 
 def harm(steps):
@@ -161,7 +161,7 @@ def no_mapping(c, host):
 
     map_to_bridge('other')
     yield
-    map_to_bridge(packet_cloud.PHYSNET)
+    map_to_bridge(packet_base.PHYSNET)
 
 
 @harm
@@ -199,6 +199,19 @@ def dead_host(c, host):
         c.nb('--wait=sb', 'sync')
         yield
         set_links('up')
+
+
+@harm
+def dead_agent(c, name):
+    """Only its main process hangs, and Neutron has noticed."""
+    id = (c.dir / f'{name}.group').read_text().strip()
+    c.sh(f'kill -STOP {id}')
+    is_it = f"`binary` = 'neutron-{name}-agent'"
+    heard = f'UPDATE agents SET heartbeat_timestamp = %s WHERE {is_it}'
+    c.sql(heard % "'2020-01-01'")
+    yield
+    c.sh(f'kill -CONT {id}')
+    c.sql(heard % 'UTC_TIMESTAMP()')
 
 
 @harm

@@ -8,15 +8,17 @@ from concurrent import futures
 import shutil
 
 from neutron_consistency.tests.integration.packets import tagged_ping
+from neutron_consistency.tests.servers import packet_agents
+from neutron_consistency.tests.servers import packet_base
 from neutron_consistency.tests.servers import packet_cloud
 from neutron_consistency.tests.servers import process
 from neutron_consistency.tests.servers import shared
+from neutron_consistency.tests.servers.packet_base import FAR
+from neutron_consistency.tests.servers.packet_base import OUTSIDE
 from neutron_consistency.tests.servers.packet_cloud import COMPUTE
-from neutron_consistency.tests.servers.packet_cloud import FAR
 from neutron_consistency.tests.servers.packet_cloud import GATEWAY
-from neutron_consistency.tests.servers.packet_cloud import OUTSIDE
 
-RED, BLUE, ADMIN = packet_cloud.PROJECTS
+RED, BLUE, ADMIN = packet_base.PROJECTS
 VIP = '10.0.1.100'
 # Each has its sender, address and TCP port, and who must answer.
 CONNECTIONS = {
@@ -32,8 +34,11 @@ CONNECTIONS = {
 }
 
 
-class Sample(packet_cloud.PacketCloud):
+class Projects:
     """`ids` has each resource's id by its name, and `servers` their ports."""
+
+    has_trunks = True
+    gateway_host, compute_host = GATEWAY, COMPUTE
 
     def start(self):
         super().start()
@@ -46,13 +51,15 @@ class Sample(packet_cloud.PacketCloud):
 
     def failing(self):
         """Send every packet at once. Return the paths that do not pass."""
-        mac = self.servers['app2']['mac_address']
         lines = {
             'full-size ping': f'on {OUTSIDE} ping -c 2 -i 0.3 -W 2 -s 1414 '
             '-M do 203.0.113.11',
-            'trunk': f'on app1 python3 {self.dir}/tagged_ping.py 9 10.0.9.11 '
-            f'10.0.9.12 {mac}',
         }
+        if self.has_trunks:
+            lines['trunk'] = (
+                f'on app1 python3 {self.dir}/tagged_ping.py 9 10.0.9.11 '
+                f'10.0.9.12 {self.servers["app2"]["mac_address"]}'
+            )
 
         def passes(name):
             if name == 'DHCP':
@@ -113,7 +120,7 @@ class Sample(packet_cloud.PacketCloud):
         provider = {
             'router:external': True,
             'provider:network_type': 'flat',
-            'provider:physical_network': packet_cloud.PHYSNET,
+            'provider:physical_network': packet_base.PHYSNET,
         }
         self.add('network', 'public', ADMIN, **provider)
         for cidr in '203.0.113.0/24', '2001:db8:e::/64':
@@ -139,9 +146,25 @@ class Sample(packet_cloud.PacketCloud):
         self.rule('db', 'tcp', 22, remote_ip_prefix='198.51.100.0/24')
         self.add('port', 'vip', RED, **self._place('front', VIP, 'web'))
         pairs = {'allowed_address_pairs': [{'ip_address': VIP}]}
-        self._boot('web1', RED, COMPUTE, 'front', '10.0.1.11', 'web', **pairs)
-        self._boot('web2', RED, GATEWAY, 'front', '10.0.1.12', 'web', **pairs)
-        self._boot('db1', RED, COMPUTE, 'back', '10.0.2.11', 'db')
+        self._boot(
+            'web1',
+            RED,
+            self.compute_host,
+            'front',
+            '10.0.1.11',
+            'web',
+            **pairs,
+        )
+        self._boot(
+            'web2',
+            RED,
+            self.gateway_host,
+            'front',
+            '10.0.1.12',
+            'web',
+            **pairs,
+        )
+        self._boot('db1', RED, self.compute_host, 'back', '10.0.2.11', 'db')
         self.floating_ip(RED, 11, 'web1', '10.0.1.11')
         self.floating_ip(RED, 100, 'vip', VIP)
         forwarding = {
@@ -157,27 +180,28 @@ class Sample(packet_cloud.PacketCloud):
     def _build_blue(self):
         self._router('blue-router', BLUE, 3)
         self._network('blue', BLUE, '10.0.1.0/24', 'blue-router')
-        self._network('vlan', BLUE, '10.0.9.0/24')
         self.add('security_group', 'app', BLUE)
         self.rule('app', 'icmp')
         self.rule('app', 'tcp', 80)
+        place = 'blue', '10.0.1.11', 'app'
+        parent = self._boot('app1', BLUE, self.compute_host, *place)
+        self.floating_ip(BLUE, 21, 'app1', '10.0.1.11')
+        if self.has_trunks:
+            self._build_qos(parent)
+            self._build_trunk(parent)
+
+    def _build_qos(self, port):
         qos = self.add('policy', 'bronze', BLUE, 'qos/policies')
         for kind, body in {
             'bandwidth_limit_rule': {'max_kbps': 10000},
             'dscp_marking_rule': {'dscp_mark': 26},
         }.items():
             self.post(f'qos/policies/{qos}/{kind}s', kind, body)
-        parent = self._boot(
-            'app1',
-            BLUE,
-            COMPUTE,
-            'blue',
-            '10.0.1.11',
-            'app',
-            qos_policy_id=qos,
-        )
-        self._boot('app2', BLUE, GATEWAY, 'vlan', '10.0.9.12', 'app')
-        self.floating_ip(BLUE, 21, 'app1', '10.0.1.11')
+        self.update('port', port['id'], qos_policy_id=qos)
+
+    def _build_trunk(self, parent):
+        self._network('vlan', BLUE, '10.0.9.0/24')
+        self._boot('app2', BLUE, self.gateway_host, 'vlan', '10.0.9.12', 'app')
         child = self.add(
             *('port', 'subport', BLUE),
             mac_address=parent['mac_address'],
@@ -246,6 +270,20 @@ class Sample(packet_cloud.PacketCloud):
         return self.ids[outer]
 
 
+class UnderOvn(Projects, packet_cloud.PacketCloud):
+    pass
+
+
+class WithAgents(Projects, packet_agents.AgentCloud):
+    has_trunks = False
+    gateway_host = compute_host = packet_agents.HOST
+
+
 @shared.once
 def started():
-    return Sample()
+    return UnderOvn()
+
+
+@shared.once
+def with_agents():
+    return WithAgents()

@@ -1,16 +1,17 @@
 """Faults that no row of Neutron's shows, each beside the real packet."""
 
 import json
+import time
 
 from neutron_consistency.tests.integration.packets import base
 from neutron_consistency.tests.integration.packets import harm
 from neutron_consistency.tests.integration.packets import sample
 from neutron_consistency.tests.integration.packets.base import WEB
 from neutron_consistency.tests.servers import process
+from neutron_consistency.tests.servers.packet_base import FAR
+from neutron_consistency.tests.servers.packet_base import OUTSIDE
 from neutron_consistency.tests.servers.packet_cloud import COMPUTE
-from neutron_consistency.tests.servers.packet_cloud import FAR
 from neutron_consistency.tests.servers.packet_cloud import GATEWAY
-from neutron_consistency.tests.servers.packet_cloud import OUTSIDE
 
 FLOATING = '203.0.113.11'
 TO_WEB1 = FLOATING, *WEB, f'--from={FAR}'
@@ -38,11 +39,17 @@ class FaultTest(base.TestCase):
     def distribute(self):
         """As Neutron does with enable_distributed_floating_ip."""
         c = self.cloud
+        # On a late event of the port, this Neutron would clear the MAC.
+        logged = None
+        while logged != (logged := c.log('api')):
+            time.sleep(6)
         find = '--bare', '--columns=_uuid', 'find', 'NAT'
         row = c.nb(*find, f'external_ip={FLOATING}').strip()
+        label = 'external_ids:"neutron:fip_external_mac"'
+        mac = c.nb('get', 'NAT', row, label).strip()
         self.harm(
             harm.in_rows,
-            f"""set NAT {row} external_mac='"fa:16:3e:00:00:11"' """,
+            f"set NAT {row} external_mac='{mac}'",
             f'clear NAT {row} external_mac',
         )
         self.addCleanup(c.sh, f'ip -n {OUTSIDE} neigh flush all')
@@ -124,7 +131,7 @@ class FaultTest(base.TestCase):
         self.assert_worst('broken', 'port', 'is dead, last heard', *TO_WEB1)
         self.assertRegex(
             self.findings()['ovn-host-down'],
-            f'{COMPUTE} has a dead .* 4 ports',
+            f'{COMPUTE} has a dead .* 3 ports',
         )
         self.assertEqual('broken', self.stored('port')['state'])
 

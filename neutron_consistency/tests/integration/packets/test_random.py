@@ -12,10 +12,10 @@ from typing import NamedTuple
 from neutron_consistency.tests.integration.packets import base
 from neutron_consistency.tests.integration.packets import harm
 from neutron_consistency.tests.integration.packets import sample
+from neutron_consistency.tests.servers.packet_base import FAR
+from neutron_consistency.tests.servers.packet_base import OUTSIDE
 from neutron_consistency.tests.servers.packet_cloud import COMPUTE
-from neutron_consistency.tests.servers.packet_cloud import FAR
 from neutron_consistency.tests.servers.packet_cloud import GATEWAY
-from neutron_consistency.tests.servers.packet_cloud import OUTSIDE
 
 _EACH_WAY, _MOST_FIXES = 4, 4
 
@@ -63,7 +63,7 @@ OPEN = [
 ]
 
 
-def _harm(dice):
+def _harm(dice, has_ovn):
     """Return a harm and its arguments."""
     server = dice.choice(['web1', 'web2', 'db1', 'app1'])
     router = dice.choice(['red-router', 'red-router', 'blue-router'])
@@ -79,32 +79,35 @@ def _harm(dice):
         for _ in range(dice.randint(0, 4))
     ]
     rules = list({str(rule): rule for rule in rules}.values())
-    return dice.choice(
-        [
-            (harm.disabled, 'port', server),
-            (harm.disabled, 'router', router),
-            (harm.disabled_interface, dice.choice(['front', 'back', 'blue'])),
-            (harm.in_new_group, server, True, *rules),
-            (harm.in_new_group, server, True, *rules),
-            (harm.in_new_group, server, False, *rules),
-            (harm.no_snat, router),
-            (harm.route_to_nowhere,),
-            (harm.disassociated, '203.0.113.21'),
-            (harm.disabled_row, server),
-            (
-                harm.outside_group,
-                *dice.choice([('web1', 'web'), ('db1', 'db')]),
-            ),
-            (harm.lost_default_route, router),
-            (harm.unclaimed_vip,),
-            (harm.unplugged, server),
-            (harm.no_mapping, dice.choice([GATEWAY, GATEWAY, COMPUTE])),
-            (harm.dead_host, dice.choice([GATEWAY, COMPUTE])),
-        ]
-    )
+    of_both = [
+        (harm.disabled, 'port', server),
+        (harm.disabled, 'router', router),
+        (harm.disabled_interface, dice.choice(['front', 'back', 'blue'])),
+        (harm.in_new_group, server, True, *rules),
+        (harm.in_new_group, server, True, *rules),
+        (harm.in_new_group, server, False, *rules),
+        (harm.no_snat, router),
+        (harm.route_to_nowhere,),
+        (harm.disassociated, '203.0.113.21'),
+        (harm.unplugged, server),
+    ]
+    of_ovn = [
+        (harm.disabled_row, server),
+        (
+            harm.outside_group,
+            *dice.choice([('web1', 'web'), ('db1', 'db')]),
+        ),
+        (harm.lost_default_route, router),
+        (harm.unclaimed_vip,),
+        (harm.no_mapping, dice.choice([GATEWAY, GATEWAY, COMPUTE])),
+        (harm.dead_host, dice.choice([GATEWAY, COMPUTE])),
+    ]
+    return dice.choice(of_both + of_ovn * has_ovn)
 
 
 class RandomTest(base.TestCase):
+    has_ovn, probes = True, OPEN
+
     def test_each_verdict_is_true_and_each_fix_works(self):
         self.counts, self.wrong = collections.Counter(), []
         first = int(os.getenv('SEEDS') or 0)
@@ -119,14 +122,14 @@ class RandomTest(base.TestCase):
 
     def round(self, seed):
         dice = random.Random(seed)
-        do_harm, *arguments = _harm(dice)
+        do_harm, *arguments = _harm(dice, self.has_ovn)
         self.case = seed, do_harm.__name__, arguments
         with harm.taking_fixes_back(self.cloud), do_harm(
             self.cloud, *arguments
         ):
             self.cloud.settle()
-            passing = self.passing(OPEN)
-            dead = [probe for probe in OPEN if probe not in passing]
+            passing = self.passing(self.probes)
+            dead = [probe for probe in self.probes if probe not in passing]
             number = max(1, min(_EACH_WAY, len(dead), len(passing)))
             fixable = []
             for probes in passing, dead:
@@ -191,3 +194,24 @@ class RandomTest(base.TestCase):
             self.counts['fixed'] += 1
         else:
             self.wrong.append((self.case, words, 'not cured', found[:1]))
+
+
+class AgentsTest(RandomTest):
+    start = staticmethod(sample.with_agents)
+    # With agents, no database says which port holds a virtual address.
+    has_ovn = False
+    probes = [p for p in OPEN if not p.address.endswith('.100')]
+
+    def test_a_dead_agent_is_unknown_while_its_packets_pass(self):
+        words = '203.0.113.11', f'--from={FAR}', *base.WEB
+        self.assert_works(*words)
+        for name, step in (
+            ('l3', 'router'),
+            ('openvswitch', 'port'),
+            ('dhcp',) * 2,
+        ):
+            with harm.dead_agent(self.cloud, name):
+                self.assertEqual(
+                    self.probes[:1], self.passing(self.probes[:1])
+                )
+                self.assert_worst('unknown', step, 'is dead', *words)
