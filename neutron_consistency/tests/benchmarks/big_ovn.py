@@ -71,11 +71,9 @@ class BigCloud(cloud.DriftCloud):
             **neutron.ip(_ADDRESS),
         )
         self.settle()
-        self.stop_maintenance()
-        self.process.stop()
-        self.ovn.northd.stop()
-        self._north = connect(self.ovn)
-        self.addCleanup(self._north.close)
+        self.stop_all_but_the_databases()
+        self.north = connect(self.ovn)
+        self.addCleanup(self.north.close)
         copies = PORTS_PER_NETWORK - len(self.db.sql('SELECT id FROM ports'))
         self._copy_port(port['id'], copies)
         self._copy_switch_port(port['id'], copies)
@@ -84,7 +82,7 @@ class BigCloud(cloud.DriftCloud):
         for table in self._tables:
             self.db.sql(f'CREATE TABLE model_{table} SELECT * FROM {table}')
         self._model = [
-            row for t in northbound.TABLES for row in self._north.select(t, '')
+            row for t in northbound.TABLES for row in self.north.select(t, '')
         ]
         self._tenants = 1
 
@@ -100,6 +98,27 @@ class BigCloud(cloud.DriftCloud):
         )
         for number in numbers:
             self._copy_tenant_in_ovn(number)
+
+    def add_rules(self, number):
+        """Copy the rule for TCP, for other ports. OVN lacks the copies."""
+        (id,) = self.db.column(
+            'SELECT id FROM securitygrouprules WHERE port_range_min = 22'
+        )
+        each, attribute = f'seq_1_to_{number}', '5000 + seq'
+        self._insert(
+            'standardattributes',
+            f'standardattributes, {each} WHERE id = (SELECT standard_attr_id '
+            f"FROM securitygrouprules WHERE id = '{id}')",
+            {'id': attribute}.get,
+        )
+        ports = dict.fromkeys(('port_range_min', 'port_range_max'), attribute)
+        for table, key in (
+            ('securitygrouprules', 'id'),
+            ('ovn_revision_numbers', 'resource_uuid'),
+        ):
+            values = {'standard_attr_id': attribute, key: _copy_in_sql(key)}
+            source = f"{table}, {each} WHERE {key} = '{id}'"
+            self._insert(table, source, {**ports, **values}.get)
 
     def _insert(self, table, source, value_of):
         columns = self.db.column(f'SHOW COLUMNS FROM {table}')
@@ -135,7 +154,7 @@ class BigCloud(cloud.DriftCloud):
             )
 
     def _copy_switch_port(self, id, copies):
-        (row,) = self._north.select(ovn.PORT, '', ['name', '==', id])
+        (row,) = self.north.select(ovn.PORT, '', ['name', '==', id])
         model, inserts = json.dumps(row.columns), []
         for n in range(1, copies + 1):
             copy = (
@@ -149,7 +168,7 @@ class BigCloud(cloud.DriftCloud):
         members = ovsdb.set_of(ovsdb.reference(i['uuid']) for i in inserts)
         beside = ['ports', 'includes', ovsdb.reference(row.uuid)]
         joins = [_joining(t, beside, members) for t in (ovn.SWITCH, ovn.GROUP)]
-        self._north.write(inserts + joins)
+        self.north.write(inserts + joins)
 
     def _copy_tenant(self, table, numbers):
         attribute = 'id' if table == 'standardattributes' else None
@@ -184,7 +203,7 @@ class BigCloud(cloud.DriftCloud):
                 )
             elif ovn.DROP_GROUP not in row.columns.get('match', ''):
                 operations.append(_insertion(*row))
-        self._north.write(json.loads(_UUID.sub(copy, json.dumps(operations))))
+        self.north.write(json.loads(_UUID.sub(copy, json.dumps(operations))))
 
 
 def _insertion(table, id, columns):

@@ -24,10 +24,6 @@ with open(sys.argv[1], 'w') as log:
 _, status, used = os.wait4(child.pid, 0)
 print(status, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
 """
-_SYNC = {
-    'ml2': {'mechanism_drivers': 'ovn'},
-    'ovn': {'neutron_sync_mode': 'log', 'ovsdb_connection_timeout': 600},
-}
 
 
 class Cost(typing.NamedTuple):
@@ -88,8 +84,15 @@ def measure(cloud, argv):
     return Cost(*own, sum(map(_used, pids)) - before, *waits)
 
 
-def sync_tool(cloud):
-    files = cloud.config_file, process.write_ini(cloud.dir / 'log.conf', _SYNC)
+def sync_tool(cloud, mode='log'):
+    options = {
+        'ml2': {'mechanism_drivers': 'ovn'},
+        'ovn': {'neutron_sync_mode': mode, 'ovsdb_connection_timeout': 600},
+    }
+    files = (
+        cloud.config_file,
+        process.write_ini(cloud.dir / 'sync.conf', options),
+    )
     program = process.program('neutron-ovn-db-sync-util')
     return [program, *(f'--config-file={path}' for path in files)]
 
