@@ -101,7 +101,8 @@ class AddressTest(base.ReconcilerTestCase):
         plants.leak(self.cloud, other, '10.0.0.20')
         said = self.cli.run('explain', '10.0.0.7').out
         self.assertIn('2 more leaked', said)
-        words = shlex.split(said.splitlines()[-1])
+        (line,) = (n for n in said.splitlines() if '--subnet' in n)
+        words = shlex.split(line)
         command = self.with_options(grace_period=0)
         self.assertEqual(0, command.run(*words[words.index('repair') :]).code)
         self.assertEqual(['10.0.0.20'], self.cloud.leaked())

@@ -171,3 +171,8 @@ class StormTest(TestCase):
         with self.nova.host_down(server.host):
             server.act('evacuate', {})
             server.wait_for_migration('done')
+            # The old host would do this when it starts again.
+            self.nova.db.sql(
+                "UPDATE migrations SET status = 'completed' "
+                "WHERE status = 'done'"
+            )
