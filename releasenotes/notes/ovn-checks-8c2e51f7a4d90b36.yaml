@@ -5,8 +5,8 @@ features:
     Neutron disagree, and repair one resource at a time. ``explain`` and
     ``doctor`` read OVN too. See ``docs/checks/ovn.md``.
   - |
-    ``repair`` has the new outcome ``pending``: Neutron's maintenance task has
-    been asked for the change, and OVN does not show it yet.
+    ``repair`` has the new outcome ``pending``: the change was sent, and OVN does
+    not show it yet.
 upgrade:
   - |
     With the ``ovn`` mechanism driver, the command and the worker now connect to
