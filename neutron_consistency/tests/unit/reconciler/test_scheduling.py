@@ -11,7 +11,10 @@ from neutron_consistency.reconciler import scheduling
 load_tests = testscenarios.load_tests_apply_scenarios
 
 NOW = datetime.datetime(2026, 1, 1, 12)
-UNBIND, DELETE = (types.SimpleNamespace(verb=v) for v in ('unbind', 'delete'))
+UNBIND, DELETE = (
+    types.SimpleNamespace(verb=v, needs_grace_period=True)
+    for v in ('unbind', 'delete')
+)
 SAFE = Finding('id', 'check', 'safe', '', 'port', 'p', (DELETE,), revision=1)
 RISKY = SAFE._replace(repair_class='approval')
 CHOICE = RISKY._replace(actions=(UNBIND, DELETE), must_choose=True)

@@ -173,6 +173,7 @@ class InstallTest(SeamsBase):
         declared = {s.name for k in setup.GUARDS for s in named_seams(k)}
         root = pathlib.Path(setup.__file__).parents[1]
         paths = [*root.glob('guards/**/*.py'), *root.glob('compat/*.py')]
+        paths.remove(root / 'compat/ovn_offline.py')  # No server loads it.
         used = {
             node.attr
             for path in paths
