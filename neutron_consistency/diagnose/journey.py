@@ -239,9 +239,10 @@ def _other_end(resources: Resources, path: Path) -> End | None:
     address, subnet = path.packet.source, path.near_subnet
     if not address:
         return None
-    for ip in resources.floating_ips_at(address):
-        if not subnet or subnet.network_id == ip.floating_network_id:
-            return End(Ref(kinds.FLOATING_IP, ip.id))
+    for ip in resources.floating_ips_at(
+        address, subnet.id if subnet else None
+    ):
+        return End(Ref(kinds.FLOATING_IP, ip.id))
     id = resources.holder(subnet.id, address) if subnet else None
     port = (
         resources.port(id) if id and resources.owns(kinds.PORT, id) else None

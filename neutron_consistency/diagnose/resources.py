@@ -93,10 +93,14 @@ class Resources:
         """Return the floating IPs that have these values in their row."""
         return self._floating_ips(rows.matching(t.floating_ips, **columns))
 
-    def floating_ips_at(self, address: str) -> list[floating_ips.FloatingIp]:
+    def floating_ips_at(
+        self, address: str, subnet_id: str | None = None
+    ) -> list[floating_ips.FloatingIp]:
         # Its own column has no index, so it is found by its port.
         ids = sql.select(_address.port_id).where(
-            _address.ip_address == address
+            _address.ip_address == address,
+            # Thousands of subnets may have one private address.
+            _address.subnet_id == subnet_id if subnet_id else sa.true(),
         )
         ip = t.floating_ips.c
         is_its = ip.floating_port_id.in_(ids) & (

@@ -136,6 +136,6 @@ def _notes(
     if evidence:
         notes = [ovn.doubted(path, evidence, note) for note in notes]
         notes += step.from_backend(path, evidence) if step.from_backend else ()
-        if step.name == 'port':
+        if step.name == PORT:
             notes = server.refined(path, evidence, notes)
     return notes or [Note(UNKNOWN, 'The path does not lead this far.')]
