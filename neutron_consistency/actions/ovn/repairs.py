@@ -28,7 +28,8 @@ from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
 UNCONFIRMED = 'OVN did not confirm the transaction.'
-_PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3)
+# Neutron takes five seconds for each router port before it hears of the next.
+_PAUSES_FOR_STATUS = (0.2, 0.3, 0.5, 1, 2, 3, 3, 5, 5, 10)
 # Two changes that come closer than this may reach Neutron as none.
 _SECONDS_DOWN = 1
 

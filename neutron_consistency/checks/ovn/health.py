@@ -10,7 +10,6 @@ from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.ovn import drift
 from neutron_consistency.checks.ovn import writes
-from neutron_consistency.clients.ovn import bindings
 from neutron_consistency.clients.ovn import chassis as ovn_chassis
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import constants
@@ -40,14 +39,12 @@ class UnhostedGateway(drift.OvnCheck):
         ]
         found = scan.db.ask(routers.by_id, {g.router_id for g in gateways})
         known = {each.name for each in chassis}
-        hosts = bindings.gateway_chassis(scan.cloud.ovn) if gateways else {}
+        has_host = any(each.is_alive and each.is_gateway for each in chassis)
         for gateway in gateways:
             names = ', '.join(sorted(gateway.chassis)) or 'none'
             if router := found.get(gateway.router_id):
                 # Neutron moves a gateway only off a chassis that is deleted.
-                can_move = (
-                    known.isdisjoint(gateway.chassis) and alive & hosts.keys()
-                )
+                can_move = has_host and known.isdisjoint(gateway.chassis)
                 yield self.finding(
                     (gateway.port_id,),
                     f'Router {router.id} has no way out: its gateway '

@@ -10,6 +10,7 @@ from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.checks.ovn.wanted_ports import WantedPort
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron import ovn_revisions
@@ -29,7 +30,7 @@ def faults(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
     if row.one('type') == 'router':
         if (
             is_up
-            and port.device_owner in _UNBOUND
+            and _is_routing(snapshot, port)
             and _is_settled(snapshot, port)
         ):
             yield _down(port, row, '')
@@ -57,6 +58,13 @@ def faults(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
 def _down(port: WantedPort, row: Row, effect: str) -> Fault:
     what = f'is DOWN in Neutron, though OVN has it up{effect}'
     return port.resource.fault(fault.DOWN, ovn.PORT, what, actions.Wake(row))
+
+
+def _is_routing(snapshot: Snapshot, port: WantedPort) -> bool:
+    """A gateway is ACTIVE only once a chassis carries it."""
+    if port.device_owner == terms.GATEWAY:
+        return bool(snapshot.is_claimed(northd.GATEWAY_PREFIX + port.id))
+    return port.device_owner in _UNBOUND
 
 
 def _follows_its_chassis(port: WantedPort, row: Row) -> bool:

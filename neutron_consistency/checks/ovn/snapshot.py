@@ -196,11 +196,14 @@ class Snapshot:
 
         return self._remembered((column, key), read) if key else ('', [])
 
-    def gateway_chassis(self) -> dict[str, set[str]]:
+    def gateway_chassis(self) -> dict[str, frozenset[str]]:
         """Return the physnets of each chassis that may host a gateway."""
-        return (
-            self._from_south(fault.DIFFERENT, bindings.gateway_chassis) or {}
-        )
+        every = self._chassis(fault.DIFFERENT)
+        return {each.name: each.physnets for each in every if each.is_gateway}
+
+    def _chassis(self, check: str) -> list[chassis.Chassis]:
+        down_time = self.conf.agent_down_time
+        return self._from_south(check, chassis.every, down_time) or []
 
     def is_claimed(self, port_id: str) -> bool | None:
         """Return whether a chassis has the port up, or None if unknown."""
@@ -209,8 +212,7 @@ class Snapshot:
         return None if found is None else port_id in found
 
     def is_alive(self, host: str | None) -> bool:
-        down_time = self.conf.agent_down_time
-        every = self._from_south(fault.DOWN, chassis.every, down_time) or ()
+        every = self._chassis(fault.DOWN)
         return any(each.host == host and each.is_alive for each in every)
 
     def is_up(self, port_id: str) -> bool:

@@ -55,9 +55,7 @@ def trouble(scan: base.Scan, port: ports.Port, host: str) -> str | None:
         return lacks if _can_see_all(scan) else None
     alive = [agent for agent in its_agents if agent.is_alive]
     physnets = [
-        {None, *ovn_chassis.physnets(scan.cloud.ovn, each)}
-        for each in its_chassis
-        if each.is_alive
+        {None, *each.physnets} for each in its_chassis if each.is_alive
     ]
     if not (alive or physnets):
         return agents.troubles(its_agents) or f'the chassis of {host} is dead'

@@ -1,4 +1,4 @@
-"""This module reads which ports and gateways the chassis can carry."""
+"""This module reads which ports the chassis carry."""
 
 from __future__ import annotations
 
@@ -19,16 +19,3 @@ def claimed(client: Ovn, name: str | None = None) -> set[str]:
         is_up.append(['logical_port', '==', name])
     rows = south.select(_TABLE, 'logical_port', *is_up)
     return {row.one('logical_port') for row in rows}
-
-
-def gateway_chassis(client: Ovn) -> dict[str, set[str]]:
-    """Return the physnets of each chassis that may host a gateway."""
-    found = {}
-    for row in client.south.select('Chassis', ''):
-        settings = row.external_ids  # Old releases of OVN keep them here.
-        if 'other_config' in row.columns:
-            settings.update(row.map('other_config'))
-        if 'enable-chassis-as-' in settings.get('ovn-cms-options', ''):
-            mappings = settings.get('ovn-bridge-mappings', '').split(',')
-            found[row.name] = {m.partition(':')[0].strip() for m in mappings}
-    return found

@@ -26,6 +26,8 @@ class Chassis(NamedTuple):
     # It has a bridge for these physical networks.
     physnets: frozenset[str]
     encaps: tuple[str, ...]
+    # Neutron may put gateways or external ports on it.
+    is_gateway: bool
 
     @property
     def last_heard(self) -> str:
@@ -68,6 +70,7 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
             latest - state.one('nb_cfg') <= 1
             or time.time() - heard_at < down_time
         )
+        settings = _settings(row)
         found.append(
             Chassis(
                 row.uuid,
@@ -75,8 +78,9 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
                 row.one('hostname'),
                 is_alive,
                 heard_at,
-                _mapped(row),
+                _mapped(settings),
                 tuple(row.all('encaps')),
+                'enable-chassis-as-' in settings.get('ovn-cms-options', ''),
             )
         )
     return found
@@ -128,19 +132,19 @@ def gateways(
             yield Gateway(router_id, port_id, frozenset(chassis))
 
 
-def physnets(client: Ovn, chassis: Chassis) -> set[str]:
-    return set(chassis.physnets)
-
-
 def tunnel_addresses(client: Ovn, chassis: Chassis) -> list[str]:
     rows = client.south.get('Encap', 'ip', chassis.encaps)
     return sorted({row.one('ip') for row in rows})
 
 
-def _mapped(row: ovsdb.Row) -> frozenset[str]:
-    """Old releases of OVN keep the bridge mappings in external_ids."""
+def _settings(row: ovsdb.Row) -> dict[str, str]:
+    """Old releases of OVN keep a chassis's settings in external_ids."""
     settings = row.external_ids
     if 'other_config' in row.columns:
         settings.update(row.map('other_config'))
+    return settings
+
+
+def _mapped(settings: dict[str, str]) -> frozenset[str]:
     mappings = settings.get('ovn-bridge-mappings', '').split(',')
     return frozenset(m.partition(':')[0].strip() for m in mappings) - {''}

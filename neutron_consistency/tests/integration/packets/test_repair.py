@@ -54,23 +54,26 @@ class RepairTest(base.TestCase):
         self.assertEqual(['DHCP'], c.failing())
         self.assert_mended()
 
-    def test_a_port_whose_event_was_lost_becomes_active_and_stays_up(self):
-        c, id = self.cloud, self.cloud.ids['web1']
+    def test_ports_whose_event_was_lost_become_active_and_stay_up(self):
+        c = self.cloud
+        ids = [c.ids['web1'], c.ids['subport']]
+        ids += [self.port_of('blue-router', on) for on in ('public', 'blue')]
         long_ago = time.strftime('%F %T', time.gmtime(time.time() - 600))
         c.sql(f"UPDATE standardattributes SET updated_at = '{long_ago}'")
-        change = f"UPDATE ports SET status = '%s' WHERE id = '{id}'"
+        change = f"UPDATE ports SET status = '%s' WHERE id IN {tuple(ids)}"
         self.addCleanup(c.sql, change % 'ACTIVE')
         c.sql(change % 'DOWN')
-        self.assertEqual(['ovn-port-down'], list(self.findings()))
 
-        self.assert_mended()
+        steps = self.assert_mended()
 
-        self.assertEqual('ACTIVE', c.show('port', id)['status'])
-        self.assertEqual('up', c.nb('lsp-get-up', id).strip())
+        self.assertEqual(sorted(ids), sorted(s['resource_id'] for s in steps))
+        for id in ids:
+            self.assertEqual('ACTIVE', c.show('port', id)['status'])
+            self.assertEqual('up', c.nb('lsp-get-up', id).strip())
 
     def test_a_router_that_sends_to_the_last_owner_of_an_address(self):
         c, address = self.cloud, '203.0.113.21'
-        port = f'logical_port=lrp-{self.gateway_of("red-router")}'
+        port = f'logical_port=lrp-{self.port_of("red-router", "public")}'
         find = '--bare', '--columns=_uuid', 'find', 'MAC_Binding'
         self.assertEqual('app1', c.answer('db1', address, 80))
         row = process.wait_until(
@@ -84,10 +87,10 @@ class RepairTest(base.TestCase):
 
         process.wait_until(lambda: c.answer('db1', address, 80), 'app1', 30)
 
-    def gateway_of(self, router):
+    def port_of(self, router, network):
         (id,) = (
             port['id']
-            for port in self.cloud.ports(self.cloud.ids['public'])
+            for port in self.cloud.ports(self.cloud.ids[network])
             if port['device_id'] == self.cloud.ids[router]
         )
         return id

@@ -314,6 +314,20 @@ class ChassisTest(small.TestCase):
             [unhosted, ('ovn-chassis-stale', 'gw-1')], self.found()
         )
 
+    def test_a_port_that_is_active_on_no_chassis(self):
+        self.nb(
+            'set Logical_Switch_Port {port} up=false '
+            'options:requested-chassis=host-1'
+        )
+        self.sql("UPDATE ports SET status = 'ACTIVE' WHERE id = '{port}'")
+        self.sql(
+            "UPDATE ml2_port_bindings SET host = 'host-1', vif_type = 'ovs' "
+            "WHERE port_id = '{port}'"
+        )
+        self.assertEqual([], self.found())  # That is for ovn-host-down.
+        self.add_live_chassis('one', 'host-1')
+        self.assertEqual([('ovn-port-down', WORDS['port'])], self.found())
+
     def test_a_private_row_alone(self):
         self.tools.sb('create', 'Chassis_Private', 'name=ghost')
         self.assertEqual([('ovn-chassis-stale', 'ghost')], self.found())
