@@ -175,6 +175,8 @@ class AddressGroupTest(small.TestCase):
             ('ovn-unfiltered', 'none'), (found['check'], found['repair'])
         )
         self.assertIn('is open to every address', found['detail'])
+        if not cloud.HAS_ADDRESS_SETS:
+            return  # Its client could never have written the set.
         self.sql(
             'INSERT INTO ovn_revision_numbers SELECT standard_attr_id, id, '
             "'address_groups', 0, datetime('now'), datetime('now') "
