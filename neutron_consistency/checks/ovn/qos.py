@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import re
-from typing import Collection, Dict, Iterator, NamedTuple, Tuple
+from typing import Any, Collection, Dict, Iterator, NamedTuple, Tuple
 
 import sqlalchemy as sa
 
@@ -194,8 +194,9 @@ def _owners(
                 else paging.among(db, query, table.c.id, only)
             )
             for row in found:
-                values = (*row[:5], policy is x.network_qos, *row[5:])
-                yield kind, _Owner._make(values)
+                values: list[Any] = [*row]
+                values.insert(5, policy is x.network_qos)
+                yield kind, _Owner(*values)
 
 
 def _policies(

@@ -94,7 +94,7 @@ class Tools:
 
     def meaning(self):
         """A line for each column, with names in place of UUIDs."""
-        rows = self.rows()
+        rows = _without_unused_groups(self.rows())
         names = {
             uuid: ' '.join(
                 row[c] for c in _NAMING.split() if isinstance(row.get(c), str)
@@ -120,6 +120,17 @@ class Tools:
             flow,
         )
         return re.findall(r'output\("([^"]+)"\)', output)
+
+
+def _without_unused_groups(rows):
+    """Neutron makes a network's chassis group late, and before any use."""
+    used = {str(row.get('ha_chassis_group')) for row in rows.values()}
+    unused = ' '.join(
+        f'{uuid} {row["ha_chassis"]}'
+        for (table, uuid), row in rows.items()
+        if table == 'HA_Chassis_Group' and str(['uuid', uuid]) not in used
+    )
+    return {key: row for key, row in rows.items() if key[1] not in unused}
 
 
 def _means_something(row, column):
