@@ -136,7 +136,7 @@ MUTATIONS = (
         "another request uses it')\n                    return\n",
         "another request uses it')\n",
         f'{_REFUSALS}.CreateTest.'
-        'test_a_floating_ip_that_another_request_uses_is_kept',
+        'test_a_floating_ip_that_an_unguarded_node_uses_is_kept',
     ),
     Mutation(
         'a clean-up deletes a subnet in use',
@@ -160,7 +160,7 @@ MUTATIONS = (
         'if present == asked != old else',
         'if asked != old else',
         f'{_REFUSALS}.RouterUpdateTest.'
-        'test_a_failed_move_keeps_what_another_request_has_set',
+        'test_a_failed_move_keeps_what_an_unguarded_node_has_set',
     ),
     Mutation(
         'a restore overwrites a newer enable_snat',
@@ -168,7 +168,7 @@ MUTATIONS = (
         ' and present[k] == written[k]]',
         ']',
         f'{_REFUSALS}.RouterUpdateTest.'
-        'test_a_failed_move_keeps_what_another_request_has_set',
+        'test_a_failed_move_keeps_what_an_unguarded_node_has_set',
     ),
     Mutation(
         'an address that OVN uses is freed',

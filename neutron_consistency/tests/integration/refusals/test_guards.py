@@ -36,12 +36,20 @@ class GuardTestCase(base.TestCase):
     def assert_logged(self, pattern):
         self.assertRegex(self.cloud.log[self._log_start :], pattern)
 
-    def overtaken(self, hook, action, call, rival):
-        """Run the rival while the call is held; return the call's response."""
+    def overtaken(self, hook, action, call, rival, is_guarded=True):
+        """Run the rival while the call is held; return the call's response.
+
+        :param is_guarded: A rival on a node without the plugin leaves no mark.
+        """
         with self.cloud.watch(hook, 1, action) as watch:
             held = self.in_background(self.world.send, call)
             watch.wait()
             rival()
+            if not is_guarded:
+                self.cloud.db.sql(
+                    'UPDATE provisioningblocks '
+                    "SET entity = REPLACE(entity, ' overruled', '')"
+                )
             watch.release()
             return held.result()
 
@@ -148,7 +156,12 @@ class RouterUpdateTest(GuardTestCase):
                 self.assertIn(response.status, (status, 412))
                 self.assert_unchanged()
 
-    def test_a_failed_move_keeps_what_another_request_has_set(self):
+    def test_a_failed_move_keeps_what_an_unguarded_node_has_set(self):
+        self.test_a_failed_move_keeps_what_another_request_has_set(False)
+
+    def test_a_failed_move_keeps_what_another_request_has_set(
+        self, is_guarded=True
+    ):
         call = m.gateway('plain', m.via('other'), routes=m.routes('10.0.1.9'))
         rival = m.gateway(
             'plain',
@@ -160,6 +173,7 @@ class RouterUpdateTest(GuardTestCase):
             'doom',
             call,
             lambda: self.send(200, rival),
+            is_guarded,
         )
         self.assertEqual(500, response.status)
         router = self.show('router', 'plain')
@@ -341,7 +355,12 @@ class CreateTest(GuardTestCase):
             )
         first.result(), second.result()
 
-    def test_a_floating_ip_that_another_request_uses_is_kept(self):
+    def test_a_floating_ip_that_an_unguarded_node_uses_is_kept(self):
+        self.test_a_floating_ip_that_another_request_uses_is_kept(False)
+
+    def test_a_floating_ip_that_another_request_uses_is_kept(
+        self, is_guarded=True
+    ):
         def associate():
             (id,) = self.cloud.db.column(
                 'SELECT id FROM floatingips WHERE floating_ip_address = %s',
@@ -351,7 +370,7 @@ class CreateTest(GuardTestCase):
 
         call = m.floating_ip('public', floating_ip_address='198.51.100.30')
         response = self.overtaken(
-            'update_port_precommit', 'doom', call, associate
+            'update_port_precommit', 'doom', call, associate, is_guarded
         )
         self.assertEqual(500, response.status)
         self.assert_logged('kept floating IP .*: another request uses it')
