@@ -42,8 +42,10 @@ class HealthyCloudTest(base.ReconcilerTestCase):
         self.assertEqual((0, ''), (result.code, result.out), result)
         # A check that did not run has found nothing, too.
         checks = registry.all_checks()
-        asking = {name for name, check in checks.items() if check.asks}
+        # Octavia is asked only about a port that has its labels.
+        asking = {n for n, c in checks.items() if set(c.asks) - {'octavia'}}
         of_ovn = {n for n in checks if n.startswith(('ovn-', 'metadata-'))}
+        of_ovn.add('port-turns-virtual')
         for heading, expected in (
             ('Skipped', asking - of_ovn),
             ('Not applicable here:', NOT_APPLICABLE | of_ovn),

@@ -50,7 +50,7 @@ class NovaAnswersTest(base.ReconcilerTestCase):
     def test_requests_grow_with_pages_and_suspects_but_not_ports(self):
         self.create_ports(*self.nova.running, *self.nova.deleted)
         self.nova.requests.clear()
-        self.assertEqual(2, len(self.cli.findings()))
+        self.assertEqual(2, len(self.cli.findings(CHECKS, LEFTOVERS)))
         proof, pages, suspect = 2, 3, 2
         self.assertEqual(proof + pages + suspect, len(self.nova.requests))
 
@@ -79,8 +79,10 @@ class NovaAnswersTest(base.ReconcilerTestCase):
     def test_members_text_never_reaches_a_url(self):
         self.create_ports('../aaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa')
         self.nova.requests.clear()
-        self.assertEqual(1, len(self.cli.findings()))
+        self.assertEqual(1, len(self.cli.findings(CHECKS, LEFTOVERS)))
         self.assertEqual(7, len(self.nova.requests))
+        self.assertEqual(1, len(self.cli.findings()))
+        self.assertNotIn('aaaaa-aaaa', str(self.nova.requests))
 
     def test_404_for_a_server_that_is_only_soft_deleted(self):
         self.nova.deleted_list = lambda id: (
