@@ -57,6 +57,15 @@ def has(feature: tuple[str, str, str]) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
+def is_external(vnic_type: str) -> bool:
+    """Return whether OVN serves such a port from a gateway's chassis."""
+    path = neutron_source.root() / 'common/ovn/constants.py'
+    found = neutron_source.definition('EXTERNAL_PORT_TYPES', path)
+    names = neutron_source.names_under(found) if found else {'VNIC_DIRECT'}
+    return f'VNIC_{vnic_type.upper().replace("-", "_")}' in names
+
+
+@functools.lru_cache(maxsize=None)
 def dhcp_option_names(ip_version: int) -> dict[str, str]:
     """Return OVN's name for each DHCP option that a port may have."""
     path = neutron_source.root() / 'common/ovn/constants.py'

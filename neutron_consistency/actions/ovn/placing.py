@@ -145,6 +145,9 @@ class Placement:
         if found and row.table in (ovn.ACL, ovn.NAT, ovn.QOS, ovn.ROUTE):
             held = self._beside(row)
             found = [each for each in found if each.uuid in held]
+        is_linked = part and not part.columns and row.table == ovn.ROUTER_PORT
+        if found and is_linked and found[0].uuid not in self._beside(row):
+            raise exceptions.Refused(f'Another router in OVN has {row.name}.')
         return next((r for r in found if _identity(r) == _identity(row)), None)
 
     def _beside(self, row: Row) -> set[str]:

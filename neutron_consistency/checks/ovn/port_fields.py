@@ -12,6 +12,7 @@ from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import terms
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.db.neutron import metadata_ports
 
 _UNKNOWN = 'unknown'
@@ -72,10 +73,11 @@ def _type(port: WantedPort, row: Row) -> Iterator[fault.Field]:
     has = row.one('type')
     if metadata_ports.is_labelled(port.device_owner, port.device_id):
         yield 'its type', has, 'localport'
-    elif port.vnic_type == 'direct' and not port.profile.get('capabilities'):
-        yield 'its type', has, 'external'
     elif port.vnic_type != _NORMAL:
-        return  # The release decides whether such a port is external.
+        # With capabilities, a card may offload Open vSwitch instead.
+        is_plain = not port.profile.get('capabilities')
+        if is_plain and ovn_rows.is_external(port.vnic_type or ''):
+            yield 'its type', has, 'external'
     elif port.parents:
         yield 'its type', has, 'virtual'
         if has == 'virtual':

@@ -6,6 +6,7 @@ of a gateway to the subnet of an interface, or to every address.
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 from typing import Iterable, Iterator
 
@@ -53,14 +54,19 @@ def neutrons(router: RouterRows) -> list[Row]:
     return _joining(router, ips, {_EVERY, *cidrs})
 
 
+def _interfaces(
+    networks: Iterable[str],
+) -> Iterator[ipaddress.IPv4Interface | ipaddress.IPv6Interface]:
+    for each in networks:
+        with contextlib.suppress(ValueError):  # OVN ignores it too.
+            yield ipaddress.ip_interface(each)
+
+
 def made_for(router: RouterRows, networks: Iterable[str]) -> list[Row]:
     """Return the rows that exist only for these addresses of a router port."""
-    old = list(map(ipaddress.ip_interface, networks))
-    in_ovn = [
-        ipaddress.ip_interface(network)
-        for row in router.parts['ports']
-        for network in row.all('networks')
-    ]
+    old = list(_interfaces(networks))
+    held = (n for row in router.parts['ports'] for n in row.all('networks'))
+    in_ovn = list(_interfaces(held))
     ips = {str(each.ip) for each in in_ovn}
     cidrs = {_EVERY, *(str(each.network) for each in in_ovn)}
     needed = neutrons(router)

@@ -88,8 +88,8 @@ DISOWNED = {
 }
 
 UNREPAIRED = {
-    "Its ports are on a switch that we cannot prove to be Neutron's.": [
-        r'^Logical_Switch: clear name$',
+    "Its ports are on a row that we cannot prove to be Neutron's.": [
+        r'^Logical_(Switch|Router): clear name$',
     ],
     "Its chassis rows keep their names on a port that is not Neutron's.": [
         r'^Logical_Router_Port gateway: clear name$',

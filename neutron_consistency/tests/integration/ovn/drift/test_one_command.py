@@ -99,6 +99,13 @@ class OneCommandTest(small.TestCase):
         self.assert_outcomes(['gone'], self.cli.json(*_REPAIR))
         self.assertEqual(before, self.tools.rows())
 
+    def test_a_lost_router_takes_no_port_that_another_router_has(self):
+        self.nb('set Logical_Router neutron-{router} name=mine')
+        before = self.tools.rows()
+        steps = self.cli.json(*_REPAIR, codes=[1])
+        self.assertIn('Another router in OVN has lrp-', steps[0]['note'])
+        self.assertEqual(before, self.tools.rows())
+
     def test_files_that_neutron_cannot_load_are_named_and_change_nothing(self):
         self.nb('lsp-del {port}')
         before = self.tools.rows()

@@ -86,7 +86,8 @@ class SweepTest(testtools.TestCase):
         if failed and not _is_in(harmless.UNREPAIRED, name):
             return [(s['outcome'], s['note'], s['detail']) for s in failed[:3]]
         differing = self.differences(_is_in(harmless.DISOWNED, name))
-        if differing and not failed:
+        # Such damage may be found in a copy of its row, and then it stays.
+        if differing and not (failed or _is_in(harmless.UNCOMPARED, name)):
             return differing[:4]
         for run in filter(None, reversed(runs)):
             if any(step['outcome'] == 'repaired' for step in run):
