@@ -162,7 +162,8 @@ def _other_values(row, column, kind):
     if 'enum' in key:
         allowed = key['enum'][1] if isinstance(key['enum'], list) else []
         others = [each for each in allowed if each not in values]
-        for other in others[:1]:
+        # Several actions of an ACL let the packet pass.
+        for other in sorted(others, key=lambda each: each != 'drop')[:1]:
             yield f'change {column}', other
     elif key['type'] != 'uuid':
         yield (
