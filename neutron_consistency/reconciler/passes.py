@@ -15,9 +15,9 @@ from oslo_config import cfg
 from neutron_consistency.actions import base as actions
 from neutron_consistency.actions.ovn import holders as ovn_holders
 from neutron_consistency.checks.engine import registry
+from neutron_consistency.checks.ovn import drift
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovn import client as ovn
 from neutron_consistency.clients.ovn import drafter
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -106,6 +106,15 @@ class Pass:
         self.order, self.run = order, run
         self.absences: list[surveying.Absence] = []
         self._approvals: dict[str, scheduling.Approval] | None = None
+        self._drafter = drafter.Drafter(cloud.conf)
+        checks = registry.all_checks()
+        self._ovn_checks = [
+            name
+            for name in order.selection.checks
+            if isinstance(checks[name], drift.OvnCheck)
+        ]
+        # If this is true, the repairs of OVN go on until nothing is left.
+        self._goes_on = order.approves and order.selection.ids is None
         self.has_run_ids = False
         if run:
             with cloud.db.read() as db:
@@ -117,7 +126,13 @@ class Pass:
         return self.apply(self.schedule())
 
     def schedule(self) -> list[scheduling.Step]:
+        is_of_ovn = len(self._ovn_checks) == len(self.order.selection.checks)
+        if self.run and self._goes_on and is_of_ovn:
+            # Someone waits for an outage to end, so Neutron loads meanwhile.
+            self._drafter.start()
         steps = self._scan()
+        if not any(getattr(step.action, 'subjects', ()) for step in steps):
+            self._drafter.close()
         if self.order.waits:
             # What is known to be in the way is said now, not after the wait.
             ahead = scheduling.brake(steps, self.order.limit, ahead=True)
@@ -139,12 +154,7 @@ class Pass:
         if is_whole:
             housekeeping.note_brake(self._cloud, self.survey, steps)
         # OVN comes first, since its rows may hold what other repairs free.
-        checks = registry.all_checks()
-        names = [
-            c
-            for c in self.order.selection.checks
-            if ovn.NAME in checks[c].asks
-        ]
+        names = self._ovn_checks
         yield from self._repair_ovn(
             [step for step in steps if step.finding.check in names], names
         )
@@ -164,10 +174,9 @@ class Pass:
     ) -> Iterator[scheduling.Step]:
         """Repair OVN. With all approved, go on until nothing is left."""
         assert self.run
-        order, left = self.order, {step.finding.id: step for step in steps}
-        goes_on = order.approves and order.selection.ids is None
+        left = {step.finding.id: step for step in steps}
         undecided = self._undecided(self.survey, checks)
-        with contextlib.closing(drafter.Drafter(self._cloud.conf)) as neutron:
+        with contextlib.closing(self._drafter) as neutron:
             for number in range(1, _MOST_ROUNDS + 1):
                 due = [step for step in left.values() if step.is_due]
                 results = ovn_batch.carry_out(
@@ -182,7 +191,7 @@ class Pass:
                     left[step.finding.id] = step
                     if step.outcome == constants.REPAIRED:
                         yield left.pop(step.finding.id)
-                if not (goes_on and (has_moved or undecided)):
+                if not (self._goes_on and (has_moved or undecided)):
                     break
                 if not has_moved:
                     self._outlast(undecided, checks)
@@ -227,7 +236,7 @@ class Pass:
         again = Pass(self._cloud, order, self.run, _Quiet(self._observer))
         steps = {
             step.finding.id: step
-            for step in again.schedule()
+            for step in scheduling.brake(again._scan(), order.limit)
             # Neutron takes its time to hear of the ports that are just back.
             if step.finding.check != fault.DOWN or step.finding.id in left
         }
