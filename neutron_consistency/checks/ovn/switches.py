@@ -20,6 +20,7 @@ from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import ovn_rows
 from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import networks
 from neutron_consistency.db.neutron import records
@@ -146,9 +147,7 @@ def _compare(
 
 
 def _may_have_no_switch(snapshot: Snapshot, own: list[Segment]) -> bool:
-    is_on = getattr(
-        snapshot.conf.ovn, 'logical_switch_per_vlan_segment', False
-    )
+    is_on = deployment.has_switch_per_segment(snapshot.conf)
     return is_on and all(s.network_type == 'vlan' for s in own)
 
 
