@@ -156,7 +156,7 @@ class Pass:
         # OVN comes first, since its rows may hold what other repairs free.
         names = self._ovn_checks
         yield from self._repair_ovn(
-            [step for step in steps if step.finding.check in names], names
+            [step for step in steps if step.finding.check in names]
         )
         steps = [step for step in steps if step.finding.check not in names]
         total, done = sum(step.is_due for step in steps), 0
@@ -170,12 +170,12 @@ class Pass:
             housekeeping.purge(self._cloud, self.survey)
 
     def _repair_ovn(
-        self, steps: list[scheduling.Step], checks: list[str]
+        self, steps: list[scheduling.Step]
     ) -> Iterator[scheduling.Step]:
         """Repair OVN. With all approved, go on until nothing is left."""
         assert self.run
         left = {step.finding.id: step for step in steps}
-        undecided = self._undecided(self.survey, checks)
+        undecided = self._undecided(self.survey)
         with contextlib.closing(self._drafter) as neutron:
             for number in range(1, _MOST_ROUNDS + 1):
                 due = [step for step in left.values() if step.is_due]
@@ -194,8 +194,8 @@ class Pass:
                 if not (self._goes_on and (has_moved or undecided)):
                     break
                 if not has_moved:
-                    self._outlast(undecided, checks)
-                left, undecided = self._looked_again(left, checks)
+                    self._outlast(undecided)
+                left, undecided = self._looked_again(left)
                 # On a busy cloud, some other request is always in flight.
                 undecided = undecided if has_moved else set()
         yield from (
@@ -205,12 +205,11 @@ class Pass:
             for step in left.values()
         )
 
-    @staticmethod
-    def _undecided(survey: surveying.Survey, checks: list[str]) -> set[str]:
-        results = (each for each in survey.results if each.check in checks)
+    def _undecided(self, survey: surveying.Survey) -> set[str]:
+        results = (r for r in survey.results if r.check in self._ovn_checks)
         return {id for each in results for id in each.undecided}
 
-    def _outlast(self, undecided: set[str], checks: list[str]) -> None:
+    def _outlast(self, undecided: set[str]) -> None:
         """Wait until no request can explain these differences any more.
 
         A request that meets a missing row fails, and so seems to be in flight.
@@ -219,19 +218,19 @@ class Pass:
             f'Waiting for the requests that may explain {len(undecided)} '
             'difference(s).'
         )
-        selection = self.order.selection._replace(checks=checks)
+        selection = self.order.selection._replace(checks=self._ovn_checks)
         for pause in _PAUSES_IN_FLIGHT:
             self._observer.sleep(pause)
             quiet = _Quiet(self._observer)
             survey = surveying.Survey(self._cloud, selection, None, quiet)
-            if undecided.isdisjoint(self._undecided(survey, checks)):
+            if undecided.isdisjoint(self._undecided(survey)):
                 return
 
     def _looked_again(
-        self, left: dict[str, scheduling.Step], checks: list[str]
+        self, left: dict[str, scheduling.Step]
     ) -> tuple[dict[str, scheduling.Step], set[str]]:
         """Scan OVN again. Return the steps, and the ids that are in flight."""
-        selection = self.order.selection._replace(checks=checks)
+        selection = self.order.selection._replace(checks=self._ovn_checks)
         order = self.order._replace(selection=selection, waits=False)
         again = Pass(self._cloud, order, self.run, _Quiet(self._observer))
         steps = {
@@ -240,7 +239,9 @@ class Pass:
             # Neutron takes its time to hear of the ports that are just back.
             if step.finding.check != fault.DOWN or step.finding.id in left
         }
-        others = [r for r in self.survey.results if r.check not in checks]
+        others = [
+            r for r in self.survey.results if r.check not in self._ovn_checks
+        ]
         self.survey.results = others + again.survey.results
         for id, step in left.items():
             if id not in steps:
@@ -251,7 +252,7 @@ class Pass:
                 step.finding.version == steps[id].finding.version
             ):
                 steps[id] = step  # The same write would do no better.
-        return steps, self._undecided(again.survey, checks)
+        return steps, self._undecided(again.survey)
 
     def _scan(self) -> list[scheduling.Step]:
         cloud, order = self._cloud, self.order
