@@ -222,7 +222,8 @@ def _with_sender(
             is_astray=bool(
                 outbound.near_subnet and not (end and end.ref in ends)
             ),
-            turns_back=inbound.is_hairpin and _share_router(outbound, inbound),
+            returns_to_router=inbound.is_hairpin
+            and _share_router(outbound, inbound),
         ),
         inbound,
     ]

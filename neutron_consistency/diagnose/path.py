@@ -76,7 +76,7 @@ class Path:
     # The receiver's address leads to somebody else.
     is_astray: bool = False
     # The receiver is a floating IP of the same router.
-    turns_back: bool = False
+    returns_to_router: bool = False
 
     @property
     def outer_address(self) -> str | None:
@@ -127,7 +127,7 @@ class Path:
         """Return whether the floating IP's own router has the source too."""
         source = self.packet.source
         if self.packet.is_outbound:
-            return self.turns_back
+            return self.returns_to_router
         if not (self.floating_ip and source):
             return False
         if self.subnet and self.subnet.contains(source):

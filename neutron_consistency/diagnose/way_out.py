@@ -85,7 +85,7 @@ def _translation(path: Path, destination: str) -> Note:
         f'packet leaves with the source {path.address}.'
     )
     # A subnet pool suggests that the physical network knows the subnet.
-    may_be_routed = path.turns_back or (
+    may_be_routed = path.returns_to_router or (
         path.subnet and path.subnet.subnetpool_id
     )
     is_lost = _is_private(path.address) and not _is_private(destination)
