@@ -109,14 +109,6 @@ class Nova(service.CatalogService):
             raise RuntimeError(done)
 
     @contextlib.contextmanager
-    def api_down(self):
-        self.process.stop()
-        try:
-            yield
-        finally:
-            self.launch()
-
-    @contextlib.contextmanager
     def cell_down(self):
         self.db.server.halt()
         try:

@@ -5,7 +5,6 @@ driver and no worker, so its load balancers stay as a test's SQL leaves them.
 """
 
 from concurrent import futures
-import contextlib
 
 import fixtures
 
@@ -70,14 +69,6 @@ class Octavia(service.CatalogService):
         self.env['PYTHONPATH'] = str(service.LAUNCHERS)
         self._run(lambda *a, **k: self.spawn('agent', *a, **k), 'driver-agent')
         self.launch()
-
-    @contextlib.contextmanager
-    def api_down(self):
-        self.process.stop()
-        try:
-            yield
-        finally:
-            self.launch()
 
 
 class Cloud(fixtures.Fixture):

@@ -1,5 +1,6 @@
 """What Keystone, Placement, Glance, Nova and Octavia have in common."""
 
+import contextlib
 import pathlib
 
 from neutron_consistency.tests.servers import http
@@ -93,6 +94,14 @@ class CatalogService(Service):
             body,
             {**self.headers, **self.keystone.headers(user), **(headers or {})},
         )
+
+    @contextlib.contextmanager
+    def api_down(self):
+        self.process.stop()
+        try:
+            yield
+        finally:
+            self.launch()
 
     def call(self, method, path, body=None, **kwargs):
         """The body of the answer to a request that must succeed."""
