@@ -10,7 +10,7 @@ import ast
 import functools
 from importlib import util
 import pathlib
-from typing import Any
+from typing import AbstractSet, Any
 
 from neutron_consistency.common import exceptions
 
@@ -26,44 +26,50 @@ def root() -> pathlib.Path:
     return pathlib.Path(spec.origin).parent
 
 
-def names_in(name: str, *paths: pathlib.Path) -> set[object]:
+def names_in(name: str, *paths: pathlib.Path) -> AbstractSet[object]:
     """Return the attributes and keys that a function or a constant uses."""
-    for node in filter(None, (definition(name, path) for path in paths)):
-        return names_under(node)
+    for path in paths:
+        if name in definitions(path):
+            return definitions(path)[name]
     raise exceptions.Unknown(
         f'This Neutron has no {name}, so its rules are unknown. Upgrade '
         'neutron-consistency.'
     )
 
 
-def names_under(node: ast.AST) -> set[object]:
-    parts = list(ast.walk(node))
-    return {
-        *(p.attr for p in parts if isinstance(p, ast.Attribute)),
-        *(p.value for p in parts if isinstance(p, ast.Constant)),
-    }
+@functools.lru_cache(maxsize=None)
+def definitions(path: pathlib.Path) -> dict[str, AbstractSet[object]]:
+    """Return names_in() for each name. A whole tree would take megabytes."""
+    return {name: _names_under(node) for name, node in _defined(path).items()}
 
 
 def literal(name: str, path: pathlib.Path) -> Any:
     """Return the value of a constant, or None if the file lacks it."""
-    node = definition(name, path)
-    return (
-        ast.literal_eval(node.value) if isinstance(node, ast.Assign) else None
-    )
+    node = _defined(path).get(name)
+    return ast.literal_eval(node) if node else None
 
 
-def definition(name: str, path: pathlib.Path) -> ast.AST | None:
-    return _definitions(path.read_bytes()).get(name) if path.exists() else None
+def parsed(path: pathlib.Path) -> ast.Module:
+    return ast.parse(path.read_bytes() if path.exists() else b'')
 
 
-@functools.lru_cache(maxsize=4)
-def _definitions(source: bytes) -> dict[str | None, ast.AST]:
-    """Return the first definition of each name."""
-    nodes = reversed(list(ast.walk(ast.parse(source))))
-    return {_defined_name(node): node for node in nodes}
+def _defined(path: pathlib.Path) -> dict[str, ast.AST]:
+    """Return the first function, method or constant of each name."""
+    found: dict[str, ast.AST] = {}
+    nodes = parsed(path).body
+    for node in nodes:
+        if isinstance(node, ast.ClassDef):
+            nodes += node.body
+        elif isinstance(node, ast.FunctionDef):
+            found.setdefault(node.name, node)
+        elif isinstance(node, ast.Assign):
+            found.setdefault(getattr(node.targets[0], 'id', ''), node.value)
+    return found
 
 
-def _defined_name(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Assign):
-        return getattr(node.targets[0], 'id', None)
-    return node.name if isinstance(node, ast.FunctionDef) else None
+def _names_under(node: ast.AST) -> set[object]:
+    return {
+        part.attr if isinstance(part, ast.Attribute) else part.value
+        for part in ast.walk(node)
+        if isinstance(part, (ast.Attribute, ast.Constant))
+    }

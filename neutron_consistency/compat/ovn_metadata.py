@@ -8,15 +8,15 @@ from __future__ import annotations
 import functools
 
 from neutron_consistency.compat import neutron_source
+from neutron_consistency.compat import ovn_rows
 
-_CLIENT = 'plugins/ml2/drivers/ovn/mech_driver/ovsdb/ovn_client.py'
 _AGENT = 'agent/ovn/metadata/agent.py'
 
 
 @functools.lru_cache(maxsize=None)
 def needs_device_id() -> bool:
     """Return whether Neutron finds the port only by its device_id."""
-    path = neutron_source.root() / _CLIENT
+    path = neutron_source.root() / ovn_rows.CLIENT
     return 'device_id' in neutron_source.names_in('_find_metadata_port', path)
 
 

@@ -11,7 +11,7 @@ from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.nova import evidence
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.common import text
-from neutron_consistency.compat import ovn_virtual
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import ports
@@ -70,7 +70,7 @@ class TurnsVirtual(base.PortCheck):
             its_row = ['name', '==', port.id]
             rows = scan.cloud.ovn.north.select(ovn.PORT, 'type', its_row)
             is_virtual = any(row.one('type') == 'virtual' for row in rows)
-            if is_virtual or ovn_virtual.turns_servers_ports():
+            if is_virtual or ovn_rows.makes_servers_ports_virtual():
                 yield self._report(scan, port, named[port.id], is_virtual)
 
     def _report(

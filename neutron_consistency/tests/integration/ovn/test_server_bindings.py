@@ -2,7 +2,7 @@
 
 import testtools
 
-from neutron_consistency.compat import ovn_virtual
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.tests.functional import server_bindings
 from neutron_consistency.tests.functional.server_bindings import HOST
 from neutron_consistency.tests.functional.server_bindings import PROFILE
@@ -101,7 +101,7 @@ class ServerBindingTest(server_bindings.ServersPort, testtools.TestCase):
         before = self.cli.findings(*check)
         self.update(name='any update')
         turns = self.in_ovn('type') == 'virtual'
-        self.assertEqual(turns, ovn_virtual.turns_servers_ports())
+        self.assertEqual(turns, ovn_rows.makes_servers_ports_virtual())
         after = self.cli.findings(*check)
         for found in (before, after):
             self.assertEqual(
