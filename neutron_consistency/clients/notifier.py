@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent import futures
+import functools
 import logging
 import socket
 from typing import Any
@@ -10,10 +11,18 @@ from typing import Any
 from oslo_config import cfg
 
 from neutron_consistency.common import deadline
+from neutron_consistency.config import files
 
 LOG = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 10
+_GROUP = 'oslo_messaging_notifications'
+_DRIVER = cfg.MultiStrOpt(
+    'driver',
+    default=[],
+    deprecated_name='notification_driver',
+    deprecated_group='DEFAULT',
+)
 
 
 class Notifier:
@@ -26,6 +35,8 @@ class Notifier:
 
     def info(self, event_type: str, payload: dict[str, Any]) -> None:
         try:
+            if not self._has_driver:
+                return
             self._notifier = self._notifier or self._connect()
         except Exception as error:
             # Its text may quote the transport URL, password and all.
@@ -34,8 +45,6 @@ class Notifier:
                 event_type,
                 type(error).__name__,
             )
-            return
-        if set(self._conf.oslo_messaging_notifications.driver) <= {'noop'}:
             return
         # A thread sends it, since oslo.messaging may try to connect for ever.
         if not self._sending or self._sending.done():
@@ -48,6 +57,17 @@ class Notifier:
             LOG.warning(
                 'The message bus does not answer; %s was not sent.', event_type
             )
+
+    @functools.cached_property
+    def _has_driver(self) -> bool:
+        conf = self._conf
+        if _GROUP not in conf:
+            # Our twin of the option would clash with that of oslo.messaging.
+            conf = cfg.ConfigOpts()
+            conf.register_opt(_DRIVER, _GROUP)
+            paths = files.loaded(self._conf)
+            conf([], default_config_files=paths, default_config_dirs=[])
+        return not set(conf[_GROUP].driver) <= {'noop'}
 
     def _connect(self) -> Any:
         import oslo_messaging  # This is slow, and few commands need it.
