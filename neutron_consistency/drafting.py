@@ -7,6 +7,7 @@ Neutron's tables and a few real rows of OVN, and can change neither.
 
 from __future__ import annotations
 
+import gc
 import json
 import logging
 import os
@@ -36,6 +37,7 @@ from neutron_consistency.db.neutron import tables as t
 
 # Neutron's client slows down with each row that a switch or a group holds.
 _SUBJECTS_AT_ONCE = 25
+_OBJECTS_BETWEEN_COLLECTIONS = 5000
 _OF_CHASSIS = {'name', 'hostname', 'other_config', 'external_ids'}
 
 
@@ -326,13 +328,16 @@ class _LastError(logging.Handler):
 
 def main(files: list[str]) -> None:
     # Whatever Neutron prints must not mix with the answers.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), 'w')
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    jobs, answers = os.fdopen(0), os.fdopen(os.dup(1), 'w')
+    os.dup2(2, 1)
     logged = _LastError(logging.ERROR)
-    logging.getLogger().addHandler(logged)
+    logging.basicConfig(handlers=[logged], level=logging.ERROR, force=True)
     try:
         process = Process(files)
-        for line in sys.stdin:
+        gc.freeze()  # A search for garbage would copy our parent's pages.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.enable()
+        for line in jobs:
             drafts = [[Subject(*s) for s in each] for each in json.loads(line)]
             answer = {'drafts': process.answer(drafts)}
             print(json.dumps(answer), file=answers, flush=True)

@@ -247,7 +247,7 @@ def _disarm() -> None:
     """Switch off each write to SQL that we know of, and refuse all others."""
     # With another node's files, this would change the ranges of VLANs.
     managers.TypeManager.initialize = _nothing
-    ml2.Ml2Plugin._start_rpc_notifiers = _nothing
+    ml2.Ml2Plugin._start_rpc_notifiers = ml2.Ml2Plugin._setup_dhcp = _nothing
     mech_driver.OVNMechanismDriver._clean_hash_ring = _nothing
     ovn_client.OVNClient.create_metadata_port = _nothing
     ovn_revision_numbers_db.bump_revision = _nothing

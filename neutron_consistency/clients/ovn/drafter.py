@@ -6,16 +6,20 @@ Neutron is loaded in a process of its own, which `drafting.py` describes.
 from __future__ import annotations
 
 import contextlib
+import gc
+import importlib
 import json
 import logging
 import subprocess
 import sys
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Iterable, NamedTuple, Union
 
 from oslo_config import cfg
 
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import forking
+from neutron_consistency.compat import large_imports
 from neutron_consistency.config import files
 from neutron_consistency.db import paging
 
@@ -27,10 +31,14 @@ DNS_RECORDS = 'dns-records'
 # The child finds our code where we did, and never in the current directory.
 _PROGRAM = """
 import json, sys
-sys.path[:], files = json.loads(sys.argv.pop())
-from neutron_consistency import drafting
-drafting.main(files)
+sys.path[:], paths = json.loads(sys.argv.pop())
+from neutron_consistency.clients.ovn import drafter
+drafter.serve(paths)
 """
+# Neutron must be the first to load these, so their user cannot just fork.
+_HAVE_STATE = {'neutron', 'oslo_messaging', 'oslo_service'}
+
+Child = Union['subprocess.Popen[str]', forking.Fork]
 
 
 class Subject(NamedTuple):
@@ -55,21 +63,13 @@ class Drafter:
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
-        self._process: subprocess.Popen[str] | None = None
+        self._process: Child | None = None
         self._failure: str | None = None
 
-    def start(self) -> subprocess.Popen[str]:
+    def start(self) -> Child:
         """Let Neutron load, which takes seconds, while we do other work."""
         if not self._process:
-            setup = json.dumps([sys.path, files.loaded(self._conf)])
-            is_debugging = LOG.isEnabledFor(logging.DEBUG)
-            self._process = subprocess.Popen(
-                [sys.executable, '-I', '-c', _PROGRAM, setup],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=None if is_debugging else subprocess.DEVNULL,
-                text=True,
-            )
+            self._process = _child(files.loaded(self._conf))
         return self._process
 
     def drafts(self, subjects: Iterable[Subject]) -> dict[str, Draft]:
@@ -109,5 +109,30 @@ class Drafter:
     def close(self) -> None:
         process, self._process, self._failure = self._process, None, None
         if process:
-            with contextlib.suppress(BrokenPipeError), process:
-                process.kill()
+            assert process.stdin and process.stdout
+            process.kill()
+            process.wait()
+            with contextlib.suppress(BrokenPipeError), process.stdout:
+                process.stdin.close()
+
+
+def _child(paths: list[str]) -> Child:
+    is_quiet = not LOG.isEnabledFor(logging.DEBUG)
+    if _HAVE_STATE.isdisjoint(sys.modules):
+        return forking.Fork(lambda: serve(paths), is_quiet)
+    return subprocess.Popen(
+        [sys.executable, '-I', '-c', _PROGRAM, json.dumps([sys.path, paths])],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL if is_quiet else None,
+        text=True,
+    )
+
+
+def serve(paths: list[str]) -> None:
+    """Be the child, which reads these configuration files."""
+    # Loading makes little garbage, and to look for it takes half a second.
+    gc.disable()
+    with large_imports.postponed():
+        drafting = importlib.import_module('neutron_consistency.drafting')
+    drafting.main(paths)
