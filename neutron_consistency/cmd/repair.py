@@ -127,10 +127,11 @@ class Repair(StepLister):
         if args.save_plan is not None:
             plan = saved_plans.make(self.cloud, steps)
             plan_file.write(args.save_plan, plan)
+        applied = this.apply(steps)  # An outage must not wait for Keystone.
         if not args.formatter:
-            # A repair may delete its resource, and so its name.
+            # The other repairs may delete their resources, and so the names.
             self.load_names(step.finding for step in steps)
-        yield from self.conclude(this, this.apply(steps))
+        yield from self.conclude(this, applied)
         if run:
             return
         ahead = sum(step.is_ahead for step in steps)

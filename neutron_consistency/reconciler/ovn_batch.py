@@ -29,7 +29,7 @@ from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler.scheduling import Step
 
 # Neutron's writes wait for our transaction, and its drafts grow old.
-_MOST_AT_ONCE, _MOST_DRAFTED = 2000, 500
+_MOST_AT_ONCE, _MOST_DRAFTED = 2000, 200
 
 
 def carry_out(
@@ -69,7 +69,7 @@ class _Repair(repairing.Attempt):
         return {self.finding.resource_id or '', *self.action.writers}
 
     def end(self, error: Exception | None = None) -> None:
-        self.result = self.outcome(error)
+        self.result, self.edits = self.outcome(error), []
 
 
 class _Batch:

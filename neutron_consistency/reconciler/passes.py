@@ -7,6 +7,7 @@ pass without a run: it writes nothing.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import time
 from typing import Iterator, NamedTuple, Sequence
 
@@ -22,6 +23,7 @@ from neutron_consistency.clients.ovn import drafter
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.db import paging
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own.finding import Finding
@@ -122,7 +124,6 @@ class Pass:
                 self.has_run_ids = schema.has_runs(db)
 
     def steps(self) -> Iterator[scheduling.Step]:
-        """Run the whole pass. Each repair is made when its step is read."""
         return self.apply(self.schedule())
 
     def schedule(self) -> list[scheduling.Step]:
@@ -147,57 +148,57 @@ class Pass:
         return scheduling.brake(steps, self.order.limit)
 
     def apply(self, steps: list[scheduling.Step]) -> Iterator[scheduling.Step]:
+        """Repair OVN now. Any other repair is made when its step is read."""
         if not self.run:
-            yield from self._held_by_ovn(self._without_means(steps))
-            return
-        is_whole = self.order.selection.is_whole_cloud
-        if is_whole:
+            return self._held_by_ovn(self._without_means(steps))
+        if self.order.selection.is_whole_cloud:
             housekeeping.note_brake(self._cloud, self.survey, steps)
         # OVN comes first, since its rows may hold what other repairs free.
-        names = self._ovn_checks
-        yield from self._repair_ovn(
-            [step for step in steps if step.finding.check in names]
+        is_ovns = paging.grouped(
+            (step.finding.check in self._ovn_checks, step) for step in steps
         )
-        steps = [step for step in steps if step.finding.check not in names]
+        with contextlib.closing(self._drafter):
+            done = list(self._repair_ovn(is_ovns[True], self.run))
+        return itertools.chain(done, self._repair(is_ovns[False], self.run))
+
+    def _repair(
+        self, steps: list[scheduling.Step], run: record.Run
+    ) -> Iterator[scheduling.Step]:
         total, done = sum(step.is_due for step in steps), 0
         for step in steps:
             if step.is_due:
                 self._observer('repairing', done, total)
-                step = repairing.carry_out(self._cloud, step, self.run)
+                step = repairing.carry_out(self._cloud, step, run)
                 done += 1
             yield step
-        if is_whole:
+        if self.order.selection.is_whole_cloud:
             housekeeping.purge(self._cloud, self.survey)
 
     def _repair_ovn(
-        self, steps: list[scheduling.Step]
+        self, steps: list[scheduling.Step], run: record.Run
     ) -> Iterator[scheduling.Step]:
         """Repair OVN. With all approved, go on until nothing is left."""
-        assert self.run
         left = {step.finding.id: step for step in steps}
         undecided = self._undecided(self.survey)
-        with contextlib.closing(self._drafter) as neutron:
-            for number in range(1, _MOST_ROUNDS + 1):
-                due = [step for step in left.values() if step.is_due]
-                results = ovn_batch.carry_out(
-                    self._cloud, due, self.run, neutron
-                )
-                has_moved = False
-                for done, step in enumerate(results):
-                    self._observer(
-                        f'repairing OVN, round {number}', done, len(due)
-                    )
-                    has_moved |= step.outcome in _MOVED
-                    left[step.finding.id] = step
-                    if step.outcome == constants.REPAIRED:
-                        yield left.pop(step.finding.id)
-                if not (self._goes_on and (has_moved or undecided)):
-                    break
-                if not has_moved:
-                    self._outlast(undecided)
-                left, undecided = self._looked_again(left)
-                # On a busy cloud, some other request is always in flight.
-                undecided = undecided if has_moved else set()
+        for number in range(1, _MOST_ROUNDS + 1):
+            due = [step for step in left.values() if step.is_due]
+            task, has_moved = f'repairing OVN, round {number}', False
+            if due and self._goes_on:
+                self._observer.tell(f'Repairing {len(due)} finding(s) of OVN.')
+            results = ovn_batch.carry_out(self._cloud, due, run, self._drafter)
+            for done, step in enumerate(results):
+                self._observer(task, done, len(due))
+                has_moved |= step.outcome in _MOVED
+                left[step.finding.id] = step
+                if step.outcome == constants.REPAIRED:
+                    yield left.pop(step.finding.id)
+            if not (self._goes_on and (has_moved or undecided)):
+                break
+            if not has_moved:
+                self._outlast(undecided)
+            left, undecided = self._looked_again(left)
+            # On a busy cloud, some other request is always in flight.
+            undecided = undecided if has_moved else set()
         yield from (
             step._replace(outcome=constants.CHANGED, note=_ENDLESS)
             if step.is_due
@@ -247,6 +248,9 @@ class Pass:
             if id not in steps:
                 absence = again.survey.absence_in(step.finding.check, id)
                 gone = step._replace(outcome=constants.GONE, note=absence.note)
+                if step.outcome == constants.PENDING:
+                    # Our write has taken effect, and the scan has settled it.
+                    gone = step._replace(outcome=constants.REPAIRED, note=None)
                 steps[id] = gone if absence.is_gone else step
             elif step.outcome == constants.PENDING and (
                 step.finding.version == steps[id].finding.version

@@ -27,7 +27,8 @@ _IS_A_SERVERS = ['port_security', '!=', ovsdb.set_of([])]
 
 class Cost(typing.NamedTuple):
     seconds: float
-    # This is the most that the program and its children held at once.
+    # This is the most that the program and its children held at once. A page
+    # that they share counts once.
     megabytes: float
 
     def __str__(self):
@@ -43,7 +44,7 @@ def measure(cloud, argv, codes=(0,)):
         while job.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = job, *job.children(recursive=True)
-                most = max(most, sum(p.memory_info().rss for p in family))
+                most = max(most, sum(p.memory_full_info().pss for p in family))
             time.sleep(0.1)
     if job.returncode not in codes:
         sys.exit(f'{argv} failed: {path.read_text()[-3000:]}')
