@@ -29,7 +29,7 @@ from neutron_consistency.reconciler import repairing
 from neutron_consistency.reconciler.scheduling import Step
 
 # Neutron's writes wait for our transaction, and its drafts grow old.
-_MOST_AT_ONCE, _MOST_DRAFTED = 2000, 200
+_MOST_AT_ONCE, _MOST_DRAFTED = 3000, 200
 
 
 def carry_out(
@@ -44,14 +44,23 @@ def carry_out(
     )
     for _, waiting in sorted(stages.items()):
         is_drafted = any(each.action.subjects for each in waiting)
-        # A batch reads each of its networks, so it should have few.
-        waiting.sort(key=lambda each: each.finding.network_id or '')
+        waiting.sort(key=_network)
         size = _MOST_DRAFTED if is_drafted else _MOST_AT_ONCE
         while waiting:
-            now = waiting[:size]
+            now = _next_batch(waiting, size)
             _Batch(cloud, run, now).run(drafter)
             yield from (each.result for each in now if each.result)
-            waiting = [r for r in now if not r.result] + waiting[size:]
+            waiting = [r for r in now if not r.result] + waiting[len(now) :]
+
+
+def _next_batch(waiting: list[_Repair], size: int) -> list[_Repair]:
+    """A batch reads its networks whole, so it avoids a part of one."""
+    now, later = waiting[:size], set(map(_network, waiting[size : size + 1]))
+    return [each for each in now if _network(each) not in later] or now
+
+
+def _network(repair: _Repair) -> str:
+    return repair.finding.network_id or ''
 
 
 class _Repair(repairing.Attempt):

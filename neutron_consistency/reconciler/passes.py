@@ -275,7 +275,7 @@ class Pass:
             else scheduling.step(each, result.started_at, policy)
             for result in survey.results
             if result.outcome == constants.OK
-            for each in scanning.with_records(cloud, result.findings)
+            for each in survey.with_records(result)
         ]
         if order.plan:
             return saved_plans.held_to(cloud, order.plan, survey, steps)

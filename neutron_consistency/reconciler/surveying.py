@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.clients.cloud import Cloud
@@ -47,6 +47,7 @@ class Survey:
         self.unseen = set(selection.ids or ())
         self.undone = undoing.UndoneRepairs()
         self._known: dict[str, Finding] = {}
+        self._records: dict[str, record.Record] = {}
         if cloud.has_tables():
             self._read_stored()
         narrowed = selection._replace(checks=self._checks())
@@ -61,6 +62,14 @@ class Survey:
 
     def findings(self) -> Iterator[Finding]:
         return (each for result in self.results for each in result.findings)
+
+    def with_records(self, result: scanning.Result) -> Iterable[Finding]:
+        """Return the findings. What we have just stored is not read again."""
+        if not all(each.id in self._records for each in result.findings):
+            return scanning.with_records(self._cloud, result.findings)
+        return (
+            f._replace(record=self._records[f.id]) for f in result.findings
+        )
 
     def completed(self) -> list[str]:
         return [r.check for r in self.results if r.outcome == constants.OK]
@@ -83,7 +92,8 @@ class Survey:
         self, result: scanning.Result, run: record.Run
     ) -> scanning.Result:
         """Store the result. It has failed if a finding cannot be stored."""
-        refused = _store_sightings(self._cloud, result, self._selection.scope)
+        scope = self._selection.scope
+        refused = _store_sightings(self._cloud, result, scope, self._records)
         self.unstored.update(refused)
         outcome = constants.FAILED if refused else result.outcome
         if refused:
@@ -157,11 +167,15 @@ class Survey:
 
 
 def _store_sightings(
-    cloud: Cloud, result: scanning.Result, scope: finding.Scope
+    cloud: Cloud,
+    result: scanning.Result,
+    scope: finding.Scope,
+    records: dict[str, record.Record],
 ) -> dict[str, str]:
     """Start the clock of new findings, and close those that have gone.
 
-    Return the reason for each finding that the database has refused.
+    Return the reason for each finding that the database has refused. The
+    records of the others go into `records`.
     """
     refused: dict[str, str] = {}
     if result.outcome not in (constants.OK, constants.DISABLED):
@@ -172,7 +186,7 @@ def _store_sightings(
         by_id = {each.id: each for each in batch}
         sight = functools.partial(_sighted, by_id, result.started_at - grace)
         try:
-            cloud.db.write(store.change, list(by_id), sight)
+            records.update(cloud.db.write(store.change, list(by_id), sight))
         except exceptions.DatabaseError as error:
             # If this write fails too, the findings are not the cause.
             cloud.db.write(store.remove, '')

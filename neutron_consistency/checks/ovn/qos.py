@@ -25,6 +25,7 @@ from neutron_consistency.compat import ovn_rows
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
+from neutron_consistency.db import rows as sql_rows
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import tables as t
 
@@ -135,6 +136,8 @@ def _rows(
 def _owners(
     db: sql.Connection, only: Collection[str] | None
 ) -> Iterator[tuple[str, _Owner]]:
+    if not sql_rows.holds(db, sql.exists(x.qos_policies)):
+        return
     port, ip, router = t.ports.c, t.floating_ips.c, t.routers.c
     on_gateway = t.ports.c.id == router.gw_port_id
     readings: tuple[_Reading, ...] = (

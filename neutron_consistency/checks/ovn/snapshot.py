@@ -271,11 +271,17 @@ class Snapshot:
                 for port, rows in zip(ports, found)
             }
         if self._members is None:
-            members: dict[str, tuple[str, ...]] = {}
+            self._members = {}
             columns = 'name external_ids ports'
             for row in self.north.walk(ovn.GROUP, columns, _GROUPS_AT_ONCE):
                 if is_neutrons(row):
-                    for port in row.all('ports'):
-                        members[port] = (*members.get(port, ()), row.name)
-            self._members = members
+                    self._add_members(row)
         return self._members
+
+    def _add_members(self, group: Row) -> None:
+        """Most ports have the same groups, and so share one tuple."""
+        members, ports = self._members, group.all('ports')
+        assert members is not None
+        earlier = list(map(members.get, ports))
+        later = {old: (*(old or ()), group.name) for old in set(earlier)}
+        members.update(zip(ports, map(later.__getitem__, earlier)))

@@ -94,11 +94,12 @@ def finish(
         they all asked for one change, and only one of them is done.
     """
     entries = [each for each in entries if each.outcome == constants.PENDING]
-    every = journal.attempts(db, [each.finding_id for each in entries])
+    ids = [each.finding_id for each in entries]
+    every = journal.outcomes(db, ids)
     first, done, failed = [], [], []
     for entry in entries:
         its = every[entry.finding_id]
-        same = [each for each in its if each.repair_id == entry.repair_id]
+        same = [each for each in its if each.id.startswith(entry.repair_id)]
         if all(each.outcome != constants.DONE for each in same):
             first.append(entry)
         done += [each.id for each in same if add_up]

@@ -127,13 +127,18 @@ def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Finding]:
     }
 
 
-def change(db: sql.Connection, ids: list[str], how: Change) -> None:
-    """Lock the findings, and store what becomes of each; None removes it."""
+def change(
+    db: sql.Connection, ids: list[str], how: Change
+) -> dict[str, Record]:
+    """Lock the findings, and store what becomes of each; None removes it.
+
+    Return the records that are stored now.
+    """
     query = schema.select(db, _t).where(_t.c.id.in_(ids)).with_for_update()
     stored = {row.id: of_row(row) for row in db.execute(query)}
     now = clock.now(db)
     kept = set(schema.storable(db, _t, dict.fromkeys(_t.c.keys())))
-    new = []
+    new, records = [], {}
     # Most rows change alike, so they share a statement.
     alike = collections.defaultdict(list)
     for id in ids:
@@ -142,6 +147,7 @@ def change(db: sql.Connection, ids: list[str], how: Change) -> None:
         if not after:
             remove(db, id)
             continue
+        records[id] = after.record
         values = {k: v for k, v in _values(after).items() if k in kept}
         if before:
             old = _values(before)
@@ -153,6 +159,7 @@ def change(db: sql.Connection, ids: list[str], how: Change) -> None:
         if news:
             rows.update(db, _t, _t.c.id.in_(these), **dict(news))
     rows.insert_all(db, _t, new)
+    return records
 
 
 def unseen_since(

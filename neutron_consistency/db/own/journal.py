@@ -24,7 +24,8 @@ Changes = Dict[str, Any]
 ID_LENGTH, REPAIR_ID_LENGTH = 32, 24
 
 _t = tables.journal
-_IS_REPAIR = rows.matching(_t, event=constants.REPAIR, outcome=constants.DONE)
+_IS_ATTEMPT = _t.c.event == constants.REPAIR
+_IS_REPAIR = _IS_ATTEMPT & (_t.c.outcome == constants.DONE)
 
 
 class Entry(NamedTuple):
@@ -168,12 +169,22 @@ def attempts(
     db: sql.Connection, finding_ids: list[str]
 ) -> dict[str, list[Entry]]:
     """Return each attempt to repair each finding, the oldest first."""
-    is_attempt = _t.c.event == constants.REPAIR
     return paging.grouped(
         (entry.finding_id, entry)
         for batch in paging.batches(finding_ids)
-        for entry in _where(db, is_attempt, _t.c.finding_id.in_(batch))
+        for entry in _where(db, _IS_ATTEMPT, _t.c.finding_id.in_(batch))
     )
+
+
+def outcomes(
+    db: sql.Connection, finding_ids: list[str]
+) -> dict[str, list[sql.Row]]:
+    """Return only the id and the outcome of each of attempts()."""
+    query = sql.select(_t.c.finding_id, _t.c.id, _t.c.outcome)
+    found = paging.among(
+        db, query.where(_IS_ATTEMPT), _t.c.finding_id, finding_ids
+    )
+    return paging.grouped((row[0], row) for row in found)
 
 
 def repairs(db: sql.Connection, **key: str) -> list[Entry]:
