@@ -334,7 +334,8 @@ def main(files: list[str]) -> None:
     logging.basicConfig(handlers=[logged], level=logging.ERROR, force=True)
     try:
         process = Process(files)
-        gc.freeze()  # A search for garbage would copy our parent's pages.
+        gc.collect()
+        gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         for line in jobs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 from typing import Callable
@@ -16,6 +17,7 @@ class Fork:
     def __init__(self, work: Callable[[], None], is_quiet: bool) -> None:
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
         self.returncode: int | None = None
+        gc.freeze()  # A search for garbage would copy the shared pages.
         self.pid = os.fork()
         if not self.pid:
             code = 1
