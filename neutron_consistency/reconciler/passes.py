@@ -231,18 +231,18 @@ class Pass:
         self, left: dict[str, scheduling.Step]
     ) -> tuple[dict[str, scheduling.Step], set[str]]:
         """Scan OVN again. Return the steps, and the ids that are in flight."""
-        selection = self.order.selection._replace(checks=self._ovn_checks)
+        # Neutron takes its time to hear of the ports that are just back.
+        has_down = any(s.finding.check == fault.DOWN for s in left.values())
+        checks = [n for n in self._ovn_checks if has_down or n != fault.DOWN]
+        selection = self.order.selection._replace(checks=checks)
         order = self.order._replace(selection=selection, waits=False)
         again = Pass(self._cloud, order, self.run, _Quiet(self._observer))
         steps = {
             step.finding.id: step
             for step in scheduling.brake(again._scan(), order.limit)
-            # Neutron takes its time to hear of the ports that are just back.
             if step.finding.check != fault.DOWN or step.finding.id in left
         }
-        others = [
-            r for r in self.survey.results if r.check not in self._ovn_checks
-        ]
+        others = [r for r in self.survey.results if r.check not in checks]
         self.survey.results = others + again.survey.results
         for id, step in left.items():
             if id not in steps:

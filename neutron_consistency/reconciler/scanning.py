@@ -92,6 +92,7 @@ class Scanner:
         cloud, checks = self._cloud, registry.all_checks()
         disabled, _ = registry.parse(cloud.conf.consistency.disabled_checks)
         scan = base.Scan(cloud, selection.scope, selection.only)
+        scan.unwanted = checks.keys() - set(selection.checks)
         started_at = cloud.db.now()
         for name in selection.checks:
             self._progress(name, 0, 1)

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Hashable, Iterator, Mapping, TypeVar
+from typing import (
+    Any,
+    Callable,
+    Container,
+    Hashable,
+    Iterator,
+    Mapping,
+    TypeVar,
+)
 
 import sqlalchemy as sa
 
@@ -43,6 +51,8 @@ class Scan:
         self.warning: str | None = None
         # The running check cannot tell whether these findings are there.
         self.undecided: set[str] = set()
+        # The scan leaves out these checks, whose work others may share.
+        self.unwanted: Container[str] = ()
         self._known: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, look_up: Callable[[], T]) -> T:

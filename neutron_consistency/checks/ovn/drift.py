@@ -6,6 +6,7 @@ so a suspect is read again on both sides, and a request in flight is left out.
 
 from __future__ import annotations
 
+import itertools
 import time
 from typing import Callable, Collection, Iterable, Iterator, Optional
 
@@ -183,8 +184,11 @@ def _compare(
         family: list(family(snapshot, ids)) for family, ids in _plan(scan)
     }
     unread = snapshot.unread
+    every = itertools.chain(*suspects.values())
+    if all(each.check in scan.unwanted for each in every):
+        return [], set(), unread
     # Before a repair, this reading is itself the second.
-    if any(suspects.values()) and not scan.is_recheck:
+    if not scan.is_recheck:
         time.sleep(_SECONDS_BETWEEN_READINGS)
         snapshot = Snapshot(scan.cloud)
         for family, first in suspects.items():
