@@ -13,7 +13,7 @@ import logging
 import os
 import sys
 import traceback
-from typing import Any, Callable, Iterable
+from typing import Any, Callable
 
 from oslo_config import cfg
 
@@ -191,7 +191,7 @@ class Job:
             before = set(self._memory.rows)
             router = self._l3.get_router(self._context, router_id)
             self._call('create_router', router)
-            hosted += _hosted(
+            hosted += ovn.placed(
                 ovsdb.Row(*row)
                 for uuid, row in self._memory.rows.items()
                 if uuid not in before and row[0] in ovn.GATEWAY_HOSTS
@@ -237,25 +237,17 @@ class Job:
 
     def _copy_chassis_groups(self, names: list[str]) -> None:
         """Copy each whose chassis exist. Neutron fills the others anew."""
-        clauses = (['name', '==', name] for name in names)
-        for found in self._real.search(ovn.CHASSIS_GROUP, '', clauses):
-            for group in found:
-                uuids = group.all('ha_chassis')
-                members = list(self._real.get('HA_Chassis', '', uuids))
-                if any(
-                    m.one('chassis_name') in self._chassis for m in members
-                ):
-                    self._memory.put([*members, group])
+        for group in self._real.named(ovn.CHASSIS_GROUP, '', names):
+            uuids = group.all('ha_chassis')
+            members = list(self._real.get('HA_Chassis', '', uuids))
+            if any(m.one('chassis_name') in self._chassis for m in members):
+                self._memory.put([*members, group])
 
     def _copy_state_of_port(self, id: str) -> None:
         """A NAT row depends on whether its port is up, and load balanced."""
-        rows = self._real.select(ovn.PORT, 'name up', ['name', '==', id])
-        self._memory.put(rows)
-        name = ovn.NEUTRON_PREFIX + self._get_port(id)['network_id']
-        columns = 'name load_balancer'
-        for row in self._real.select(
-            ovn.SWITCH, columns, ['name', '==', name]
-        ):
+        self._memory.put(self._real.named(ovn.PORT, 'up', [id]))
+        names = ovn.row_names([self._get_port(id)['network_id']])
+        for row in self._real.named(ovn.SWITCH, 'load_balancer', names):
             uuids = row.all('load_balancer')
             balancers = self._real.get(ovn.BALANCER, 'external_ids', uuids)
             self._memory.put([*balancers, row])
@@ -263,17 +255,13 @@ class Job:
     def _count_gateways(self) -> list[tuple[str, int]]:
         """Let the scheduler see the real load, so that it spreads more."""
         if self._hosted is None:
-            self._hosted = _hosted(
+            self._hosted = ovn.placed(
                 row
                 for table in ovn.GATEWAY_HOSTS
                 for row in self._real.walk(table, 'chassis_name priority')
             )
             self._neutron.count_gateways(self._hosted)
         return self._hosted
-
-
-def _hosted(rows: Iterable[ovsdb.Row]) -> list[tuple[str, int]]:
-    return [(row.one('chassis_name'), row.one('priority')) for row in rows]
 
 
 class Process:

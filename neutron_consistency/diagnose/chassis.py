@@ -103,10 +103,8 @@ def _may_be_distributed(path: Path, evidence: Evidence) -> bool:
 def _bridge(
     path: Path, gateway: Port, chassis: Chassis, evidence: Evidence
 ) -> Iterator[Note]:
-    here = t.segments.c.network_id == gateway.network_id
-    names = {
-        s.physical_network or '' for s in evidence.ask(segments.find, here)
-    }
+    own = evidence.ask(segments.of_networks, [gateway.network_id])
+    names = {each.physical_network or '' for each in own}
     if names and all(names) and names.isdisjoint(chassis.physnets):
         # Two routers on one chassis reach each other without the bridge.
         is_ours = rows.exists(

@@ -30,21 +30,12 @@ def read(north: ovsdb.Database, path: Path) -> list[ForeignRow]:
     return [*_acls(north, path), *_of_router(north, path)]
 
 
-def _named(
-    north: ovsdb.Database, table: str, columns: str, *names: str
-) -> Iterator[ovsdb.Row]:
-    clauses = (['name', '==', name] for name in sorted(set(names)))
-    for rows in north.search(table, f'name {columns}', clauses):
-        yield from rows
-
-
 def _acls(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
-    networks = (ovn.NEUTRON_PREFIX + port.network_id for port in path.ports)
-    holders = list(_named(north, ovn.SWITCH, 'acls external_ids', *networks))
-    ports = _named(north, ovn.PORT, '', *(port.id for port in path.ports))
-    clauses = [['ports', 'includes', ovsdb.reference(p.uuid)] for p in ports]
-    for groups in north.search(ovn.GROUP, 'name acls external_ids', clauses):
-        holders += groups
+    names = ovn.row_names(port.network_id for port in path.ports)
+    columns = 'name acls external_ids'
+    holders = list(north.named(ovn.SWITCH, columns, names))
+    for port in north.named(ovn.PORT, 'name', [p.id for p in path.ports]):
+        holders += north.holders(ovn.GROUP, 'ports', port, columns)
     by_acl = {uuid: row for row in holders for uuid in row.all('acls')}
     columns = 'action priority match external_ids'
     for acl in north.get(ovn.ACL, columns, by_acl):
@@ -63,10 +54,8 @@ def _acls(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
 def _of_router(north: ovsdb.Database, path: Path) -> Iterator[ForeignRow]:
     if not path.router:
         return
-    name = ovn.NEUTRON_PREFIX + path.router.id
-    for router in _named(
-        north, ovn.ROUTER, 'policies static_routes nat', name
-    ):
+    names = ovn.row_names([path.router.id])
+    for router in north.named(ovn.ROUTER, 'policies static_routes nat', names):
         for row in north.get(ovn.POLICY, '', router.all('policies')):
             if (action := row.one('action')) != 'allow':
                 yield ForeignRow(f'{row} ({action}: {_match(row)})')

@@ -119,7 +119,7 @@ class Live(evidence.Evidence):
 
     def _read_view(self, path: Path) -> evidence.OvnView:
         client = self._cloud.ovn
-        chassis = ovn_chassis.every(client, self.conf.agent_down_time)
+        chassis = ovn_chassis.every(client)
         by_uuid = {each.uuid: each for each in chassis}
         gateway = path.entry and northd.GATEWAY_PREFIX + path.entry.port.id
         names = filter(None, (path.port and path.port.id, gateway))
@@ -172,8 +172,9 @@ def _has_advertisements(north: ovsdb.Database, path: Path) -> bool | None:
 def _ports_at(
     north: ovsdb.Database, network_id: str, address: str
 ) -> Iterator[str]:
-    name = ['name', '==', ovn.NEUTRON_PREFIX + network_id]
-    for switch in north.select(ovn.SWITCH, 'ports', name):
+    for switch in north.named(
+        ovn.SWITCH, 'ports', ovn.row_names([network_id])
+    ):
         for row in north.get(ovn.PORT, 'name addresses', switch.all('ports')):
             if addresses.canonical(address) in addresses.of_row(row):
                 yield row.name
@@ -181,12 +182,10 @@ def _ports_at(
 
 def _routers_at(north: ovsdb.Database, address: str) -> Iterator[str]:
     nats = north.select(ovn.NAT, '_uuid', ['external_ip', '==', address])
-    clauses = [['nat', 'includes', ovsdb.reference(r.uuid)] for r in nats]
+    clauses = [ovsdb.refers_to('nat', r.uuid) for r in nats]
     is_forwarding = ovn.has_external_id(ovn.DEVICE_OWNER, ovn.FORWARDING_OWNER)
     for row in north.select(ovn.BALANCER, 'vips', is_forwarding):
         if address in addresses.of_row(row):
-            clauses.append(
-                ['load_balancer', 'includes', ovsdb.reference(row.uuid)]
-            )
-    for routers in north.search(ovn.ROUTER, 'name', clauses):
-        yield from filter(None, (ovn.id_in(row.name) for row in routers))
+            clauses.append(ovsdb.refers_to('load_balancer', row.uuid))
+    routers = north.any_of(ovn.ROUTER, 'name', clauses)
+    return filter(None, (ovn.id_in(row.name) for row in routers))

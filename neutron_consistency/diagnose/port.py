@@ -10,7 +10,6 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import agents
 from neutron_consistency.db.neutron import segments
-from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.networks import Network
 from neutron_consistency.db.neutron.ports import Port
 from neutron_consistency.diagnose import chassis
@@ -125,9 +124,8 @@ def _host_troubles(
     if binding.segment:
         usable = [binding.segment]
     else:
-        here = t.segments.c.network_id == port.network_id
         segment_id = path.subnet.segment_id if path.subnet else None
-        every = evidence.ask(segments.find, here)
+        every = evidence.ask(segments.of_networks, [port.network_id])
         usable = [each for each in every if segment_id in (None, each.id)]
     drivers = evidence.conf.ml2.mechanism_drivers
     if binding.driver:

@@ -38,7 +38,7 @@ def with_holders(
 def on_host(cloud: Cloud, host: str) -> Iterator[answer.Item]:
     if why := ovn_holders.wrong_database(cloud):
         raise exceptions.Unknown(why)
-    chassis = ovn_chassis.every(cloud.ovn, cloud.conf.agent_down_time)
+    chassis = ovn_chassis.every(cloud.ovn)
     here = [each for each in chassis if host in (each.host, each.name)]
     if not here:
         return
@@ -49,7 +49,7 @@ def on_host(cloud: Cloud, host: str) -> Iterator[answer.Item]:
     for each in here:
         claimed = ['chassis', '==', ovsdb.reference(each.uuid)]
         for row in cloud.ovn.south.select(
-            'Port_Binding', 'logical_port', claimed
+            ovn.BINDING, 'logical_port', claimed
         ):
             if id := ovn.id_in(row.one('logical_port'), ''):
                 detail = (

@@ -28,11 +28,8 @@ _HOLDS = {
     ovn.SWITCH: {'ports': ovn.PORT, 'acls': ovn.ACL},
     ovn.GROUP: {'ports': ovn.PORT, 'acls': ovn.ACL},
     ovn.ROUTER: {
-        'ports': ovn.ROUTER_PORT,
-        'nat': ovn.NAT,
-        'static_routes': ovn.ROUTE,
         'policies': ovn.POLICY,
-        'load_balancer': ovn.BALANCER,
+        **{column: table for table, column in ovn.ROUTER_COLUMNS.items()},
     },
 }
 

@@ -23,14 +23,7 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
 
-# A router holds the rows of these tables, in these columns.
-_ROUTER_COLUMNS = {
-    ovn.ROUTER_PORT: 'ports',
-    ovn.NAT: 'nat',
-    ovn.ROUTE: 'static_routes',
-    ovn.BALANCER: 'load_balancer',
-}
-_TABLES = (ovn.PORT, *_ROUTER_COLUMNS)
+_TABLES = (ovn.PORT, *ovn.ROUTER_COLUMNS)
 
 
 class Owner(NamedTuple):
@@ -80,7 +73,8 @@ def _is_link(edit: edits.Edit, table: str) -> bool:
     return (
         isinstance(edit, edits.Link)
         and edit.adds
-        and (edit.table, edit.column) == (ovn.ROUTER, _ROUTER_COLUMNS[table])
+        and (edit.table, edit.column)
+        == (ovn.ROUTER, ovn.ROUTER_COLUMNS[table])
     )
 
 
@@ -88,11 +82,10 @@ def _router_ids(
     north: ovsdb.Database, row: Row, undo: Sequence[edits.Edit]
 ) -> Iterator[str]:
     """Yield the ids of the routers that would hold the row."""
-    if row.table not in _ROUTER_COLUMNS:
+    if row.table not in ovn.ROUTER_COLUMNS:
         return
-    column = _ROUTER_COLUMNS[row.table]
-    holds = [column, 'includes', ovsdb.reference(row.uuid)]
-    routers = north.select(ovn.ROUTER, 'name', holds)
+    column = ovn.ROUTER_COLUMNS[row.table]
+    routers = north.holders(ovn.ROUTER, column, row)
     for edit in undo:
         if isinstance(edit, edits.Link):
             if _is_link(edit, row.table) and edit.member == row.uuid:

@@ -14,6 +14,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import segment_ids
+from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 
 _SAMPLE = 20
@@ -33,14 +34,15 @@ def wrong_database(cloud: Cloud) -> str | None:
     north = cloud.ovn.north
     networks = sql.select(t.networks.c.id)
     sample = cloud.db.fetch(networks.limit(_SAMPLE))
-    names = (['name', '==', ovn.NEUTRON_PREFIX + row.id] for row in sample)
-    if any(north.search(ovn.SWITCH, 'name', names)):
+    if any(
+        north.named(ovn.SWITCH, 'name', ovn.row_names(r.id for r in sample))
+    ):
         return None
     switches = {ovn.id_in(r.name) for r in north.walk(ovn.SWITCH, 'name')}
     switches.discard(None)
     ours = {row.id for row in cloud.db.fetch(networks)}
-    segments = {row.id for row in cloud.db.fetch(sql.select(t.segments.c.id))}
-    if switches & (ours | segments) or not (switches or ours):
+    parts = {row.id for row in cloud.db.fetch(sql.select(t.segments.c.id))}
+    if switches & (ours | parts) or not (switches or ours):
         return None
     if switches:
         return (
@@ -121,17 +123,13 @@ class Holders:
             is_external = rows.get(
                 db, t.external_networks, network_id=network_id
             )
-            segments = db.execute(
-                sql.select(t.segments.c.id).where(
-                    t.segments.c.network_id == network_id
-                )
-            )
-            # A VLAN segment may have a switch of its own.
-            names = [name, *(ovn.NEUTRON_PREFIX + row.id for row in segments)]
-        clauses = (['name', '==', each] for each in names)
-        for switches in north.search(ovn.SWITCH, 'ports', clauses):
-            uuids = [uuid for s in switches for uuid in s.all('ports')]
-            for row in north.get(ovn.PORT, 'name addresses', uuids):
+            own = segments.of_networks(db, [network_id])
+        # A VLAN segment may have a switch of its own.
+        names = ovn.row_names([network_id, *(each.id for each in own)])
+        for switch in north.named(ovn.SWITCH, 'ports', names):
+            for row in north.get(
+                ovn.PORT, 'name addresses', switch.all('ports')
+            ):
                 yield Holder(row, f'switch port {row.name}')
         here = ovn.has_external_id(ovn.NETWORK, name)
         for row in north.select(ovn.ROUTER_PORT, 'name networks', here):

@@ -7,7 +7,7 @@ OVN. A reference between drafted rows becomes one between the real rows.
 from __future__ import annotations
 
 import collections
-from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 import uuid as uuids
 
 from neutron_consistency.actions.ovn import edits
@@ -186,7 +186,7 @@ class Placement:
             table = _CHASSIS_COLUMNS[name]
             old = list(self._north.get(table, '', real.all(name)))
             new = (self._draft.rows[uuid] for uuid in row.all(name))
-            if _hosts(old) == _hosts(new):
+            if ovn.placed(old) == ovn.placed(new):
                 names.remove(name)
             else:  # OVN would drop these by itself, but an undo needs them.
                 self._edits.update(
@@ -280,10 +280,6 @@ def _set_tag(columns: dict[str, Any]) -> None:
         columns['tag'] = columns['tag_request']
 
 
-def _hosts(rows: Iterable[Row]) -> set[tuple[str, int]]:
-    return {(row.one('chassis_name'), row.one('priority')) for row in rows}
-
-
 def _values(row: Row) -> dict[str, str]:
     plain = {k: v for k, v in row.columns.items() if isinstance(v, str)}
     return {**row.external_ids, **plain}
@@ -325,5 +321,4 @@ def _merged(real: Row, column: str, drafted: Any) -> Any:
 
 def _plain(value: Any) -> list[str]:
     """Return the value in a form that ignores its order and its spelling."""
-    is_many = isinstance(value, list) and value[0] in ('set', 'map')
-    return sorted(map(repr, value[1] if is_many else [value]))
+    return sorted(map(repr, ovsdb.members(value)))

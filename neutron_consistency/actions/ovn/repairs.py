@@ -15,8 +15,8 @@ from neutron_consistency.actions.ovn import claims
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import placing
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovn import bindings as ovn_bindings
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.drafter import Draft
 from neutron_consistency.clients.ovn.drafter import Subject
@@ -313,7 +313,7 @@ class Wake(OvnAction):
         time.sleep(_SECONDS_DOWN)
         # An old northd sets `up` again by itself, and a new one does not.
         up = {port.name for port in ports if port.one('type') == 'router'}
-        up |= ovn_bindings.claimed(cloud.ovn) & {port.name for port in ports}
+        up |= northd.claimed(cloud.ovn) & {port.name for port in ports}
         cloud.ovn.north.write(
             [
                 edits.update(p, up=True).operation()

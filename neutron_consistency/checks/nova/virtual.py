@@ -67,8 +67,7 @@ class TurnsVirtual(base.PortCheck):
         for port in scan.db.ask(ports.by_id, named).values():
             if not _is_a_servers(scan, port):
                 continue
-            its_row = ['name', '==', port.id]
-            rows = scan.cloud.ovn.north.select(ovn.PORT, 'type', its_row)
+            rows = scan.cloud.ovn.north.named(ovn.PORT, 'type', [port.id])
             is_virtual = any(row.one('type') == 'virtual' for row in rows)
             if is_virtual or ovn_rows.makes_servers_ports_virtual():
                 yield self._report(scan, port, named[port.id], is_virtual)

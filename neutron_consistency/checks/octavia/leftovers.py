@@ -11,11 +11,11 @@ from typing import Iterator
 
 from neutron_consistency.actions import port_gate
 from neutron_consistency.actions import ports as actions
-from neutron_consistency.actions.ovn import holders
 from neutron_consistency.checks.engine import base
 from neutron_consistency.checks.engine import finding
 from neutron_consistency.checks.octavia import balancers
 from neutron_consistency.checks.octavia import labels
+from neutron_consistency.checks.ovn import drift
 from neutron_consistency.checks.ports import hosts
 from neutron_consistency.clients import octavia
 from neutron_consistency.clients.ovn import addresses
@@ -130,10 +130,7 @@ class OfOvn(_Leftover):
         for each in found:
             if self._is_used_in_ovn(scan, each):
                 continue
-            if why := scan.once(
-                'wrong database', lambda: holders.wrong_database(scan.cloud)
-            ):
-                raise exceptions.Unknown(why)
+            drift.require_our_database(scan)
             if not has_octavia:
                 proof = "but no load balancer in OVN's database uses it"
                 report = self.report(scan, each, proof).warning(

@@ -29,7 +29,7 @@ def faults(
         names = {ovn.set_name(id, v) for id in only for v in _VERSIONS}
     uuids = {
         (id, row.name): row.uuid
-        for row in snapshot.named(ovn.SET, 'name', names)
+        for row in snapshot.north.named(ovn.SET, 'name', names)
         if (id := ovn.id_in(row.name[:-4].replace('_', '-'), 'ag-'))
     }
     # Old releases have groups, but give none to OVN.

@@ -82,8 +82,7 @@ def _gateways(snapshot: Snapshot, port: WantedPort) -> dict[str, str]:
 
 
 def _physnets(snapshot: Snapshot, network_id: str) -> set[str]:
-    segment = t.segments.c
-    query = sql.select(segment.physical_network).where(
-        segment.network_id == network_id, segment.segment_index == 0
+    first = (
+        s for s in snapshot.segments_of(network_id) if not s.segment_index
     )
-    return {name for (name,) in snapshot.db.fetch(query) if name}
+    return {s.physical_network for s in first if s.physical_network}

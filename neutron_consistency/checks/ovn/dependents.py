@@ -16,12 +16,6 @@ from neutron_consistency.db.neutron import ovn_revisions
 from neutron_consistency.db.neutron import tables as t
 
 _COLUMNS = 'name type up'
-# A router has these rows in these columns.
-_ROUTER_COLUMNS = {
-    ovn.NAT: 'nat',
-    ovn.ROUTE: 'static_routes',
-    ovn.BALANCER: 'load_balancer',
-}
 
 
 class Dependents:
@@ -41,9 +35,12 @@ class Dependents:
         names = self._live_ports(row)
         # Such a row opens traffic. If Neutron knows its resource, it has meant
         # to close that traffic, at least for the ports that it knows.
-        if row.table in (ovn.ACL, *_ROUTER_COLUMNS) and self._snapshot.db.ask(
-            ovn_revisions.is_known, owner_id
-        ):
+        if row.table in (
+            ovn.ACL,
+            ovn.NAT,
+            ovn.ROUTE,
+            ovn.BALANCER,
+        ) and self._snapshot.db.ask(ovn_revisions.is_known, owner_id):
             names = names - self._snapshot.ids(t.ports.c.id, names)
         if not names:
             return None
@@ -54,15 +51,14 @@ class Dependents:
 
     def _live_ports(self, row: Row) -> set[str]:
         if row.table == ovn.DHCP:
-            this = ovsdb.reference(row.uuid)
-            clauses = ([f'dhcpv{v}_options', 'includes', this] for v in (4, 6))
-            found = self._north.search(ovn.PORT, _COLUMNS, clauses)
-            return {p.name for ports in found for p in ports if ovn.is_live(p)}
+            clauses = (
+                ovsdb.refers_to(f'dhcpv{v}_options', row.uuid) for v in (4, 6)
+            )
+            return _live(self._north.any_of(ovn.PORT, _COLUMNS, clauses))
         if row.table == ovn.NAT and (
             id := row.external_ids.get(ovn.FIXED_PORT)
         ):
-            target = self._snapshot.named(ovn.PORT, _COLUMNS, [id])
-            return {port.name for port in target if ovn.is_live(port)}
+            return _live(self._north.named(ovn.PORT, _COLUMNS, [id]))
         return set().union(*map(self._members, self._holders(row)))
 
     def _holders(self, row: Row) -> Iterable[Row]:
@@ -70,22 +66,20 @@ class Dependents:
         if row.table in (ovn.SWITCH, ovn.GROUP):
             return [row]
         if row.table == ovn.ACL:
-            return self._parents(ovn.GROUP, 'acls', row)
+            return self._north.holders(ovn.GROUP, 'acls', row)
         if row.table == ovn.PORT and row.one('type') in ('router', 'localnet'):
-            return self._parents(ovn.SWITCH, 'ports', row)
+            return self._north.holders(ovn.SWITCH, 'ports', row)
         if row.table == ovn.ROUTER:
             return self._behind([row])
         if row.table == ovn.ROUTER_PORT:
             # A gateway serves all the networks behind its router.
             own = list(self._switches([row]))
-            return own or self._behind(self._parents(ovn.ROUTER, 'ports', row))
-        if column := _ROUTER_COLUMNS.get(row.table):
-            return self._behind(self._parents(ovn.ROUTER, column, row))
+            return own or self._behind(
+                self._north.holders(ovn.ROUTER, 'ports', row)
+            )
+        if column := ovn.ROUTER_COLUMNS.get(row.table):
+            return self._behind(self._north.holders(ovn.ROUTER, column, row))
         return []
-
-    def _parents(self, table: str, column: str, row: Row) -> list[Row]:
-        holds_it = [column, 'includes', ovsdb.reference(row.uuid)]
-        return self._north.select(table, 'name', holds_it)
 
     def _behind(self, routers: list[Row]) -> Iterator[Row]:
         uuids = [uuid for router in routers for uuid in self._ports(router)]
@@ -98,8 +92,7 @@ class Dependents:
         names = (row.external_ids.get(ovn.NETWORK, '') for row in router_ports)
         ids = set(filter(None, map(ovn.id_in, names)))
         ids -= self._snapshot.ids(t.external_networks.c.network_id, ids)
-        inner = {ovn.NEUTRON_PREFIX + id for id in ids}
-        yield from self._snapshot.named(ovn.SWITCH, 'name', inner)
+        yield from self._north.named(ovn.SWITCH, 'name', ovn.row_names(ids))
 
     def _ports(self, parent: Row) -> list[str]:
         found = self._north.get(parent.table, 'ports', [parent.uuid])
@@ -108,7 +101,7 @@ class Dependents:
     def _members(self, holder: Row) -> set[str]:
         if holder.uuid not in self._live:
             ports = self._north.get(ovn.PORT, _COLUMNS, self._ports(holder))
-            self._live[holder.uuid] = {p.name for p in ports if ovn.is_live(p)}
+            self._live[holder.uuid] = _live(ports)
         return self._live[holder.uuid]
 
     def _is_in_an_acl(self, set_name: str) -> bool:
@@ -118,3 +111,7 @@ class Dependents:
             )
             self._matches = [match for match in matches if '$ag_' in match]
         return any(f'${set_name}' in match for match in self._matches)
+
+
+def _live(ports: Iterable[Row]) -> set[str]:
+    return {port.name for port in ports if ovn.is_live(port)}

@@ -9,13 +9,11 @@ from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import port_dhcp
-from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn import wanted_ports
 from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
@@ -98,14 +96,8 @@ def _metadata_addresses(
 def _rows(
     snapshot: Snapshot, only: Collection[str] | None
 ) -> dict[str, list[Row]]:
-    if only is not None and len(only) <= snapshots.FEW:
-        clauses = (ovn.has_external_id('subnet_id', id) for id in only)
-        searched = snapshot.north.search(ovn.DHCP, _COLUMNS, clauses)
-        rows = (row for each in searched for row in each)
-    else:
-        rows = (row for row in snapshot.north.walk(ovn.DHCP, _COLUMNS))
     found = collections.defaultdict(list)
-    for row in rows:
+    for row in snapshot.labelled(ovn.DHCP, _COLUMNS, 'subnet_id', only):
         id = row.external_ids.get('subnet_id', '')
         is_neutrons = ovn.REVISION in row.external_ids and text.is_uuid(id)
         if is_neutrons and (only is None or id in only):
@@ -186,9 +178,7 @@ def _without_lease(snapshot: Snapshot, subnet: Subnet) -> list[Row]:
         and not port.is_bare_metal
         and port_dhcp.own_options(snapshot, port, subnet.ip_version) == {}
     }
-    switches = snapshot.named(
-        ovn.SWITCH, 'name ports', [ovn.NEUTRON_PREFIX + id]
-    )
+    switches = snapshot.north.named(ovn.SWITCH, 'ports', ovn.row_names([id]))
     uuids = [uuid for switch in switches for uuid in switch.all('ports')]
     rows = snapshot.north.get(ovn.PORT, f'name {column}', uuids)
     return [r for r in rows if r.name in users and not r.all(column)]
@@ -198,8 +188,7 @@ def _twins(
     snapshot: Snapshot, subnet: fault.Resource, rows: list[Row], version: int
 ) -> Iterator[Fault]:
     column = port_dhcp.column(version)
-    clauses = ([column, 'includes', ovsdb.reference(r.uuid)] for r in rows)
-    users = map(len, snapshot.north.search(ovn.PORT, '_uuid', clauses))
+    users = (len(snapshot.north.holders(ovn.PORT, column, r)) for r in rows)
     ranked = sorted(zip(users, rows), key=lambda p: (-p[0], p[1].uuid))
     what = 'has its DHCP options twice in OVN, and only one copy is updated'
     for in_use, row in ranked[1:]:

@@ -8,7 +8,6 @@ from typing import Collection, Iterator
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
@@ -44,10 +43,10 @@ def faults(
     ids = snapshot.ids(t.networks.c.id, only)
     for batch in paging.batches(sorted(ids), 100):
         ports = snapshot.db.ask(_named_ports, batch)
-        names = {
-            ovn.NEUTRON_PREFIX + id for id in batch if ports[id] or rows[id]
-        }
-        for switch in snapshot.named(ovn.SWITCH, 'name dns_records', names):
+        names = ovn.row_names(id for id in batch if ports[id] or rows[id])
+        for switch in snapshot.north.named(
+            ovn.SWITCH, 'name dns_records', names
+        ):
             id = ovn.id_in(switch.name) or ''
             held = [r for r in rows[id] if r.uuid in switch.all('dns_records')]
             network = fault.Resource(kinds.NETWORK, id, network_id=id)
@@ -59,19 +58,10 @@ def faults(
 def _rows(
     snapshot: Snapshot, only: Collection[str] | None
 ) -> dict[str, list[Row]]:
-    columns = 'records external_ids'
-    if only is None or len(only) > snapshots.FEW:
-        found = list(snapshot.north.walk(ovn.DNS, columns, at_once=20))
-    else:
-        clauses = (
-            ovn.has_external_id('ls_name', ovn.NEUTRON_PREFIX + i)
-            for i in only
-        )
-        found = [
-            r
-            for rs in snapshot.north.search(ovn.DNS, columns, clauses)
-            for r in rs
-        ]
+    names = None if only is None else ovn.row_names(only)
+    found = snapshot.labelled(
+        ovn.DNS, 'records external_ids', 'ls_name', names, at_once=20
+    )
     return paging.grouped(
         (id, row)
         for row in found

@@ -58,15 +58,16 @@ class OvnCheck(base.Check):
     resource_type = 'ovn'  # Each finding gets the type of its own resource.
     asks = ('ovn',)
 
-    @staticmethod
-    def wrong_database(scan: base.Scan) -> str | None:
-        return scan.once(
-            'wrong ovn', lambda: ovn_holders.wrong_database(scan.cloud)
-        )
 
-    def require_our_database(self, scan: base.Scan) -> None:
-        if why := self.wrong_database(scan):
-            raise exceptions.Unknown(why)
+def _wrong_database(scan: base.Scan) -> str | None:
+    return scan.once(
+        'wrong ovn', lambda: ovn_holders.wrong_database(scan.cloud)
+    )
+
+
+def require_our_database(scan: base.Scan) -> None:
+    if why := _wrong_database(scan):
+        raise exceptions.Unknown(why)
 
 
 class WrongDatabase(OvnCheck):
@@ -75,7 +76,7 @@ class WrongDatabase(OvnCheck):
     name = 'ovn-wrong-database'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        if why := self.wrong_database(scan):
+        if why := _wrong_database(scan):
             detail = (
                 f'{why} The brake holds every repair that needs OVN. Check '
                 '[ovn] ovn_nb_connection. If it is right, restore a backup, '
@@ -88,7 +89,7 @@ class WrongDatabase(OvnCheck):
 
 class _Drift(OvnCheck):
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        require_our_database(scan)
         faults, busy, unread = scan.once('ovn drift', lambda: _compare(scan))
         cause = _restore_cause(f for f in faults if busy.isdisjoint(f.writers))
         # A repair and a diagnosis must not take a row in flight for healthy.

@@ -38,7 +38,9 @@ def faults(
     names = None if only is None else set(map(ovn.group_name, only))
     rows = {
         row.external_ids[ovn.GROUP_ID]: row
-        for row in snapshot.named(ovn.GROUP, 'name acls external_ids', names)
+        for row in snapshot.north.named(
+            ovn.GROUP, 'name acls external_ids', names
+        )
         if row.name != ovn.DROP_GROUP and snapshots.is_neutrons(row)
     }
     ids = snapshot.ids(t.security_groups.c.id, only) | rows.keys()
@@ -89,9 +91,7 @@ def _missing(
 
 
 def _of_drop_group(snapshot: Snapshot) -> Iterator[Fault]:
-    group = next(
-        iter(snapshot.named(ovn.GROUP, 'name acls', [ovn.DROP_GROUP])), None
-    )
+    group = snapshot.row(ovn.GROUP, 'acls', ovn.DROP_GROUP)
     is_needed = sql_rows.exists(t.port_security, port_security_enabled=True)
     if not (group or snapshot.db.ask(sql_rows.holds, is_needed)):
         return  # Neutron 16 makes it with the first such port.

@@ -24,8 +24,8 @@ class UnhostedGateway(drift.OvnCheck):
     name = 'ovn-gateway-unhosted'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
-        chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
+        drift.require_our_database(scan)
+        chassis = ovn_chassis.every(scan.cloud.ovn)
         if not chassis:
             scan.warning = 'OVN has no chassis at all, so it carries nothing'
             return
@@ -78,10 +78,10 @@ class StaleChassis(drift.OvnCheck):
     name = 'ovn-chassis-stale'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        drift.require_our_database(scan)
         # These are read first, since ovn-controller adds both at once.
         private = ovn_chassis.private_rows(scan.cloud.ovn)
-        chassis = ovn_chassis.every(scan.cloud.ovn, scan.conf.agent_down_time)
+        chassis = ovn_chassis.every(scan.cloud.ovn)
         alive = {each.host: each.name for each in chassis if each.is_alive}
         for each in chassis:
             if not each.is_alive and each.host and each.host in alive:

@@ -18,7 +18,6 @@ from neutron_consistency.common import terms
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import records
 from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
@@ -42,7 +41,7 @@ class HostDown(drift.OvnCheck):
     name = 'ovn-host-down'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        drift.require_our_database(scan)
         chassis = _every(scan)
         dead = {each.host: each for each in chassis if not each.is_alive}
         alive = [each.host for each in chassis if each.is_alive]
@@ -74,7 +73,7 @@ class MappingMissing(drift.OvnCheck):
     name = 'ovn-bridge-mapping-missing'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        drift.require_our_database(scan)
         alive = [each for each in _every(scan) if each.is_alive]
         needs = [*_of_gateways(scan, alive), *_of_floating_ips(scan, alive)]
         needs += _of_ports(scan, alive)
@@ -99,10 +98,7 @@ class MappingMissing(drift.OvnCheck):
 
 
 def _every(scan: base.Scan) -> list[Chassis]:
-    down_time = scan.conf.agent_down_time
-    return scan.once(
-        'chassis', lambda: ovn_chassis.every(scan.cloud.ovn, down_time)
-    )
+    return scan.once('chassis', lambda: ovn_chassis.every(scan.cloud.ovn))
 
 
 def _of_gateways(scan: base.Scan, alive: list[Chassis]) -> Iterator[_Need]:
@@ -111,7 +107,7 @@ def _of_gateways(scan: base.Scan, alive: list[Chassis]) -> Iterator[_Need]:
     claimed = {
         ovn.id_in(row.one('logical_port'), northd.GATEWAY_PREFIX): chassis
         for row in scan.cloud.ovn.south.select(
-            northd.BINDING,
+            ovn.BINDING,
             'logical_port chassis',
             ['type', '==', 'chassisredirect'],
         )
@@ -156,7 +152,7 @@ def _of_ports(scan: base.Scan, alive: list[Chassis]) -> Iterator[_Need]:
 
 def _physnets(db: sql.Connection, ids: Iterable[str]) -> dict[str, set[str]]:
     """Return them by network, but none for a network that has a tunnel."""
-    found = records.among(db, segments.find, t.segments.c.network_id, ids)
+    found = segments.of_networks(db, ids)
     names = paging.grouped(
         (each.network_id, each.physical_network or '') for each in found
     )

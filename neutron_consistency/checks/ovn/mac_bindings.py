@@ -30,7 +30,7 @@ class StaleMacBinding(drift.OvnCheck):
     name = 'ovn-mac-binding-stale'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        drift.require_our_database(scan)
         # OVN is read first, so that no row is newer than its address's owner.
         rows = list(scan.cloud.ovn.south.walk(_TABLE, _COLUMNS))
         if not rows:

@@ -27,7 +27,7 @@ class NorthdBehind(drift.OvnCheck):
     name = 'ovn-northd-behind'
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
-        self.require_our_database(scan)
+        drift.require_our_database(scan)
         if not northd.counters(scan.cloud.ovn).has_run:
             raise exceptions.NotApplicable('ovn-northd has never run here')
         ids = scan.only(kinds.PORT) if scan.is_narrow else scan.db.ask(newest)

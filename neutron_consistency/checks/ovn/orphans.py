@@ -9,7 +9,6 @@ from neutron_consistency.checks.ovn import port_forwardings
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
@@ -72,8 +71,7 @@ def _owned(snapshot: Snapshot) -> Iterator[tuple[str, str | None, Row]]:
 
 
 def _is_used(snapshot: Snapshot, row: Row) -> bool:
-    this = ovsdb.reference(row.uuid)
     return any(
-        snapshot.north.select(table, '_uuid', [column, 'includes', this])
+        snapshot.north.holders(table, column, row)
         for table, column in _USERS[row.table]
     )

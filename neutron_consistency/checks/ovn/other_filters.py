@@ -14,7 +14,6 @@ from neutron_consistency.checks.ovn.fault import MISSING
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
-from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
@@ -74,15 +73,10 @@ class OtherFilters:
         return found
 
     def _is_member(self, port_id: str) -> bool:
-        found = self._north.select(ovn.PORT, 'name', ['name', '==', port_id])
-        return bool(
-            found
-            and self._north.select(
-                ovn.GROUP,
-                'name',
-                ['name', '==', self._groups[port_id][1]],
-                ['ports', 'includes', ovsdb.reference(found[0].uuid)],
-            )
+        return any(
+            group.name == self._groups[port_id][1]
+            for port in self._north.named(ovn.PORT, 'name', [port_id])
+            for group in self._north.holders(ovn.GROUP, 'ports', port)
         )
 
     @functools.cached_property
@@ -91,11 +85,10 @@ class OtherFilters:
         clauses = (['action', '==', each] for each in ('drop', 'reject'))
         names = {
             name
-            for acls in self._north.search(ovn.ACL, 'match', clauses)
-            for acl in acls
+            for acl in self._north.any_of(ovn.ACL, 'match', clauses)
             for name in re.findall(r'@(\w+)', acl.one('match'))
         }
-        groups = self._snapshot.named(
+        groups = self._north.named(
             ovn.GROUP, 'name external_ids', names - {ovn.DROP_GROUP}
         )
         return min(

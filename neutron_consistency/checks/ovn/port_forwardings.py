@@ -44,9 +44,8 @@ def other_routers(
     snapshot: Snapshot, router: RouterRows, balancer: Row
 ) -> list[Row]:
     """Return the other routers that have it, as after a floating IP's move."""
-    clause = [_COLUMN, 'includes', ovsdb.reference(balancer.uuid)]
     own = {row.uuid for row in router.rows}
-    holders = snapshot.north.select(ovn.ROUTER, 'ports', clause)
+    holders = snapshot.north.holders(ovn.ROUTER, _COLUMN, balancer, 'ports')
     return [row for row in holders if row.uuid not in own]
 
 
@@ -57,8 +56,7 @@ def _leave_to(
     uuids = [uuid for router in others for uuid in router.all('ports')]
     ports = snapshot.north.get(ovn.ROUTER_PORT, 'external_ids', uuids)
     theirs = {port.external_ids.get(ovn.NETWORK) for port in ports}
-    clause = [_COLUMN, 'includes', ovsdb.reference(balancer.uuid)]
-    switches = snapshot.north.select(ovn.SWITCH, 'name', clause)
+    switches = snapshot.north.holders(ovn.SWITCH, _COLUMN, balancer)
     holders = [row for row in switches if row.name not in theirs]
     holders += [r for r in router.rows if balancer.uuid in r.all(_COLUMN)]
     return actions.Remove(
@@ -137,8 +135,9 @@ def _off_switches(
     """Yield a fault if a server behind the router cannot use them."""
     ids = {p.port.network_id for p in router.ports if not p.is_gateway}
     own = [row for row in balancers(router) if row.name in names]
-    wanted = {ovn.NEUTRON_PREFIX + id for id in ids}
-    for switch in snapshot.named(ovn.SWITCH, f'name {_COLUMN}', wanted):
+    for switch in snapshot.north.named(
+        ovn.SWITCH, _COLUMN, ovn.row_names(ids)
+    ):
         lacking = {
             row.name for row in own if row.uuid not in switch.all(_COLUMN)
         }

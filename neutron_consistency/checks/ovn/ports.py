@@ -231,7 +231,7 @@ def _membership(
             check = fault.DIFFERENT
             predicate = f'has no port security, but {name} drops its traffic'
         action = actions.Correct(needs=f'port group {name}')
-        if group := snapshot.group(name):
+        if group := snapshot.row(ovn.GROUP, 'name', name):
             action = actions.Correct(
                 edits.Link(group.table, group.uuid, 'ports', row.uuid, joins),
                 *_set_group_ids(row, ids),

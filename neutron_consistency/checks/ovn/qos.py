@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from neutron_consistency.actions.ovn import repairs as actions
 from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
-from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.drafter import Subject
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
@@ -88,7 +88,9 @@ def faults(
         owners = list(_owners(db, only))
         policies = _policies(db, {owner.policy_id for _, owner in owners})
     ports = {owner.id for kind, owner in owners if kind == kinds.PORT}
-    found = snapshot.named(ovn.PORT, 'name type options external_ids', ports)
+    found = snapshot.north.named(
+        ovn.PORT, 'name type options external_ids', ports
+    )
     switch_ports = {row.name: row for row in found}
     for kind, owner in owners:
         own, port = rows.pop((kind, owner.id), []), switch_ports.get(owner.id)
@@ -109,7 +111,7 @@ def _rows(
     snapshot: Snapshot, only: Collection[str] | None
 ) -> dict[tuple[str, str], list[Row]]:
     """Return the rows by their owner. Old releases do not label a port's."""
-    if only is None or len(only) > snapshots.FEW:
+    if only is None or len(only) > ovsdb.FEW:
         found = list(snapshot.north.walk(ovn.QOS, ''))
     else:
         clauses = [ovn.has_external_id(k, id) for id in only for k in _LABELS]
@@ -118,8 +120,7 @@ def _rows(
             for id in only
             for is_egress in (True, False)
         ]
-        searched = snapshot.north.search(ovn.QOS, '', clauses)
-        found = list({r.uuid: r for each in searched for r in each}.values())
+        found = snapshot.north.any_of(ovn.QOS, '', clauses)
     rows = collections.defaultdict(list)
     for row in sorted(found, key=lambda row: row.uuid):
         labels, match = row.external_ids, _ONE_PORT.fullmatch(row.one('match'))
@@ -278,11 +279,7 @@ def _of_owner(
 
 
 def _takes_minimum(snapshot: Snapshot, owner: _Owner) -> bool:
-    segment = t.segments.c
-    query = sql.select(segment.network_type).where(
-        segment.network_id == owner.network_id
-    )
-    types = [each for (each,) in snapshot.once(query, owner.network_id)]
+    types = [s.network_type for s in snapshot.segments_of(owner.network_id)]
     return types in (['vlan'], ['flat']) and ovn_rows.has(
         ovn_rows.MINIMUM_RATE
     )

@@ -5,7 +5,6 @@ OVN is read first, because Neutron writes it last.
 
 from __future__ import annotations
 
-import collections
 import functools
 from typing import Any, Callable, Collection, Iterable, TypeVar
 
@@ -13,9 +12,9 @@ import sqlalchemy as sa
 
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.clients.cloud import Cloud
-from neutron_consistency.clients.ovn import bindings
 from neutron_consistency.clients.ovn import chassis
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import northd
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import exceptions
@@ -23,12 +22,11 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import ovn_revisions
+from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 
 T = TypeVar('T')
 
-# For more than this, reading a whole table is cheaper than searching it.
-FEW = 40
 # A port group's set of ports is long, so few are read at once.
 _GROUPS_AT_ONCE = 50
 
@@ -55,15 +53,10 @@ def surely_writes_stateless(db: sql.Connection) -> bool:
 class Snapshot:
     def __init__(self, cloud: Cloud) -> None:
         self.conf, self.db, self.north = cloud.conf, cloud.db, cloud.ovn.north
-        self._groups: dict[str, Row | None] = {}
         self._ovn = cloud.ovn
-        self._dhcp_rows: dict[str, Row | None] = {}
-        self._subnet_rows: dict[str, Row | None] = {}
         self._answers: dict[object, Any] = {}
         # These checks lack an answer of the southbound database.
         self.unread: dict[str, exceptions.Unknown] = {}
-        self._sets: dict[str, bool] = {}
-        self._port_rows: dict[tuple[str, str], dict[str, list[sql.Row]]] = {}
         self._members: dict[str, tuple[str, ...]] | None = None
 
     @property
@@ -94,48 +87,48 @@ class Snapshot:
         self, table: sql.Table, network_id: str
     ) -> dict[str, list[sql.Row]]:
         """Return the table's rows for a network's ports, by their port_id."""
-        key = table.name, network_id
-        if key not in self._port_rows:
-            query = sql.select(table).where(
-                table.c.port_id == t.ports.c.id,
-                t.ports.c.network_id == network_id,
-            )
-            found = self.db.fetch(query)
-            self._port_rows[key] = paging.grouped(
-                (r.port_id, r) for r in found
-            )
-        return self._port_rows[key]
 
-    def named(
-        self, table: str, columns: str, names: Collection[str] | None
-    ) -> Iterable[Row]:
-        if names is not None and len(names) <= FEW:
-            clauses = (['name', '==', name] for name in names)
-            found = self.north.search(table, columns, clauses)
-            return [row for rows in found for row in rows]
-        rows = self.north.walk(table, columns)
-        return (row for row in rows if names is None or row.name in names)
+        def read() -> dict[str, list[sql.Row]]:
+            query = sql.select(table).where(table.c.port_id == t.ports.c.id)
+            found = self.db.fetch(
+                query.where(t.ports.c.network_id == network_id)
+            )
+            return paging.grouped((row.port_id, row) for row in found)
+
+        return self._remembered((table.name, network_id), read)
 
     def by_id(
         self, table: str, only: Collection[str] | None
     ) -> dict[str, list[str]]:
         """Return the UUIDs of switches or routers, by Neutron's ids."""
-        names = (
-            None if only is None else {ovn.NEUTRON_PREFIX + id for id in only}
-        )
-        found = collections.defaultdict(list)
-        for row in self.named(table, 'name', names):
-            if id := ovn.id_in(row.name):
-                found[id].append(row.uuid)
-        return dict(found)
+        names = None if only is None else ovn.row_names(only)
+        rows = self.north.named(table, 'name', names)
+        found = ((ovn.id_in(row.name), row.uuid) for row in rows)
+        return dict(paging.grouped((id, uuid) for id, uuid in found if id))
+
+    def labelled(
+        self,
+        table: str,
+        columns: str,
+        key: str,
+        values: Collection[str] | None,
+        at_once: int = 500,
+    ) -> Iterable[Row]:
+        """Return at least the rows that have one of the values in that key."""
+        if values is None or len(values) > ovsdb.FEW:
+            return self.north.walk(table, columns, at_once)
+        clauses = (ovn.has_external_id(key, value) for value in values)
+        return self.north.any_of(table, columns, clauses)
 
     def writes_sets(self, id: str) -> bool:
         """Return whether Neutron has given this address group to OVN."""
-        if id not in self._sets:
-            self._sets[id] = bool(
+        return self._remembered(
+            (ovn.SET, id),
+            lambda: bool(
                 self.db.ask(ovn_revisions.given, 'address_groups', [id])
-            ) or any(self.named(ovn.SET, 'name', [ovn.set_name(id, 4)]))
-        return self._sets[id]
+                or self.row(ovn.SET, 'name', ovn.set_name(id, 4))
+            ),
+        )
 
     @functools.cached_property
     def writes_stateless(self) -> bool:
@@ -150,27 +143,36 @@ class Snapshot:
         rows = self.north.select(ovn.PORT, '_uuid', ['type', '==', 'localnet'])
         return {row.uuid for row in rows}
 
-    def group(self, name: str) -> Row | None:
-        if name not in self._groups:
-            rows = self.named(ovn.GROUP, 'name', [name])
-            self._groups[name] = next(iter(rows), None)
-        return self._groups[name]
+    def row(self, table: str, columns: str, name: str) -> Row | None:
+        return self._first(
+            (table, columns, name),
+            lambda: self.north.named(table, columns, [name]),
+        )
 
     def dhcp_of_subnet(self, subnet_id: str) -> Row | None:
         """Return the DHCP options that the subnet's ports share."""
-        if subnet_id not in self._subnet_rows:
-            clause = ovn.has_external_id('subnet_id', subnet_id)
-            rows = self.north.select(ovn.DHCP, '', clause)
-            shared = (row for row in rows if 'port_id' not in row.external_ids)
-            self._subnet_rows[subnet_id] = next(shared, None)
-        return self._subnet_rows[subnet_id]
+
+        def read() -> Iterable[Row]:
+            rows = self.labelled(ovn.DHCP, '', 'subnet_id', [subnet_id])
+            return (row for row in rows if 'port_id' not in row.external_ids)
+
+        return self._first(('subnet', subnet_id), read)
 
     def dhcp_row(self, uuid: str) -> Row | None:
-        if uuid not in self._dhcp_rows:
-            self._dhcp_rows[uuid] = next(
-                self.north.get(ovn.DHCP, '', [uuid]), None
-            )
-        return self._dhcp_rows[uuid]
+        return self._first(uuid, lambda: self.north.get(ovn.DHCP, '', [uuid]))
+
+    def _first(
+        self, key: object, read: Callable[[], Iterable[Row]]
+    ) -> Row | None:
+        if key not in self._answers:
+            self._answers[key] = next(iter(read()), None)
+        return self._answers[key]
+
+    def segments_of(self, network_id: str) -> list[segments.Segment]:
+        return self._remembered(
+            ('segments', network_id),
+            lambda: self.db.ask(segments.of_networks, [network_id]),
+        )
 
     def once(self, query: sql.Query, key: str) -> list[sql.Row]:
         """Return the query's rows. The key tells apart its parameters."""
@@ -202,13 +204,12 @@ class Snapshot:
         return {each.name: each.physnets for each in every if each.is_gateway}
 
     def _chassis(self, check: str) -> list[chassis.Chassis]:
-        down_time = self.conf.agent_down_time
-        return self._from_south(check, chassis.every, down_time) or []
+        return self._from_south(check, chassis.every) or []
 
     def is_claimed(self, port_id: str) -> bool | None:
         """Return whether a chassis has the port up, or None if unknown."""
         name = port_id if self._is_one_of_few('claimed') else None
-        found = self._from_south(fault.DOWN, bindings.claimed, name)
+        found = self._from_south(fault.DOWN, northd.claimed, name)
         return None if found is None else port_id in found
 
     def is_alive(self, host: str | None) -> bool:
@@ -241,7 +242,7 @@ class Snapshot:
 
     def _is_one_of_few(self, question: str) -> bool:
         self._answers[question] = self._answers.get(question, 0) + 1
-        return self._answers[question] <= FEW
+        return self._answers[question] <= ovsdb.FEW
 
     def _from_south(
         self, check: str, read: Callable[..., T], *arguments: object
@@ -261,10 +262,8 @@ class Snapshot:
 
     def groups_of(self, ports: list[str]) -> dict[str, tuple[str, ...]]:
         """Return the names of Neutron's groups that have each switch port."""
-        if self._members is None and len(ports) <= FEW:
-            clauses = (
-                ['ports', 'includes', ovsdb.reference(p)] for p in ports
-            )
+        if self._members is None and len(ports) <= ovsdb.FEW:
+            clauses = (ovsdb.refers_to('ports', p) for p in ports)
             found = self.north.search(ovn.GROUP, 'name external_ids', clauses)
             return {
                 port: tuple(row.name for row in rows if is_neutrons(row))

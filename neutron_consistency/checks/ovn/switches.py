@@ -10,12 +10,12 @@ from neutron_consistency.actions.ovn.placing import Part
 from neutron_consistency.checks.ovn import fault
 from neutron_consistency.checks.ovn import localnets
 from neutron_consistency.checks.ovn import ports
-from neutron_consistency.checks.ovn import snapshot as snapshots
 from neutron_consistency.checks.ovn import wanted_ports
 from neutron_consistency.checks.ovn import writes
 from neutron_consistency.checks.ovn.fault import Fault
 from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.clients.ovn import names as ovn
+from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.compat import ovn_rows
@@ -62,26 +62,22 @@ def _ports(
     if port_ids is None or page.keys() - snapshot.ids(t.networks.c.id, page):
         return snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
     bridged = [
-        s for s in snapshot.db.ask(_segments, page) if s.physical_network
+        s
+        for s in snapshot.db.ask(segments.of_networks, page)
+        if s.physical_network
     ]
     ids = {id for s in bridged for id in (s.id, s.network_id)}
     names = port_ids | {ovn.LOCALNET_PREFIX + id for id in ids}
     # The name of a localnet port whose segment is gone is not among those.
     bridges = snapshot.localnet_ports.intersection(uuids)
-    if len(names) <= snapshots.FEW:
-        named = list(snapshot.named(ovn.PORT, ports.COLUMNS, names))
+    if len(names) <= ovsdb.FEW:
+        named = list(snapshot.north.named(ovn.PORT, ports.COLUMNS, names))
         more = bridges.difference(row.uuid for row in named)
         return [*named, *snapshot.north.get(ovn.PORT, ports.COLUMNS, more)]
     if len(uuids) > 2 * len(names):
         found = snapshot.north.get(ovn.PORT, 'name', uuids)
         uuids = [*bridges.union(r.uuid for r in found if r.name in names)]
     return snapshot.north.get(ovn.PORT, ports.COLUMNS, uuids)
-
-
-def _segments(db: sql.Connection, network_ids: Iterable[str]) -> list[Segment]:
-    return records.among(
-        db, segments.find, t.segments.c.network_id, network_ids
-    )
 
 
 def _pages(
@@ -113,7 +109,9 @@ def _compare(
     groups = snapshot.groups_of(list(rows))
     with snapshot.db.read() as db:
         in_neutron = networks.by_id(db, page)
-        own = paging.grouped((s.network_id, s) for s in _segments(db, page))
+        own = paging.grouped(
+            (s.network_id, s) for s in segments.of_networks(db, page)
+        )
         wanted = wanted_ports.of_networks(db, list(page), port_ids)
         tagged = _with_inner_tags(db, page)
     # New releases can give each VLAN segment a switch, named by its id.

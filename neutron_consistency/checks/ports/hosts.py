@@ -75,17 +75,15 @@ def _usable_segments(
         t.subnets.c.id.in_(port.subnet_ids)
     )
     routed = {row.segment_id for row in db.execute(query)} - {None}
-    every = segments.find(db, t.segments.c.network_id == port.network_id)
+    every = segments.of_networks(db, [port.network_id])
     return [each for each in every if not routed or each.id in routed]
 
 
 def _chassis(scan: base.Scan) -> list[ovn_chassis.Chassis]:
-    client, down_time = scan.cloud.ovn, scan.conf.agent_down_time
+    client = scan.cloud.ovn
     if not client.is_asked:
         return []
-    return scan.once(
-        'all chassis', lambda: ovn_chassis.every(client, down_time)
-    )
+    return scan.once('all chassis', lambda: ovn_chassis.every(client))
 
 
 def _short(host: str) -> str:

@@ -52,7 +52,7 @@ def private_rows(client: Ovn) -> list[ovsdb.Row]:
     return south.select(PRIVATE, '') if PRIVATE in south.tables else []
 
 
-def every(client: Ovn, down_time: int) -> list[Chassis]:
+def every(client: Ovn) -> list[Chassis]:
     """Return each chassis.
 
     Like Neutron, we call one dead if it is behind and has long been silent.
@@ -68,7 +68,7 @@ def every(client: Ovn, down_time: int) -> list[Chassis]:
         heard_at = state.columns.get('nb_cfg_timestamp', 0) / 1000
         is_alive = (
             latest - state.one('nb_cfg') <= 1
-            or time.time() - heard_at < down_time
+            or time.time() - heard_at < client.conf.agent_down_time
         )
         settings = _settings(row)
         found.append(
@@ -93,15 +93,9 @@ def gateways(
 
     :param router_ids: If this is given, only these routers are read.
     """
-    north, columns = client.north, 'name ports options'
-    if router_ids is None:
-        found = north.walk(ovn.ROUTER, columns)
-    else:
-        clauses = (
-            ['name', '==', ovn.NEUTRON_PREFIX + id] for id in router_ids
-        )
-        searched = north.search(ovn.ROUTER, columns, clauses)
-        found = (row for rows in searched for row in rows)
+    north = client.north
+    wanted = None if router_ids is None else ovn.row_names(router_ids)
+    found = north.named(ovn.ROUTER, 'ports options', wanted)
     routers = {uuid: row for row in found for uuid in row.all('ports')}
     columns = 'name gateway_chassis ha_chassis_group'
     ports = list(north.get(ovn.ROUTER_PORT, columns, routers))

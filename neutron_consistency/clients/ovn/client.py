@@ -21,16 +21,16 @@ class Ovn:
     """Each database is connected when it is first used."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
-        self._conf = conf
+        self.conf = conf
         self._databases: dict[str, ovsdb.Database] = {}
 
     @property
     def is_asked(self) -> bool:
-        conf = self._conf
+        conf = self.conf
         return deployment.has_ovn(conf) and conf.consistency.check_ovn
 
     def require(self) -> None:
-        if not deployment.has_ovn(self._conf):
+        if not deployment.has_ovn(self.conf):
             raise exceptions.NotApplicable('no mechanism driver is ovn')
         if not self.is_asked:
             raise exceptions.NotConfigured('[consistency] check_ovn is off')
@@ -50,8 +50,8 @@ class Ovn:
     def _database(self, side: str) -> ovsdb.Database:
         if side not in self._databases:
             self.require()
-            options = self._conf.ovn
-            remotes = deployment.ovn_remotes(self._conf, side)
+            options = self.conf.ovn
+            remotes = deployment.ovn_remotes(self.conf, side)
             files = [f'ovn_{side}_{key}' for key in ovsdb.Tls._fields]
             uses_tls = any(each.startswith('ssl:') for each in remotes)
             for option in files:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Iterable
 
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import text
@@ -25,6 +26,14 @@ BFD = 'BFD'
 CHASSIS_GROUP = 'HA_Chassis_Group'
 # A row of these tables puts a gateway on one chassis, with a priority.
 GATEWAY_HOSTS = ('Gateway_Chassis', 'HA_Chassis')
+BINDING = 'Port_Binding'  # It is in the southbound database.
+# A router holds the rows of these tables, in these columns.
+ROUTER_COLUMNS = {
+    ROUTER_PORT: 'ports',
+    NAT: 'nat',
+    ROUTE: 'static_routes',
+    BALANCER: 'load_balancer',
+}
 
 # Neutron writes these keys into external_ids.
 REVISION = 'neutron:revision_number'
@@ -75,6 +84,11 @@ def id_in(name: str, prefix: str = NEUTRON_PREFIX) -> str | None:
     return rest if name.startswith(prefix) and text.is_uuid(rest) else None
 
 
+def row_names(ids: Iterable[str]) -> set[str]:
+    """Return the names of these networks' switches, or of these routers."""
+    return {NEUTRON_PREFIX + id for id in ids}
+
+
 def group_name(security_group_id: str) -> str:
     return f'pg-{security_group_id}'.replace('-', '_')
 
@@ -108,3 +122,10 @@ def is_live(port: ovsdb.Row) -> bool:
 
 def is_mac(word: str | None) -> bool:
     return bool(word and _MAC.fullmatch(word))
+
+
+def placed(rows: Iterable[ovsdb.Row]) -> list[tuple[str, int]]:
+    """Return the chassis and the priority of each row of GATEWAY_HOSTS."""
+    return sorted(
+        (row.one('chassis_name'), row.one('priority')) for row in rows
+    )

@@ -8,10 +8,8 @@ from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.client import Ovn
 
-BINDING = 'Port_Binding'
 # The chassis that carries a gateway claims a row of this name.
 GATEWAY_PREFIX = f'cr-{ovn.ROUTER_PORT_PREFIX}'
-_FLOATING_ADDRESS = 'neutron:port_fip'
 
 
 class Counters(NamedTuple):
@@ -56,27 +54,41 @@ def bindings(
 ) -> dict[str, ovsdb.Row]:
     """Return the southbound rows of these ports, by name."""
     clauses = (['logical_port', '==', name] for name in names)
-    found = client.south.search(BINDING, f'logical_port {columns}', clauses)
-    return {row.one('logical_port'): row for rows in found for row in rows}
+    found = client.south.any_of(
+        ovn.BINDING, f'logical_port {columns}', clauses
+    )
+    return {row.one('logical_port'): row for row in found}
 
 
-def backlog(client: Ovn, port_ids: Iterable[str]) -> Backlog:
+def claimed(client: Ovn, name: str | None = None) -> set[str]:
+    """Return the ports that a chassis has up: all, or only the named one."""
+    south = client.south
+    is_up: list[ovsdb.Clause] = [['chassis', '!=', ovsdb.set_of([])]]
+    # Old releases of OVN call a port up as soon as a chassis claims it.
+    if 'up' in south.tables[ovn.BINDING]['columns']:
+        is_up.append(['up', '==', True])
+    if name:
+        is_up.append(['logical_port', '==', name])
+    rows = south.select(ovn.BINDING, 'logical_port', *is_up)
+    return {row.one('logical_port') for row in rows}
+
+
+def backlog(client: Ovn, port_ids: set[str]) -> Backlog:
     """Compare the counters, and these ports with their southbound twins.
 
     northd copies a port's labels, which name its revision and its floating IP.
     """
     asked, passed_on, _ = counters(client)
-    clauses = (['name', '==', id] for id in port_ids)
-    found = client.north.search(ovn.PORT, 'name external_ids', clauses)
-    ports = {row.name: row.external_ids for rows in found for row in rows}
+    found = client.north.named(ovn.PORT, 'external_ids', port_ids)
+    ports = {row.name: row.external_ids for row in found}
     twins = bindings(client, 'external_ids', ports)
     changed, addresses = set(), set()
     for id, twin in twins.items():
         labels, copied = ports[id], twin.external_ids
         if labels.get(ovn.REVISION) != copied.get(ovn.REVISION):
             changed.add(id)
-        address = labels.get(_FLOATING_ADDRESS)
-        if address and address != copied.get(_FLOATING_ADDRESS):
+        address = labels.get(ovn.PORT_FLOATING_IP)
+        if address and address != copied.get(ovn.PORT_FLOATING_IP):
             addresses.add(address)
     return Backlog(
         passed_on + 1 if asked > passed_on else None,

@@ -12,7 +12,16 @@ import json
 import socket
 import ssl
 import time
-from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
+from typing import (
+    Any,
+    Collection,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    NamedTuple,
+    Sequence,
+)
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
@@ -22,6 +31,8 @@ Json = Dict[str, Any]
 Clause = List[Any]
 
 NO_UUID = '00000000-0000-0000-0000-000000000000'
+# For more than this, reading a whole table is cheaper than searching it.
+FEW = 40
 
 # The server does nothing else while it answers, so each request is small.
 _ROWS_AT_ONCE = 500
@@ -51,6 +62,16 @@ def set_of(values: Iterable[object]) -> list[Any]:
 
 def map_of(pairs: dict[str, str]) -> list[Any]:
     return ['map', sorted(map(list, pairs.items()))]
+
+
+def refers_to(column: str, uuid: str) -> Clause:
+    return [column, 'includes', reference(uuid)]
+
+
+def members(value: Any) -> list[Any]:
+    """Return the atoms of a set, or the pairs of a map. One atom is a set."""
+    is_many = isinstance(value, list) and value[0] in ('set', 'map')
+    return value[1] if is_many else [value]
 
 
 class Row(NamedTuple):
@@ -162,6 +183,31 @@ class Database:
     ) -> Iterator[list[Row]]:
         """Yield the rows of each clause. Each costs a walk of the table."""
         return self._paced(table, columns, clauses, 1, _SEARCHES_AT_ONCE)
+
+    def any_of(
+        self, table: str, columns: str, clauses: Iterable[Clause]
+    ) -> list[Row]:
+        """Return the rows that match at least one clause."""
+        found = itertools.chain(*self.search(table, columns, clauses))
+        return list({row.uuid: row for row in found}.values())
+
+    def named(
+        self, table: str, columns: str, names: Collection[str] | None
+    ) -> Iterable[Row]:
+        """Return the rows that have one of the names, or with None, all."""
+        columns = columns and f'name {columns}'
+        if names is not None and len(names) <= FEW:
+            return self.any_of(
+                table, columns, (['name', '==', n] for n in names)
+            )
+        rows = self.walk(table, columns)
+        return (row for row in rows if names is None or row.name in names)
+
+    def holders(
+        self, table: str, column: str, row: Row, columns: str = 'name'
+    ) -> list[Row]:
+        """Return the table's rows whose column refers to this one."""
+        return self.select(table, columns, refers_to(column, row.uuid))
 
     def get(
         self,

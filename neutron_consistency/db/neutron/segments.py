@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from typing import NamedTuple
+from typing import Iterable, NamedTuple
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import records
@@ -27,6 +27,10 @@ _SEGMENTS = records.select(t.segments, Segment._fields)
 
 def find(db: sql.Connection, *conditions: sql.Condition) -> list[Segment]:
     return list(map(Segment._make, db.execute(_SEGMENTS.where(*conditions))))
+
+
+def of_networks(db: sql.Connection, ids: Iterable[str]) -> list[Segment]:
+    return records.among(db, find, t.segments.c.network_id, ids)
 
 
 def get(db: sql.Connection, id: str) -> Segment | None:
