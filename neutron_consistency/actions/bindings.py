@@ -134,7 +134,7 @@ class RestoreBinding(base.SqlAction):
             'host': '',
             'status': terms.ACTIVE,
             'vnic_type': 'normal',
-            'vif_type': 'unbound',
+            'vif_type': terms.UNBOUND,
             'vif_details': '',
             'profile': '',
         }

@@ -139,7 +139,7 @@ _SIGNS = {
         _binding.port_id,
         sa.or_(
             _binding.status == terms.INACTIVE,
-            _binding.profile.like('%migrating_to%'),
+            _binding.profile.like(f'%{terms.MIGRATING_TO}%'),
         ),
     ),
     Sign.BARE_METAL: ports.has(

@@ -97,7 +97,7 @@ class Rebind(port_actions.UpdatePort):
             binding.status == terms.ACTIVE
             and binding.host == host
             and not (host and binding.vif_type in terms.NOT_PLUGGED)
-            and terms.MIGRATING_TO not in ports.profile(binding)
+            and terms.MIGRATING_TO not in ports.profile(binding.profile)
             for binding in ports.bindings(db, changes['port']['id'])
         )
 
@@ -201,7 +201,7 @@ class Activate(base.SingleAction):
             status=terms.ACTIVE,
             vif_type=terms.UNBOUND,
             vif_details='',
-            profile=json.dumps(_without_migration(ports.profile(row))),
+            profile=json.dumps(_without_migration(ports.profile(row.profile))),
         )
         return {
             'binding': taken[0],

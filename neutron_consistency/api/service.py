@@ -244,7 +244,7 @@ def get_diagnosis(context: Any, query: dict[str, Any]) -> dict[str, Any]:
 
 def _resolve(db: sql.Connection, kind: str, word: str) -> str:
     if kind == 'port':
-        return lookup.only(kind, word, lookup.owners(db, kind, word), {})
+        return lookup.only(kind, word, lookup.owners(db, kind, word))
     with contextlib.suppress(exceptions.UsageError):
         return text.parse_uuid(word, kind)
     return lookup.floating_ip(db, text.parse_address(word))

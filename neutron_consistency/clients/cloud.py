@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Iterable, Literal, overload
+from typing import Literal, overload
 
 from oslo_config import cfg
 
@@ -13,7 +13,6 @@ from neutron_consistency.clients import nova
 from neutron_consistency.clients import octavia
 from neutron_consistency.clients import rest
 from neutron_consistency.clients.ovn import client as ovn
-from neutron_consistency.common import exceptions
 from neutron_consistency.db import engine
 from neutron_consistency.db.own import schema
 
@@ -59,17 +58,6 @@ class Cloud:
 
     def require_tables(self, newer_feature: str | None = None) -> None:
         self.db.ask(schema.require, newer_feature)
-
-    def project_names(
-        self, ids: Iterable[str], tell: Callable[[str], None]
-    ) -> dict[str, str]:
-        """Return names by id. If Keystone fails, call tell() with why."""
-        client = self.authority('keystone')
-        try:
-            return client.project_names(ids) if client.is_configured else {}
-        except exceptions.ConsistencyError as error:
-            tell(f'Projects are shown by id only. {error}')
-            return {}
 
     def start_afresh(self) -> None:
         """Forget which services gave no answer, and ask them again."""

@@ -6,6 +6,7 @@ outside an API worker, under OVN, delete_port leaves the OVN port and hangs.
 
 from __future__ import annotations
 
+import re
 from typing import Any, Dict
 from urllib import parse
 import uuid
@@ -94,12 +95,9 @@ class Neutron(rest.Authority):
         return response
 
     def _endpoint_options(self) -> dict[str, Any]:
-        ours = self._conf[self.group]
-        override = (ours.endpoint_override or '').rstrip('/')
-        if override.endswith('/v2.0'):
-            override = override[: -len('/v2.0')]
+        url = self._conf[self.group].endpoint_override or ''
+        root = re.sub(r'(/v2\.0)?/*$', '', url, count=1)
         return {
-            'endpoint_override': override or None,
-            'region_name': ours.region_name,
-            'interface': ours.valid_interfaces,
+            **super()._endpoint_options(),
+            'endpoint_override': root or None,
         }

@@ -135,13 +135,6 @@ class Octavia(keystone.TokenUser):
             return None
         return re.sub(r'(/v2(\.0)?)?/*$', '', url, count=1)
 
-    def _endpoint_options(self) -> dict[str, Any]:
-        ours = self._conf[self.group]
-        return {
-            'region_name': ours.region_name,
-            'interface': ours.valid_interfaces,
-        }
-
     def _not_the_service(self, how: str) -> exceptions.Unknown:
         return exceptions.Unknown(
             f'Octavia answered {how}: is its endpoint in the catalog right?'

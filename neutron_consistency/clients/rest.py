@@ -72,9 +72,13 @@ class Authority(abc.ABC):
         A service answers 404 for what the user may not see.
         """
 
-    @abc.abstractmethod
     def _endpoint_options(self) -> dict[str, Any]:
         """Return the arguments with which keystoneauth finds the endpoint."""
+        ours = self._conf[self.group]
+        return {
+            'region_name': ours.region_name,
+            'interface': ours.valid_interfaces,
+        }
 
     def _get(self, path: str, also: int = 200, **params: object) -> Response:
         """Raise Unknown unless the status is 200, or `also`."""

@@ -27,45 +27,11 @@ class Diagnose(base.Lister[Step]):
     columns = steps.KEYS
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        diagnosis_text.allow_any_order(parser)
-        parser.add_argument(
-            'kind',
-            metavar='KIND',
-            help='floating-ip or port; or an address alone.',
-        )
-        parser.add_argument(
-            'resource',
-            metavar='RESOURCE',
-            nargs='?',
-            help="A floating IP's address or id, or a port's name or id.",
-        )
-        parser.add_argument(
-            '--protocol', help='Such as tcp, udp or icmp, which is a ping.'
-        )
-        parser.add_argument(
-            '--port', metavar='NUMBER', help='The one that the packet is for.'
-        )
-        parser.add_argument(
-            '--from',
-            dest='source',
-            metavar='SENDER',
-            help="An address, or a port's name or id, that sends the packet.",
-        )
-        parser.add_argument(
-            '--to',
-            dest='destination',
-            metavar='RECEIVER',
-            help='The same, for a packet that the resource sends.',
-        )
+        diagnosis_text.add_arguments(parser, str.upper)
 
     def items(self, args: argparse.Namespace) -> list[Step]:
-        question = journey.Question(
-            *diagnosis_text.subject_words(args.kind, args.resource),
-            args.protocol,
-            args.port,
-            args.source,
-            args.destination,
-        )
+        kind, word = diagnosis_text.subject_words(args.kind, args.resource)
+        question = journey.Question(kind, word, **diagnosis_text.packet(args))
         live = Live(self.cloud, self.command_line)
         whole = Resources(self.cloud.db.read, self.cloud.conf)
         self._asked, paths = journey.find(whole, question, self._id)

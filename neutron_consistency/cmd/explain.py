@@ -147,7 +147,7 @@ class Explain(base.Lister[Any]):
             project_id = self.filters.project(args.project)
         if kind == 'project' and word.strip():
             return self.filters.project(word)
-        if kind not in lookup.TABLES:
+        if kind not in lookup.NAMED:
             return word
         id, is_own = self.filters.resource(kind, word, project_id)
         if project_id and not is_own:

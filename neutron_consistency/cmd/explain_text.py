@@ -18,7 +18,6 @@ from neutron_consistency.explain import usage
 
 # Every blocker is shown, but only so many of the other items.
 _MOST_SHOWN = 20
-_UNITS = (('day', 86400), ('hour', 3600), ('minute', 60), ('second', 1))
 _HEADINGS = {
     answer.AUTOMATIC: 'Neutron handles these by itself:',
     answer.FINDING: 'Findings that block nothing:',
@@ -119,7 +118,9 @@ def _entries(
             item.owner and f'owner {item.owner}',
             project_id
             and f'project {directory.get(kinds.PROJECT, project_id)}',
-            _age(now - item.created_at) if item.created_at else None,
+            f'{text.span(now - item.created_at)} old'
+            if item.created_at
+            else None,
             _state(item),
         )
         details = (
@@ -138,12 +139,6 @@ def _state(item: answer.Item) -> str | None:
     if item.in_use:
         return 'IN USE'
     return 'no use seen' if item.role == answer.BLOCKER else None
-
-
-def _age(age: datetime.timedelta) -> str:
-    seconds = max(int(age.total_seconds()), 1)
-    unit, size = next(pair for pair in _UNITS if seconds >= pair[1])
-    return f'{text.counted(seconds // size, unit)} old'
 
 
 def _commands(

@@ -15,6 +15,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.reconciler import scanning
+from neutron_consistency.report import resources
 
 _KINDS = ('project', 'network', 'subnet')
 _LONGEST_PROJECT_NAME = 64
@@ -98,12 +99,10 @@ class Filters(NamedTuple):
             if text.parse_project(p) == project_id
         }
         owners = own or owners
-        names = (
-            self.cloud.project_names(owners.values(), self.tell)
-            if len(owners) > 1
-            else {}
-        )
-        return lookup.only(kind, word, owners, names), bool(own)
+        directory = resources.Directory(self.cloud, self.tell)
+        if len(owners) > 1:
+            directory.load(('project', id) for id in owners.values())
+        return lookup.only(kind, word, owners, directory), bool(own)
 
     def project(self, word: str) -> str:
         """Return the project's id, as Scope spells it."""

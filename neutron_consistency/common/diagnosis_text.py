@@ -2,14 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
 from neutron_consistency.common import terminal
 
+_OPTIONS = (
+    ('--protocol', 'protocol', 'Such as tcp, udp or icmp, which is a ping.'),
+    ('--port', 'port', 'The port number that the packet is for.'),
+    (
+        '--from',
+        'source',
+        "An address, or a port's name or id, that sends the packet.",
+    ),
+    ('--to', 'destination', 'The same, for a packet that the resource sends.'),
+)
 
-def allow_any_order(parser: Any) -> None:
-    """Let an option stand before the second word, which is optional."""
+
+def add_arguments(parser: Any, spell: Callable[[str], str]) -> None:
+    """Add the question. `spell` writes a value's name for the help."""
+    # An option may stand before the second word, which is optional.
     parser.parse_args = parser.parse_intermixed_args
+    parser.add_argument(
+        'kind',
+        metavar=spell('kind'),
+        help='floating-ip or port; or an address alone.',
+    )
+    parser.add_argument(
+        'resource',
+        metavar=spell('resource'),
+        nargs='?',
+        help="A floating IP's address or id, or a port's name or id.",
+    )
+    for flag, name, help in _OPTIONS:
+        parser.add_argument(flag, dest=name, metavar=spell(name), help=help)
+
+
+def packet(args: Any) -> dict[str, str | None]:
+    """Return the options that describe the packet, by their names in REST."""
+    return {name: getattr(args, name) for _, name, _ in _OPTIONS}
 
 
 def subject_words(first: str, second: str | None) -> tuple[str, str]:

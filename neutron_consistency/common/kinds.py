@@ -56,12 +56,16 @@ NEUTRON_NAME: Mapping[str, str] = {
 NEUTRON_COLLECTION: Mapping[str, str] = {
     ADDRESS_GROUP: 'address_groups',
     FLOATING_IP: 'floatingips',
+    LOCAL_IP: 'local_ips',
+    NDP_PROXY: 'ndp_proxies',
     NETWORK: 'networks',
     PORT: 'ports',
+    RBAC_POLICY: 'rbac_policies',
     ROUTER: 'routers',
     SECURITY_GROUP: 'security_groups',
     SECURITY_GROUP_RULE: 'security_group_rules',
     SUBNET: 'subnets',
+    TRUNK: 'trunks',
 }
 _NOUNS: Mapping[str, str] = {
     ADDRESS_GROUP: 'address group',

@@ -20,9 +20,8 @@ HA_PORT = 'network:router_ha_interface'
 INTERFACE_OWNERS = (INTERFACE, DVR_INTERFACE, HA_INTERFACE)
 ROUTER_OWNERS = (*INTERFACE_OWNERS, GATEWAY, SNAT, HA_PORT)
 
-# These are values of a port's device_id. The second is a prefix.
+# A DHCP port that waits for an agent has this device_id.
 RESERVED_DHCP = 'reserved_dhcp_port'
-OVN_METADATA_DEVICE = 'ovnmeta'
 
 # A port or a binding has such a status.
 ACTIVE = 'ACTIVE'

@@ -18,7 +18,8 @@ FINDING_ID_LENGTH = 16
 MAX_REASON_LENGTH = 1024
 
 _CUT = ' [the rest is left out]'
-_SECONDS = {'s': 1, 'm': 60, 'h': 3600, 'd': 86400, 'w': 604800}
+_UNITS = (('day', 86400), ('hour', 3600), ('minute', 60), ('second', 1))
+_SECONDS = {'w': 604800, **{unit[0]: size for unit, size in _UNITS}}
 
 
 def printable(text: object) -> str:
@@ -75,6 +76,13 @@ def shortened(words: str, most: int = 4000) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f'{number:,} {noun}{"s" * (number != 1)}'
+
+
+def span(age: datetime.timedelta) -> str:
+    """Return words such as "3 hours"."""
+    seconds = max(int(age.total_seconds()), 1)
+    unit, size = next(pair for pair in _UNITS if seconds >= pair[1])
+    return counted(seconds // size, unit)
 
 
 def is_uuid(text: str) -> bool:
@@ -142,10 +150,10 @@ def parse_time(
     text: str, now: datetime.datetime, *, future: bool
 ) -> datetime.datetime:
     """Parse a time, by default in UTC, or a span such as 12h from now."""
-    span = re.fullmatch(r'(\d{1,5}) ?([smhdw])', text.strip().lower())
+    found = re.fullmatch(r'(\d{1,5}) ?([smhdw])', text.strip().lower())
     try:
-        if span:
-            seconds = int(span[1]) * _SECONDS[span[2]]
+        if found:
+            seconds = int(found[1]) * _SECONDS[found[2]]
             return now + datetime.timedelta(0, seconds if future else -seconds)
         moment = timeutils.parse_isotime(text.strip().upper())
         return timeutils.normalize_time(moment)

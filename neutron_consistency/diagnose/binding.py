@@ -11,7 +11,6 @@ from neutron_consistency.db.neutron import segments
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.ports import Port
 
-FAILED, UNBOUND = 'binding_failed', 'unbound'
 # A port whose owner or name starts like this is healthy without a host.
 _NEVER_BOUND = (terms.OF_NEUTRON, 'Octavia', 'ovn-lb-')
 
@@ -25,7 +24,7 @@ class Binding(NamedTuple):
     address_users: Sequence[str] = ()
     # Only an operator sees the rest.
     host: str = ''
-    vif_type: str = UNBOUND
+    vif_type: str = terms.UNBOUND
     # These two come from the binding level that is next to the host.
     driver: str | None = None
     segment: segments.Segment | None = None
@@ -36,7 +35,7 @@ class Binding(NamedTuple):
 
     @property
     def is_plugged_in(self) -> bool:
-        return self.is_bound and self.vif_type not in (FAILED, UNBOUND)
+        return self.is_bound and self.vif_type not in terms.NOT_PLUGGED
 
 
 def read(db: sql.Connection, port_id: str) -> Binding:

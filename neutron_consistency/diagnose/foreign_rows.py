@@ -12,8 +12,8 @@ from neutron_consistency.checks.ovn import rules
 from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.common import ips
 from neutron_consistency.common import text
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.path import Path
 
 _STOPPING = ('drop', 'reject')
@@ -82,7 +82,9 @@ def _is_foreign_route(path: Path, row: ovsdb.Row) -> bool:
     ):
         return False
     ends = path.address, path.packet.source
-    return not path.packet.source or any(_has(prefix, end) for end in ends)
+    return not path.packet.source or any(
+        ips.contains(prefix, end) for end in ends
+    )
 
 
 def _is_foreign_nat(path: Path, row: ovsdb.Row) -> bool:
@@ -91,20 +93,13 @@ def _is_foreign_nat(path: Path, row: ovsdb.Row) -> bool:
     own = (a for each in path.router.ports for _, a in each.port.addresses)
     if _is_labelled(row) or (row.one('type') == 'snat' and outer in own):
         return False
-    return outer == path.outer_address or _has(
+    return outer == path.outer_address or ips.contains(
         row.one('logical_ip'), path.address
     )
 
 
 def _is_labelled(row: ovsdb.Row) -> bool:
     return any(key.startswith('neutron:') for key in row.external_ids)
-
-
-def _has(prefix: str, address: str | None) -> bool:
-    try:
-        return bool(address and packets.contains(prefix, address))
-    except ValueError:  # OVN ignores such a row.
-        return False
 
 
 def _match(row: ovsdb.Row) -> str:

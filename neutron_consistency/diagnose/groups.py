@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import protocols
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron.security_groups import Rule
 from neutron_consistency.diagnose import new_rule
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.resources import Resources
@@ -163,7 +163,7 @@ def _described(rule: Rule, resources: Resources) -> str:
     ports = '-'.join(dict.fromkeys(numbers))
     if rules.is_icmp(rule) and numbers:
         ports = f'type {" code ".join(numbers)}'
-    source = rule.remote_ip_prefix or packets.default_prefix(rule.ip_version)
+    source = rule.remote_ip_prefix or ips.default_prefix(rule.ip_version)
     if remote := rules.remote(rule):
         id = remote.id if resources.sees(*remote) else 'of another project'
         source = f'{kinds.noun(remote.kind)} {id} (IPv{rule.ip_version})'

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Iterator
 
 from neutron_consistency.common import commands
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import shell
 from neutron_consistency.db.neutron.routers import Router
 from neutron_consistency.db.neutron.routers import RouterPort
 from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.diagnose import evidence as checks
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import router as router_step
 from neutron_consistency.diagnose.evidence import Evidence
 from neutron_consistency.diagnose.path import Path
@@ -101,9 +100,9 @@ def _not_attached(path: Path, subnet: Subnet, resources: Resources) -> Note:
 
 
 def _overlaps(router: Router, subnet: Subnet) -> bool:
-    cidr = ipaddress.ip_network(subnet.cidr)
-    others = (other for each in router.ports for other in each.cidrs.values())
-    return any(cidr.overlaps(ipaddress.ip_network(c)) for c in others)
+    others = (cidr for each in router.ports for cidr in each.cidrs.values())
+    own = subnet.cidr
+    return any(ips.contains(own, c) or ips.contains(c, own) for c in others)
 
 
 def _guests_reply(
@@ -128,7 +127,8 @@ def _guests_reply(
         yield Note(OK, words)
         return
     address = _address_in(subnet, interface)
-    if is_taken or path.host_route or _in_pool(subnet, address, resources):
+    # An address of a pool cannot be the gateway.
+    if is_taken or path.host_route or resources.is_in_a_pool(subnet, address):
         fix = _host_route(path, subnet, address)
     else:
         fix = commands.SET_SUBNET_GATEWAY(address, subnet.id)
@@ -144,7 +144,7 @@ def _host_route(
     source = path.packet.source
     if not (source and subnet.enable_dhcp and path.version == 4):
         return None
-    prefix = packets.host_prefix(source)
+    prefix = ips.host_prefix(source)
     if path.host_route and path.host_route.destination == prefix:
         return None
     return commands.ADD_HOST_ROUTE(prefix, next_hop, subnet.id)
@@ -162,17 +162,6 @@ def _is_wrong_router(path: Path, subnet: Subnet, resources: Resources) -> bool:
     return any(path.next_hop in dict(each.addresses) for each in interfaces)
 
 
-def _in_pool(subnet: Subnet, address: str, resources: Resources) -> bool:
-    """Return whether a pool has the address. It cannot be a gateway then."""
-    parse = ipaddress.ip_address
-    return any(
-        int(parse(pool.first_ip))
-        <= int(parse(address))
-        <= int(parse(pool.last_ip))
-        for pool in resources.allocation_pools(subnet)
-    )
-
-
 def _routers_reply(path: Path, resources: Resources) -> Iterator[Note]:
     """Yield a note if a floating IP's reply does not leave by the gateway."""
     router, route, entry = path.router, path.reply_route, path.entry
@@ -185,8 +174,8 @@ def _routers_reply(path: Path, resources: Resources) -> Iterator[Note]:
     hops = [
         s.gateway_ip for s in subnets if s.ip_version == 4 and s.gateway_ip
     ]
-    if source and hops and route.destination != packets.host_prefix(source):
-        prefix = packets.host_prefix(source)
+    if source and hops and route.destination != ips.host_prefix(source):
+        prefix = ips.host_prefix(source)
         fix = commands.ADD_ROUTE(prefix, hops[0], router.id)
     # Agents give a distributed floating IP a routing table of its own.
     may_be_distributed = router.distributed or not resources.is_complete

@@ -10,6 +10,7 @@ import dataclasses
 from typing import Callable, NamedTuple
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -149,7 +150,7 @@ def _between(
     tries = [
         _outbound(resources, sender, packet._replace(source=address))
         for address in filter(None, addresses)
-        if packet.version in (None, packets.version_of(address))
+        if packet.version in (None, ips.version(address))
     ]
     if not tries:
         return [target]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from neutron_consistency.common import commands
+from neutron_consistency.common import ips
 from neutron_consistency.common import protocols
 from neutron_consistency.common import shell
 from neutron_consistency.common import text
 from neutron_consistency.db.neutron.ports import Port
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.path import Path
@@ -35,9 +35,9 @@ def options(packet: Packet, version: int, is_reply: bool = False) -> list[str]:
     elif packet.port:
         ports = f'{rules.CLIENT_PORTS[0]}:{rules.CLIENT_PORTS[-1]}'
         words.append(f'--dst-port={ports if is_reply else packet.port}')
-    prefix = packets.default_prefix(version)
+    prefix = ips.default_prefix(version)
     if packet.source:
-        prefix = packets.host_prefix(packet.source)
+        prefix = ips.host_prefix(packet.source)
     return [*words, f'--remote-ip={prefix}']
 
 

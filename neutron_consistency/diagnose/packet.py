@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import ipaddress
 import re
 from typing import NamedTuple
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import ips
 from neutron_consistency.common import protocols
 from neutron_consistency.common import text
 
@@ -31,7 +31,7 @@ class Packet(NamedTuple):
     def version(self) -> int | None:
         """Return the IP version, or None if the packet leaves it open."""
         if self.source:
-            return version_of(self.source)
+            return ips.version(self.source)
         return 6 if self.protocol == _ICMP6 else None
 
     @property
@@ -49,24 +49,6 @@ class Packet(NamedTuple):
             self.source
             and f'{"to" if self.is_outbound else "from"} {self.source}',
         )
-
-
-def version_of(address: str) -> int:
-    return 6 if ':' in address else 4
-
-
-def contains(prefix: str, address: str) -> bool:
-    return ipaddress.ip_address(address) in ipaddress.ip_network(prefix, False)
-
-
-def host_prefix(address: str) -> str:
-    """Return the /32 or /128 prefix that has only this address."""
-    return str(ipaddress.ip_network(address))
-
-
-def default_prefix(version: int) -> str:
-    """Return the prefix that has every address of that IP version."""
-    return '::/0' if version == 6 else '0.0.0.0/0'
 
 
 def is_address(word: str) -> bool:

@@ -6,6 +6,7 @@ import dataclasses
 import re
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
@@ -18,7 +19,6 @@ from neutron_consistency.db.neutron.routers import Router
 from neutron_consistency.db.neutron.routers import RouterPort
 from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.diagnose import binding as bindings
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import steps
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.rules import Filter
@@ -114,7 +114,7 @@ class Path:
     def version(self) -> int:
         if self.floating_ip:
             return 4
-        return packets.version_of(self.address or self.packet.source or '')
+        return ips.version(self.address or self.packet.source or '')
 
     @property
     def needs_lease(self) -> bool:

@@ -12,11 +12,13 @@ from typing import Any, Callable, Iterable, Iterator, TypeVar
 from oslo_config import cfg
 import sqlalchemy as sa
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
+from neutron_consistency.db.neutron import allocation_pools
 from neutron_consistency.db.neutron import extension_tables as x
 from neutron_consistency.db.neutron import floating_ips
 from neutron_consistency.db.neutron import networks
@@ -26,7 +28,6 @@ from neutron_consistency.db.neutron import security_groups
 from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.diagnose import binding
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.steps import Ref
 from neutron_consistency.explain import findings
 
@@ -80,7 +81,7 @@ class Resources:
         found = self._ask(binding.read, port.id)
         # OVN's driver may note the host that has claimed a virtual address.
         may_be_virtual = not found.is_bound or (
-            found.vif_type == binding.UNBOUND
+            found.vif_type == terms.UNBOUND
             and not port.device_owner.startswith(terms.OF_NOVA)
         )
         if address and may_be_virtual:
@@ -160,8 +161,9 @@ class Resources:
         found = self._rows(t.host_routes, subnet_id=subnet.id)
         return sorted(routers.Route(r.destination, r.nexthop) for r in found)
 
-    def allocation_pools(self, subnet: subnets.Subnet) -> list[sql.Row]:
-        return self._rows(t.pools, subnet_id=subnet.id)
+    def is_in_a_pool(self, subnet: subnets.Subnet, address: str) -> bool:
+        pools = self._ask(allocation_pools.of_subnets, [subnet.id])[subnet.id]
+        return allocation_pools.count_inside(pools, [ips.number(address)]) > 0
 
     def holder(self, subnet_id: str, address: str) -> str | None:
         """Return the id of the port that has the address."""
@@ -180,9 +182,7 @@ class Resources:
         )
         ranges = sql.select(_pair.ip_address).distinct()
         ranges = ranges.where(here, _pair.ip_address.contains('/'))
-        fitting = [
-            p for p in self._column(ranges) if packets.contains(p, address)
-        ]
+        fitting = [p for p in self._column(ranges) if ips.contains(p, address)]
         ids = sql.select(_pair.port_id).distinct().order_by(_pair.port_id)
         ids = ids.where(here, _pair.ip_address.in_([address, *fitting]))
         found = self._column(ids.limit(_MOST_ADDRESS_USERS))
@@ -285,4 +285,4 @@ class Resources:
 
 
 def _any_contains(prefixes: Iterable[str], address: str) -> bool:
-    return any(packets.contains(prefix, address) for prefix in prefixes)
+    return any(ips.contains(prefix, address) for prefix in prefixes)

@@ -6,6 +6,7 @@ from typing import Iterator
 
 from neutron_consistency.common import commands
 from neutron_consistency.common import shell
+from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import agents
@@ -96,7 +97,7 @@ def port_from_backend(
     """Yield a note if this port of the router is unbound or has a finding."""
     id = router_port.port.id
     bound = evidence.ask(binding.read, id)
-    if bound.vif_type == binding.FAILED and not evidence.has_ovn:
+    if bound.vif_type == terms.BINDING_FAILED and not evidence.has_ovn:
         words = f"The router's port {id} could not be bound on {bound.host}."
         yield Note(BROKEN, words)
     for found in evidence.findings(checks.MISMATCH):

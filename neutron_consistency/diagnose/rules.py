@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from typing import Sequence
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.common import protocols
 from neutron_consistency.common import terms
 from neutron_consistency.db.neutron.ports import Port
 from neutron_consistency.db.neutron.security_groups import Rule
 from neutron_consistency.db.neutron.security_groups import SecurityGroup
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import Ref
@@ -213,4 +213,4 @@ def _has_icmp_type(rule: Rule, type: int) -> bool:
 
 def _has_prefix_for(rule: Rule, address: str) -> bool:
     prefix = rule.remote_ip_prefix
-    return not prefix or packets.contains(prefix, address)
+    return not prefix or ips.contains(prefix, address)

@@ -15,6 +15,7 @@ from neutron_consistency.common import kinds
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own import findings as store
 from neutron_consistency.db.own import scans
@@ -24,15 +25,6 @@ from neutron_consistency.db.own.finding import CommandLine
 from neutron_consistency.diagnose import evidence
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.explain import findings
-
-_TABLES = {
-    kinds.FLOATING_IP: t.floating_ips,
-    kinds.NETWORK: t.networks,
-    kinds.PORT: t.ports,
-    kinds.ROUTER: t.routers,
-    kinds.SECURITY_GROUP: t.security_groups,
-    kinds.SUBNET: t.subnets,
-}
 
 
 class Stored(evidence.Evidence):
@@ -90,7 +82,9 @@ def _last_change(
     db: sql.Connection, ids: dict[str, set[str]]
 ) -> datetime.datetime | None:
     times = []
-    for kind, table in _TABLES.items():
+    # A change of an address group's addresses has no time of its own.
+    for kind in ids.keys() - {kinds.ADDRESS_GROUP}:
+        table = kind_tables.TABLE[kind]
         query = sql.select(t.attributes.c.updated_at).where(
             t.attributes.c.id == table.c.standard_attr_id
         )

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Sequence
 
 from neutron_consistency.common import exceptions
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.db.neutron.floating_ips import FloatingIp
 from neutron_consistency.db.neutron.routers import Route
 from neutron_consistency.db.neutron.routers import RouterPort
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose import rules
 from neutron_consistency.diagnose.packet import Packet
 from neutron_consistency.diagnose.path import Path
@@ -107,7 +106,7 @@ def _to_port(resources: Resources, path: Path, address: str | None) -> None:
     }
     if not address or path.packet.version not in (
         None,
-        packets.version_of(address),
+        ips.version(address),
     ):
         address = _best_address(resources, path, floating)
     _set_address(resources, path, address)
@@ -133,7 +132,7 @@ def _best_address(
     assert path.port
     source, ranked = path.packet.source, []
     for subnet_id, address in path.port.addresses:
-        version = packets.version_of(address)
+        version = ips.version(address)
         if path.packet.version in (None, version):
             subnet = resources.subnet(subnet_id) if source else None
             is_far = not (source and subnet and subnet.contains(source))
@@ -212,20 +211,16 @@ def _set_router_of_subnet(resources: Resources, path: Path) -> None:
 
 def _best_route(routes: Sequence[Route], address: str | None) -> Route | None:
     """Return the longest match. With no address, return a default route."""
-
-    def length(route: Route) -> int:
-        return ipaddress.ip_network(route.destination, False).prefixlen
-
     fitting = [
         route
         for route in routes
         if (
-            packets.contains(route.destination, address)
+            ips.contains(route.destination, address)
             if address
-            else not length(route)
+            else not ips.length(route.destination)
         )
     ]
-    return max(fitting, key=length, default=None)
+    return max(fitting, key=lambda r: ips.length(r.destination), default=None)
 
 
 def _static_route(path: Path) -> Route | None:
@@ -237,7 +232,7 @@ def _static_route(path: Path) -> Route | None:
     routes = [
         route
         for route in path.router.routes
-        if packets.version_of(route.destination) == path.version
+        if ips.version(route.destination) == path.version
         and path.router_port_to(route.nexthop)
     ]
     return _best_route(routes, source)
@@ -268,7 +263,7 @@ def _finish(
     if entry and not (path.reply_route or is_connected):
         for subnet in entry.subnets.values():
             if subnet.gateway_ip and subnet.ip_version == path.version:
-                everywhere = packets.default_prefix(path.version)
+                everywhere = ips.default_prefix(path.version)
                 path.reply_route = Route(everywhere, subnet.gateway_ip)
     if path.router and path.subnet:
         path.interface = min(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import kinds
 from neutron_consistency.db.neutron.subnets import Subnet
-from neutron_consistency.diagnose import packet as packets
 from neutron_consistency.diagnose.path import Path
 from neutron_consistency.diagnose.resources import Resources
 from neutron_consistency.diagnose.steps import BROKEN
@@ -99,4 +99,4 @@ def _translation(path: Path, destination: str) -> Note:
 
 
 def _is_private(address: str | None) -> bool:
-    return any(address and packets.contains(p, address) for p in _PRIVATE)
+    return any(ips.contains(p, address) for p in _PRIVATE)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import datetime
 import os
 
 from oslo_config import cfg
@@ -32,7 +31,6 @@ DATABASE_REMEDY = (
 )
 # From this many addresses in a subnet, our IPAM driver is clearly faster.
 LARGE_SUBNET = 1000
-_HOUR = 3600
 
 
 def database(installation: answers.Installation) -> Answer:
@@ -105,7 +103,7 @@ def scanning(installation: answers.Installation) -> Answer:
         return Answer(answers.NO, 'Nothing has scanned yet.', *start)
     last = max(rows, key=lambda row: row.scanned_at)
     age = now - last.scanned_at
-    detail = f'The last scan was {_span(age)} ago, by {last.scanned_by}.'
+    detail = f'The last scan was {text.span(age)} ago, by {last.scanned_by}.'
     if age > status_view.longest_pause(interval):
         return Answer(answers.NO, detail, *start)
     if failed := [r.check_name for r in rows if r.outcome == constants.FAILED]:
@@ -141,7 +139,7 @@ def guards(installation: answers.Installation) -> Answer:
         )
     alike = collections.defaultdict(list)
     for row in rows:
-        seen = f'{row.name} (seen {_span(now - row.last_seen_at)} ago)'
+        seen = f'{row.name} (seen {text.span(now - row.last_seen_at)} ago)'
         alike[row.version, ', '.join(row.summary())].append(seen)
     detail = ' '.join(
         f'{text.listed(names, 6)}: version {version}, {its or "no guard"}.'
@@ -212,11 +210,3 @@ def ipam_driver(installation: answers.Installation) -> Answer:
         'For faster port creates, set [DEFAULT] ipam_driver = consistency. '
         'Set it back before you remove the package.',
     )
-
-
-def _span(age: datetime.timedelta) -> str:
-    seconds = max(int(age.total_seconds()), 0)
-    for unit, length in (('days', 24 * _HOUR), ('h', _HOUR), ('min', 60)):
-        if seconds >= 2 * length:
-            return f'{seconds // length} {unit}'
-    return f'{seconds} s'

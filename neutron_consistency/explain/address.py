@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import ipaddress
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from neutron_consistency.checks.engine.finding import Scope
+from neutron_consistency.common import ips
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
@@ -59,7 +59,9 @@ def explain(
         pairs = _pairs(db, address)
         usable = _usable_networks(db, scope.project_id)
     place = scope._replace(project_id=None)
-    contains = functools.lru_cache(None)(functools.partial(_is_in, address))
+    contains = functools.lru_cache(None)(
+        lambda cidr: ips.contains(cidr, address)
+    )
     holdings = []
     for subnet in subnets:
         owner = owners.get(subnet.id)
@@ -68,7 +70,8 @@ def explain(
         sharers = [
             pair.id
             for pair in pairs.get(subnet.network_id, ())
-            if _is_narrower(pair.ip_address, subnet.cidr)
+            # A pair that allows the whole subnet says nothing.
+            if ips.length(pair.ip_address) > ips.length(subnet.cidr)
         ]
         is_reserved = subnet.id in reserved
         holding = _holding(subnet, address, owner, sharers, is_reserved)
@@ -117,7 +120,7 @@ def _pairs(db: sql.Connection, address: str) -> dict[str, list[sql.Row]]:
     )
     found = db.execute(query.order_by(t.ports.c.id))
     return paging.grouped(
-        (r.network_id, r) for r in found if _is_in(address, r.ip_address)
+        (r.network_id, r) for r in found if ips.contains(r.ip_address, address)
     )
 
 
@@ -139,22 +142,6 @@ def _usable_networks(db: sql.Connection, project_id: str | None) -> set[str]:
     return usable
 
 
-def _is_in(address: str, cidr: str) -> bool:
-    try:
-        network = ipaddress.ip_network(cidr, False)
-    except ValueError:
-        return False  # Neutron accepts spellings that Python refuses.
-    return ipaddress.ip_address(address) in network
-
-
-def _is_narrower(pair: str, cidr: str) -> bool:
-    """Return False for a pair that allows the whole subnet, or more."""
-    return (
-        ipaddress.ip_network(pair, False).prefixlen
-        > ipaddress.ip_network(cidr, False).prefixlen
-    )
-
-
 def _holding(
     subnet: sql.Row,
     address: str,
@@ -164,7 +151,7 @@ def _holding(
 ) -> Holding:
     where = f'{address} in {text.named("subnet", subnet.id, subnet.name)}'
     sharers = list(dict.fromkeys(sharers))
-    is_gateway = subnet.gateway_ip and _is_in(address, subnet.gateway_ip)
+    is_gateway = subnet.gateway_ip and ips.contains(subnet.gateway_ip, address)
     notes = ["It is the subnet's gateway address."] if is_gateway else []
     if sharers:
         names = text.listed(sharers, _MOST_NAMED)

@@ -10,6 +10,7 @@ from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import clock
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import lookup
 from neutron_consistency.db.own.finding import Finding
 from neutron_consistency.explain import answer
@@ -92,9 +93,9 @@ def explain(
 
 
 def _resolve(db: sql.Connection, kind: str, name_or_id: str) -> str:
-    if kind in lookup.TABLES:
+    if kind in lookup.NAMED:
         owners = lookup.owners(db, kind, name_or_id)
-        return lookup.only(kind, name_or_id, owners, {})
+        return lookup.only(kind, name_or_id, owners)
     id = text.printable(name_or_id.strip())
     if not id:
         raise exceptions.UsageError(f'Give a {kind}.')
@@ -150,7 +151,7 @@ def _answer(steps: Steps, kind: str, id: str) -> answer.Answer:
 
 
 def find(steps: Steps, kind: str, id: str) -> r.Resource:
-    found = steps.inventory.find(lookup.TABLES[kind].c.id, id)
+    found = steps.inventory.find(kind_tables.TABLE[kind].c.id, id)
     if not found:
         raise NoSuchResource(kind, id)
     return steps.inventory.port(id) if kind == 'port' else found[0]

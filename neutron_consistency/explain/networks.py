@@ -5,6 +5,7 @@ from __future__ import annotations
 from neutron_consistency.common import terms
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.neutron.subnets import Subnet
 from neutron_consistency.explain import answer
@@ -96,7 +97,7 @@ def _goes_with_segment(steps: Steps, port: r.UsedPort) -> bool:
     return steps.rules.segment_deletes_ports or (
         deployment.has_plugin(steps.conf, 'consistency')
         and steps.conf.consistency.guard_segment_delete
-        and not port.device_id.startswith(terms.OVN_METADATA_DEVICE)
+        and not metadata_ports.is_labelled(port.device_owner, port.device_id)
     )
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import collections
-import ipaddress
 
 import sqlalchemy as sa
 
+from neutron_consistency.common import ips
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import allocation_pools
@@ -34,14 +34,14 @@ def addresses(steps: Steps, subnet_id: str) -> None:
     def tell(name: str, what: str, *quoted: str) -> None:
         steps.inform('addresses', subnet_id, name, what, *quoted)
 
-    pools = allocation_pools.of_subnets(steps.inventory.db, [subnet_id])
-    spans = allocation_pools.spans(pools[subnet_id]) or []
-    size = sum(last - first + 1 for first, last in spans)
-    ranges = allocation_pools.describe(pools[subnet_id])
-    tell('pools', f'{size} in the pools: {ranges}')
+    pools = allocation_pools.of_subnets(steps.inventory.db, [subnet_id])[
+        subnet_id
+    ]
+    size = allocation_pools.size(pools)
+    tell('pools', f'{size} in the pools: {allocation_pools.describe(pools)}')
 
     held = {
-        _number(address): port.device_owner
+        ips.number(address): port.device_owner
         for port in steps.inventory.holders(subnet_id)
         for each, address in port.addresses
         if each.id == subnet_id
@@ -53,7 +53,7 @@ def addresses(steps: Steps, subnet_id: str) -> None:
     leaked: set[int] = set()
     if steps.has_internal_ipam:
         reserved = steps.inventory.reserved(subnet_id) or ()
-        leaked = set(map(_number, reserved)) - set(held)
+        leaked = set(map(ips.number, reserved)) - set(held)
     advice = command = ''
     if any(
         found.check == answer.LEAKED and not found.is_dismissed
@@ -64,10 +64,7 @@ def addresses(steps: Steps, subnet_id: str) -> None:
         advice = f'. Release them with: {command}'
     tell('leaked', f'{len(leaked)} leaked{advice}', command)
 
-    inside = sum(
-        any(first <= number <= last for first, last in spans)
-        for number in (*held, *leaked)
-    )
+    inside = allocation_pools.count_inside(pools, {*held, *leaked})
     outside = len(held) + len(leaked) - inside
     if outside:
         tell('outside', f'{outside} of these outside the pools')
@@ -90,7 +87,3 @@ def quotas(steps: Steps, project_id: str) -> None:
 def own_limits(steps: Steps, project_id: str) -> dict[str, int]:
     rows = steps.inventory.rows(t.quotas.c.project_id, [project_id])
     return {row.resource: row.limit for row in rows[project_id.lower()]}
-
-
-def _number(address: str) -> int:
-    return int(ipaddress.ip_address(address))

@@ -29,8 +29,6 @@ _LONG_COLUMNS = {'Owner': 'owner', 'Created At': 'created_at'}
 class ListBlocker(text_view.TextView, command.Lister):
     """List what blocks a delete, and the commands that clear the way"""
 
-    app: Any
-
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         parser.add_argument(
@@ -93,11 +91,4 @@ class ListBlocker(text_view.TextView, command.Lister):
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         items = self._items(parsed_args)
         columns = {**_COLUMNS, **(_LONG_COLUMNS if parsed_args.long else {})}
-        rows = [
-            [
-                text.cell(item[key], parsed_args.formatter)
-                for key in columns.values()
-            ]
-            for item in items
-        ]
-        return list(columns), rows
+        return text_view.table(columns, items, parsed_args)

@@ -122,12 +122,7 @@ class ListFinding(text_view.TextView, command.Lister):
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         args = parsed_args
         columns = {**_COLUMNS, **(_LONG_COLUMNS if args.long else {})}
-        # An older server lacks the newer fields.
-        rows = [
-            [text.cell(f.get(k), args.formatter) for k in columns.values()]
-            for f in self._findings(args)
-        ]
-        return list(columns), rows
+        return text_view.table(columns, self._findings(args), args)
 
     def _findings(self, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
         clients = self.app.client_manager

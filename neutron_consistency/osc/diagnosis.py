@@ -24,44 +24,9 @@ _COLUMNS = {
 class Diagnose(text_view.TextView, command.Lister):
     """Say why a floating IP or a port does not answer"""
 
-    app: Any
-
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
-        diagnosis_text.allow_any_order(parser)
-        parser.add_argument(
-            'kind',
-            metavar='<kind>',
-            help='floating-ip or port; or an address alone',
-        )
-        parser.add_argument(
-            'resource',
-            metavar='<resource>',
-            nargs='?',
-            help="A floating IP's address or ID, or a port's name or ID",
-        )
-        parser.add_argument(
-            '--protocol',
-            metavar='<protocol>',
-            help='Such as tcp, udp or icmp, which is a ping',
-        )
-        parser.add_argument(
-            '--port',
-            metavar='<number>',
-            help='The port number that the packet is for',
-        )
-        parser.add_argument(
-            '--from',
-            dest='source',
-            metavar='<sender>',
-            help="An address, or a port's name or ID, that sends the packet",
-        )
-        parser.add_argument(
-            '--to',
-            dest='destination',
-            metavar='<receiver>',
-            help='The same, for a packet that the resource sends',
-        )
+        diagnosis_text.add_arguments(parser, '<{}>'.format)
         return parser
 
     def _ask(self, parsed_args: argparse.Namespace) -> dict[str, Any]:
@@ -71,10 +36,7 @@ class Diagnose(text_view.TextView, command.Lister):
         return self.app.client_manager.consistency.diagnosis(
             resource_type=kind,
             resource_id=resource,
-            protocol=parsed_args.protocol,
-            port=parsed_args.port,
-            source=parsed_args.source,
-            destination=parsed_args.destination,
+            **diagnosis_text.packet(parsed_args),
         )
 
     def paragraphs(
@@ -94,11 +56,6 @@ class Diagnose(text_view.TextView, command.Lister):
 
     def take_action(self, parsed_args: argparse.Namespace) -> Any:
         self._body = body = self._ask(parsed_args)
-        rows = [
-            [
-                text.cell(step[key], parsed_args.formatter)
-                for key in _COLUMNS.values()
-            ]
-            for step in body['consistency_diagnosis']
-        ]
-        return list(_COLUMNS), rows
+        return text_view.table(
+            _COLUMNS, body['consistency_diagnosis'], parsed_args
+        )

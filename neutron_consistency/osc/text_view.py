@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from osc_lib.command import command
 
 from neutron_consistency.common import terminal
+from neutron_consistency.common import text
 
 # With any of these options, the user asks for a table.
 _TABLE_OPTIONS = ('columns', 'sort_columns', 'max_width', 'fit_width')
@@ -44,3 +45,15 @@ class TextView(command.Command):
 
     def tell(self, *lines: terminal.Line) -> None:
         terminal.write(self.app.stderr, *lines)
+
+
+def table(
+    columns: Mapping[str, str],
+    items: Iterable[Mapping[str, Any]],
+    args: argparse.Namespace,
+) -> tuple[list[str], list[list[object]]]:
+    """Return cliff's headings and rows. An older server lacks newer keys."""
+    keys, formatter = columns.values(), args.formatter
+    return list(columns), [
+        [text.cell(i.get(k), formatter) for k in keys] for i in items
+    ]

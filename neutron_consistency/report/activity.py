@@ -29,7 +29,7 @@ _IS_NEVER_ACTIVE = sa.or_(
 )
 _IS_BOUND = ports.has(
     t.bindings.c.port_id,
-    t.bindings.c.vif_type.notin_(['unbound', 'binding_failed']),
+    t.bindings.c.vif_type.notin_(terms.NOT_PLUGGED),
 )
 _CHANGED_AT = sa.func.coalesce(
     t.attributes.c.updated_at, t.attributes.c.created_at

@@ -8,6 +8,8 @@ import contextlib
 import datetime
 from typing import Counter, Iterator, NamedTuple
 
+from neutron_consistency.checks.ipam.addresses import LeakedAddress
+from neutron_consistency.checks.segments.ids import LeakedId
 from neutron_consistency.clients.cloud import Cloud
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
@@ -127,14 +129,14 @@ class Content:
         self.days: list[activity.Day] = []
         self.idle: list[activity.IdlePorts] | None = None
         with self._optional('Fullest subnets'):
-            lost = leaks(pools.LEAKED_ADDRESS, 'Leaked addresses in the chart')
+            lost = leaks(LeakedAddress.name, 'Leaked addresses in the chart')
             self.subnets = pools.of_subnets(cloud, scope, lost)
         with self._optional('VLAN and VNI pools'):
             if not scope.is_everything:
                 raise exceptions.NotApplicable(
                     'They belong to no project, network or subnet.'
                 )
-            lost = leaks(pools.LEAKED_ID, 'Leaked ids in the chart')
+            lost = leaks(LeakedId.name, 'Leaked ids in the chart')
             self.id_pools = pools.of_segment_ids(cloud, lost)
         with self._optional('Repairs over time, and the ages of findings'):
             today = self.now.date()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Iterable, NamedTuple, Sequence
 
 from neutron_consistency.checks.engine import finding
-from neutron_consistency.checks.engine import ordering
+from neutron_consistency.checks.segments.ids import LeakedId
 from neutron_consistency.clients.cloud import Cloud
+from neutron_consistency.common import ips
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db import paging
@@ -16,8 +16,6 @@ from neutron_consistency.db.neutron import segment_ids
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
-LEAKED_ADDRESS = 'ipam-leaked-address'
-LEAKED_ID = 'segment-leaked-id'
 MOST_SHOWN = 10
 _NEARLY_FULL = 0.9
 _SUBNETS_PER_QUERY = 20
@@ -57,11 +55,11 @@ def of_subnets(
     # The gateway is outside the pools, so a count gives only an upper limit.
     candidates = [
         (
-            (subnet.held + len(leaked.get(subnet.id, ()))) / _size(subnet),
+            (subnet.held + len(leaked.get(subnet.id, ()))) / size,
             subnet,
         )
         for subnet in allocation_pools.capacities(cloud.db)
-        if subnet.pools
+        if (size := allocation_pools.size(subnet.pools))
         and scope.covers(
             finding.Scope(subnet.project_id, subnet.network_id, subnet.id)
         )
@@ -79,32 +77,20 @@ def of_subnets(
     return Fullest(fullest, len(candidates))
 
 
-def _size(subnet: allocation_pools.Capacity) -> int:
-    return sum(
-        int(ipaddress.ip_address(last)) - int(ipaddress.ip_address(first)) + 1
-        for first, last in subnet.pools
-    )
-
-
 def _pool(
     subnet: allocation_pools.Capacity,
     held: list[str],
     leaked: list[str | None],
 ) -> Pool:
-    ranges = [tuple(map(ordering.packed, pool)) for pool in subnet.pools]
-
-    def inside(addresses: Iterable[str | None]) -> set[bytes]:
-        return {
-            address
-            for address in map(ordering.packed, addresses)
-            if any(first <= address <= last for first, last in ranges)
-        }
-
-    used = inside(held)
-    lost = inside(leaked) - used
-    free = _size(subnet) - len(used) - len(lost)
+    numbers = set(map(ips.number, held))
+    others = set(map(ips.number, filter(None, leaked))) - numbers
+    used, lost = (
+        allocation_pools.count_inside(subnet.pools, each)
+        for each in (numbers, others)
+    )
+    free = allocation_pools.size(subnet.pools) - used - lost
     name = f'{subnet.name or ""} {subnet.cidr}'.strip()
-    return Pool(name, subnet.id, len(used), len(lost), free)
+    return Pool(name, subnet.id, used, lost, free)
 
 
 def of_segment_ids(cloud: Cloud, leaks: Iterable[Finding]) -> Fullest:
@@ -129,7 +115,9 @@ def of_segment_ids(cloud: Cloud, leaks: Iterable[Finding]) -> Fullest:
             ]
         left = free.get((network_type, physnet), 0)
         if left or (ranges and ids):  # Any other pool hands out no ids.
-            lost = sum(finding.derive_id(LEAKED_ID, *i) in leaked for i in ids)
+            lost = sum(
+                finding.derive_id(LeakedId.name, *i) in leaked for i in ids
+            )
             name = f'{network_type} on {physnet}' if physnet else network_type
             spans = ', '.join(f'{a}-{b}' for a, b in sorted(ranges)[:5])
             spans += ', ...' * (len(ranges) > 5)

@@ -7,7 +7,7 @@ import contextlib
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
-from neutron_consistency.db.neutron import lookup
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.explain import findings
 from neutron_consistency.explain import kinds
@@ -65,7 +65,7 @@ def _named(
         with contextlib.suppress(exceptions.UsageError):
             name = text.parse_address(name)
     else:
-        table = lookup.TABLES[kind]
+        table = kind_tables.TABLE[kind]
         key = table.c.name
     if not (name and text.is_storable(name) and 'project_id' in table.c):
         return []

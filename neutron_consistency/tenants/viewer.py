@@ -7,7 +7,6 @@ is shared with it, and then the policy. This does the same.
 from __future__ import annotations
 
 import contextlib
-import re
 from typing import Any, Iterable, Mapping
 
 from neutron import policy
@@ -18,24 +17,18 @@ from neutron_lib.api import attributes
 from neutron_lib.plugins import constants as plugins
 from neutron_lib.plugins import directory
 
+from neutron_consistency.common import kinds
 from neutron_consistency.db import paging
 
-# Each kind has its plugin, and its name in methods and rules. Any other kind
-# is hidden.
-_KINDS = {
-    'address-group': (plugins.CORE, 'address_group'),
-    'floating-ip': (plugins.L3, 'floatingip'),
-    'local-ip': ('LOCAL_IP', 'local_ip'),
-    'ndp-proxy': ('NDPPROXY', 'ndp_proxy'),
-    'network': (plugins.CORE, 'network'),
-    'port': (plugins.CORE, 'port'),
-    'port-forwarding': (plugins.PORTFORWARDING, 'floatingip_port_forwarding'),
-    'rbac-policy': (plugins.CORE, 'rbac_policy'),
-    'router': (plugins.L3, 'router'),
-    'security-group': (plugins.CORE, 'security_group'),
-    'security-group-rule': (plugins.CORE, 'security_group_rule'),
-    'subnet': (plugins.CORE, 'subnet'),
-    'trunk': ('trunk', 'trunk'),
+# Each kind is in this plugin. Any other kind is hidden.
+_PLUGINS = {
+    **dict.fromkeys(kinds.NEUTRON_COLLECTION, plugins.CORE),
+    kinds.FLOATING_IP: plugins.L3,
+    kinds.LOCAL_IP: 'LOCAL_IP',
+    kinds.NDP_PROXY: 'NDPPROXY',
+    kinds.PORT_FORWARDING: plugins.PORTFORWARDING,
+    kinds.ROUTER: plugins.L3,
+    kinds.TRUNK: 'trunk',
 }
 # A list of security groups would create the project's default group.
 _LISTED = ('floating-ip', 'port', 'subnet')
@@ -53,12 +46,11 @@ class Viewer:
         """Read many at once, by kind and id. It only saves time."""
         new = paging.grouped(set(resources).difference(self._seen))
         for kind in set(new).intersection(_LISTED):
-            alias, name = _KINDS[kind]
-            if plugin := directory.get_plugin(alias):
+            if plugin := directory.get_plugin(_PLUGINS[kind]):
                 filters = {'id': new[kind]}
-                for found in getattr(plugin, f'get_{name}s')(
-                    self._context, filters=filters
-                ):
+                for found in getattr(
+                    plugin, f'get_{kinds.NEUTRON_COLLECTION[kind]}'
+                )(self._context, filters=filters):
                     self._keep(kind, found['id'], found)
 
     def sees(self, kind: str, id: str) -> bool:
@@ -74,8 +66,8 @@ class Viewer:
         found = self._get(kind, id)
         if found is None or name not in found:
             return None
-        resource = _KINDS[kind][1]
-        plural = re.sub('y$', 'ie', resource) + 's'
+        resource = kinds.NEUTRON_NAME[kind]
+        plural = kinds.NEUTRON_COLLECTION.get(kind)
         # A plugin returns more than the API has.
         attribute = attributes.RESOURCES.get(plural, {}).get(name, {})
         shows = attribute.get('is_visible') and policy.check(
@@ -106,7 +98,7 @@ class Viewer:
         found = self._get(kind, id)
         if found is None:
             return False
-        name = _KINDS[kind][1]
+        name = kinds.NEUTRON_NAME[kind]
         target = {**found, **(earlier or {}), **(changes or {})}
         # With an empty list, each attribute would count as changed.
         target[constants.ATTRIBUTES_TO_UPDATE] = list(changes or ['id'])
@@ -127,8 +119,10 @@ class Viewer:
         return self._seen[kind, id]
 
     def _show(self, kind: str, id: str) -> dict[str, Any] | None:
-        plugin = kind in _KINDS and directory.get_plugin(_KINDS[kind][0])
-        show = plugin and getattr(plugin, f'get_{_KINDS[kind][1]}', None)
+        plugin = kind in _PLUGINS and directory.get_plugin(_PLUGINS[kind])
+        show = plugin and getattr(
+            plugin, f'get_{kinds.NEUTRON_NAME[kind]}', None
+        )
         if not show:
             return None
         if kind != 'port-forwarding':
@@ -148,7 +142,7 @@ class Viewer:
         if found is not None:
             owner = found.get('project_id') or found.get('tenant_id')
             found = {**found, 'project_id': owner, 'tenant_id': owner}
-            if not self._allows(f'get_{_KINDS[kind][1]}', found):
+            if not self._allows(f'get_{kinds.NEUTRON_NAME[kind]}', found):
                 found = None
         self._seen[kind, id] = found
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import datetime
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
-import netaddr
 import sqlalchemy as sa
 
 from neutron_consistency.actions.ovn import edits
@@ -19,6 +18,7 @@ from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import ips
 from neutron_consistency.compat import sql
 from neutron_consistency.db import rows
 from neutron_consistency.db.neutron import tables as t
@@ -192,15 +192,15 @@ def _floating_ips(
     db: sql.Connection, addresses: list[str], network_ids: list[str] | None
 ) -> Iterator[Owner]:
     """Yield what these public addresses lead to."""
-    ips, forwardings = t.floating_ips, t.port_forwardings
+    floating, forwardings = t.floating_ips, t.port_forwardings
     for address in addresses:
-        is_it = [ips.c.floating_ip_address == address]
+        is_it = [floating.c.floating_ip_address == address]
         if network_ids:
-            is_it.append(ips.c.floating_network_id.in_(network_ids))
+            is_it.append(floating.c.floating_network_id.in_(network_ids))
         yield from _owners(
-            db, address, 'port', ips, *is_it, id=ips.c.fixed_port_id
+            db, address, 'port', floating, *is_it, id=floating.c.fixed_port_id
         )
-        ids = sql.select(ips.c.id).where(*is_it)
+        ids = sql.select(floating.c.id).where(*is_it)
         is_its = forwardings.c.floatingip_id.in_(ids)
         yield from _owners(db, address, 'port forwarding', forwardings, is_its)
 
@@ -216,16 +216,9 @@ def _subnets(
     )
     for id, cidr in db.execute(query).fetchall():
         for prefix in prefixes:
-            if _contains(cidr, prefix):
+            if ips.contains(cidr, prefix):
                 is_it = t.ports.c.id == id
                 yield from _owners(db, prefix, 'router port', t.ports, is_it)
-
-
-def _contains(cidr: str, prefix: str) -> bool:
-    try:
-        return netaddr.IPNetwork(prefix) in netaddr.IPNetwork(cidr)
-    except netaddr.AddrFormatError:  # OVN stores any text, and ignores it.
-        return False
 
 
 def _routes(

@@ -22,6 +22,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import reservations
+from neutron_consistency.db.neutron import subnets as subnet_records
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
@@ -56,7 +57,9 @@ class _AddressCheck(base.Check):
     more_columns: ClassVar[tuple[sql.Column, ...]] = ()
 
     @abc.abstractmethod
-    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding: ...
+    def _report(
+        self, row: sql.Row, subnet: subnet_records.Subnet
+    ) -> Finding: ...
 
     def find(self, scan: base.Scan) -> Iterator[Finding]:
         deployment.require_internal_ipam(scan.conf)
@@ -77,7 +80,7 @@ class _AddressCheck(base.Check):
                 rows = list(db.execute(query.where(page)))
                 rows = list(self._in_every_spelling(db, rows))
                 ids = {row.neutron_subnet_id for row in rows}
-                existing = subnets.by_id(db, ids)
+                existing = subnet_records.by_id(db, ids)
             rows.reverse()
             # Each row is released as its finding is made, to save memory.
             while rows:
@@ -114,7 +117,7 @@ class LeakedAddress(_AddressCheck):
     resource_type = 'subnet'
     has, lacks = t.reservations, t.addresses
 
-    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding:
+    def _report(self, row: sql.Row, subnet: subnet_records.Subnet) -> Finding:
         return self.finding(
             (subnet.id, row.ip_address),
             f'{row.ip_address} is reserved in '
@@ -141,7 +144,7 @@ class UnreservedAddress(_AddressCheck):
     has, lacks = t.addresses, t.reservations
     more_columns = (_PORT_ID.label('port_id'),)
 
-    def _report(self, row: sql.Row, subnet: sql.Row) -> Finding:
+    def _report(self, row: sql.Row, subnet: subnet_records.Subnet) -> Finding:
         return self.finding(
             (subnet.id, row.ip_address, row.port_id),
             f'Port {row.port_id} has {row.ip_address} in '

@@ -15,6 +15,7 @@ from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import allocation_pools as pools
+from neutron_consistency.db.neutron import subnets as subnet_records
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
@@ -52,7 +53,7 @@ class PoolMismatch(base.Check):
                 suspects = {row.id: row.neutron_subnet_id for row in found}
                 own = pools.of_subnets(db, suspects.values())
                 copies = pools.read(db, _copy.ipam_subnet_id, suspects)
-                existing = subnets.by_id(db, suspects.values())
+                existing = subnet_records.by_id(db, suspects.values())
             for id, subnet_id in suspects.items():
                 # A subnet that only IPAM has is one finding of its own.
                 subnet = existing.get(subnet_id)
@@ -62,7 +63,7 @@ class PoolMismatch(base.Check):
     def _report(
         self,
         ipam_id: str,
-        subnet: sql.Row,
+        subnet: subnet_records.Subnet,
         own: list[pools.Pool],
         copy: list[pools.Pool],
     ) -> Finding:

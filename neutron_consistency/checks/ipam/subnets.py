@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator, TypedDict
+from typing import Iterator, TypedDict
 
 from neutron_consistency.actions import ipam as actions
 from neutron_consistency.actions import ipam_rebuilding
@@ -12,8 +12,8 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.config import deployment
-from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import allocation_pools
+from neutron_consistency.db.neutron import subnets
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
@@ -21,18 +21,13 @@ _SUBNETS_PER_PAGE = 4000
 _SUBNET_ID = t.ipam_subnets.c.neutron_subnet_id
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, sql.Row]:
-    found = paging.among(db, sql.select(t.subnets), t.subnets.c.id, ids)
-    return {row.id: row for row in found}
-
-
 class Place(TypedDict):
-    project_id: str
+    project_id: str | None
     network_id: str
     subnet_id: str
 
 
-def place(subnet: sql.Row) -> Place:
+def place(subnet: subnets.Subnet) -> Place:
     return {
         'project_id': subnet.project_id,
         'network_id': subnet.network_id,
@@ -103,7 +98,7 @@ class MissingSubnet(base.Check):
     def find(self, scan: base.Scan) -> Iterator[Finding]:
         _, ids = scan.once('IPAM subnets', lambda: _unmatched(scan))
         with scan.db.read() as db:
-            missing = by_id(db, ids)
+            missing = subnets.by_id(db, ids)
             pools = allocation_pools.of_subnets(db, missing)
         for subnet in missing.values():
             own = pools[subnet.id]

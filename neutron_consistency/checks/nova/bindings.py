@@ -117,7 +117,7 @@ class StaleMigration(BindingCheck):
     def judge(
         self, scan: base.Scan, placed: placing.Placed, active: sql.Row
     ) -> Finding | None:
-        target = ports.profile(active).get(terms.MIGRATING_TO)
+        target = ports.profile(active.profile).get(terms.MIGRATING_TO)
         if not (
             target
             and _is_on_its_host(placed, active)

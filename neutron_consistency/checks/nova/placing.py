@@ -184,7 +184,7 @@ def obstacle(scan: base.Scan, placed: Placed, binding: sql.Row) -> str | None:
             'The server is in ERROR, so it may run on another host than Nova '
             'says. Make sure where it runs, reset its state, and check again.'
         )
-    if _OF_ONE_HOST & ports.profile(binding).keys():
+    if _OF_ONE_HOST & ports.profile(binding.profile).keys():
         if server.is_offloaded:
             steps = 'Unshelve the server, and Nova binds the port anew.'
         elif placed.active:

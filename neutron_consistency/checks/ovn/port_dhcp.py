@@ -9,6 +9,7 @@ from neutron_consistency.checks.ovn.snapshot import Snapshot
 from neutron_consistency.checks.ovn.wanted_ports import WantedPort
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import ips
 from neutron_consistency.common import terms
 from neutron_consistency.compat import ovn_rows
 from neutron_consistency.config import deployment
@@ -97,9 +98,7 @@ def _versions(
 ) -> Iterator[tuple[int, Sequence[str], Row | None]]:
     """Yield each IP version of the port, with its subnets and its options."""
     for version in 4, 6:
-        ids = [
-            id for id, ip in port.addresses if (':' in ip) == (version == 6)
-        ]
+        ids = [id for id, ip in port.addresses if ips.version(ip) == version]
         if ids:
             uuid = row.one(column(version))
             yield version, ids, snapshot.dhcp_row(uuid) if uuid else None

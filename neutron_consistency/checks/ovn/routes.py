@@ -20,6 +20,7 @@ from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.clients.ovn import names as ovn
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.clients.ovn.ovsdb import Row
+from neutron_consistency.common import ips
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron.routers import RouterPort
 
@@ -40,8 +41,9 @@ def row_name(prefix: str, next_hop: str) -> str:
 def _defaults_of(port: RouterPort) -> Iterator[tuple[str, str]]:
     for ip, subnet in port.addresses:
         if subnet.gateway_ip:
-            prefix = '::/0' if ':' in ip else '0.0.0.0/0'
-            yield _spelled(prefix, subnet.gateway_ip)
+            yield _spelled(
+                ips.default_prefix(ips.version(ip)), subnet.gateway_ip
+            )
 
 
 def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:

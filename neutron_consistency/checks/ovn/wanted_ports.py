@@ -6,7 +6,6 @@ It is a second reader of ports, because a whole scan reads every port.
 from __future__ import annotations
 
 import collections
-import json
 from typing import Any, NamedTuple, Sequence
 
 import sqlalchemy as sa
@@ -16,6 +15,7 @@ from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
+from neutron_consistency.db.neutron import ports as port_records
 from neutron_consistency.db.neutron import tables as t
 
 _p = t.ports
@@ -67,7 +67,7 @@ class WantedPort(NamedTuple):
 
     @property
     def is_migrating(self) -> bool:
-        return 'migrating_to' in self.profile
+        return terms.MIGRATING_TO in self.profile
 
     @property
     def resource(self) -> fault.Resource:
@@ -86,7 +86,7 @@ class WantedPort(NamedTuple):
 
     @property
     def profile(self) -> dict[str, Any]:
-        return (self.profile_text and json.loads(self.profile_text)) or {}
+        return port_records.profile(self.profile_text)
 
 
 def of_networks(

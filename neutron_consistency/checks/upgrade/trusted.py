@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Iterator
 
 import sqlalchemy as sa
@@ -23,10 +22,7 @@ _INACTIVE = t.bindings.c.status == terms.INACTIVE
 
 
 def _says_trusted(binding: sql.Row) -> bool:
-    try:
-        return json.loads(binding.profile).get('trusted') is not None
-    except ValueError:  # The migration passes over these too.
-        return False
+    return ports.profile(binding.profile).get('trusted') is not None
 
 
 class TrustedBindings(blocker.Blocker, base.PortCheck):

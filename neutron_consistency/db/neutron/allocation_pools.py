@@ -5,11 +5,11 @@ The API shows the subnet's own. Addresses are drawn from IPAM's copy.
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Iterable, Iterator, NamedTuple
 
 import sqlalchemy as sa
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import text
 from neutron_consistency.compat import sql
 from neutron_consistency.db import engine
@@ -49,9 +49,7 @@ def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
     None if a pool is not a range of addresses.
     """
     try:
-        ranges = sorted(
-            [int(ipaddress.ip_address(e)) for e in p] for p in pools
-        )
+        ranges = sorted(list(map(ips.number, p)) for p in pools)
     except ValueError:
         return None
     merged: list[tuple[int, int]] = []
@@ -63,6 +61,19 @@ def spans(pools: Iterable[Pool]) -> list[tuple[int, int]] | None:
             last = max(last, earlier_last)
         merged.append((first, last))
     return merged
+
+
+def size(pools: Iterable[Pool]) -> int:
+    return sum(last - first + 1 for first, last in spans(pools) or ())
+
+
+def count_inside(pools: Iterable[Pool], numbers: Iterable[int]) -> int:
+    """Count the addresses that are in the pools, given as numbers."""
+    ranges = spans(pools) or ()
+    return sum(
+        any(first <= number <= last for first, last in ranges)
+        for number in numbers
+    )
 
 
 def describe(pools: list[Pool]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from typing import Iterable, NamedTuple
+from typing import NamedTuple
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -38,10 +38,5 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[FloatingIp]:
     return [FloatingIp._make([*row, by_ip[row.id]]) for row in rows]
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, FloatingIp]:
-    found = records.among(db, find, t.floating_ips.c.id, ids)
-    return {ip.id: ip for ip in found}
-
-
-def get(db: sql.Connection, id: str) -> FloatingIp | None:
-    return next(iter(find(db, t.floating_ips.c.id == id)), None)
+by_id = records.by_id(find, t.floating_ips)
+get = records.get(find, t.floating_ips)

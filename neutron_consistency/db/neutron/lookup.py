@@ -6,18 +6,14 @@ import contextlib
 
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
+from neutron_consistency.common.resources import Directory
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import extension_tables as x
+from neutron_consistency.db.neutron import kind_tables
 from neutron_consistency.db.neutron import tables as t
 
-TABLES = {
-    'network': t.networks,
-    'subnet': t.subnets,
-    'segment': t.segments,
-    'router': t.routers,
-    'port': t.ports,
-    'security-group': t.security_groups,
-}
+# A resource of these kinds can be given by its name.
+NAMED = ('network', 'subnet', 'segment', 'router', 'port', 'security-group')
 _OWNED = (
     t.networks,
     t.subnets,
@@ -40,7 +36,7 @@ def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
 
     An id comes back as Neutron spells it, whether or not it exists.
     """
-    table, name = TABLES[kind], name_or_id.strip()
+    table, name = kind_tables.TABLE[kind], name_or_id.strip()
     columns = (c for c in table.c if c.name in ('id', 'name', 'project_id'))
     query = sql.select(*columns).order_by(table.c.id)
     ids, rows = [], []
@@ -58,19 +54,26 @@ def owners(db: sql.Connection, kind: str, name_or_id: str) -> dict[str, str]:
 
 
 def only(
-    kind: str, name: str, owners: dict[str, str], projects: dict[str, str]
+    kind: str,
+    name: str,
+    owners: dict[str, str],
+    directory: Directory | None = None,
 ) -> str:
     """Return the only resource's id, or raise an error that lists them all.
 
-    :param projects: This has the projects' names, where those are known.
+    :param directory: This has loaded the names of the projects.
     """
     if not owners:
         raise exceptions.UsageError(
             f'{name!r} is not a {kind} id, and no {kind} has that name.'
         )
     if len(owners) > 1:
+        names = {
+            p: directory.get('project', p) if directory else p
+            for p in owners.values()
+        }
         choices = [
-            f'{id} of {text.named("project", p, projects.get(p))}' if p else id
+            f'{id} of project {names[p]}' if p else id
             for id, p in owners.items()
         ]
         raise exceptions.UsageError(
@@ -96,12 +99,12 @@ def floating_ip(db: sql.Connection, address: str) -> str:
             f'There is no floating IP {address}. To see who has that address, '
             f'use: explain {address}'
         )
-    return only('floating IP', address, {row.id: '' for row in found}, {})
+    return only('floating IP', address, {row.id: '' for row in found})
 
 
 def exists(db: sql.Connection, kind: str, id: str) -> bool:
     """Return whether it exists. A deleted subnet does while IPAM has it."""
-    columns = [TABLES[kind].c.id]
+    columns = [kind_tables.TABLE[kind].c.id]
     if kind == 'subnet':
         columns.append(t.ipam_subnets.c.neutron_subnet_id)
     return any(_first(db, column, [id]) for column in columns)

@@ -32,12 +32,8 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Network]:
     return list(map(Network._make, db.execute(_NETWORKS.where(*conditions))))
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Network]:
-    return {n.id: n for n in records.among(db, find, t.networks.c.id, ids)}
-
-
-def get(db: sql.Connection, id: str) -> Network | None:
-    return next(iter(find(db, t.networks.c.id == id)), None)
+by_id = records.by_id(find, t.networks)
+get = records.get(find, t.networks)
 
 
 def lock(db: sql.Connection, network_id: str) -> None:

@@ -74,12 +74,8 @@ def among(column: sql.Column, *conditions: sql.Condition) -> sql.Condition:
     return column.in_(ids.correlate(None))
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Port]:
-    return {p.id: p for p in records.among(db, find, t.ports.c.id, ids)}
-
-
-def get(db: sql.Connection, port_id: str) -> Port | None:
-    return next(iter(find(db, t.ports.c.id == port_id)), None)
+by_id = records.by_id(find, t.ports)
+get = records.get(find, t.ports)
 
 
 def has(
@@ -101,10 +97,10 @@ def active_host(port_bindings: list[sql.Row]) -> str:
     )
 
 
-def profile(binding: sql.Row) -> dict[str, Any]:
+def profile(stored: str | None) -> dict[str, Any]:
     """Neutron too takes a profile that it cannot parse for an empty one."""
     try:
-        parsed = json.loads(binding.profile or '{}')
+        parsed = json.loads(stored) if stored else None
     except ValueError:
         return {}
     return parsed if isinstance(parsed, dict) else {}

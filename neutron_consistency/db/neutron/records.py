@@ -7,7 +7,7 @@ is an error. A column that some releases lack is declared with `if_present()`.
 
 from __future__ import annotations
 
-from typing import Callable, Iterable, Sequence, TypeVar
+from typing import Callable, Iterable, List, Protocol, Sequence, TypeVar
 
 import sqlalchemy as sa
 
@@ -15,7 +15,14 @@ from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import tables as t
 
-R = TypeVar('R')
+
+class _Record(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+R = TypeVar('R', bound=_Record)
+Find = Callable[['sql.Connection', 'sql.Condition'], List[R]]
 
 _STANDARD_ATTRIBUTES = {
     'revision': t.attributes.c.revision_number,
@@ -59,7 +66,7 @@ def if_present(db: sql.Connection, table: sql.Table, name: str) -> sql.Column:
 
 def among(
     db: sql.Connection,
-    find: Callable[[sql.Connection, sql.Condition], list[R]],
+    find: Find[R],
     key: sql.Column,
     ids: Iterable[str],
 ) -> list[R]:
@@ -69,3 +76,17 @@ def among(
     """
     batches = paging.batches(sorted(set(ids)))
     return [each for batch in batches for each in find(db, key.in_(batch))]
+
+
+def by_id(
+    find: Find[R], table: sql.Table
+) -> Callable[[sql.Connection, Iterable[str]], dict[str, R]]:
+    """Return a reader of many records, which maps their ids to them."""
+    return lambda db, ids: {e.id: e for e in among(db, find, table.c.id, ids)}
+
+
+def get(
+    find: Find[R], table: sql.Table
+) -> Callable[[sql.Connection, str], R | None]:
+    """Return a reader of the one record that has an id."""
+    return lambda db, id: next(iter(find(db, table.c.id == id)), None)

@@ -209,12 +209,8 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Router]:
     return list(found.values())
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Router]:
-    return {r.id: r for r in records.among(db, find, t.routers.c.id, ids)}
-
-
-def get(db: sql.Connection, id: str) -> Router | None:
-    return next(iter(find(db, t.routers.c.id == id)), None)
+by_id = records.by_id(find, t.routers)
+get = records.get(find, t.routers)
 
 
 def _rows_of(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from typing import Iterable, NamedTuple
+from typing import NamedTuple
 
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
@@ -58,9 +58,7 @@ def find(
     return [SecurityGroup._make([*row, by_group[row.id]]) for row in rows]
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, SecurityGroup]:
-    found = records.among(db, find, t.security_groups.c.id, ids)
-    return {group.id: group for group in found}
+by_id = records.by_id(find, t.security_groups)
 
 
 def find_rules(db: sql.Connection, *conditions: sql.Condition) -> list[Rule]:

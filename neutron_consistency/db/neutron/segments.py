@@ -33,5 +33,4 @@ def of_networks(db: sql.Connection, ids: Iterable[str]) -> list[Segment]:
     return records.among(db, find, t.segments.c.network_id, ids)
 
 
-def get(db: sql.Connection, id: str) -> Segment | None:
-    return next(iter(find(db, t.segments.c.id == id)), None)
+get = records.get(find, t.segments)

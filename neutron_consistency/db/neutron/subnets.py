@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import datetime
-import ipaddress
-from typing import Iterable, NamedTuple
+from typing import NamedTuple
 
+from neutron_consistency.common import ips
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db.neutron import records
@@ -35,8 +35,7 @@ class Subnet(NamedTuple):
         return not terms.STATELESS_MODES.isdisjoint(modes)
 
     def contains(self, address: str) -> bool:
-        network = ipaddress.ip_network(self.cidr, strict=False)
-        return ipaddress.ip_address(address) in network
+        return ips.contains(self.cidr, address)
 
 
 _SUBNETS = records.select(t.subnets, Subnet._fields)
@@ -46,9 +45,5 @@ def find(db: sql.Connection, *conditions: sql.Condition) -> list[Subnet]:
     return list(map(Subnet._make, db.execute(_SUBNETS.where(*conditions))))
 
 
-def by_id(db: sql.Connection, ids: Iterable[str]) -> dict[str, Subnet]:
-    return {s.id: s for s in records.among(db, find, t.subnets.c.id, ids)}
-
-
-def get(db: sql.Connection, id: str) -> Subnet | None:
-    return next(iter(find(db, t.subnets.c.id == id)), None)
+by_id = records.by_id(find, t.subnets)
+get = records.get(find, t.subnets)

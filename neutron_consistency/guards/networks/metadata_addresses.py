@@ -14,6 +14,7 @@ from oslo_log import log as logging
 from neutron_consistency.common import terms
 from neutron_consistency.compat import ml2
 from neutron_consistency.compat import seams
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.guards.engine import guard
 from neutron_consistency.guards.engine import request
 from neutron_consistency.guards.networks import subnet_overlap
@@ -90,9 +91,9 @@ class MetadataAddresses(guard.Part):
 
 def _is_ovns(port: dict[str, Any]) -> bool:
     """Another backend may mean each address that it asks for a DHCP port."""
-    return port['device_owner'] == terms.OVN_METADATA or (
-        port['device_owner'] == terms.DHCP
-        and port['device_id'].startswith(terms.OVN_METADATA_DEVICE)
+    owner, device_id = port['device_owner'], port['device_id']
+    return owner == terms.OVN_METADATA or metadata_ports.is_labelled(
+        owner, device_id
     )
 
 

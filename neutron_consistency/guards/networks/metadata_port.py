@@ -10,7 +10,7 @@ from typing import Any
 
 from neutron_lib.plugins import utils as plugin_utils
 
-from neutron_consistency.common import terms
+from neutron_consistency.db.neutron import metadata_ports
 from neutron_consistency.guards.engine import request
 
 _KEPT = [
@@ -26,23 +26,12 @@ _KEPT = [
 def restore(core: Any, context: Any, deleted: list[dict[str, Any]]) -> None:
     undo = request.Compensation('Network delete', context)
     for port in deleted:
-        if not _may_be_metadata_port(port):
+        if not metadata_ports.may_be_one(
+            port['device_owner'], port['device_id']
+        ):
             continue
         with undo.step(f'restore metadata port {port["id"]}') as admin:
             _create_again(core, admin, port, undo)
-
-
-def _may_be_metadata_port(port: dict[str, Any]) -> bool:
-    """Return whether the port may be OVN's metadata port.
-
-    Old releases set its device_owner to network:dhcp, and the oldest left its
-    device_id empty.
-    """
-    owner, device = port['device_owner'], port['device_id']
-    is_dhcp_agents = device.startswith(('dhcp', terms.RESERVED_DHCP))
-    return owner == terms.OVN_METADATA or (
-        owner == terms.DHCP and not is_dhcp_agents
-    )
 
 
 def _create_again(

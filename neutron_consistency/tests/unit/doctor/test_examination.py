@@ -134,7 +134,7 @@ class DoctorTest(small_cloud.TestCase):
         last_scan(
             "outcome = 'ok', scanned_at = %s", troubled_cloud.days_ago(0.5)
         )
-        self.expect('scanning', 'no', '12 h ago')
+        self.expect('scanning', 'no', '12 hours ago')
         self.expect('scanning', 'yes', '', consistency={'scan_interval': 0})
         last_scan('scanned_at = NULL')
         self.expect('scanning', 'no', 'Nothing has scanned yet')
