@@ -39,7 +39,7 @@ class FirstReportTest(base.TestCase):
         cli.InProcess(cloud, read_only).json('repair', '--save-plan', plan)
         self.assertIn(finding['id'], plan.read_text())
         command = cli.Cli(cloud, {'consistency': {'grace_period': 1}})
-        advice = command.run('explain', '10.0.0.100').out.split('with: ')[1]
+        advice = command.run('explain', '10.0.0.100').out.split('with:\n')[1]
         self.assertIn(finding['id'], advice)
         for needs_tables in ('scan', 'history', 'status', 'metrics'):
             result = cli.InProcess(cloud).run(needs_tables)
