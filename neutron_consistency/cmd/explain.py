@@ -90,7 +90,7 @@ class Explain(base.Lister[Any]):
         elif missed and any(h.holder == address.RESERVED for h in holdings):
             self.exit_code = base.FAILED
         try:
-            if self.cloud.ovn.is_asked:
+            if self.cloud.ovn.is_enabled:
                 return ovn.with_holders(self.cloud, holdings)
         except exceptions.Unknown as error:
             self.tell(f'Whether OVN uses it is unknown. {error}')
@@ -98,7 +98,7 @@ class Explain(base.Lister[Any]):
         return holdings
 
     def _in_ovn(self, kind: str, host: str) -> list[answer.Item]:
-        if kind != 'host' or not self.cloud.ovn.is_asked:
+        if kind != 'host' or not self.cloud.ovn.is_enabled:
             return []
         try:
             return list(ovn.on_host(self.cloud, host.strip()))

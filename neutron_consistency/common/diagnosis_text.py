@@ -18,23 +18,23 @@ _OPTIONS = (
 )
 
 
-def add_arguments(parser: Any, spell: Callable[[str], str]) -> None:
-    """Add the question. `spell` writes a value's name for the help."""
+def add_arguments(parser: Any, metavar: Callable[[str], str]) -> None:
+    """Add the arguments of diagnose. `metavar` formats each placeholder."""
     # An option may stand before the second word, which is optional.
     parser.parse_args = parser.parse_intermixed_args
     parser.add_argument(
         'kind',
-        metavar=spell('kind'),
+        metavar=metavar('kind'),
         help='floating-ip or port; or an address alone.',
     )
     parser.add_argument(
         'resource',
-        metavar=spell('resource'),
+        metavar=metavar('resource'),
         nargs='?',
         help="A floating IP's address or id, or a port's name or id.",
     )
     for flag, name, help in _OPTIONS:
-        parser.add_argument(flag, dest=name, metavar=spell(name), help=help)
+        parser.add_argument(flag, dest=name, metavar=metavar(name), help=help)
 
 
 def packet(args: Any) -> dict[str, str | None]:

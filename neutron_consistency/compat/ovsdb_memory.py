@@ -92,8 +92,10 @@ class Database(connection.Connection):
         return {'count': 1}
 
     def _write(self, table: str, uuid: str, columns: Json) -> None:
+        """Add or update the row, and note that for the IDL."""
         if uuid in self.rows:
             self.rows[uuid][2].update(columns)
+            # To the IDL, any value of "old" says that this is an update.
             change = {'old': columns, 'new': {}}
         else:
             columns = {**self._empty(table), **columns}

@@ -83,7 +83,7 @@ def _address(path: Path, port: Port) -> Note:
         others = [a for _, a in port.addresses if a != path.address]
         rest = others and f', and also {text.listed(others, _MOST_SHOWN)}'
         return Note(OK, f'{named(port)} has {path.address}{rest or ""}.')
-    if path.floating_ip:
+    if path.floating_ip:  # Its own step says that the address is lost.
         return Note(OK, f'{named(port)} exists.')
     kind = f'IPv{path.packet.version} ' if path.packet.version else ''
     return Note(BROKEN, f'{named(port)} has no {kind}address.')

@@ -22,7 +22,7 @@ _OFF = Answer(
 
 def northbound(installation: answers.Installation) -> Answer:
     cloud = installation.cloud
-    if not cloud.ovn.is_asked:
+    if not cloud.ovn.is_enabled:
         return _OFF
     _ = cloud.ovn.north.tables
     try:
@@ -35,7 +35,7 @@ def northbound(installation: answers.Installation) -> Answer:
 
 def southbound(installation: answers.Installation) -> Answer:
     client = installation.cloud.ovn
-    if not client.is_asked:
+    if not client.is_enabled:
         return _OFF
     number = len(client.south.select('Chassis', 'name'))
     word = answers.YES if number else answers.NOTE
@@ -43,7 +43,7 @@ def southbound(installation: answers.Installation) -> Answer:
 
 
 def northd(installation: answers.Installation) -> Answer:
-    if not installation.cloud.ovn.is_asked:
+    if not installation.cloud.ovn.is_enabled:
         return _OFF
     # The other questions use the cloud's own connections meanwhile.
     client = Ovn(installation.cloud.conf)

@@ -31,7 +31,7 @@ def mark_vips(scan: base.Scan, steps: Steps) -> None:
         has_octavia = scan.authority('octavia').is_deployed()
     # The checks of OVN report its failure.
     with contextlib.suppress(exceptions.Unknown):
-        if scan.cloud.ovn.is_asked:
+        if scan.cloud.ovn.is_enabled:
             vips = balancers.in_ovn(scan).vip_port_ids
             steps.vips = {id: id in vips for id in idle}
     if not has_octavia:

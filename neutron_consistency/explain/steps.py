@@ -34,12 +34,11 @@ def item_of(
         text.printable(resource.name) if resource.name else None,
         text.printable(resource.project_id) if resource.project_id else None,
         text.printable(detail),
-        None,
-        command,
-        role,
-        in_use,
-        text.printable(owner) if owner else None,
-        resource.created_at,
+        command=command,
+        role=role,
+        in_use=in_use,
+        owner=text.printable(owner) if owner else None,
+        created_at=resource.created_at,
     )
 
 

@@ -204,6 +204,10 @@ class _Batch:
             middle = len(repairs) // 2
             self._send(repairs[:middle])
             self._send(repairs[middle:])
+        except exceptions.Unknown as error:
+            # These were not sent. Another part of the batch may have been.
+            for each in repairs:
+                each.end(error)
 
     def _verify(
         self, before: dict[str, Finding], revisions: dict[str, int]
@@ -246,7 +250,9 @@ class _Batch:
                 'It has a new fault since this repair, and its rows have '
                 'changed again. Run "check".'
             )
-        repair.end(why)
+            repair.result = repair.outcome(why)._replace(may_have_harmed=True)
+        else:
+            repair.end(why)
 
 
 def _harm(

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import time
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from oslo_config import cfg
 
@@ -24,6 +24,7 @@ from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.common import text
 from neutron_consistency.db import paging
+from neutron_consistency.db.own import journal
 from neutron_consistency.db.own import record
 from neutron_consistency.db.own import schema
 from neutron_consistency.db.own.finding import Finding
@@ -157,8 +158,12 @@ class Pass:
         is_ovns = paging.grouped(
             (step.finding.check in self._ovn_checks, step) for step in steps
         )
-        with contextlib.closing(self._drafter):
-            done = list(self._repair_ovn(is_ovns[True], self.run))
+        done: list[scheduling.Step] = []
+        try:
+            with contextlib.closing(self._drafter):
+                done += self._repair_ovn(is_ovns[True], self.run)
+        except BaseException as error:
+            return _then_raise(done, error)
         return itertools.chain(done, self._repair(is_ovns[False], self.run))
 
     def _repair(
@@ -197,6 +202,9 @@ class Pass:
             if not has_moved:
                 self._outlast(undecided)
             left, undecided = self._looked_again(left)
+            for id in self._settled(left.values(), run):
+                step = left.pop(id)
+                yield step._replace(outcome=constants.REPAIRED, note=None)
             # On a busy cloud, some other request is always in flight.
             undecided = undecided if has_moved else set()
         yield from (
@@ -205,6 +213,20 @@ class Pass:
             else step
             for step in left.values()
         )
+
+    def _settled(
+        self, steps: Iterable[scheduling.Step], run: record.Run
+    ) -> list[str]:
+        """Return the pending repairs that a later scan has seen to be done."""
+        return [
+            step.finding.id
+            for step in steps
+            if step.outcome == constants.PENDING
+            and not step.may_have_harmed
+            and self._cloud.db.ask(
+                journal.repairs, finding_id=step.finding.id, run_id=run.id
+            )
+        ]
 
     def _undecided(self, survey: surveying.Survey) -> set[str]:
         results = (r for r in survey.results if r.check in self._ovn_checks)
@@ -248,10 +270,11 @@ class Pass:
             if id not in steps:
                 absence = again.survey.absence_in(step.finding.check, id)
                 gone = step._replace(outcome=constants.GONE, note=absence.note)
-                if step.outcome == constants.PENDING:
-                    # Our write has taken effect, and the scan has settled it.
-                    gone = step._replace(outcome=constants.REPAIRED, note=None)
-                steps[id] = gone if absence.is_gone else step
+                # Only its journal entry says how a pending repair has ended.
+                is_pending = step.outcome == constants.PENDING
+                steps[id] = (
+                    gone if absence.is_gone and not is_pending else step
+                )
             elif step.outcome == constants.PENDING and (
                 step.finding.version == steps[id].finding.version
             ):
@@ -365,3 +388,11 @@ class Pass:
         while (left := (end - self._cloud.db.now()).total_seconds()) > 0:
             self._observer.sleep(left)
         return True
+
+
+def _then_raise(
+    steps: list[scheduling.Step], error: BaseException
+) -> Iterator[scheduling.Step]:
+    """Let the operator see what was repaired before an error, or Ctrl-C."""
+    yield from steps
+    raise error

@@ -38,6 +38,8 @@ class Step(NamedTuple):
     action: actions.Action | None = None
     due_at: datetime.datetime | None = None
     is_approved: bool = False
+    # The repair has left a new fault, and could not be taken back.
+    may_have_harmed: bool = False
 
     @property
     def is_due(self) -> bool:

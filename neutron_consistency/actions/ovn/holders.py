@@ -70,7 +70,7 @@ class Holders:
 
     def obstacle(self, action: base.Action) -> str | None:
         """Return why the action must wait for OVN, if it must."""
-        if not self._cloud.ovn.is_asked:
+        if not self._cloud.ovn.is_enabled:
             return None
         with self._cloud.db.read() as db:
             claims = action.frees(db)

@@ -24,7 +24,7 @@ _ROUTES = 'classless_static_route'
 @contextlib.contextmanager
 def withdrawn(cloud: Cloud, addresses: Sequence[Address]) -> Iterator[None]:
     """Let the caller free the addresses while DHCP does not name them."""
-    if not cloud.ovn.is_asked:
+    if not cloud.ovn.is_enabled:
         yield
         return
     made = _withdraw(cloud.ovn.north, addresses)

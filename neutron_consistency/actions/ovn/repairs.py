@@ -147,12 +147,14 @@ class OvnAction(base.Action):
 def _is_new(
     owner: claims.Owner, changes: base.Changes, undo: base.Undo
 ) -> bool:
+    """Return whether the owner has got its claim only since the repair."""
     if 'claims' in changes:
         return [owner.claim, owner.resource] not in changes['claims']
-    # An older entry names only some owners. Neutron keeps whole seconds.
+    # Earlier releases journalled only some owners, so the time counts too.
+    # Neutron keeps that in whole seconds.
     repaired_at = undo.repaired_at.replace(microsecond=0)
-    is_older = owner.changed_at and owner.changed_at < repaired_at
-    return not is_older and owner.resource not in changes['owners']
+    predates_it = owner.changed_at and owner.changed_at < repaired_at
+    return not predates_it and owner.resource not in changes['owners']
 
 
 def commit(database: ovsdb.Database, operations: list[ovsdb.Json]) -> bool:

@@ -188,15 +188,20 @@ def _compare(
     every = itertools.chain(*suspects.values())
     if all(each.check in scan.unwanted for each in every):
         return [], set(), unread
+    changing: set[str] = set()
     # Before a repair, this reading is itself the second.
     if not scan.is_recheck:
         time.sleep(_SECONDS_BETWEEN_READINGS)
         snapshot = Snapshot(scan.cloud)
         for family, first in suspects.items():
             ids = {f.resource.part_of or f.resource.id for f in first}
-            seen = {each.evidence for each in first}
+            seen = {each.identity: each.evidence for each in first}
             again = family(snapshot, ids) if ids else iter(())
-            first[:] = [each for each in again if each.evidence in seen]
+            first[:] = [each for each in again if each.identity in seen]
+            # Such a fault is still there, but a request is at work on it.
+            changing.update(
+                f.writers[0] for f in first if f.evidence != seen[f.identity]
+            )
     dependents, filters = Dependents(snapshot), OtherFilters(snapshot)
     found = [
         each._replace(warning=_warning(each, dependents, filters))
@@ -214,7 +219,7 @@ def _compare(
     writers = {id for each in found for id in each.writers}
     return (
         found,
-        scan.db.ask(ovn_revisions.in_flight, writers),
+        changing | scan.db.ask(ovn_revisions.in_flight, writers),
         {**unread, **snapshot.unread},
     )
 

@@ -111,8 +111,12 @@ class Fault(NamedTuple):
     restore_sign: str | None = None
 
     @property
-    def evidence(self) -> tuple[object, ...]:
-        return self.check, self.resource, self.row, self.detail
+    def identity(self) -> tuple[str, str, str]:
+        return self.check, self.resource.id, self.row
+
+    @property
+    def evidence(self) -> tuple[Resource, str]:
+        return self.resource, self.detail
 
     def answering_for(self, rows: Iterable[Row]) -> Fault:
         """Return the fault with the addresses that these rows answer for."""

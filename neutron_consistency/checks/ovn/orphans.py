@@ -72,6 +72,6 @@ def _owned(snapshot: Snapshot) -> Iterator[tuple[str, str | None, Row]]:
 
 def _is_used(snapshot: Snapshot, row: Row) -> bool:
     return any(
-        snapshot.north.holders(table, column, row)
+        snapshot.north.holders(table, column, row, '_uuid')
         for table, column in _USERS[row.table]
     )

@@ -40,7 +40,7 @@ def faults(
 def _of_parts(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     yield from _of_router(router)
     if router.row:  # A missing router is rebuilt with all of these.
-        yield from _left_ports(snapshot, router)
+        yield from _leftover_ports(snapshot, router)
         for port in router.ports:
             yield from router_ports.faults(snapshot, router, port)
         yield from snat.faults(router)
@@ -116,7 +116,7 @@ def _of_router(router: RouterRows) -> Iterator[Fault]:
             yield resource.leftover(twin, what)
 
 
-def _left_ports(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
+def _leftover_ports(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
     """Yield the router ports whose port Neutron has detached and deleted."""
     rows = {_port_id(row) or '': row for row in router.parts['ports']}
     strangers = rows.keys() - {'', *(port.port.id for port in router.ports)}

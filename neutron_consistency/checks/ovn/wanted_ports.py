@@ -6,6 +6,7 @@ It is a second reader of ports, because a whole scan reads every port.
 from __future__ import annotations
 
 import collections
+import json
 from typing import Any, NamedTuple, Sequence
 
 import sqlalchemy as sa
@@ -15,7 +16,6 @@ from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
-from neutron_consistency.db.neutron import ports as port_records
 from neutron_consistency.db.neutron import tables as t
 
 _p = t.ports
@@ -86,7 +86,8 @@ class WantedPort(NamedTuple):
 
     @property
     def profile(self) -> dict[str, Any]:
-        return port_records.profile(self.profile_text)
+        """Unlike ports.profile(), this takes no bad text for an empty one."""
+        return (self.profile_text and json.loads(self.profile_text)) or {}
 
 
 def of_networks(

@@ -14,7 +14,7 @@ from neutron_consistency.db.neutron import tables as t
 
 def _can_see_all(scan: base.Scan) -> bool:
     """Return whether we read a record of every host that can bind ports."""
-    is_blind = deployment.has_ovn(scan.conf) and not scan.cloud.ovn.is_asked
+    is_blind = deployment.has_ovn(scan.conf) and not scan.cloud.ovn.is_enabled
     return deployment.knows_every_host(scan.conf) and not is_blind
 
 
@@ -81,7 +81,7 @@ def _usable_segments(
 
 def _chassis(scan: base.Scan) -> list[ovn_chassis.Chassis]:
     client = scan.cloud.ovn
-    if not client.is_asked:
+    if not client.is_enabled:
         return []
     return scan.once('all chassis', lambda: ovn_chassis.every(client))
 

@@ -25,14 +25,15 @@ class Ovn:
         self._databases: dict[str, ovsdb.Database] = {}
 
     @property
-    def is_asked(self) -> bool:
+    def is_enabled(self) -> bool:
+        """Return whether the cloud has OVN, and we may read it."""
         conf = self.conf
         return deployment.has_ovn(conf) and conf.consistency.check_ovn
 
     def require(self) -> None:
         if not deployment.has_ovn(self.conf):
             raise exceptions.NotApplicable('no mechanism driver is ovn')
-        if not self.is_asked:
+        if not self.is_enabled:
             raise exceptions.NotConfigured('[consistency] check_ovn is off')
 
     @property

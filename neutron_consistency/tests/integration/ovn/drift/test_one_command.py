@@ -4,6 +4,8 @@ import shlex
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.clients.ovn import ovsdb
+from neutron_consistency.common import exceptions
+from neutron_consistency.reconciler import passes
 from neutron_consistency.tests.integration.ovn.drift import cloud
 from neutron_consistency.tests.integration.ovn.drift import small
 from neutron_consistency.tests.integration.ovn.drift.small import WORDS
@@ -17,6 +19,13 @@ _OUTAGE = (
 class OneCommandTest(small.TestCase):
     def neutrons_tables(self):
         return [n for n in self.db.content() if 'consistency_' not in n]
+
+    def add_orphans(self, *subnet_ids):
+        for id in subnet_ids:
+            self.nb(
+                f'create DHCP_Options external_ids:subnet_id={id} '
+                'n:revision_number=1'
+            )
 
     def test_a_router_a_switch_and_a_group_come_back_and_go_again(self):
         self.nb(_OUTAGE)
@@ -62,11 +71,7 @@ class OneCommandTest(small.TestCase):
 
     def test_one_row_that_changes_stops_no_other_repair_of_its_batch(self):
         ids = WORDS['gone'], WORDS['other']
-        for id in ids:
-            self.nb(
-                f'create DHCP_Options external_ids:subnet_id={id} '
-                'n:revision_number=1'
-            )
+        self.add_orphans(*ids)
         (row,) = self.tools.labelled('DHCP_Options', 'subnet_id', ids[0])
         write = ovsdb.Database.write
 
@@ -81,6 +86,56 @@ class OneCommandTest(small.TestCase):
             dict(zip(ids, ['changed', 'repaired'])),
             {step['resource_id']: step['outcome'] for step in steps},
         )
+
+    def test_a_part_that_was_sent_has_its_undo_though_ovn_then_fails(self):
+        self.add_orphans(WORDS['gone'], WORDS['other'])
+        before, write = self.tools.rows(), ovsdb.Database.write
+        errors = [
+            exceptions.Changed(),
+            None,
+            exceptions.Unknown('It is away.'),
+        ]
+
+        def flaky(database, operations):
+            if errors and (error := errors.pop(0)):
+                raise error
+            write(database, operations)
+
+        self.patch(ovsdb.Database, 'write', flaky)
+        named = [found['id'] for found in self.findings()]
+        steps = self.cli.repair_now(*named, codes=[1])
+        self.assert_outcomes(['repaired', 'failed'], steps)
+        self.assertEqual(0, self.cli.run('undo', steps[0]['id']).code)
+        self.assertEqual(before, self.tools.rows())
+
+    def test_a_write_that_shows_only_in_the_next_scan_is_repaired(self):
+        self.add_orphans(WORDS['gone'])
+        before, write, held = self.tools.rows(), ovsdb.Database.write, []
+        self.patch(ovsdb.Database, 'write', lambda *call: held.append(call))
+        look = passes.Pass._looked_again
+
+        def late(*arguments):
+            self.patch(ovsdb.Database, 'write', write)
+            write(*held.pop())
+            return look(*arguments)
+
+        self.patch(passes.Pass, '_looked_again', late)
+        (step,) = self.cli.json(*_REPAIR, codes=[0])
+        self.assertEqual('repaired', step['outcome'])
+        self.assertEqual(0, self.cli.run('undo', step['id']).code)
+        self.assertEqual(before, self.tools.rows())
+
+    def test_an_interrupt_shows_what_was_repaired(self):
+        self.add_orphans(WORDS['gone'])
+        (found,) = self.findings()
+
+        def interrupt(*arguments):
+            raise KeyboardInterrupt
+
+        self.patch(passes.Pass, '_looked_again', interrupt)
+        result = self.cli.run(*_REPAIR)
+        self.assertEqual(130, result.code)
+        self.assertIn(f'undo {found["id"]}', result.out)
 
     def test_a_rule_that_is_made_again_at_the_last_moment_keeps_its_acl(self):
         self.sql('CREATE TABLE kept AS SELECT * FROM securitygrouprules')
