@@ -188,7 +188,7 @@ MUTATIONS = (
     Mutation(
         'a suspect in OVN is read only once',
         'checks/ovn/drift.py',
-        'first[:] = [each for each in again if each.evidence in seen]',
+        'first[:] = [each for each in again if each.identity in seen]',
         'pass',
         f'{_OVN}.RaceTest.'
         'test_a_write_that_lands_between_the_readings_is_no_finding',
@@ -251,6 +251,43 @@ MUTATIONS = (
         'found.check == fault.UNFILTERED and repair.action.subjects',
         'False',
         f'{_ONE}.test_a_port_that_comes_back_outside_its_groups_is_taken_back',
+    ),
+    Mutation(
+        'a repair of OVN that was sent is journalled as failed',
+        'reconciler/ovn_batch.py',
+        'except exceptions.Unknown as error:',
+        'except () as error:',
+        f'{_ONE}.test_a_part_that_was_sent_has_its_undo_though_ovn_then_fails',
+    ),
+    Mutation(
+        'a pending repair of OVN counts as done without its journal entry',
+        'reconciler/passes.py',
+        'and self._cloud.db.ask(',
+        'and not self._cloud.db.ask(',
+        f'{_OVN}.RaceTest.test_a_write_that_ovn_does_not_show_is_not_repaired',
+    ),
+    Mutation(
+        'a host without a chassis is no finding',
+        'checks/ovn/hosts.py',
+        '_binding.host.notin_(alive), _IS_OVNS',
+        '_binding.host.in_(dead), _IS_OVNS',
+        f'{_OVN}.ChassisTest.test_a_host_with_ports_needs_a_live_chassis',
+    ),
+    Mutation(
+        "a health manager's port goes with a stopped ovn-controller",
+        'checks/octavia/leftovers.py',
+        '_STOPPED if deployment.has_ovn(scan.conf) else None',
+        'None',
+        f'{_OVN}.ChassisTest.'
+        'test_a_health_manager_without_a_chassis_must_be_named',
+    ),
+    Mutation(
+        'the undo of an activation breaks a migration',
+        'actions/rebinding.py',
+        'and len(ports.bindings(db, port.id)) == 1',
+        '',
+        f'{_BINDINGS}.OvertakenTest.'
+        'test_no_undo_of_an_activation_during_a_migration',
     ),
     Mutation(
         'a draft lacks port security',

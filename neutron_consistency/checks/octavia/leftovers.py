@@ -22,11 +22,16 @@ from neutron_consistency.clients.ovn import addresses
 from neutron_consistency.common import constants
 from neutron_consistency.common import exceptions
 from neutron_consistency.compat import sql
+from neutron_consistency.config import deployment
 from neutron_consistency.db.neutron import ports
 from neutron_consistency.db.neutron import tables as t
 from neutron_consistency.db.own.finding import Finding
 
 Role = labels.Role
+
+_STOPPED = (
+    'a live host loses its chassis too, if its ovn-controller is stopped'
+)
 
 
 def _on_its_network(
@@ -209,4 +214,4 @@ class OfHealthManager(base.PortCheck):
                     'in octavia.conf.',
                     actions.DeletePort(port),
                     repair_class=constants.APPROVAL,
-                )
+                ).warning(_STOPPED if deployment.has_ovn(scan.conf) else None)

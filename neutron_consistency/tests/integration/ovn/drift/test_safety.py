@@ -60,6 +60,16 @@ class RaceTest(small.TestCase):
         self.assertEqual([], self.findings())
         clock.sleep.assert_called_once()
 
+    def test_a_fault_of_a_port_that_keeps_changing_is_not_nothing(self):
+        self.nb('lsp-del {port}')
+        clock = self.useFixture(fixtures.MockPatchObject(drift, 'time')).mock
+        clock.sleep.side_effect = lambda _: self.sql(
+            'UPDATE standardattributes '
+            'SET revision_number = revision_number + 1'
+        )
+        result = self.cli.run('check', '--check=ovn-missing')
+        self.assertIn('1 difference(s) are left out', result.err)
+
     def test_a_request_in_flight_is_no_finding_until_it_is_old(self):
         self.nb('lsp-del {port}')
         self.sql(
@@ -329,6 +339,41 @@ class ChassisTest(small.TestCase):
         self.assertEqual([], self.found())  # That is for ovn-host-down.
         self.add_live_chassis('one', 'host-1')
         self.assertEqual([('ovn-port-down', WORDS['port'])], self.found())
+
+    def bind_to_a_host_without_chassis(self):
+        self.sql(
+            "UPDATE ml2_port_bindings SET host = 'host-1' "
+            "WHERE port_id = '{port}'"
+        )
+        self.nb(
+            'set Logical_Switch_Port {port} options:requested-chassis=host-1'
+        )
+
+    def test_a_host_with_ports_needs_a_live_chassis(self):
+        self.bind_to_a_host_without_chassis()
+        self.db.add(
+            'ml2_port_binding_levels',
+            port_id=WORDS['port'],
+            host='host-1',
+            level=0,
+            driver='ovn',
+        )
+        self.assertEqual([('ovn-host-down', 'host-1')], self.found())
+        self.add_live_chassis('one', 'host-1')
+        self.assertEqual([], self.found())
+
+    def test_a_health_manager_without_a_chassis_must_be_named(self):
+        self.bind_to_a_host_without_chassis()
+        self.sql(
+            "UPDATE ports SET device_owner = 'Octavia:health-mgr', "
+            "device_id = '', status = 'DOWN' WHERE id = '{port}'"
+        )
+        self.sql('DELETE FROM floatingips')
+        (step,) = self.cli.json(
+            'repair', '--approve-all', '--check=octavia-health-manager-port'
+        )
+        self.assertEqual('needs-approval', step['outcome'])
+        self.assertIn('ovn-controller is stopped', step['detail'])
 
     def test_a_private_row_alone(self):
         self.tools.sb('create', 'Chassis_Private', 'name=ghost')
