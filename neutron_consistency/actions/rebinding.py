@@ -82,13 +82,29 @@ class Rebind(port_actions.UpdatePort):
 
     def send(self, api: neutron.Neutron, changes: base.Changes) -> str | None:
         old, update = changes['port'], changes['update']
-        new = _bind(api, old, update)
+        try:
+            new = _bind(api, old, update)
+        except exceptions.NoAnswer:
+            raise  # The entry stays pending, and so keeps its undo.
+        except exceptions.Unknown as error:
+            # Neutron may have failed between its two transactions.
+            why = text.sentences(str(error), self._take_back(api, changes))
+            raise exceptions.Unknown(why) from error
         if not self.host or new[_VIF_TYPE] not in terms.NOT_PLUGGED:
             return None
-        if not _has(old, update):
-            # A repair that has failed has no undo, so it must leave nothing.
-            self.undo(api, changes)
-        raise exceptions.Refused(_could_not_bind(self.host))
+        why = _could_not_bind(self.host)
+        raise exceptions.Refused(
+            text.sentences(why, self._take_back(api, changes))
+        )
+
+    def _take_back(
+        self, api: neutron.Neutron, changes: base.Changes
+    ) -> str | None:
+        """Leave nothing of a failed repair, since that has no undo."""
+        old, update = changes['port'], changes['update']
+        if _has(old, update) or not _has(api.show('port', old['id']), update):
+            return None
+        return self.undo(api, changes)
 
     @classmethod
     def took_effect(cls, db: sql.Connection, changes: base.Changes) -> bool:

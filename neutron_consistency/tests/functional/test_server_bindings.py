@@ -203,6 +203,13 @@ class OvertakenTest(TestCase):
             self.assertEqual(['failed'], scheduled.apply())
         self.assertEqual([(THERE, 'ACTIVE', 'ovs')], self.bindings())
 
+    def test_a_rebind_that_cannot_be_taken_back_says_what_it_left(self):
+        self.update(**{HOST: THERE})
+        finding = self.only(WRONG)
+        with self.cloud.refusing(HERE), self.cloud.refusing(THERE):
+            (row,) = self.cli.repair_now(finding['id'], codes=[1])
+        self.assertIn('was "ovs", is "binding_failed"', row['note'])
+
     def test_an_activation_that_cannot_bind_fails_and_has_an_undo(self):
         self.lose_active_binding(HERE, THERE)
         finding = self.only(INACTIVE)
