@@ -11,6 +11,7 @@ import gc
 import json
 import logging
 import os
+import signal
 import sys
 import traceback
 from typing import Any, Callable
@@ -321,14 +322,18 @@ def main(files: list[str]) -> None:
     logged = _LastError(logging.ERROR)
     logging.basicConfig(handlers=[logged], level=logging.ERROR, force=True)
     try:
+        signal.alarm(drafter.MOST_SECONDS)  # It ends a process that hangs.
         process = Process(files)
+        signal.alarm(0)
         gc.collect()
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         for line in jobs:
             drafts = [[Subject(*s) for s in each] for each in json.loads(line)]
+            signal.alarm(drafter.MOST_SECONDS)
             answer = {'drafts': process.answer(drafts)}
+            signal.alarm(0)
             print(json.dumps(answer), file=answers, flush=True)
         return
     except SystemExit as error:

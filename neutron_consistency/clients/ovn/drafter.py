@@ -10,6 +10,7 @@ import gc
 import importlib
 import json
 import logging
+import signal
 import subprocess
 import sys
 from typing import Any, Iterable, NamedTuple, Union
@@ -27,6 +28,8 @@ LOG = logging.getLogger(__name__)
 
 # A subject of this kind is the DNS names of all ports of a network.
 DNS_RECORDS = 'dns-records'
+# The child may take this long to load Neutron, and again for each job.
+MOST_SECONDS = 900
 
 # The child finds our code where we did, and never in the current directory.
 _PROGRAM = """
@@ -101,6 +104,8 @@ class Drafter:
             print(json.dumps(job), file=process.stdin, flush=True)
         if line := process.stdout.readline():
             return json.loads(line)
+        if process.wait() == -signal.SIGALRM:
+            return {'error': f'It gave no answer in {MOST_SECONDS} s.'}
         return {
             'error': f'Its process ended with the code {process.wait()}. Run '
             "this with the Python of Neutron's server."
