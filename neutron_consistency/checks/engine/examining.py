@@ -58,7 +58,10 @@ def find_again(
         resource_id=earlier.resource_id,
     )
     found: list[Finding] = []
-    examine(check, base.Scan(cloud, scope, is_recheck=True), found)
+    scan = base.Scan(cloud, scope, is_recheck=True)
+    examine(check, scan, found)
+    if earlier.id in scan.undecided:
+        raise exceptions.NotYet(scan.warning)
     return next((f for f in found if f.id == earlier.id), None)
 
 
