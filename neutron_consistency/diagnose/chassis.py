@@ -56,7 +56,8 @@ def of_gateway(path: Path, evidence: Evidence) -> Iterator[Note]:
     claim = (
         view.claims.get(northd.GATEWAY_PREFIX + gateway.id) if view else None
     )
-    # OVN translates nothing on a gateway that was given to no chassis at all.
+    # Even a distributed floating IP needs a claim, since OVN translates
+    # nothing on a gateway that was given to no chassis at all.
     if view and claim and view.is_distributed:
         host = path.binding.host if path.binding else ''
         yield Note(OK, f'The floating IP is distributed, and so is on {host}.')
@@ -110,7 +111,7 @@ def _bridge(
         is_ours = rows.exists(
             t.addresses,
             network_id=gateway.network_id,
-            ip_address=path.packet.source or '',
+            ip_address=path.packet.remote or '',
         )
         may_pass = evidence.ask(rows.holds, is_ours)
         yield Note(

@@ -26,7 +26,7 @@ def applies(path: Path, resources: Resources) -> bool:
     if path.packet.is_outbound:
         return bool(path.floating_ip)
     is_from_outside = (
-        path.packet.source and path.entry and path.entry.is_gateway
+        path.packet.remote and path.entry and path.entry.is_gateway
     )
     has_snat = path.version == 4 and path.router and path.router.enable_snat
     is_needed = is_from_outside and has_snat and not path.may_be_behind_router
@@ -100,7 +100,7 @@ def _no_single_forwarding(path: Path, ip: FloatingIp) -> Note:
     if path.packet.protocol is None:
         words = f'forwards {listed}. Give a protocol and a port.'
         return Note(UNKNOWN, f'{_named(ip)} {words}')
-    wanted = path.packet._replace(source=None)
+    wanted = path.packet._replace(remote=None)
     words = f'has no port forwarding for {wanted}, only for {listed}.'
     return Note(BROKEN, f'{_named(ip)} {words}')
 

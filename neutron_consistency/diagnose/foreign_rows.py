@@ -81,8 +81,8 @@ def _is_foreign_route(path: Path, row: ovsdb.Row) -> bool:
         or addresses.respelled(f'{prefix} via {hop}') in known
     ):
         return False
-    ends = path.address, path.packet.source
-    return not path.packet.source or any(
+    ends = path.address, path.packet.remote
+    return not path.packet.remote or any(
         ips.contains(prefix, end) for end in ends
     )
 

@@ -51,8 +51,8 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
 def _by_rules(
     path: Path, groups: Filter, resources: Resources
 ) -> Iterator[Note]:
-    if groups.packet.source != path.packet.source:
-        source = groups.packet.source or 'one that you cannot see'
+    if groups.packet.remote != path.packet.remote:
+        source = groups.packet.remote or 'one that you cannot see'
         yield Note(OK, f'The router turns the source into {source}.')
     if groups.packet.protocol is None:
         yield from _any_packet(path, groups, resources)
@@ -64,7 +64,7 @@ def _by_rules(
 
 def _admitting(path: Path, groups: Filter) -> list[Rule]:
     # The addresses of a group's members do not come in by a floating IP.
-    if path.asked.kind == kinds.FLOATING_IP and not groups.packet.source:
+    if path.asked.kind == kinds.FLOATING_IP and not groups.packet.remote:
         return [rule for rule in groups.admitting if not rule.remote_group_id]
     return groups.admitting
 
@@ -73,7 +73,7 @@ def _any_packet(
     path: Path, groups: Filter, resources: Resources
 ) -> Iterator[Note]:
     """List what is open, for a packet that has no protocol."""
-    source, out = groups.packet.source, groups.packet.is_outbound
+    source, out = groups.packet.remote, groups.packet.is_outbound
     yield from _listed(
         groups.admitting if source else groups.rules, groups, resources
     )
@@ -91,14 +91,14 @@ def _request(
 ) -> Iterator[Note]:
     packet, admitting = groups.packet, _admitting(path, groups)
     way = _WAY[packet.is_outbound]
-    if sure := [r for r in admitting if packet.source or rules.is_for_all(r)]:
+    if sure := [r for r in admitting if packet.remote or rules.is_for_all(r)]:
         group, rule = sure[0].security_group_id, _described(sure[0], resources)
         yield Note(
             OK, f'Security group {group} lets {way} {packet}, by: {rule}.'
         )
     elif admitting:
         words = f'Only some sources may send {packet}.'
-        words += ' Give the source.' * (not path.packet.source)
+        words += ' Give the source.' * (not path.packet.remote)
         yield Note(UNKNOWN, words)
         yield from _listed(admitting, groups, resources)
     else:
@@ -111,7 +111,7 @@ def _reply(path: Path, groups: Filter, resources: Resources) -> Note:
     """Judge the reply, which stateless groups do not let pass unasked."""
     packet, words = groups.packet, 'The groups are stateless'
     way = _WAY[not packet.is_outbound]
-    if any(packet.source or rules.is_for_all(r) for r in groups.replying):
+    if any(packet.remote or rules.is_for_all(r) for r in groups.replying):
         return Note(OK, f'{words}, and let the reply {way}.')
     # A client other than Linux may wait on any port.
     has_some_ports = packet.port and any(
@@ -135,8 +135,8 @@ def _with_fix(
     words: str,
     is_reply: bool = False,
 ) -> Note:
-    if not groups.packet.source:
-        if path.packet.source:  # The router turns it into a hidden address.
+    if not groups.packet.remote:
+        if path.packet.remote:  # The router turns it into a hidden address.
             return Note(BROKEN, words)
         words += ' The fix is for every address: give the source to limit it.'
     options = new_rule.options(groups.packet, groups.version, is_reply)

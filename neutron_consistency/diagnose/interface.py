@@ -141,7 +141,7 @@ def _host_route(
     path: Path, subnet: Subnet, next_hop: str
 ) -> shell.Command | None:
     """Return the command that adds a host route for the source alone."""
-    source = path.packet.source
+    source = path.packet.remote
     if not (source and subnet.enable_dhcp and path.version == 4):
         return None
     prefix = ips.host_prefix(source)
@@ -169,7 +169,7 @@ def _routers_reply(path: Path, resources: Resources) -> Iterator[Note]:
         return
     if path.router_port_to(route.nexthop) in (None, entry):
         return
-    fix, source = None, path.packet.source
+    fix, source = None, path.packet.remote
     subnets = entry.subnets.values()
     hops = [
         s.gateway_ip for s in subnets if s.ip_version == 4 and s.gateway_ip

@@ -148,7 +148,7 @@ def _between(
         own = (address for _, address in target.port.addresses)
         addresses = [a for a in own if receiver.address in (None, a)]
     tries = [
-        _outbound(resources, sender, packet._replace(source=address))
+        _outbound(resources, sender, packet._replace(remote=address))
         for address in filter(None, addresses)
         if packet.version in (None, ips.version(address))
     ]
@@ -171,10 +171,10 @@ def _between(
     if not outbound.address:
         return [outbound]
     if leads_there(outbound):
-        receiver = End(receiver.ref, outbound.packet.source)
+        receiver = End(receiver.ref, outbound.packet.remote)
     else:
         # The receiver's address means somebody else on the sender's side.
-        anywhere = packet._replace(source=None)
+        anywhere = packet._replace(remote=None)
         at = End(sender.ref, outbound.address)
         outbound = _outbound(resources, at, anywhere)
     inbound = _inbound(resources, outbound, receiver, packet)
@@ -192,7 +192,7 @@ def _inbound(
     """Trace the receiver's path, with the source that reaches its router."""
 
     def trace(source: str | None) -> Path:
-        sent = packet._replace(source=source)
+        sent = packet._replace(remote=source)
         return tracing.find(resources, receiver.ref, sent, receiver.address)
 
     inbound = trace(outbound.address)
@@ -210,8 +210,8 @@ def _with_sender(
     sent: Packet | None = None,
 ) -> list[Path]:
     """:param sent: Without it, the sender aims at what the receiver takes."""
-    sent = sent or inbound.packet._replace(source=inbound.outer_address)
-    if not sent.source:
+    sent = sent or inbound.packet._replace(remote=inbound.outer_address)
+    if not sent.remote:
         return [inbound]
     outbound = _outbound(resources, sender, sent)
     end = _other_end(resources, outbound)
@@ -238,7 +238,7 @@ def _share_router(one: Path, other: Path) -> bool:
 
 def _other_end(resources: Resources, path: Path) -> End | None:
     """Return the asker's port or floating IP at the path's other end."""
-    address, subnet = path.packet.source, path.near_subnet
+    address, subnet = path.packet.remote, path.near_subnet
     if not address:
         return None
     for ip in resources.floating_ips_at(

@@ -19,10 +19,7 @@ MOST_COUNTED = 100
 
 
 def options(packet: Packet, version: int, is_reply: bool = False) -> list[str]:
-    """Return the client's options for a rule that matches only the packet.
-
-    The packet's source is the other end, in each direction.
-    """
+    """Return the client's options for a rule that matches only the packet."""
     name, is_six = packet.protocol_name, version == 6
     words = [
         '--ingress' if packet.is_outbound == is_reply else '--egress',
@@ -36,8 +33,8 @@ def options(packet: Packet, version: int, is_reply: bool = False) -> list[str]:
         ports = f'{rules.CLIENT_PORTS[0]}:{rules.CLIENT_PORTS[-1]}'
         words.append(f'--dst-port={ports if is_reply else packet.port}')
     prefix = ips.default_prefix(version)
-    if packet.source:
-        prefix = ips.host_prefix(packet.source)
+    if packet.remote:
+        prefix = ips.host_prefix(packet.remote)
     return [*words, f'--remote-ip={prefix}']
 
 

@@ -69,9 +69,9 @@ def _trace(paths: Sequence[Path], evidence: Evidence) -> str | None:
     """Return the ovn-trace command for the packet, if it is known enough."""
     first, packet = paths[0], paths[0].packet
     start = _start(paths)
-    ends = [packet.source, first.outer_address]
+    ends = [packet.remote, first.outer_address]
     if packet.is_outbound:
-        ends = [first.address, packet.source]
+        ends = [first.address, packet.remote]
     if not (start and all(ends) and packet.protocol):
         return None
     datapath, inport, source_mac, next_mac = start

@@ -187,7 +187,7 @@ def _stopping_rules(path: Path, every: list[Finding]) -> list[Finding]:
         groups.admitting,
         groups.replying if groups.is_stateless else [],
     ]
-    if groups.packet.protocol is None or not groups.packet.source:
+    if groups.packet.protocol is None or not groups.packet.remote:
         choices = [[rule] for each in choices for rule in each]
     if path.needs_lease:
         choices.append(groups.sending(rules.DHCP_REQUEST[groups.version]))

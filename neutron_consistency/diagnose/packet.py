@@ -18,8 +18,9 @@ class Packet(NamedTuple):
     # This is IANA's number. ICMP stands for a ping.
     protocol: int | None = None
     port: int | None = None
-    # This is the other end. For an outbound packet, that is its destination.
-    source: str | None = None
+    # This is the address of the other end: the source of an inbound packet,
+    # or the destination of an outbound one.
+    remote: str | None = None
     # The path's port sends the packet.
     is_outbound: bool = False
 
@@ -30,8 +31,8 @@ class Packet(NamedTuple):
     @property
     def version(self) -> int | None:
         """Return the IP version, or None if the packet leaves it open."""
-        if self.source:
-            return ips.version(self.source)
+        if self.remote:
+            return ips.version(self.remote)
         return 6 if self.protocol == _ICMP6 else None
 
     @property
@@ -46,8 +47,8 @@ class Packet(NamedTuple):
         return text.sentences(
             f'protocol {what}' if what.isdecimal() else what,
             f'port {self.port}' if self.port else None,
-            self.source
-            and f'{"to" if self.is_outbound else "from"} {self.source}',
+            self.remote
+            and f'{"to" if self.is_outbound else "from"} {self.remote}',
         )
 
 

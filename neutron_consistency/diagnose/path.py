@@ -103,7 +103,7 @@ class Path:
     @property
     def near_subnet(self) -> Subnet | None:
         """Return the other end's subnet, if the port or router is on it."""
-        address = self.packet.source
+        address = self.packet.remote
         if not address:
             return None
         near = self.router_port_to(address)
@@ -114,7 +114,7 @@ class Path:
     def version(self) -> int:
         if self.floating_ip:
             return 4
-        return ips.version(self.address or self.packet.source or '')
+        return ips.version(self.address or self.packet.remote or '')
 
     @property
     def needs_lease(self) -> bool:
@@ -125,7 +125,7 @@ class Path:
     @property
     def is_hairpin(self) -> bool:
         """Return whether the floating IP's own router has the source too."""
-        source = self.packet.source
+        source = self.packet.remote
         if self.packet.is_outbound:
             return self.returns_to_router
         if not (self.floating_ip and source):
@@ -138,7 +138,7 @@ class Path:
     @property
     def may_be_behind_router(self) -> bool:
         """Return whether the source may be on, or beyond, a hidden subnet."""
-        source = self.packet.source
+        source = self.packet.remote
         if not (self.router and source) or self.router_port_to(source):
             return False
         inner = self.router.interfaces

@@ -55,7 +55,7 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     network_id = entry.port.network_id
     yield Note(OK, f'{named(router)} has {kind} on network {network_id}.')
     yield from port_from_api(path, entry)
-    source = path.packet.source
+    source = path.packet.remote
     # A gateway's subnet that the asker cannot see may give a default route.
     sees_subnets = entry.subnets.keys() >= set(entry.port.subnet_ids)
     has_route = path.reply_route or (source and path.router_port_to(source))
@@ -108,12 +108,12 @@ def port_from_backend(
 
 def _no_entry(path: Path, router: Router) -> Note:
     """Say that no port of the router leads to the packet's source."""
-    if not (path.floating_ip or path.packet.source):
+    if not (path.floating_ip or path.packet.remote):
         return Note(OK, f'{named(router)} has no gateway.')
     if not path.floating_ip:
         return Note(
             BROKEN,
-            f'{named(router)} has no way to {path.packet.source}: no '
+            f'{named(router)} has no way to {path.packet.remote}: no '
             'interface on its subnet, no route and no gateway.',
         )
     network_id, fix = path.floating_ip.floating_network_id, None
@@ -126,7 +126,7 @@ def _no_entry(path: Path, router: Router) -> Note:
 
 def _no_route(path: Path, resources: Resources) -> Note:
     words = (
-        f'It has no route to {path.packet.source}: no IPv{path.version} '
+        f'It has no route to {path.packet.remote}: no IPv{path.version} '
         'subnet of its gateway has a gateway address.'
     )
     if path.version == 6 and not resources.has_ovn:

@@ -89,7 +89,7 @@ class Filter:
 
     def sending(self, request: Packet) -> list[Rule]:
         """Return the rules that let one of the guest's own requests out."""
-        assert request.protocol and request.port and request.source
+        assert request.protocol and request.port and request.remote
         return [
             rule
             for rule in self.rules
@@ -98,7 +98,7 @@ class Filter:
             and rule.ip_version == request.version
             and has_protocol(rule, request.protocol)
             and _has_ports(rule, request.port, request.port)
-            and _has_prefix_for(rule, request.source)
+            and _has_prefix_for(rule, request.remote)
         ]
 
     def _matching(
@@ -138,9 +138,9 @@ def read(
         for request in (*DHCP_REQUEST.values(), METADATA_REQUEST)
         for group in outward
         if group.kind == kinds.ADDRESS_GROUP
-        and resources.group_has(group, request.source or '')
+        and resources.group_has(group, request.remote or '')
     ]
-    if source := packet.source:
+    if source := packet.remote:
         remotes = _remotes(found.for_source)
         hidden = set(filter(resources.has_hidden_addresses, remotes))
         found.uncertain = [r for r in found.for_source if remote(r) in hidden]

@@ -36,7 +36,7 @@ def find(
     if not path.ref(asked.kind):
         noun = kinds.noun(asked.kind)
         raise exceptions.NotFound(f'There is no {noun} {asked.id}.')
-    is_remote = packet.source and not path.is_local
+    is_remote = packet.remote and not path.is_local
     path.needs_router = bool(path.floating_ip or is_remote)
     _finish(resources, path, _entry(path))
     return path
@@ -99,7 +99,7 @@ def _to_port(resources: Resources, path: Path, address: str | None) -> None:
     _set_port(resources, path, path.asked.id)
     if not path.port:
         return
-    source = path.packet.source
+    source = path.packet.remote
     floating = {
         ip.fixed_ip_address or '': ip
         for ip in resources.floating_ips_of(fixed_port_id=path.port.id)
@@ -130,7 +130,7 @@ def _best_address(
 ) -> str | None:
     """Prefer the source's subnet, then a floating IP, and then IPv4."""
     assert path.port
-    source, ranked = path.packet.source, []
+    source, ranked = path.packet.remote, []
     for subnet_id, address in path.port.addresses:
         version = ips.version(address)
         if path.packet.version in (None, version):
@@ -194,7 +194,7 @@ def _set_address(resources: Resources, path: Path, wanted: str | None) -> None:
     # Only DHCP for IPv4 tells a guest of host routes.
     if path.subnet and path.subnet.enable_dhcp and path.subnet.ip_version == 4:
         routes = resources.host_routes(path.subnet)
-        path.host_route = _best_route(routes, path.packet.source)
+        path.host_route = _best_route(routes, path.packet.remote)
 
 
 def _set_router(resources: Resources, path: Path, id: str | None) -> None:
@@ -225,7 +225,7 @@ def _best_route(routes: Sequence[Route], address: str | None) -> Route | None:
 
 def _static_route(path: Path) -> Route | None:
     """Return the router's own route that the reply follows, if any."""
-    source = path.packet.source
+    source = path.packet.remote
     if not path.router or (source and path.router_port_to(source)):
         return None
     # A router ignores a route whose next hop is on none of its subnets.
@@ -240,7 +240,7 @@ def _static_route(path: Path) -> Route | None:
 
 def _router_port_towards_source(path: Path) -> RouterPort | None:
     route = _static_route(path)
-    address = route.nexthop if route else path.packet.source
+    address = route.nexthop if route else path.packet.remote
     return path.router_port_to(address) if address else None
 
 
@@ -258,7 +258,7 @@ def _finish(
 ) -> None:
     """Add the way through the router, the binding and the security groups."""
     path.entry, path.reply_route = entry, _static_route(path)
-    source = path.packet.source
+    source = path.packet.remote
     is_connected = source and path.router_port_to(source)
     if entry and not (path.reply_route or is_connected):
         for subnet in entry.subnets.values():
@@ -285,7 +285,7 @@ def _arriving_packet(resources: Resources, path: Path) -> Packet:
     if path.forwarding and packet.port:
         packet = packet._replace(port=path.forwarding.inner_port(packet.port))
     if path.is_hairpin and (path.entry or kinds.ROUTER in path.hidden):
-        packet = packet._replace(source=_outer_address(resources, path))
+        packet = packet._replace(remote=_outer_address(resources, path))
     return packet
 
 
@@ -294,7 +294,7 @@ def _outer_address(resources: Resources, path: Path) -> str | None:
 
     Return None if that depends on something that the asker cannot see.
     """
-    router, entry, source = path.router, path.entry, path.packet.source
+    router, entry, source = path.router, path.entry, path.packet.remote
     if not (router and entry and source):
         return None
     for ip in resources.floating_ips_of(

@@ -18,11 +18,11 @@ _PRIVATE = ('10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16')
 
 
 def applies(path: Path, resources: Resources) -> bool:
-    return bool(path.packet.is_outbound and path.packet.source)
+    return bool(path.packet.is_outbound and path.packet.remote)
 
 
 def from_api(path: Path, resources: Resources) -> Iterator[Note]:
-    address, near = path.packet.source, path.near_subnet
+    address, near = path.packet.remote, path.near_subnet
     assert address
     if path.leaves_by_gateway:
         yield _translation(path, address)

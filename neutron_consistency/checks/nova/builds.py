@@ -23,7 +23,7 @@ class AbandonedCreate(evidence.ServerPortCheck):
         unclaimed = scan.ports(server_ports.MAY_BE_UNCLAIMED, nics.HAS_SIBLING)
         for nic in nics.read(scan, unclaimed):
             yield from self._judge(scan, nic)
-        yield from nics.adopted(self, scan, self._was_abandoned)
+        yield from nics.since_bound_by_nova(self, scan, self._was_abandoned)
 
     def _was_abandoned(self, nic: nics.Nic, sibling: nics.Nic) -> str | None:
         if (
@@ -70,7 +70,7 @@ class Rescheduled(evidence.ServerPortCheck):
         for nic, siblings in nics.suspects(scan):
             if nic.host and {s.host for s in siblings} - {'', nic.host}:
                 yield from self._judge(scan, nic)
-        yield from nics.adopted(self, scan, self._was_left)
+        yield from nics.since_bound_by_nova(self, scan, self._was_left)
 
     def _was_left(self, nic: nics.Nic, sibling: nics.Nic) -> str | None:
         first, second = nic.history.first_host, sibling.history.first_host
@@ -78,6 +78,7 @@ class Rescheduled(evidence.ServerPortCheck):
         if (
             nics.replaces(sibling, nic, nic.history.bound_at)
             and second not in (None, first)
+            # They began on two hosts, and Nova has since moved the first.
             and nic.host == sibling.host
         ):
             return (

@@ -133,7 +133,7 @@ def replaces(
     )
 
 
-def adopted(
+def since_bound_by_nova(
     check: base.PortCheck,
     scan: base.Scan,
     why: Callable[[Nic, Nic], str | None],
