@@ -262,8 +262,8 @@ MUTATIONS = (
     Mutation(
         'a pending repair of OVN counts as done without its journal entry',
         'reconciler/passes.py',
-        'and self._cloud.db.ask(',
-        'and not self._cloud.db.ask(',
+        'self._cloud.db.ask(journal.done, ids)',
+        'ids',
         f'{_OVN}.RaceTest.test_a_write_that_ovn_does_not_show_is_not_repaired',
     ),
     Mutation(

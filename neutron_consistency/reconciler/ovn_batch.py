@@ -7,7 +7,7 @@ looks again. Each repair still has its own entry, outcome and undo.
 from __future__ import annotations
 
 import itertools
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs as actions
@@ -77,8 +77,9 @@ class _Repair(repairing.Attempt):
     def resource_ids(self) -> set[str]:
         return {self.finding.resource_id or '', *self.action.writers}
 
-    def end(self, error: Exception | None = None) -> None:
-        self.result, self.edits = self.outcome(error), []
+    def end(self, error: Exception | None = None, **more: Any) -> None:
+        """End the attempt. `more` sets further fields of its step."""
+        self.result, self.edits = self.outcome(error)._replace(**more), []
 
 
 class _Batch:
@@ -230,9 +231,8 @@ class _Batch:
             if error := _harm(each, its, was_overtaken):
                 self._take_back(each, error)
             elif each.finding.id in after:
-                each.end(
-                    exceptions.Pending(each.note or each.action.unfinished)
-                )
+                why = exceptions.Pending(each.note or each.action.unfinished)
+                each.end(why, entry_id=each.entry_id)
         for note, repairs in paging.grouped(
             (r.note, r) for r in self._open()
         ).items():
@@ -250,9 +250,7 @@ class _Batch:
                 'It has a new fault since this repair, and its rows have '
                 'changed again. Run "check".'
             )
-            repair.result = repair.outcome(why)._replace(may_have_harmed=True)
-        else:
-            repair.end(why)
+        repair.end(why, was_harmful=isinstance(why, exceptions.Refused))
 
 
 def _harm(

@@ -202,7 +202,7 @@ class Pass:
             if not has_moved:
                 self._outlast(undecided)
             left, undecided = self._looked_again(left)
-            for id in self._settled(left.values(), run):
+            for id in self._settled(left.values()):
                 step = left.pop(id)
                 yield step._replace(outcome=constants.REPAIRED, note=None)
             # On a busy cloud, some other request is always in flight.
@@ -214,19 +214,10 @@ class Pass:
             for step in left.values()
         )
 
-    def _settled(
-        self, steps: Iterable[scheduling.Step], run: record.Run
-    ) -> list[str]:
+    def _settled(self, steps: Iterable[scheduling.Step]) -> list[str]:
         """Return the pending repairs that a later scan has seen to be done."""
-        return [
-            step.finding.id
-            for step in steps
-            if step.outcome == constants.PENDING
-            and not step.may_have_harmed
-            and self._cloud.db.ask(
-                journal.repairs, finding_id=step.finding.id, run_id=run.id
-            )
-        ]
+        ids = {s.entry_id: s.finding.id for s in steps if s.entry_id}
+        return [ids[each] for each in self._cloud.db.ask(journal.done, ids)]
 
     def _undecided(self, survey: surveying.Survey) -> set[str]:
         results = (r for r in survey.results if r.check in self._ovn_checks)
@@ -235,7 +226,8 @@ class Pass:
     def _outlast(self, undecided: set[str]) -> None:
         """Wait until no request can explain these differences any more.
 
-        A request that meets a missing row fails, and so seems to be in flight.
+        A request that fails on a missing row leaves OVN's revision behind. For
+        a minute, that looks the same as a request that still runs.
         """
         self._observer.tell(
             f'Waiting for the requests that may explain {len(undecided)} '
@@ -275,7 +267,7 @@ class Pass:
                 steps[id] = (
                     gone if absence.is_gone and not is_pending else step
                 )
-            elif step.outcome == constants.PENDING and (
+            elif (step.outcome == constants.PENDING or step.was_harmful) and (
                 step.finding.version == steps[id].finding.version
             ):
                 steps[id] = step  # The same write would do no better.

@@ -167,6 +167,7 @@ def held_to(
     for step in steps:
         finding, item = step.finding, plan.items.get(step.finding.id)
         why = None
+        # The plan lacks a finding that has got a new id by an undo.
         if not item or item.id in repaired:
             why = 'It has been repaired since the plan, and has come back.'
         elif finding.is_dismissed:

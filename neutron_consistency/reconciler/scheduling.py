@@ -38,8 +38,10 @@ class Step(NamedTuple):
     action: actions.Action | None = None
     due_at: datetime.datetime | None = None
     is_approved: bool = False
-    # The repair has left a new fault, and could not be taken back.
-    may_have_harmed: bool = False
+    # The repair did no harm, and this entry waits for its effect to show.
+    entry_id: str | None = None
+    # The repair has left a new fault, so it is not tried again.
+    was_harmful: bool = False
 
     @property
     def is_due(self) -> bool:

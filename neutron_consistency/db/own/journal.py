@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
-from typing import Any, Container, Dict, Iterator, NamedTuple
+from typing import Any, Container, Dict, Iterable, Iterator, NamedTuple
 import uuid
 
 from neutron_consistency.common import constants
@@ -185,6 +185,12 @@ def outcomes(
         db, query.where(_IS_ATTEMPT), _t.c.finding_id, finding_ids
     )
     return paging.grouped((row[0], row) for row in found)
+
+
+def done(db: sql.Connection, entry_ids: Iterable[str]) -> list[str]:
+    """Return those of the entries whose repair is done."""
+    query = sql.select(_t.c.id).where(_IS_REPAIR)
+    return [row.id for row in paging.among(db, query, _t.c.id, entry_ids)]
 
 
 def repairs(db: sql.Connection, **key: str) -> list[Entry]:
