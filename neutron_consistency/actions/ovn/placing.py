@@ -53,7 +53,7 @@ class Part(NamedTuple):
     # The rows have these values, in columns or in external_ids.
     values: Mapping[str, str] = {}
     # The drafted row is written over this one, whatever it has.
-    over: Row | None = None
+    existing: Row | None = None
     # Only these columns are written, and only to a row that exists.
     columns: Sequence[str] = ()
 
@@ -113,7 +113,7 @@ class Placement:
                 self._parts.setdefault(row.uuid, part)
         for uuid, part in self._parts.items():
             row = self._draft.rows[uuid]
-            if part.columns and not (part.over or self._real(row)):
+            if part.columns and not (part.existing or self._real(row)):
                 continue
             self._place(row)
         return [*self._added.values(), *self._edits.values()]
@@ -128,13 +128,13 @@ class Placement:
                 self._add(row, self._placed[key], part)
             elif part:
                 self._overwrite(real, row, part)
-        if part and not (part.over or part.columns):
+        if part and not (part.existing or part.columns):
             self._link(row, self._placed[key])
         return self._placed[key]
 
     def _real(self, row: Row, part: Part | None = None) -> Row | None:
-        if part and part.over:
-            for real in self._north.get(row.table, '', [part.over.uuid]):
+        if part and part.existing:
+            for real in self._north.get(row.table, '', [part.existing.uuid]):
                 return real
             raise exceptions.Changed('Its rows in OVN have changed.')
         # The search for a switch port is slow, and its name is unique anyway.

@@ -214,7 +214,9 @@ class _Drafted(OvnAction):
     ) -> None:
         super().__init__(*changes, removes=removes)
         self.stage, self.subjects, self._parts = stage, tuple(subjects), parts
-        self.relies_on += tuple(part.over for part in parts if part.over)
+        self.relies_on += tuple(
+            part.existing for part in parts if part.existing
+        )
 
     def plan(
         self, cloud: Cloud, drafts: Drafts, seed: str
@@ -312,17 +314,17 @@ class Wake(OvnAction):
     @classmethod
     def follow_up(cls, cloud: Cloud, sent: Sequence[OvnAction]) -> None:
         ports = [each._port for each in sent if isinstance(each, Wake)]
-        time.sleep(_SECONDS_DOWN)
         # An old northd sets `up` again by itself, and a new one does not.
-        up = {port.name for port in ports if port.one('type') == 'router'}
-        up |= northd.claimed(cloud.ovn) & {port.name for port in ports}
-        cloud.ovn.north.write(
-            [
-                edits.update(p, up=True).operation()
-                for p in ports
-                if p.name in up
-            ]
-        )
+        routers = {p.name for p in ports if p.one('type') == 'router'}
+        up = routers | {port.name for port in ports if port.one('up')}
+        try:
+            time.sleep(_SECONDS_DOWN)
+            up = routers | (
+                northd.claimed(cloud.ovn) & {p.name for p in ports}
+            )
+        finally:
+            raised = (edits.update(p, up=True) for p in ports if p.name in up)
+            cloud.ovn.north.write([each.operation() for each in raised])
         query = sql.select(t.ports.c.id).where(
             t.ports.c.status != terms.ACTIVE
         )

@@ -160,7 +160,9 @@ def _of_subnet(
             ovn.DHCP,
             f'gives its servers wrong leases, since in OVN {wrong}',
             actions.Rewrite(
-                actions.Stage.CONTENT, subjects, Part(ovn.DHCP, over=rows[0])
+                actions.Stage.CONTENT,
+                subjects,
+                Part(ovn.DHCP, existing=rows[0]),
             ),
         ).compared_with(rows[0], subnet.revision)
 

@@ -110,6 +110,13 @@ class _Drift(OvnCheck):
                 scan.undecided.add(found.id)
         if self.name in unread:
             raise unread[self.name]
+        strange = sum(each.row == fault.NOT_COMPARED for each in faults)
+        if strange and fault.DIFFERENT in scan.unwanted:
+            scan.warning = text.sentences(
+                scan.warning,
+                f'{strange} resource(s) could not be compared. The check '
+                f'{fault.DIFFERENT} names them.',
+            )
         if left_out := len(scan.undecided):
             scan.warning = text.sentences(
                 scan.warning,
@@ -186,7 +193,9 @@ def _compare(
     }
     unread = snapshot.unread
     every = itertools.chain(*suspects.values())
-    if all(each.check in scan.unwanted for each in every):
+    if all(
+        f.check in scan.unwanted and f.row != fault.NOT_COMPARED for f in every
+    ):
         return [], set(), unread
     changing: set[str] = set()
     # Before a repair, this reading is itself the second.

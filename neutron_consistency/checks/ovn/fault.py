@@ -72,13 +72,15 @@ class Resource(NamedTuple):
 
         So one strange value hides nothing about any other resource.
         """
+        found: list[Fault] = []
         try:
-            return list(faults)
+            found += faults
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             LOG.debug('Could not compare %s', self.id, exc_info=True)
             why = text.shortened(repr(error), 200)
             what = f'could not be compared with its rows in OVN: {why}'
-            return [self.fault(DIFFERENT, NOT_COMPARED, what, None)]
+            found.append(self.fault(DIFFERENT, NOT_COMPARED, what, None))
+        return found
 
     def leftover(self, row: Row, predicate: str, *more: Row) -> Fault:
         """Return a fault whose repair removes the rows."""

@@ -143,9 +143,9 @@ def _settings(
 
 
 def _write(
-    router: RouterRows, ip: FloatingIp, over: Row | None = None
+    router: RouterRows, ip: FloatingIp, existing: Row | None = None
 ) -> actions.OvnAction:
-    kind = actions.Rewrite if over else actions.Rebuild
+    kind = actions.Rewrite if existing else actions.Rebuild
     subject = Subject(kinds.FLOATING_IP, ip.id, router.resource.id)
-    part = Part(ovn.NAT, {ovn.FLOATING_IP: ip.id}, over)
+    part = Part(ovn.NAT, {ovn.FLOATING_IP: ip.id}, existing)
     return kind(actions.Stage.ROUTING, [subject], part)

@@ -72,11 +72,11 @@ def _differences(
 
 
 def _write(
-    network: fault.Resource, segment: Segment, over: Row | None = None
+    network: fault.Resource, segment: Segment, existing: Row | None = None
 ) -> actions.OvnAction:
-    kind = actions.Rewrite if over else actions.Rebuild
-    part = Part(ovn.PORT, {'name': ovn.LOCALNET_PREFIX + segment.id}, over)
+    kind = actions.Rewrite if existing else actions.Rebuild
+    part = Part(ovn.PORT, {'name': ovn.LOCALNET_PREFIX + segment.id}, existing)
     # Neutron 16 names the one localnet port of a network after the network.
-    old = Part(ovn.PORT, {'name': ovn.LOCALNET_PREFIX + network.id}, over)
+    old = Part(ovn.PORT, {'name': ovn.LOCALNET_PREFIX + network.id}, existing)
     subjects = writes.whole(kinds.NETWORK, network.id)
     return kind(actions.Stage.CONTENT, subjects, part, old)

@@ -28,8 +28,9 @@ def faults(snapshot: Snapshot, port: WantedPort, row: Row) -> Iterator[Fault]:
     ):
         return
     if row.one('type') == 'router':
+        # A killed repair may have left its row down, so `up` does not count.
         if (
-            is_up
+            port.status != terms.ACTIVE
             and _is_routing(snapshot, port)
             and _is_settled(snapshot, port)
         ):

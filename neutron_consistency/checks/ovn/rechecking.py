@@ -34,6 +34,8 @@ def find(cloud: Cloud, earlier: Sequence[Finding]) -> list[Finding]:
             only[drafter.DNS_RECORDS].add(each.resource_id or '')
     scan = base.Scan(cloud, finding.Scope(), only, is_recheck=True)
     found: list[Finding] = []
-    for name in {*fault.CHECKS, *(each.check for each in earlier)}:
+    # A status shows no harm, and would need the southbound database.
+    harms = set(fault.CHECKS) - {fault.DOWN}
+    for name in harms.union(each.check for each in earlier):
         examining.examine(registry.all_checks()[name], scan, found)
     return found

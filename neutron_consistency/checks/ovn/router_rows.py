@@ -103,7 +103,7 @@ class RouterRows(NamedTuple):
 
     def write(self, *parts: Part) -> actions.OvnAction:
         """Return an action that writes routes or SNAT rows of the router."""
-        is_there = any(part.over for part in parts)
+        is_there = any(part.existing for part in parts)
         kind = actions.Rewrite if is_there else actions.Rebuild
         return kind(actions.Stage.ROUTING, self.subjects, *parts)
 

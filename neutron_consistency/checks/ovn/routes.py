@@ -88,7 +88,7 @@ def faults(snapshot: Snapshot, router: RouterRows) -> Iterator[Fault]:
             fields = _of_default(snapshot, router, defaults[route][0], rows[0])
             if wrong := fault.differences(*fields):
                 what = f'has a wrong route {words}: in OVN {wrong}'
-                action = router.write(part._replace(over=rows[0]))
+                action = router.write(part._replace(existing=rows[0]))
                 key = f'{fault.OPTIONS} {words}'
                 yield router.resource.fault(fault.DIFFERENT, key, what, action)
 

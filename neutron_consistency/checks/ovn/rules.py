@@ -155,12 +155,12 @@ class _Comparison:
 
 
 def _acl_of(
-    rule: Rule, over: Row | None = None, columns: Sequence[str] = ()
+    rule: Rule, existing: Row | None = None, columns: Sequence[str] = ()
 ) -> tuple[list[Subject], Part]:
     subject = Subject(
         kinds.SECURITY_GROUP_RULE, rule.id, rule.security_group_id
     )
-    return [subject], Part(ovn.ACL, {ovn.RULE_ID: rule.id}, over, columns)
+    return [subject], Part(ovn.ACL, {ovn.RULE_ID: rule.id}, existing, columns)
 
 
 def _is_among(match: str, matches: list[str]) -> bool:

@@ -143,7 +143,9 @@ def _of_subnet(
                 f'translates {cidr} to {address} in OVN, which is not the '
                 'address of a gateway'
             )
-            action = router.write(*(p._replace(over=row) for p in parts[:2]))
+            action = router.write(
+                *(p._replace(existing=row) for p in parts[:2])
+            )
             found = router.resource.fault(fault.DIFFERENT, key, what, action)
             return found._replace(
                 warning='an operator may have set that address'

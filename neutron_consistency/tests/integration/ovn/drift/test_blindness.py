@@ -122,6 +122,13 @@ class StrangeDataTest(small.TestCase):
         self.assert_outcomes(['repaired', 'no-repair'], steps)
         self.assertIn('could not be compared', steps[1]['detail'])
 
+    def test_a_port_that_cannot_be_compared_is_still_seen_to_be_open(self):
+        self.sql("UPDATE ml2_port_bindings SET profile = '[1]'")
+        self.nb('clear Port_Group neutron_pg_drop ports')
+        result = self.cli.run('check', '--check=ovn-unfiltered')
+        self.assert_error(3, 'could not be compared', result)
+        self.assertIn('open to all', result.out)
+
     def test_a_finding_that_cannot_be_stored_stops_no_other_repair(self):
         self.nb('lsp-del {inner} -- lsp-del {outer}')
         self.sql(

@@ -2,7 +2,10 @@
 
 import shlex
 
+import fixtures
+
 from neutron_consistency.actions.ovn import edits
+from neutron_consistency.actions.ovn import repairs
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import exceptions
 from neutron_consistency.reconciler import passes
@@ -189,6 +192,23 @@ class OneCommandTest(small.TestCase):
         steps = self.cli.json(*_REPAIR, codes=[0, 1, 3])
         self.assertIn('taken back', str(steps[0]['note']))
         self.assertEqual(before, self.tools.rows())
+
+        # Another repair causes a second round, which must not open it again.
+        self.add_orphans(WORDS['gone'])
+        result = self.cli.run(*_REPAIR)
+        self.assertEqual(1, result.err.count('Repairing'), result)
+
+    def test_an_interrupted_wake_leaves_no_router_port_down(self):
+        self.nb('set Logical_Switch_Port {inner} up=true')
+        self.sql("UPDATE ports SET status = 'DOWN' WHERE id = '{inner}'")
+        clock = self.useFixture(fixtures.MockPatchObject(repairs, 'time')).mock
+        clock.sleep.side_effect = KeyboardInterrupt
+        self.assertEqual(130, self.cli.run(*_REPAIR).code)
+        is_up = self.tools.nb('lsp-get-up', WORDS['inner'])
+        self.assertEqual('up', is_up.strip())
+
+        self.nb('set Logical_Switch_Port {inner} up=false')  # It was killed.
+        self.assertEqual(['ovn-port-down'], self.checks())
 
 
 class MacBindingTest(small.TestCase):
