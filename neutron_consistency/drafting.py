@@ -315,14 +315,14 @@ class _LastError(logging.Handler):
         print(self.words, file=sys.stderr)
 
 
-def main(files: list[str]) -> None:
+def main(files: list[str], seconds: int) -> None:
     # Whatever Neutron prints must not mix with the answers.
     jobs, answers = os.fdopen(0), os.fdopen(os.dup(1), 'w')
     os.dup2(2, 1)
     logged = _LastError(logging.ERROR)
     logging.basicConfig(handlers=[logged], level=logging.ERROR, force=True)
     try:
-        signal.alarm(drafter.MOST_SECONDS)  # It ends a process that hangs.
+        signal.alarm(seconds)  # It ends a process that hangs.
         process = Process(files)
         signal.alarm(0)
         gc.collect()
@@ -331,7 +331,7 @@ def main(files: list[str]) -> None:
         gc.enable()
         for line in jobs:
             drafts = [[Subject(*s) for s in each] for each in json.loads(line)]
-            signal.alarm(drafter.MOST_SECONDS)
+            signal.alarm(seconds)
             answer = {'drafts': process.answer(drafts)}
             signal.alarm(0)
             print(json.dumps(answer), file=answers, flush=True)

@@ -29,14 +29,14 @@ LOG = logging.getLogger(__name__)
 # A subject of this kind is the DNS names of all ports of a network.
 DNS_RECORDS = 'dns-records'
 # The child may take this long to load Neutron, and again for each job.
-MOST_SECONDS = 900
+_MOST_SECONDS = 900
 
 # The child finds our code where we did, and never in the current directory.
 _PROGRAM = """
 import json, sys
-sys.path[:], paths = json.loads(sys.argv.pop())
+sys.path[:], paths, seconds = json.loads(sys.argv.pop())
 from neutron_consistency.clients.ovn import drafter
-drafter.serve(paths)
+drafter.serve(paths, seconds)
 """
 # Neutron must be the first to load these, so their user cannot just fork.
 _HAVE_STATE = {'neutron', 'oslo_messaging', 'oslo_service'}
@@ -105,7 +105,7 @@ class Drafter:
         if line := process.stdout.readline():
             return json.loads(line)
         if process.wait() == -signal.SIGALRM:
-            return {'error': f'It gave no answer in {MOST_SECONDS} s.'}
+            return {'error': f'It gave no answer in {_MOST_SECONDS} s.'}
         return {
             'error': f'Its process ended with the code {process.wait()}. Run '
             "this with the Python of Neutron's server."
@@ -124,9 +124,10 @@ class Drafter:
 def _child(paths: list[str]) -> Child:
     is_quiet = not LOG.isEnabledFor(logging.DEBUG)
     if _HAVE_STATE.isdisjoint(sys.modules):
-        return forking.Fork(lambda: serve(paths), is_quiet)
+        return forking.Fork(lambda: serve(paths, _MOST_SECONDS), is_quiet)
+    arguments = json.dumps([sys.path, paths, _MOST_SECONDS])
     return subprocess.Popen(
-        [sys.executable, '-I', '-c', _PROGRAM, json.dumps([sys.path, paths])],
+        [sys.executable, '-I', '-c', _PROGRAM, arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL if is_quiet else None,
@@ -134,10 +135,10 @@ def _child(paths: list[str]) -> Child:
     )
 
 
-def serve(paths: list[str]) -> None:
+def serve(paths: list[str], seconds: int) -> None:
     """Be the child, which reads these configuration files."""
     # Loading makes little garbage, and to look for it takes half a second.
     gc.disable()
     with large_imports.postponed():
         drafting = importlib.import_module('neutron_consistency.drafting')
-    drafting.main(paths)
+    drafting.main(paths, seconds)

@@ -1,11 +1,13 @@
 """One command finishes the job, with no Neutron running and no wait."""
 
+import os
 import shlex
 
 import fixtures
 
 from neutron_consistency.actions.ovn import edits
 from neutron_consistency.actions.ovn import repairs
+from neutron_consistency.clients.ovn import drafter
 from neutron_consistency.clients.ovn import ovsdb
 from neutron_consistency.common import exceptions
 from neutron_consistency.reconciler import passes
@@ -170,6 +172,17 @@ class OneCommandTest(small.TestCase):
         command = self.configured(ml2={'tenant_network_types': 'absent'})
         (step,) = command.json(*_REPAIR, codes=[1])
         self.assertRegex(step['note'], 'could not work out the rows.*absent')
+        self.assertEqual(before, self.tools.rows())
+
+    def test_a_neutron_that_hangs_is_named_and_changes_nothing(self):
+        self.nb('lsp-del {port}')
+        before, child = self.tools.rows(), drafter._child
+        endless = self.useFixture(fixtures.TempDir()).join('neutron.conf')
+        os.mkfifo(endless)
+        self.patch(drafter, '_MOST_SECONDS', 2)
+        self.patch(drafter, '_child', lambda paths: child([endless]))
+        (step,) = self.cli.json(*_REPAIR, codes=[1])
+        self.assertIn('no answer in 2 s', step['note'])
         self.assertEqual(before, self.tools.rows())
 
     def test_files_without_port_security_open_no_port(self):
