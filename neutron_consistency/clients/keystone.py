@@ -23,7 +23,7 @@ _PAGE = 1000
 
 class Listing(NamedTuple):
     names: dict[str, str]  # The keys are ids, as Keystone spells them.
-    is_cut: bool
+    is_truncated: bool
 
 
 class TokenUser(rest.Authority):

@@ -127,20 +127,20 @@ class Filters(NamedTuple):
                 f'{word!r} is not a project id. Find the id with:',
                 'openstack project show NAME',
             )
-        ids, is_cut = [], False
+        ids, is_truncated = [], False
         if len(name) <= _LONGEST_PROJECT_NAME and text.is_storable(name):
             keystone.prove_privilege()  # Another domain may have the name too.
             if keystone.project_name(name) is not None:
                 return name
-            names, is_cut = keystone.projects(name)
+            names, is_truncated = keystone.projects(name)
             # MySQL ignores case. An exact name wins over its look-alikes.
             ids = sorted([id for id in names if names[id] == name] or names)
         if not ids:
             raise exceptions.UsageError(
                 f'{word!r} is not a project id, and no project has that name.'
             )
-        if len(ids) > 1 or is_cut:
-            shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_cut
+        if len(ids) > 1 or is_truncated:
+            shown = text.listed(ids, _MOST_SHOWN) + ', ...' * is_truncated
             raise exceptions.UsageError(
                 f'Several projects are called {name!r}. Give one of their '
                 f'ids: {shown}'

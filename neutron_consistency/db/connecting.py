@@ -51,7 +51,8 @@ def open_engine(conf: cfg.ConfigOpts) -> sa.engine.Engine:
     place = f'{url.host}:{url.port}' if url.port else url.host or url.database
     engine = _create(conf, url.drivername)
     session = _session_settings(conf, engine.dialect.name)
-    # A server that accepts a connection and then says nothing is dead too.
+    # A server that accepts a connection and then says nothing is dead too. So
+    # the first connection, which only tests it, has a short limit for reads.
     read_timeout = _CONNECT_SECONDS
 
     @sa.event.listens_for(engine, 'do_connect')
@@ -79,7 +80,7 @@ def open_engine(conf: cfg.ConfigOpts) -> sa.engine.Engine:
         raise _unusable(f'its TLS files cannot be used: {error}') from None
     except (TypeError, ValueError) as error:
         raise _unusable(f'the driver refuses a parameter: {error}') from None
-    read_timeout = _STATEMENT_SECONDS
+    read_timeout = _STATEMENT_SECONDS  # All later connections get this.
     engine.dispose()
     engine.pool.logger = _POOL_LOG  # dispose() has made a new pool.
     return engine

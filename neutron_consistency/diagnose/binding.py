@@ -18,7 +18,7 @@ _NEVER_BOUND = (terms.OF_NEUTRON, 'Octavia', 'ovn-lb-')
 class Binding(NamedTuple):
     # This is the port's own id. For a subport, it is the trunk's parent.
     port_id: str
-    is_bound: bool = False
+    has_host: bool = False
     vnic_type: str = 'normal'
     # If the port is not bound, these other ports may use its address.
     address_users: Sequence[str] = ()
@@ -34,8 +34,8 @@ class Binding(NamedTuple):
         return self.vnic_type == 'baremetal'
 
     @property
-    def is_plugged_in(self) -> bool:
-        return self.is_bound and self.vif_type not in terms.NOT_PLUGGED
+    def is_bound(self) -> bool:
+        return self.has_host and self.vif_type not in terms.NOT_PLUGGED
 
 
 def read(db: sql.Connection, port_id: str) -> Binding:

@@ -148,7 +148,7 @@ class Path:
     def is_virtual(self) -> bool:
         """Return whether the port only holds an address for other ports."""
         port, binding = self.port, self.binding
-        if not (port and binding) or binding.is_bound:
+        if not (port and binding) or binding.has_host:
             return False
         return bool(binding.address_users) or bindings.is_never_bound(port)
 

@@ -42,8 +42,8 @@ def from_api(path: Path, resources: Resources) -> Iterator[Note]:
     if path.network and not path.network.admin_state_up:
         yield _disabled_network(path.network, resources)
     is_down = port.admin_state_up and port.status != terms.ACTIVE
-    if is_down or not binding.is_bound:
-        yield server.guess(port, binding.is_bound)
+    if is_down or not binding.has_host:
+        yield server.guess(port, binding.has_host)
 
 
 def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
@@ -61,11 +61,11 @@ def from_backend(path: Path, evidence: Evidence) -> Iterator[Note]:
         yield Note(OK, f"Its trunk's parent is port {binding.port_id}.")
     yield from evidence.notes(BROKEN, checks.NO_BINDING)
     yield from evidence.gaps(checks.NO_BINDING)
-    if not binding.is_bound:
+    if not binding.has_host:
         return
     troubles = list(_host_troubles(path, port, binding, evidence))
     yield from troubles
-    if not binding.is_plugged_in:
+    if not binding.is_bound:
         yield _binding_failed(binding, is_host_ready=not troubles)
         return
     yield Note(OK, f'It is bound to {binding.host}.')

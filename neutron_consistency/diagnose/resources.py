@@ -80,7 +80,7 @@ class Resources:
     ) -> binding.Binding:
         found = self._ask(binding.read, port.id)
         # OVN's driver may note the host that has claimed a virtual address.
-        may_be_virtual = not found.is_bound or (
+        may_be_virtual = not found.has_host or (
             found.vif_type == terms.UNBOUND
             and not port.device_owner.startswith(terms.OF_NOVA)
         )

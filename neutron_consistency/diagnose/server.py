@@ -31,9 +31,9 @@ _SILENT = (
 _HARMLESS = (checks.STALE_MIGRATION, checks.SHELVED_HOST)
 
 
-def guess(port: ports.Port, is_bound: bool) -> Note:
+def guess(port: ports.Port, has_host: bool) -> Note:
     """Return what Neutron alone suggests about a port that is not up."""
-    if not is_bound:
+    if not has_host:
         words = f'{named(port)} is unbound: it is attached to no server.'
         return Note(BROKEN, words)
     words = f'Its status is {port.status}: its server may be stopped, or gone.'
@@ -46,7 +46,7 @@ def ask_nova(cloud: Cloud, path: Path) -> Note | None:
     if not (
         port
         and path.binding
-        and not (path.binding.is_bound and port.status == terms.ACTIVE)
+        and not (path.binding.has_host and port.status == terms.ACTIVE)
         and server_ports.names_a_server(port.device_owner, port.device_id)
     ):
         return None
@@ -65,7 +65,7 @@ def ask_nova(cloud: Cloud, path: Path) -> Note | None:
         else:
             says = f'Nova shows {says} as {server.status}.'
             state = BROKEN if server.status in _SILENT else UNKNOWN
-    if not path.binding.is_bound:
+    if not path.binding.has_host:
         return Note(BROKEN, f'{named(port)} has no host. {says}')
     return Note(state, f'Its status is {port.status}. {says}')
 
@@ -82,7 +82,7 @@ def refined(path: Path, evidence: Evidence, notes: list[Note]) -> list[Note]:
             commands.BIND_PORT(binding.host, binding.port_id)
         )
         notes = [n._replace(fix=None) if n.fix == rebind else n for n in notes]
-    guessed = guess(port, binding.is_bound)
+    guessed = guess(port, binding.has_host)
     if evidence.of_server:
         notes = [evidence.of_server if n == guessed else n for n in notes]
     elif any(note.state == BROKEN for note in found):

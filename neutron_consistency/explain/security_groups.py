@@ -35,7 +35,8 @@ def clear(steps: Steps, group: r.Resource) -> None:
 
 
 def _is_used(steps: Steps, group_id: str) -> bool:
+    """A port of the group that was not read counts as in use."""
     members = steps.inventory.ports_with(_link.security_group_id, group_id)
     left = (port for port in members if port.id not in steps.gone)
-    is_cut = steps.inventory.has_more(_link.security_group_id, group_id)
-    return is_cut or any(users.is_used(steps, port) for port in left)
+    has_unread = steps.inventory.has_more(_link.security_group_id, group_id)
+    return has_unread or any(users.is_used(steps, port) for port in left)

@@ -129,7 +129,11 @@ class _Batch:
         return {each.id: each for each in found}
 
     def _recheck(self) -> dict[str, Finding]:
-        """Take each action anew: earlier ones may have changed its rows."""
+        """End each repair whose finding has changed, and return all findings.
+
+        The others get a fresh action, since earlier repairs may have changed
+        their rows.
+        """
         found = self._look()
         for each in self._open():
             try:

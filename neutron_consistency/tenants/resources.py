@@ -82,9 +82,9 @@ class TenantResources(Resources):
         is_virtual = others or (
             bindings.is_never_bound(port) and not has_server
         )
-        is_bound = bool(has_server or port.device_id or port.device_owner)
+        has_host = bool(has_server or port.device_id or port.device_owner)
         return bindings.Binding(
-            port.id, is_bound and not is_virtual, self._vnic_type(port), others
+            port.id, has_host and not is_virtual, self._vnic_type(port), others
         )
 
     def bypasses_groups(self, port: Port) -> bool | None:

@@ -110,7 +110,7 @@ def absent(
     keystone = scan.authority('keystone')
     listing = list_projects(scan)
     suspects = spellings.keys() - set(map(text.parse_project, listing.names))
-    if not listing.is_cut:
+    if not listing.is_truncated:
         _require_our_keystone(witnesses, suspects)
         if asked:
             suspects &= asked
@@ -133,7 +133,7 @@ def _knows(
     keystone: client.Keystone, listing: client.Listing, word: str
 ) -> bool:
     # A whole list has ruled out the other spellings.
-    is_enough = not listing.is_cut and word == text.parse_project(word)
+    is_enough = not listing.is_truncated and word == text.parse_project(word)
     ask = keystone.exact_name if is_enough else keystone.project_name
     if ask(word) is not None:
         return True

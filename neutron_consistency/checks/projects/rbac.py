@@ -101,7 +101,9 @@ def _ids_by_name(scan: base.Scan) -> dict[str, list[str]]:
         found = collections.defaultdict(list)
         if scan.authority('keystone').is_configured:
             listing = deleted.list_projects(scan)
-            for id, name in () if listing.is_cut else listing.names.items():
+            for id, name in (
+                () if listing.is_truncated else listing.names.items()
+            ):
                 if client.can_be_id(id):
                     found[name.lower()].append(id)
         return found

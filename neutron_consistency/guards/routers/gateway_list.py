@@ -38,7 +38,7 @@ class _Request(restore.Changes):
             super().__init__(router_id, restore.read(db, router_id))
         self.move = gateway_move.Move(plugins, {}, seconds_for_a_rival=0)
         self.to_prepare: list[dict[str, Any]] = []
-        self.removes_first = False
+        self.removes_first_gateway = False
         self.is_whole = False
 
 
@@ -77,7 +77,7 @@ class GatewayList(guard.Part):
             if infos := _asked(body):
                 ours.move.wanted = infos[0]
                 ours.to_prepare = _on_new_networks(ours.before, infos)
-            ours.removes_first = infos == []
+            ours.removes_first_gateway = infos == []
             return original(context, router_id, body)
 
     @guard.at(_action('remove'))
@@ -86,7 +86,7 @@ class GatewayList(guard.Part):
     ) -> Any:
         with self._all_or_none(context, router_id, body) as ours:
             if (first := ours.before.first) and (infos := _asked(body)):
-                ours.removes_first = any(map(first.is_named, infos))
+                ours.removes_first_gateway = any(map(first.is_named, infos))
             return original(context, router_id, body)
 
     @guard.at(l3_compat.ROUTER_DELETE)
@@ -159,8 +159,8 @@ class GatewayList(guard.Part):
 
         Neutron removes the first gateway last, and may refuse that.
         """
-        first, is_untested = ours.before.first, ours.removes_first
-        ours.removes_first = False
+        first, is_untested = ours.before.first, ours.removes_first_gateway
+        ours.removes_first_gateway = False
         if (
             first
             and is_untested
