@@ -22,6 +22,7 @@ _LATE = 'unit.actions.test_late_use.LastMomentTest'
 _OVN = 'integration.ovn.drift.test_safety'
 _ONE = 'integration.ovn.drift.test_one_command.OneCommandTest'
 _HARM = 'integration.ovn.drift.test_harm'
+_OCTAVIA = 'integration.octavia'
 _BINDINGS = 'functional.test_server_bindings'
 
 
@@ -282,6 +283,22 @@ MUTATIONS = (
         'test_a_health_manager_without_a_chassis_must_be_named',
     ),
     Mutation(
+        "an amphora's port goes while its load balancer is pending",
+        'checks/octavia/leftovers.py',
+        'or self.must_wait(scan, port, near)',
+        '',
+        f'{_OCTAVIA}.test_amphorae.VrrpTest.'
+        'test_a_load_balancer_that_is_pending_after_the_scan_holds_it',
+    ),
+    Mutation(
+        'a VIP goes because OVN has lost its load balancer',
+        'checks/octavia/leftovers.py',
+        'elif not self._is_used_in_octavia(scan, each):',
+        'else:',
+        f'{_OCTAVIA}.test_ovn_provider.VipTest.'
+        'test_a_load_balancer_that_ovn_has_lost_keeps_its_port',
+    ),
+    Mutation(
         'the undo of an activation breaks a migration',
         'actions/rebinding.py',
         'and len(ports.bindings(db, port.id)) == 1',
@@ -317,7 +334,8 @@ def is_noticed(mutation: Mutation) -> bool:
     with tempfile.TemporaryDirectory() as directory:
         root = pathlib.Path(directory)
         shutil.copytree(ROOT / PACKAGE, root / PACKAGE)
-        (root / '.tox').symlink_to(ROOT / '.tox')
+        for name in '.tox', 'tools':
+            (root / name).symlink_to(ROOT / name)
         path = root / PACKAGE / mutation.path
         path.write_text(mutation.apply(path.read_text()))
         passes, output = run_tests(root, mutation.test)

@@ -119,6 +119,16 @@ class VrrpTest(base.TestCase):
         self.set_status(balancer, 'ACTIVE')
         self.assert_found(port)
 
+    def test_a_load_balancer_that_is_pending_after_the_scan_holds_it(self):
+        port = self.vrrp_port()
+        scheduled = races.Scheduled(self.cli, ['octavia-amphora-port'])
+        scheduled.steps = [
+            s for s in scheduled.steps if s.finding.port_id == port['id']
+        ]
+        self.balancer('amphora')
+        self.assertEqual(['waiting'], scheduled.apply())
+        self.assertIsNotNone(self.neutron.show('port', port['id']))
+
 
 class UnknownTest(base.TestCase):
     def assert_kept(self, command, port, cause):
