@@ -21,6 +21,7 @@ BARE_METAL_DHCP = (
     'get_lsp_dhcp_opts',
     'is_ovn_dhcp_disabled_for_baremetal',
 )
+METADATA_AS_DHCP = CLIENT, 'create_metadata_port', 'DEVICE_OWNER_DHCP'
 NETWORK_TYPE = CLIENT, '_gen_network_parameters', 'OVN_NETTYPE_EXT_ID_KEY'
 GATEWAY_LABEL = CLIENT, '_gen_router_port_ext_ids', 'OVN_ROUTER_IS_EXT_GW'
 OPTIONAL_MTU = (

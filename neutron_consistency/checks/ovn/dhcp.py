@@ -18,6 +18,7 @@ from neutron_consistency.clients.ovn.ovsdb import Row
 from neutron_consistency.common import kinds
 from neutron_consistency.common import terms
 from neutron_consistency.common import text
+from neutron_consistency.compat import ovn_rows
 from neutron_consistency.compat import sql
 from neutron_consistency.db import paging
 from neutron_consistency.db.neutron import metadata_ports
@@ -85,10 +86,11 @@ def _metadata_addresses(
             sql.select(t.subnets.c.network_id).where(t.subnets.c.id.in_(ids))
         )
     ]
+    is_old = ovn_rows.has(ovn_rows.METADATA_AS_DHCP)
     query = sql.select(held.subnet_id, held.ip_address).where(
         held.port_id == port.id,
         port.device_id.in_(named),
-        port.device_owner == terms.OVN_METADATA,
+        port.device_owner == (terms.DHCP if is_old else terms.OVN_METADATA),
     )
     return paging.grouped((id, address) for id, address in db.execute(query))
 

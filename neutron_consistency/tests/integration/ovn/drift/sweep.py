@@ -123,6 +123,8 @@ def _kind(row):
         'distributed': columns.get('external_mac') not in (None, *_EMPTY),
         'v6': ':' in str(columns.get('cidr', '')),
         'own': 'port_id' in labels,
+        # Without host routes, it lists only metadata and the default route.
+        'routed': options.get('classless_static_route', '').count('/') > 2,
         'drop': 'neutron_pg_drop'
         in str([columns.get('name'), columns.get('match')]),
         'logged': columns.get('log') is True,
