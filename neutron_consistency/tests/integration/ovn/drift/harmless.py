@@ -85,6 +85,8 @@ DISOWNED = {
         r'Static_Route: \w+ (ip_prefix|nexthop)$',
     ]
     * (schema.RELEASE < (24,)),
+    "Neutron 16 gives a port's QoS row no label.": [r'^QoS: \w+ match$']
+    * (schema.RELEASE < (17,)),
 }
 
 UNREPAIRED = {

@@ -17,7 +17,9 @@ from neutron_consistency.tests.integration.ovn.drift import harmless
 from neutron_consistency.tests.integration.ovn.drift import sweep
 from neutron_consistency.tests.servers import shared
 
-_HOLDING = r': (acls|dns_records|load_balancer|nat|ports|static_routes) = '
+_HOLDING = (
+    r': (acls|dns_records|load_balancer|nat|ports|qos_rules|static_routes) = '
+)
 _SAMPLE, _SEED = 40, 29
 
 
