@@ -16,7 +16,8 @@ def number(address: str) -> int:
 def contains(prefix: str, inner: str | None) -> bool:
     """Return whether the prefix has that address, or that whole prefix.
 
-    OVN stores any text, and Neutron some that Python refuses. It has nothing.
+    OVN and Neutron may store text that Python cannot parse. For such text, the
+    answer is False.
     """
     try:
         outer = ipaddress.ip_network(prefix, False)

@@ -316,6 +316,7 @@ class Wake(OvnAction):
         ports = [each._port for each in sent if isinstance(each, Wake)]
         # An old northd sets `up` again by itself, and a new one does not.
         routers = {p.name for p in ports if p.one('type') == 'router'}
+        # If the wait or the reading fails, each port that was up is up again.
         up = routers | {port.name for port in ports if port.one('up')}
         try:
             time.sleep(_SECONDS_DOWN)
